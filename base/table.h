@@ -1,0 +1,61 @@
+/*
+ * The hash table: two 64-bit words to one. All zeros is an empty table. To keep something larger,
+ * let the value be an index into an array.
+ */
+#ifndef BASE_TABLE_H
+#define BASE_TABLE_H
+
+#include "base/array.h"
+
+struct table_entry {
+	uint64_t key[2];
+	uint64_t value;
+};
+
+struct table {
+	ARRAY(struct table_entry) entries; /* in the order of their making */
+	uint32_t *slots;		   /* 1 + an index into entries; 0: free */
+	size_t mask;			   /* the number of slots - 1 */
+};
+
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): entry is a name that the macro declares. */
+#define TABLE_FOR(entry, table) ARRAY_FOR(entry, &(table)->entries)
+
+static inline uint64_t hash_pair(uint64_t a, uint64_t b)
+{
+	uint64_t mixed = (a * UINT64_C(0x9e3779b97f4a7c15)) ^ (b * UINT64_C(0xc2b2ae3d27d4eb4f));
+
+	return ((mixed ^ mixed >> 32) * UINT64_C(0xd6e8feb86659fd93)) >> 32;
+}
+
+/* The key's value, or NULL. The pointer lasts until the next table_put(). */
+static inline uint64_t *table_find(const struct table *table, uint64_t a, uint64_t b)
+{
+	if (!table->slots)
+		return NULL;
+	for (size_t at = hash_pair(a, b); table->slots[at &= table->mask]; at++) {
+		struct table_entry *entry = &table->entries.items[table->slots[at] - 1];
+
+		if (entry->key[0] == a && entry->key[1] == b)
+			return &entry->value;
+	}
+	return NULL;
+}
+
+/* The key's value, which is 0 if the key is new. NULL if memory ran out. */
+uint64_t *table_put(struct table *table, uint64_t a, uint64_t b);
+
+/*
+ * A string as a key: two independent 64-bit hashes, table_put(table, key.a, key.b). A table whose
+ * strings come from the input must still compare them.
+ */
+struct string_key {
+	uint64_t a;
+	uint64_t b;
+};
+
+struct string_key string_key(const char *string);
+
+void table_free(struct table *table);
+
+#endif

@@ -1,0 +1,9 @@
+# The libraries that libtracewalk needs, as the target tracewalk_dependencies.
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+
+set(TRACEWALK_MODULES capstone libelf libzstd zlib inih)
+pkg_check_modules(TRACEWALK_DEPS REQUIRED IMPORTED_TARGET ${TRACEWALK_MODULES})
+
+add_library(tracewalk_dependencies INTERFACE)
+target_link_libraries(tracewalk_dependencies INTERFACE PkgConfig::TRACEWALK_DEPS Threads::Threads)

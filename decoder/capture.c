@@ -1,0 +1,157 @@
+#include "decoder/capture.h"
+
+#include "decoder/etm/config.h"
+
+enum tw_status tw_capture_new(struct tw_capture **capture)
+{
+	struct tw_capture *fresh = calloc(1, sizeof(*fresh));
+
+	if (!fresh)
+		return TW_ENOMEM;
+	fresh->format = "memory";
+	fresh->spaces = spaces_new();
+	if (!fresh->spaces) {
+		free(fresh);
+		return TW_ENOMEM;
+	}
+	*capture = fresh;
+	return TW_OK;
+}
+
+void tw_capture_free(struct tw_capture *capture)
+{
+	if (!capture)
+		return;
+	ARRAY_FOR(store, &capture->stores)
+		store_close(store);
+	ARRAY_FOR(string, &capture->strings)
+		free(*string);
+	ARRAY_FREE(&capture->stores);
+	ARRAY_FREE(&capture->units);
+	ARRAY_FREE(&capture->runs);
+	ARRAY_FREE(&capture->switches);
+	ARRAY_FREE(&capture->strings);
+	ARRAY_FREE(&capture->feeds);
+	table_free(&capture->routes);
+	table_free(&capture->string_index);
+	table_free(&capture->fed_cpus);
+	losses_free(&capture->losses);
+	spaces_free(capture->spaces);
+	free(capture);
+}
+
+const struct tw_unit *tw_capture_unit(const struct tw_capture *capture, size_t index)
+{
+	return index < capture->units.count ? &capture->units.items[index].info : NULL;
+}
+
+const struct tw_run *tw_capture_run(const struct tw_capture *capture, size_t index)
+{
+	return index < capture->runs.count ? &capture->runs.items[index].info : NULL;
+}
+
+const struct tw_losses *tw_capture_losses(const struct tw_capture *capture)
+{
+	return &capture->losses;
+}
+
+enum tw_status tw_capture_read(const struct tw_capture *capture, const struct tw_run *run,
+			       uint64_t offset, uint8_t *bytes, size_t size)
+{
+	if (run->index >= capture->runs.count || offset < run->offset ||
+	    add_saturating(offset - run->offset, size) > run->size)
+		return TW_EINVAL;
+	return store_read(&capture->stores.items[capture->runs.items[run->index].store], offset,
+			  bytes, size);
+}
+
+const char *capture_string(struct tw_capture *capture, const char *string)
+{
+	struct string_key key = string_key(string);
+	uint64_t *index = table_put(&capture->string_index, key.a, key.b);
+	char *copy;
+
+	if (!index || !ARRAY_RESERVE(&capture->strings, 1))
+		return NULL;
+	if (*index && !strcmp(capture->strings.items[*index - 1], string))
+		return capture->strings.items[*index - 1];
+	copy = strdup(string);
+	if (!copy)
+		return NULL;
+	capture->strings.items[capture->strings.count++] = copy;
+	*index = capture->strings.count;
+	return copy;
+}
+
+/* Replaces a string, which may be NULL, by the capture's copy. */
+static enum tw_status adopt(struct tw_capture *capture, const char **string)
+{
+	if (!*string)
+		return TW_OK;
+	*string = capture_string(capture, *string);
+	return *string ? TW_OK : TW_ENOMEM;
+}
+
+enum tw_status capture_add_store(struct tw_capture *capture, struct store *store)
+{
+	if (ARRAY_PUSH(&capture->stores, *store))
+		return TW_OK;
+	store_close(store);
+	return TW_ENOMEM;
+}
+
+enum tw_status capture_add_unit(struct tw_capture *capture, const struct unit *unit)
+{
+	struct unit copy = *unit;
+	struct tw_unit *info = &copy.info;
+	uint64_t *route = table_put(&capture->routes, unit->sink, info->trace_id);
+
+	if (etm_is_protocol(info->protocol)) {
+		info->protocol = etm_protocol_of(info);
+		if (!info->skipped)
+			info->skipped = etm_unsupported(info);
+	}
+	TRY(adopt(capture, &info->name));
+	TRY(adopt(capture, &info->skipped));
+	if (!route || !ARRAY_PUSH(&capture->units, copy))
+		return TW_ENOMEM;
+	if (!*route)
+		*route = capture->units.count;
+	if (!info->skipped)
+		return TW_OK;
+	return losses_add(&capture->losses, &(struct tw_loss){ .reason = TW_LOSS_UNSUPPORTED,
+							       .count = 1,
+							       .detail = info->skipped });
+}
+
+enum tw_status capture_add_run(struct tw_capture *capture, const struct run *run)
+{
+	struct run copy = *run;
+
+	copy.info.index = (uint32_t)capture->runs.count;
+	TRY(adopt(capture, &copy.info.buffer));
+	return ARRAY_PUSH(&capture->runs, copy) ? TW_OK : TW_ENOMEM;
+}
+
+const struct unit *capture_route(const struct tw_capture *capture, const struct run *run,
+				 uint8_t trace_id)
+{
+	const uint64_t *route;
+
+	if (run->info.framing == TW_FRAMING_NONE)
+		return &capture->units.items[run->unit];
+	route = table_find(&capture->routes, run->sink, trace_id);
+	return route && *route ? &capture->units.items[*route - 1] : NULL;
+}
+
+uint64_t clock_nanoseconds(const struct clock *clock, uint64_t counter)
+{
+	if (clock->mask)
+		counter = clock->cycles + ((counter - clock->cycles) & clock->mask);
+
+	/* In two parts, because the whole product needs more than 64 bits. */
+	uint64_t high = counter >> clock->shift;
+	uint64_t low = counter & (BIT(clock->shift) - 1);
+
+	return clock->zero + high * clock->mult + (low * clock->mult >> clock->shift);
+}

@@ -1,0 +1,95 @@
+/* What a reader fills in, and all that the decoders know of a file. */
+#ifndef DECODER_CAPTURE_H
+#define DECODER_CAPTURE_H
+
+#include "base/store.h"
+#include "decoder/losses.h"
+#include "disasm/spaces.h"
+
+#include <tracewalk/capture.h>
+
+struct unit {
+	struct tw_unit info; /* first: public pointers to it are pointers to this */
+	uint32_t sink;	     /* frames name a unit by its trace ID within a sink */
+	bool system_time;    /* its timestamps convert by the capture's clock */
+};
+
+struct run {
+	struct tw_run info; /* first, likewise */
+	uint32_t store;	    /* an index into stores; info.offset is an offset into that */
+	uint32_t sink;	    /* of framed trace */
+	uint32_t unit;	    /* of unframed trace: an index into units */
+	/* The trace was made between these, on the clock of the address spaces. */
+	uint64_t time_from;
+	uint64_t time_to;
+	bool one_thread; /* a per-thread ring: all of it is info.tid's */
+	bool cut_start;	 /* it may begin inside a packet or record: the buffer wrapped */
+	bool cut_end;	 /* its last packet or record is damaged */
+};
+
+/* Turns a counter into the recorder's nanoseconds, as perf's TIME_CONV record says. */
+struct clock {
+	uint64_t shift; /* under 64 */
+	uint64_t mult;	/* 0: there is no conversion */
+	uint64_t zero;
+	uint64_t cycles;
+	uint64_t mask; /* nonzero if the counter is short, and wraps after cycles + mask */
+};
+
+/* A thread came onto a CPU; TID_UNKNOWN if one left it. */
+struct thread_switch {
+	uint64_t time;
+	int32_t cpu;
+	int32_t tid;
+};
+
+/* A CPU that is fed from memory. */
+struct feed {
+	struct run next_run; /* what its next run starts as */
+	uint32_t open_run;   /* 1 + an index into runs; 0: none is open */
+};
+
+struct tw_capture {
+	const char *format; /* static words: "perf.data", "snapshot", ... */
+	bool emulated;	    /* made by the emulated driver */
+	ARRAY(struct store) stores;
+	ARRAY(struct unit) units;
+	ARRAY(struct run) runs;
+	ARRAY(struct thread_switch) switches; /* sorted by CPU, then time; kept for SPE only */
+	struct spaces *spaces;
+	struct clock clock;
+	struct tw_losses losses;
+	/* Private to capture.c and feed.c: */
+	struct table routes; /* sink and trace ID to 1 + an index into units */
+	struct table string_index;
+	ARRAY(char *) strings;
+	struct table fed_cpus; /* CPU to 1 + an index into feeds */
+	ARRAY(struct feed) feeds;
+	uint64_t feed_time;
+};
+
+/* A copy that lives as long as the capture; equal strings share one. NULL if memory ran out. */
+const char *capture_string(struct tw_capture *capture, const char *string);
+
+/* Each of these returns TW_OK or TW_ENOMEM. What they add is the last of its array. */
+
+/* Takes the store over, also when it fails. */
+MUST_CHECK enum tw_status capture_add_store(struct tw_capture *capture, struct store *store);
+
+/*
+ * Copies the unit and its strings, and settles ETMv4 or ETE by TRCDEVARCH where that is nonzero.
+ * Set info.skipped for TW_PROTOCOL_OTHER; it is set here for a configuration that is not decoded.
+ * Either is noted as a loss. Of two units with one ID in one sink, frames go to the first.
+ */
+MUST_CHECK enum tw_status capture_add_unit(struct tw_capture *capture, const struct unit *unit);
+
+/* Copies the run and its buffer's name, and numbers it. Its bytes must lie inside its store. */
+MUST_CHECK enum tw_status capture_add_run(struct tw_capture *capture, const struct run *run);
+
+/* The unit that a run's bytes of this trace ID come from, or NULL. Unframed runs ignore the ID. */
+const struct unit *capture_route(const struct tw_capture *capture, const struct run *run,
+				 uint8_t trace_id);
+
+uint64_t clock_nanoseconds(const struct clock *clock, uint64_t counter);
+
+#endif

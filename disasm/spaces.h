@@ -1,0 +1,112 @@
+/*
+ * Address spaces through time: which code lay at an address, for a thread, at a moment.
+ *
+ * A reader tells what happened in time order. Times are the recorder's nanoseconds, or any other
+ * rising numbers. While nothing is being told, any thread may ask.
+ */
+#ifndef DISASM_SPACES_H
+#define DISASM_SPACES_H
+
+#include "disasm/binary.h"
+
+/* The pid of mappings that every thread sees: the kernel, a snapshot's memory, firmware. */
+#define PID_SHARED  (-1)
+#define TID_UNKNOWN (-1)
+
+/* Arm's memory spaces, as bits of a mask. */
+enum memory_space {
+	MEMORY_SECURE_EL1 = 1 << 0, /* EL0 goes with EL1 */
+	MEMORY_SECURE_EL2 = 1 << 1,
+	MEMORY_NON_SECURE_EL1 = 1 << 2,
+	MEMORY_NON_SECURE_EL2 = 1 << 3,
+	MEMORY_REALM_EL1 = 1 << 4,
+	MEMORY_REALM_EL2 = 1 << 5,
+	MEMORY_EL3 = 1 << 6,
+	MEMORY_ROOT = 1 << 7,
+	MEMORY_ANY = 0xff,
+};
+
+/* What a mapping's origin is, that is, what lies at its start. */
+enum mapping_anchor {
+	ANCHOR_FILE_OFFSET,
+	ANCHOR_ADDRESS, /* an ELF virtual address */
+};
+
+struct mapping {
+	uint64_t start;
+	uint64_t last; /* inclusive: a mapping can reach the top of memory */
+	uint64_t origin;
+	const struct tw_binary *binary;
+	enum mapping_anchor anchor;
+	uint8_t memory_spaces; /* enum memory_space */
+};
+
+struct spaces;
+
+/* NULL if memory ran out. */
+struct spaces *spaces_new(void);
+void spaces_free(struct spaces *spaces);
+
+/* Telling. Each returns TW_OK, TW_ENOMEM or TW_ELIMIT. */
+
+/* Retains the binary. The mapping replaces what it overlaps, from this time on. */
+MUST_CHECK enum tw_status spaces_map(struct spaces *spaces, int32_t pid, uint64_t time,
+				     const struct mapping *mapping);
+/* A new process with its parent's mappings. */
+MUST_CHECK enum tw_status spaces_fork(struct spaces *spaces, int32_t parent_pid, int32_t pid,
+				      uint64_t time);
+MUST_CHECK enum tw_status spaces_exec(struct spaces *spaces, int32_t pid, uint64_t time);
+/* A thread belongs to a process from this time on. name is copied; NULL keeps the last. */
+MUST_CHECK enum tw_status spaces_add_thread(struct spaces *spaces, int32_t pid, int32_t tid,
+					    uint64_t time, const char *name);
+
+/* Asking. */
+
+struct thread {
+	int32_t pid;
+	int32_t tid;
+	const char *name; /* "" if unknown */
+};
+
+/* The thread that had this ID at a time (else the first to have it later), or NULL. */
+const struct thread *spaces_thread(const struct spaces *spaces, int32_t tid, uint64_t time);
+
+/*
+ * Memory as one thread saw it during a span of time. Equal views give equal answers, and a view
+ * changes only where the answers do, so decoders key their caches by it. All zeros is the view of
+ * an unknown thread at the start.
+ */
+struct view {
+	uint64_t key[2];
+};
+
+/*
+ * The view of a thread that ran at unknown moments of [from, to]. Where an address had several
+ * mappings in that span, the latest wins; where it had none, the first to come later stands in.
+ * What an exec before the span removed is gone. *until is the first time at which a later span
+ * could give another view; UINT64_MAX if none does.
+ */
+struct view spaces_view(const struct spaces *spaces, int32_t tid, uint64_t from, uint64_t to,
+			uint64_t *until);
+
+/* A stretch of addresses that all have one answer. */
+struct code {
+	uint64_t start;
+	uint64_t last;			/* inclusive */
+	const struct tw_binary *binary; /* NULL: nothing is mapped */
+	const uint8_t *bytes;		/* at start; NULL: the binary has no code here */
+	uint64_t address; /* of start: an ELF virtual address or, without bytes, from the origin */
+};
+
+/*
+ * What lay at an address: the process's own mappings first, then the shared ones. It loads the
+ * binary. memory_spaces is a mask. Any address in the stretch gives the very same stretch.
+ */
+struct code spaces_find(const struct spaces *spaces, struct view view, uint8_t memory_spaces,
+			uint64_t address);
+
+/* Listing, in the order of telling. Each gives NULL past the last. */
+const struct thread *spaces_thread_at(const struct spaces *spaces, size_t index);
+const struct mapping *spaces_mapping_at(const struct spaces *spaces, size_t index, int32_t *pid);
+
+#endif

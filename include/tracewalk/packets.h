@@ -1,0 +1,104 @@
+/* ETMv4 and ETE packets, in the order of the capture. No code is needed. */
+#ifndef TRACEWALK_PACKETS_H
+#define TRACEWALK_PACKETS_H
+
+#include <tracewalk/capture.h>
+
+enum tw_security {
+	TW_SECURE,
+	TW_NON_SECURE,
+	TW_ROOT,
+	TW_REALM,
+};
+
+struct tw_context {
+	uint32_t context_id;
+	uint32_t vmid;
+	enum tw_security security;
+	uint8_t exception_level;
+	bool aarch64;
+	bool has_context_id;
+	bool has_vmid;
+};
+
+/* Each kind lists the fields of struct tw_packet that it sets. */
+enum tw_packet_kind {
+	TW_PACKET_UNSYNCED,   /* bytes skipped in the search for an A-sync */
+	TW_PACKET_BAD,	      /* problem */
+	TW_PACKET_ASYNC,      /* - */
+	TW_PACKET_TRACE_INFO, /* value (INFO), count (SPEC), cycles (the threshold) */
+	TW_PACKET_TRACE_ON,
+	TW_PACKET_ATOM,		  /* atoms */
+	TW_PACKET_ADDRESS,	  /* address, and maybe context */
+	TW_PACKET_CONTEXT,	  /* maybe context: without, it is as before */
+	TW_PACKET_SOURCE_ADDRESS, /* address */
+	TW_PACKET_Q,		  /* maybe address, maybe count */
+	TW_PACKET_EXCEPTION,	  /* value (the type), at_target, fault_pending */
+	TW_PACKET_PE_RESET,	  /* ETE's exception that no address follows */
+	TW_PACKET_EXCEPTION_RETURN,
+	TW_PACKET_FUNCTION_RETURN,
+	TW_PACKET_COMMIT,     /* count */
+	TW_PACKET_CANCEL,     /* atoms, then count, then mispredict */
+	TW_PACKET_MISPREDICT, /* atoms, then mispredict */
+	TW_PACKET_DISCARD,
+	TW_PACKET_OVERFLOW,
+	TW_PACKET_TIMESTAMP, /* value (whole), maybe cycles */
+	TW_PACKET_TIMESTAMP_MARKER,
+	TW_PACKET_CYCLE_COUNT,	   /* maybe cycles (threshold included), maybe count (commits) */
+	TW_PACKET_EVENT,	   /* value (a mask of events) */
+	TW_PACKET_INSTRUMENTATION, /* value, context.exception_level */
+	TW_PACKET_TRANSACTION_START,
+	TW_PACKET_TRANSACTION_COMMIT,
+	TW_PACKET_TRANSACTION_FAILURE,
+	TW_PACKET_IGNORE,
+	TW_PACKET_BRANCH_FUTURE_FLUSH,
+	TW_PACKET_RESYNC,
+	TW_PACKET_DATA_SYNC,   /* data trace: delimited, not interpreted */
+	TW_PACKET_CONDITIONAL, /* conditional-instruction trace: likewise */
+};
+
+/* Fields that a packet does not set are zero. */
+struct tw_packet {
+	enum tw_packet_kind kind;
+	uint32_t size;
+	const uint8_t *bytes; /* without framing */
+	uint64_t offset;      /* of the first byte */
+	const struct tw_run *run;
+	const struct tw_unit *unit;
+	uint64_t address; /* decompressed */
+	uint64_t value;
+	uint32_t count;
+	uint32_t cycles;
+	uint32_t atoms; /* bit 0 is the oldest; 1 is E */
+	uint8_t atom_count;
+	bool has_address;
+	bool has_context;
+	bool has_count;
+	bool has_cycles;
+	bool thumb; /* the address is T32 */
+	bool mispredict;
+	bool at_target; /* the next address is also the last branch's target */
+	bool fault_pending;
+	struct tw_context context;
+	const char *problem; /* static words */
+};
+
+struct tw_packets;
+
+/* Returns TW_OK, TW_EINVAL or TW_ENOMEM. */
+TW_API enum tw_status tw_packets_new(const struct tw_capture *capture,
+				     const struct tw_decode_opts *opts,
+				     struct tw_packets **packets);
+
+/* The packet lives until the next call. Returns TW_OK, TW_END, TW_EIO or TW_ENOMEM. */
+TW_API enum tw_status tw_packets_next(struct tw_packets *packets, const struct tw_packet **packet);
+
+/* What has been found lost so far. */
+TW_API const struct tw_losses *tw_packets_losses(struct tw_packets *packets);
+
+TW_API void tw_packets_free(struct tw_packets *packets);
+
+/* A static name for a kind, such as "source_address". */
+TW_API const char *tw_packet_name(enum tw_packet_kind kind);
+
+#endif

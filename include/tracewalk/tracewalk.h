@@ -1,0 +1,10 @@
+/* libtracewalk: a decoder of Arm hardware trace. This includes every layer; start at capture.h. */
+#ifndef TRACEWALK_TRACEWALK_H
+#define TRACEWALK_TRACEWALK_H
+
+#include <tracewalk/capture.h>
+#include <tracewalk/counts.h>
+#include <tracewalk/elements.h>
+#include <tracewalk/packets.h>
+
+#endif

@@ -1,0 +1,2 @@
+add_library(tracewalk_record INTERFACE)
+target_link_libraries(tracewalk_record INTERFACE tracewalk_inner)

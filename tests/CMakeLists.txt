@@ -1,0 +1,27 @@
+# Each test_*.c below this folder is one cmocka program, and each test_*.sh one end-to-end script.
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+# Tables of cases leave out the fields that do not matter to them.
+add_compile_options(-Wno-conversion -Wno-missing-field-initializers)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${support_sources})
+target_link_libraries(test_support PUBLIC tracewalk_record PkgConfig::CMOCKA)
+target_compile_definitions(test_support PUBLIC
+	SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}")
+
+file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.c test_*.sh)
+foreach(test ${tests})
+	# etm/test_packets.c is the test etm_packets.
+	string(REGEX REPLACE "test_([a-z0-9_]+)\\.(c|sh)$" "\\1" name ${test})
+	string(REPLACE / _ name ${name})
+	if(test MATCHES "\\.c$")
+		add_executable(test_${name} ${test})
+		target_link_libraries(test_${name} PRIVATE test_support)
+		add_test(NAME ${name} COMMAND test_${name})
+	else()
+		add_test(NAME ${name}
+			COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/${test} ${PROJECT_BINARY_DIR})
+	endif()
+	set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+endforeach()
