@@ -1,0 +1,68 @@
+/* What one instruction means to trace, by instruction set. Only the scanner uses this. */
+#ifndef DISASM_ISA_ISA_H
+#define DISASM_ISA_ISA_H
+
+#include "base/bits.h"
+
+#include <tracewalk/code.h>
+
+struct cs_insn;
+
+struct meaning {
+	int32_t displacement; /* of a direct branch: its target - its own address */
+	uint8_t waypoint;     /* enum tw_waypoint */
+	uint8_t branch_flags; /* enum tw_branch_flag */
+};
+
+static inline bool meaning_is_branch(struct meaning meaning)
+{
+	return meaning.waypoint == TW_WAYPOINT_DIRECT || meaning.waypoint == TW_WAYPOINT_INDIRECT;
+}
+
+/* Where a direct branch keeps its target. */
+enum target_field {
+	TARGET_NONE,
+	TARGET_A64_IMM26,
+	TARGET_A64_IMM19,
+	TARGET_A64_IMM14,
+	TARGET_A64_IMM9,
+	TARGET_T32_LOOP_START,
+	TARGET_T32_LOOP_END,
+};
+
+/*
+ * A row of a table. A word is the first row for which (word & mask) == value. A T32 word has its
+ * first halfword on top, and 0 below if that is all of it.
+ */
+struct encoding {
+	uint32_t mask;
+	uint32_t value;
+	uint8_t waypoint;     /* enum tw_waypoint */
+	uint8_t branch_flags; /* enum tw_branch_flag */
+	uint8_t target;	      /* enum target_field */
+	const char *syntax;   /* see syntax.c; NULL if Capstone's text is right */
+};
+
+/* The row for a word that some release of Capstone lacks or misreads, or NULL. */
+const struct encoding *encoding_beyond_capstone(enum tw_isa isa, uint32_t word);
+
+struct meaning encoding_meaning(const struct encoding *encoding, uint32_t word);
+
+/* Writes the text of a word whose row has a syntax. */
+void encoding_text(const struct encoding *encoding, uint32_t word, uint64_t address, char *text,
+		   size_t size);
+
+/* Every A64 waypoint is in the group "branches, exception generation and system". */
+static inline bool a64_may_be_waypoint(uint32_t word)
+{
+	return FIELD_GET(GENMASK(28, 26), word) == 5;
+}
+
+/* Decodes any A64 word without Capstone. */
+struct meaning a64_meaning_by_mask(uint32_t word);
+
+/* From Capstone's details of an instruction that has no row beyond Capstone. */
+struct meaning a64_meaning(const struct cs_insn *insn);
+struct meaning aarch32_meaning(const struct cs_insn *insn, enum tw_isa isa);
+
+#endif
