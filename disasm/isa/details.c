@@ -6,6 +6,8 @@
 
 #include <capstone/capstone.h>
 
+#define A32_SETS_FLAGS BIT(20)
+
 static struct meaning staying(enum tw_waypoint waypoint)
 {
 	return (struct meaning){ .waypoint = (uint8_t)waypoint };
@@ -104,7 +106,8 @@ static struct meaning data_processing(const cs_insn *insn, enum tw_isa isa)
 	/* No wide T32 one writes the PC: Armv8.1-M gives those encodings to its long shifts. */
 	if (!operand_is(arm, 0, ARM_REG_PC) || (isa == TW_ISA_T32 && insn->size == 4))
 		return staying(TW_WAYPOINT_NONE);
-	if (arm->update_flags)
+	/* Capstone's update_flags is also set by reading the carry. */
+	if (isa == TW_ISA_A32 && load_le32(insn->bytes) & A32_SETS_FLAGS)
 		return indirect(TW_BRANCH_EXCEPTION_RETURN);
 	if (insn->id == ARM_INS_MOV && operand_is(arm, 1, ARM_REG_LR))
 		return indirect(TW_BRANCH_RETURN);
@@ -175,9 +178,6 @@ static struct meaning aarch32_if_executed(const cs_insn *insn, enum tw_isa isa)
 		return data_processing(insn, isa);
 	case ARM_INS_ISB:
 		return staying(TW_WAYPOINT_ISB);
-	case ARM_INS_WFE:
-	case ARM_INS_WFI:
-		return staying(TW_WAYPOINT_WAIT);
 	default:
 		return staying(TW_WAYPOINT_NONE);
 	}
