@@ -73,7 +73,19 @@ const struct segment *binary_segment(const struct tw_binary *binary, uint64_t ad
 /* The value of a symbol of any type, such as the kernel's _text. False if there is none. */
 bool binary_symbol_value(const struct tw_binary *binary, const char *name, uint64_t *value);
 
-/* Are they one binary: the same build ID, but for zero-extension, or none and the same path? */
+/* The ELF virtual address of a section, such as ".text". False if there is none. */
+bool binary_section_address(const struct tw_binary *binary, const char *name, uint64_t *address);
+
+/* Function number index, in the order of their addresses, or NULL past the last. */
+const struct tw_symbol *binary_symbol_at(const struct tw_binary *binary, size_t index);
+
+/* The file that holds its DWARF, which is its own or a separate debug file; or NULL. */
+const char *binary_debug_file(const struct tw_binary *binary);
+
+/*
+ * Are they one binary: the same build ID, but for zero-extension, or none and the same path?
+ * Like tw_binary_build_id(), it loads a binary for which no ID was recorded.
+ */
 bool binary_same(const struct tw_binary *a, const struct tw_binary *b);
 
 #endif

@@ -1,0 +1,92 @@
+/* The format is in "Addenda to, and Errata in, the ABI for the Arm Architecture", section 3. */
+#include "disasm/attributes.h"
+
+#include "base/reader.h"
+
+enum tag {
+	TAG_FILE = 1,
+	TAG_CPU_RAW_NAME = 4,
+	TAG_CPU_NAME = 5,
+	TAG_CPU_ARCH = 6,
+	TAG_CPU_ARCH_PROFILE = 7,
+	TAG_COMPATIBILITY = 32, /* a number and a string; above it, odd tags are strings */
+};
+
+enum cpu_arch {
+	ARCH_V6_M = 11,
+	ARCH_V6S_M = 12,
+	ARCH_V7E_M = 13,
+	ARCH_V8_M_BASELINE = 16,
+	ARCH_V8_M_MAINLINE = 17,
+	ARCH_V8_1_M_MAINLINE = 21,
+};
+
+#define ULEB_MORE  BIT(7)
+#define ULEB_VALUE GENMASK(6, 0)
+
+static uint64_t read_uleb(struct reader *reader)
+{
+	uint64_t value = 0;
+	uint64_t byte = ULEB_MORE;
+
+	for (unsigned shift = 0; byte & ULEB_MORE && shift < 64; shift += 7) {
+		byte = reader_u8(reader);
+		value |= (byte & ULEB_VALUE) << shift;
+	}
+	return value;
+}
+
+static void read_file_attributes(struct reader reader, struct binary_image *image)
+{
+	while (reader_left(&reader)) {
+		uint64_t tag = read_uleb(&reader);
+		bool is_string = tag == TAG_CPU_RAW_NAME || tag == TAG_CPU_NAME ||
+				 (tag > TAG_COMPATIBILITY && tag % 2);
+		uint64_t value = is_string ? 0 : read_uleb(&reader);
+
+		if (is_string || tag == TAG_COMPATIBILITY)
+			reader_string(&reader);
+		if (tag == TAG_CPU_ARCH) {
+			image->armv6_m = value == ARCH_V6_M || value == ARCH_V6S_M;
+			image->m_profile |= image->armv6_m || value == ARCH_V7E_M ||
+					    value == ARCH_V8_M_BASELINE ||
+					    value == ARCH_V8_M_MAINLINE ||
+					    value == ARCH_V8_1_M_MAINLINE;
+		}
+		image->m_profile |= tag == TAG_CPU_ARCH_PROFILE && value == 'M';
+	}
+}
+
+/* The rest of a part whose length field comes next, and counts header bytes before the rest. */
+static struct reader read_part(struct reader *reader, uint64_t header)
+{
+	return reader_part(reader, reader_u32(reader) - header);
+}
+
+void attributes_read(const struct code_file *file, struct binary_image *image)
+{
+	GElf_Shdr header;
+	Elf_Data *data =
+		elf_rawdata(code_file_section_of_type(file, SHT_ARM_ATTRIBUTES, &header), NULL);
+	struct reader reader;
+
+	if (file->header.e_machine != EM_ARM || !data || !data->d_buf)
+		return;
+	reader = reader_of(data->d_buf, data->d_size);
+	reader.big_endian = file->header.e_ident[EI_DATA] == ELFDATA2MSB;
+	if (reader_u8(&reader) != 'A')
+		return;
+	while (reader_left(&reader)) {
+		struct reader vendor = read_part(&reader, sizeof(uint32_t));
+
+		if (strcmp(reader_string(&vendor), "aeabi") != 0)
+			continue;
+		while (reader_left(&vendor)) {
+			uint8_t scope = reader_u8(&vendor);
+			struct reader attributes = read_part(&vendor, 1 + sizeof(uint32_t));
+
+			if (scope == TAG_FILE)
+				read_file_attributes(attributes, image);
+		}
+	}
+}

@@ -1,0 +1,10 @@
+/* Arm's build attributes, which tell what core a 32-bit ELF file was built for. */
+#ifndef DISASM_ATTRIBUTES_H
+#define DISASM_ATTRIBUTES_H
+
+#include "disasm/code_file.h"
+
+/* Sets m_profile and armv6_m. */
+void attributes_read(const struct code_file *file, struct binary_image *image);
+
+#endif

@@ -1,0 +1,410 @@
+#include "disasm/search.h"
+
+#include "base/reader.h"
+#include "disasm/archive.h"
+
+#include <dirent.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <unistd.h>
+#include <zlib.h>
+
+struct stand_in {
+	char *path;
+	char build_id[BUILD_ID_SIZE];
+};
+
+struct search {
+	atomic_size_t references;
+	char *sysroot; /* with no slash at its end: "" is the root */
+	char *cache;   /* or NULL */
+	ARRAY(struct stand_in) stand_ins;
+};
+
+static enum tw_status add_code_file(struct search *search, const struct tw_code_file *given,
+				    struct tw_error *error)
+{
+	struct code_file file = { 0 };
+	struct stand_in stand_in;
+	enum tw_status status;
+
+	if (!given->path)
+		return FAIL(error, TW_EINVAL, "a code file has no path");
+	if (given->is_image && !given->has_address)
+		return FAIL(error, TW_EINVAL, "%s: an image needs the address that it ran at",
+			    given->path);
+	status = given->is_image ? code_file_open(&file, given->path, error)
+				 : code_file_load_elf(&file, given->path, error);
+	memcpy(stand_in.build_id, file.build_id, sizeof(stand_in.build_id));
+	code_file_close(&file);
+	if (status != TW_OK || given->has_address)
+		return status;
+	stand_in.path = strdup(given->path);
+	if (stand_in.path && ARRAY_PUSH(&search->stand_ins, stand_in))
+		return TW_OK;
+	free(stand_in.path);
+	return FAIL(error, TW_ENOMEM, "out of memory");
+}
+
+static enum tw_status fill(struct search *search, const struct tw_open_opts *opts,
+			   struct tw_error *error)
+{
+	size_t length = opts->sysroot ? strlen(opts->sysroot) : 0;
+
+	while (length && opts->sysroot[length - 1] == '/')
+		length--;
+	search->sysroot = strndup(length ? opts->sysroot : "", length);
+	search->cache = opts->build_id_cache ? strdup(opts->build_id_cache) : NULL;
+	if (!search->sysroot || (opts->build_id_cache && !search->cache))
+		return FAIL(error, TW_ENOMEM, "out of memory");
+	for (size_t i = 0; i < opts->code_file_count; i++)
+		TRY(add_code_file(search, &opts->code_files[i], error));
+	return TW_OK;
+}
+
+enum tw_status search_new(const struct tw_open_opts *opts, struct search **search,
+			  struct tw_error *error)
+{
+	struct search *fresh = calloc(1, sizeof(*fresh));
+	enum tw_status status;
+
+	if (!fresh)
+		return FAIL(error, TW_ENOMEM, "out of memory");
+	atomic_init(&fresh->references, 1);
+	status = fill(fresh, opts ? opts : &(struct tw_open_opts){ 0 }, error);
+	if (status == TW_OK)
+		*search = fresh;
+	else
+		search_release(fresh);
+	return status;
+}
+
+struct search *search_retain(struct search *search)
+{
+	atomic_fetch_add(&search->references, 1);
+	return search;
+}
+
+void search_release(struct search *search)
+{
+	if (!search || atomic_fetch_sub(&search->references, 1) > 1)
+		return;
+	ARRAY_FOR(stand_in, &search->stand_ins)
+		free(stand_in->path);
+	ARRAY_FREE(&search->stand_ins);
+	free(search->sysroot);
+	free(search->cache);
+	free(search);
+}
+
+/* path and problem may be NULL. */
+static void conclude(struct finding *finding, enum binary_state state, const char *path,
+		     const char *problem)
+{
+	free(finding->path);
+	free(finding->problem);
+	finding->path = path ? strdup(path) : NULL;
+	finding->problem = problem ? strdup(problem) : NULL;
+	finding->state = (path && !finding->path) || (problem && !finding->problem)
+				 ? BINARY_NO_MEMORY
+				 : state;
+	if (finding->state != BINARY_LOADED)
+		code_file_close(&finding->file);
+}
+
+void finding_note(struct finding *finding, const char *path, enum tw_status status,
+		  const struct tw_error *error)
+{
+	if (status == TW_OK)
+		conclude(finding, BINARY_LOADED, path, NULL);
+	else if (status == TW_ENOMEM)
+		conclude(finding, BINARY_NO_MEMORY, NULL, NULL);
+	else if (!finding->path)
+		conclude(finding, BINARY_MISSING, path, error->message);
+	else
+		code_file_close(&finding->file);
+}
+
+void finding_free(struct finding *finding)
+{
+	conclude(finding, BINARY_MISSING, NULL, NULL);
+}
+
+/* One look for one file. */
+struct hunt {
+	const struct search *search;
+	const char *build_id; /* "" if any will do */
+	const char *member;   /* of an archive, or NULL */
+	bool debug_file;
+	uint32_t checksum; /* of a debug file that has no build ID */
+	struct finding *finding;
+};
+
+static bool is_over(const struct hunt *hunt)
+{
+	return hunt->finding->state == BINARY_LOADED || hunt->finding->state == BINARY_NO_MEMORY;
+}
+
+static enum tw_status open_candidate(const struct hunt *hunt, const char *path,
+				     struct tw_error *error)
+{
+	struct code_file *file = &hunt->finding->file;
+
+	TRY(code_file_open(file, path, error));
+	if (is_archive(file) && !hunt->debug_file) {
+		if (!hunt->member)
+			return code_file_add_segment(
+				file, (struct segment){ .size = file->size, .executable = true });
+		TRY(archive_select(file, path, hunt->member, error));
+	}
+	TRY(code_file_parse_elf(file, path, error));
+	if (!hunt->debug_file)
+		return code_file_find_code(file, path, error);
+	if (!*hunt->build_id && crc32_z(0, file->bytes, file->size) != hunt->checksum)
+		return FAIL(error, TW_EFORMAT, "%s: the debug file of another build", path);
+	return TW_OK;
+}
+
+/* Tries the file at a path, unless the hunt is over. */
+PRINTF_LIKE(2) static void consider(const struct hunt *hunt, const char *format, ...)
+{
+	struct finding *finding = hunt->finding;
+	const char *its_id = finding->file.build_id;
+	struct tw_error error;
+	enum tw_status status;
+	char path[PATH_MAX];
+	va_list arguments;
+	int length;
+
+	va_start(arguments, format);
+	length = vsnprintf(path, sizeof(path), format, arguments);
+	va_end(arguments);
+	if (is_over(hunt) || length < 0 || length >= PATH_MAX || access(path, F_OK))
+		return;
+	status = open_candidate(hunt, path, &error);
+	if (status != TW_OK || !finding->file.elf || !*hunt->build_id ||
+	    build_ids_match(hunt->build_id, its_id)) {
+		finding_note(finding, path, status, &error);
+	} else if (finding->state == BINARY_WRONG_BUILD_ID) {
+		code_file_close(&finding->file);
+	} else {
+		error_set(&error, "%s has build ID %s, but %s was recorded", path,
+			  *its_id ? its_id : "(none)", hunt->build_id);
+		conclude(finding, BINARY_WRONG_BUILD_ID, path, error.message);
+	}
+}
+
+/* Tries FOLDER/.build-id/xx/rest + suffix, at each true length that the ID could have. */
+static void consider_by_id(const struct hunt *hunt, const char *root, const char *folder,
+			   const char *suffix)
+{
+	const char *id = hunt->build_id;
+
+	for (int length = (int)strlen(id); root && length > 2; length -= 2) {
+		consider(hunt, "%s%s/.build-id/%.2s/%.*s%s", root, folder, id, length - 2, id + 2,
+			 suffix);
+		if (id[length - 1] != '0' || id[length - 2] != '0')
+			break;
+	}
+}
+
+static bool starts_with(const char *string, const char *prefix)
+{
+	return !strncmp(string, prefix, strlen(prefix));
+}
+
+/* Removes a suffix, and says whether it was there. */
+static bool strip_suffix(char *string, const char *suffix)
+{
+	size_t length = strlen(string);
+
+	if (length < strlen(suffix) || strcmp(string + length - strlen(suffix), suffix) != 0)
+		return false;
+	string[length - strlen(suffix)] = '\0';
+	return true;
+}
+
+static const char *base_name(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
+static bool is_anonymous(const char *path)
+{
+	static const char *const prefixes[] = {
+		"//anon",    "/anon_hugepage", "/dev/zero", "/dev/ashmem", "/memfd:",
+		"/SYSV",     "[heap]",	       "[stack",    "[anon:",	   "[anon_shmem:",
+		"[vvar]",    "[vectors]",      "[sigpage]", "[uprobes]",   "[bpf]",
+		"bpf_prog_", "anon_inode:",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (starts_with(path, prefixes[i]))
+			return true;
+	return !*path;
+}
+
+static bool is_kernel(const char *path)
+{
+	return starts_with(path, "[kernel.kallsyms]");
+}
+
+/* Is a file called name.ko or name.so, for "[name]"? The kernel turns dashes into underscores. */
+static bool has_bracketed_name(const char *file, const char *path)
+{
+	if (*path++ != '[')
+		return false;
+	while (*path && (*path == *file || (*path == '_' && *file == '-'))) {
+		path++;
+		file++;
+	}
+	return !strcmp(path, "]") && (!strcmp(file, ".ko") || !strcmp(file, ".so") || !*file);
+}
+
+static void consider_stand_ins(const struct hunt *hunt, const char *path)
+{
+	ARRAY_FOR(stand_in, &hunt->search->stand_ins)
+		if (build_ids_match(hunt->build_id, stand_in->build_id))
+			consider(hunt, "%s", stand_in->path);
+	ARRAY_FOR(stand_in, &hunt->search->stand_ins) {
+		const char *name = base_name(stand_in->path);
+
+		if (!strcmp(name, base_name(hunt->member ? hunt->member : path)) ||
+		    has_bracketed_name(name, path) ||
+		    (is_kernel(path) && starts_with(name, "vmlinux")))
+			consider(hunt, "%s", stand_in->path);
+	}
+}
+
+static int is_versioned_kernel(const struct dirent *entry)
+{
+	return starts_with(entry->d_name, "vmlinux-");
+}
+
+static void consider_kernels(const struct hunt *hunt, const char *folder)
+{
+	struct dirent **entries;
+	char path[PATH_MAX];
+	int count;
+
+	snprintf(path, sizeof(path), "%s%s", hunt->search->sysroot, folder);
+	consider(hunt, "%s/vmlinux", path);
+	/* Only a build ID can choose among versions. */
+	if (!*hunt->build_id || is_over(hunt))
+		return;
+	count = scandir(*path ? path : "/", &entries, is_versioned_kernel, alphasort);
+	for (int i = 0; i < count; i++) {
+		consider(hunt, "%s/%s", path, entries[i]->d_name);
+		free(entries[i]);
+	}
+	if (count >= 0)
+		free(entries);
+}
+
+static void consider_sysroot(const struct hunt *hunt, const char *path)
+{
+	const char *sysroot = hunt->search->sysroot;
+
+	if (is_kernel(path)) {
+		consider_kernels(hunt, "");
+		consider_kernels(hunt, "/boot");
+		consider_kernels(hunt, "/usr/lib/debug/boot");
+		return;
+	}
+	consider(hunt, "%s/%s", sysroot, path + (*path == '/'));
+	if (!*sysroot)
+		return;
+	consider(hunt, "%s/%s", sysroot, base_name(hunt->member ? hunt->member : path));
+	if (*path == '[')
+		consider(hunt, "%s/%.*s.ko", sysroot, (int)strcspn(path + 1, "]"), path + 1);
+}
+
+static void consider_files(const struct hunt *hunt, char *path, bool stale)
+{
+	static const char *const compressions[] = { ".xz", ".gz", ".zst" };
+	const struct search *search = hunt->search;
+
+	/* A compressed module is looked for unpacked. */
+	for (size_t i = 0; i < ARRAY_SIZE(compressions) && strstr(path, ".ko."); i++)
+		strip_suffix(path, compressions[i]);
+	consider_stand_ins(hunt, path);
+	if (is_anonymous(path))
+		return;
+	if (!stale)
+		consider_sysroot(hunt, path);
+	consider_by_id(hunt, search->cache, "", "/elf");
+	consider_by_id(hunt, search->cache, "", "/vdso");
+}
+
+void search_binary(const struct search *search, const char *path, const char *build_id,
+		   struct finding *finding)
+{
+	struct hunt hunt = { .search = search, .build_id = build_id, .finding = finding };
+	char name[PATH_MAX];
+	char *separator;
+	bool stale;
+
+	snprintf(name, sizeof(name), "%s", path);
+	/* What now has a deleted file's name is another file, unless a build ID shows otherwise. */
+	stale = strip_suffix(name, " (deleted)") && !*build_id && !*search->sysroot;
+	separator = strstr(name, ".apk!/");
+	if (separator) {
+		separator[strlen(".apk")] = '\0';
+		hunt.member = separator + strlen(".apk!/");
+	}
+	consider_files(&hunt, name, stale);
+	if (is_over(&hunt) || finding->path)
+		return;
+	if (is_anonymous(name))
+		conclude(finding, BINARY_NO_FILE, NULL, "it is memory with no file behind it");
+	else
+		conclude(finding, BINARY_MISSING, NULL,
+			 stale ? "it was deleted while it ran" : "no such file was found");
+}
+
+/* Tries the places where a .gnu_debuglink section can lead. */
+static void follow_debug_link(struct hunt *hunt, const char *recorded_path,
+			      const struct finding *binary)
+{
+	int folder = (int)(base_name(binary->path) - binary->path);
+	GElf_Shdr header;
+	Elf_Data *data =
+		elf_getdata(code_file_section(&binary->file, ".gnu_debuglink", &header), NULL);
+	struct reader link;
+	const char *name;
+
+	if (!data || !data->d_buf)
+		return;
+	link = reader_of(data->d_buf, data->d_size);
+	link.big_endian = binary->file.header.e_ident[EI_DATA] == ELFDATA2MSB;
+	name = base_name(reader_string(&link));
+	reader_bytes(&link, -link.at % sizeof(hunt->checksum));
+	hunt->checksum = reader_u32(&link);
+	if (link.failed)
+		return;
+	if (strcmp(name, binary->path + folder) != 0)
+		consider(hunt, "%.*s%s", folder, binary->path, name);
+	consider(hunt, "%.*s.debug/%s", folder, binary->path, name);
+	if (hunt->search)
+		consider(hunt, "%s/usr/lib/debug%.*s%s", hunt->search->sysroot,
+			 (int)(base_name(recorded_path) - recorded_path), recorded_path, name);
+}
+
+void search_debug_file(const struct search *search, const char *recorded_path,
+		       const struct finding *binary, struct finding *finding)
+{
+	struct hunt hunt = { .search = search,
+			     .build_id = binary->file.build_id,
+			     .debug_file = true,
+			     .finding = finding };
+
+	if (search) {
+		consider_by_id(&hunt, search->sysroot, "/usr/lib/debug", ".debug");
+		consider_by_id(&hunt, search->cache, "", "/debug");
+	}
+	follow_debug_link(&hunt, recorded_path, binary);
+}

@@ -1,0 +1,34 @@
+/* ELF symbol tables, and the functions that they name. */
+#ifndef DISASM_SYMBOLS_H
+#define DISASM_SYMBOLS_H
+
+#include "disasm/code_file.h"
+
+/* One symbol table of a file. All zeros is an empty one. */
+struct symbol_table {
+	Elf *elf;
+	Elf_Data *data;
+	size_t names; /* the index of its string section */
+};
+
+/* The file's first table of a type: SHT_SYMTAB or SHT_DYNSYM. */
+struct symbol_table symbol_table_of(const struct code_file *file, uint32_t type);
+
+/* Reads an entry and returns its name, which is "" if it has none. NULL past the last. */
+const char *symbol_table_get(const struct symbol_table *table, size_t index, GElf_Sym *symbol);
+
+/* Functions, sorted by address, one name for each. All zeros is none. */
+struct symbols {
+	ARRAY(struct tw_symbol) functions;
+	ARRAY(char *) stub_names;
+};
+
+/* Reads a table, which may be a debug file's, and adds the file's PLT stubs. False: no memory. */
+MUST_CHECK bool symbols_read(struct symbols *symbols, const struct code_file *file,
+			     const struct symbol_table *table);
+
+const struct tw_symbol *symbols_find(const struct symbols *symbols, uint64_t address);
+
+void symbols_free(struct symbols *symbols);
+
+#endif
