@@ -26,12 +26,16 @@ void tw_capture_free(struct tw_capture *capture)
 		store_close(store);
 	ARRAY_FOR(string, &capture->strings)
 		free(*string);
+	ARRAY_FOR(binary, &capture->fed_files)
+		binary_release(*binary);
 	ARRAY_FREE(&capture->stores);
 	ARRAY_FREE(&capture->units);
 	ARRAY_FREE(&capture->runs);
 	ARRAY_FREE(&capture->switches);
 	ARRAY_FREE(&capture->strings);
 	ARRAY_FREE(&capture->feeds);
+	ARRAY_FREE(&capture->fed_files);
+	table_free(&capture->fed_paths);
 	table_free(&capture->routes);
 	table_free(&capture->string_index);
 	table_free(&capture->fed_cpus);

@@ -65,6 +65,8 @@ struct tw_capture {
 	ARRAY(char *) strings;
 	struct table fed_cpus; /* CPU to 1 + an index into feeds */
 	ARRAY(struct feed) feeds;
+	struct table fed_paths; /* a path in strings to 1 + an index into fed_files */
+	ARRAY(const struct tw_binary *) fed_files;
 	uint64_t feed_time;
 };
 

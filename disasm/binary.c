@@ -1,6 +1,7 @@
 #include "disasm/binary.h"
 
 #include "disasm/attributes.h"
+#include "disasm/patch.h"
 #include "disasm/search.h"
 #include "disasm/symbols.h"
 
@@ -183,6 +184,8 @@ static void load_code(struct tw_binary *binary)
 	else
 		finding_note(code, binary->path,
 			     code_file_load_elf(&code->file, binary->path, &error), &error);
+	if (code->file.elf && patch_code(&code->file) != TW_OK)
+		finding_note(code, NULL, TW_ENOMEM, NULL);
 	describe(binary);
 }
 

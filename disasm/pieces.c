@@ -151,7 +151,7 @@ enum tw_status pieces_put(struct pieces *pieces, uint32_t *root, struct extent e
 	uint32_t sides[2];
 	uint32_t middle;
 
-	if (needed > 2 * MAX_DEPTH || pieces->nodes.count + needed > MAX_PIECES)
+	if (needed / 2 > MAX_DEPTH || pieces->nodes.count + needed > MAX_PIECES)
 		return TW_ELIMIT;
 	if (!ARRAY_RESERVE(&pieces->nodes, needed))
 		return TW_ENOMEM;

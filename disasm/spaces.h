@@ -38,7 +38,7 @@ struct mapping {
 	uint64_t origin;
 	const struct tw_binary *binary;
 	enum mapping_anchor anchor;
-	uint8_t memory_spaces; /* enum memory_space */
+	uint8_t memory_spaces; /* enum memory_space; 0 is taken as MEMORY_ANY */
 };
 
 struct spaces;
@@ -52,11 +52,13 @@ void spaces_free(struct spaces *spaces);
 /* Retains the binary. The mapping replaces what it overlaps, from this time on. */
 MUST_CHECK enum tw_status spaces_map(struct spaces *spaces, int32_t pid, uint64_t time,
 				     const struct mapping *mapping);
-/* A new process with its parent's mappings. */
+/* A new process with its parent's mappings. Every process starts with a thread whose ID is its pid.
+ */
 MUST_CHECK enum tw_status spaces_fork(struct spaces *spaces, int32_t parent_pid, int32_t pid,
 				      uint64_t time);
 MUST_CHECK enum tw_status spaces_exec(struct spaces *spaces, int32_t pid, uint64_t time);
-/* A thread belongs to a process from this time on. name is copied; NULL keeps the last. */
+/* A thread belongs to a process from this time on. name is copied, and renames it for all times;
+ * NULL keeps the last. */
 MUST_CHECK enum tw_status spaces_add_thread(struct spaces *spaces, int32_t pid, int32_t tid,
 					    uint64_t time, const char *name);
 

@@ -143,7 +143,10 @@ struct tw_mapping_opts {
 	uint32_t reserved;   /* 0 */
 };
 
-/* Maps code. It replaces what it overlaps, for trace that is fed in later runs. */
+/*
+ * Maps code. Where it overlaps an earlier mapping of the same pid, it replaces that for runs that
+ * begin later; elsewhere it holds for every run. A process's own mappings hide those of pid 0.
+ */
 TW_API enum tw_status tw_capture_add_mapping(struct tw_capture *capture,
 					     const struct tw_mapping_opts *opts);
 

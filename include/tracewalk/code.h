@@ -37,7 +37,7 @@ struct tw_binary;
 /* The path or name under which it was recorded. */
 TW_API const char *tw_binary_path(const struct tw_binary *binary);
 
-/* Its build ID in lower-case hex; empty if it has none. */
+/* Its build ID in lower-case hex, as recorded or else as in its file; empty if it has none. */
 TW_API const char *tw_binary_build_id(const struct tw_binary *binary);
 
 struct tw_symbol {

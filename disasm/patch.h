@@ -1,0 +1,10 @@
+/* Making the instructions of an ELF file those that a core fetched. The file is not written to. */
+#ifndef DISASM_PATCH_H
+#define DISASM_PATCH_H
+
+#include "disasm/code_file.h"
+
+/* Swaps BE32 instructions and links the branches of a module. Returns TW_OK or TW_ENOMEM. */
+MUST_CHECK enum tw_status patch_code(struct code_file *file);
+
+#endif
