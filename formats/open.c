@@ -11,6 +11,8 @@
 /* The first that recognises an input reads it. */
 static const struct input_reader *const readers[] = {
 	&perf_reader,
+	&snapshot_reader,
+	&raw_reader,
 };
 
 struct signature {
@@ -148,14 +150,9 @@ static enum tw_status choose_reader(const struct input *input, const struct inpu
 		if (readers[i]->recognises(input))
 			return TW_OK;
 	}
-	if (input->is_folder)
-		return FAIL(input->error, TW_EFORMAT,
-			    "%s: is a folder with neither a snapshot.ini nor perf's file \"data\"; "
-			    "give the capture itself",
-			    input->name);
 	return FAIL(input->error, TW_EFORMAT,
-		    "%s: is not trace: it is no perf.data file, and holds no ETM sync packet; "
-		    "for raw SPE, add --protocol spe",
+		    "%s: is a folder with neither a snapshot.ini nor perf's file \"data\"; "
+		    "give the capture itself",
 		    input->name);
 }
 

@@ -1,0 +1,29 @@
+/* Tells the framing of trace by its content. */
+#ifndef FORMATS_RAW_DETECT_H
+#define FORMATS_RAW_DETECT_H
+
+#include "base/store.h"
+#include "formats/raw/survey.h"
+
+enum {
+	/* How far the first A-sync is looked for. Trace units repeat it within 1 MiB. */
+	MAX_SEARCH_MIB = 256,
+};
+
+struct layout {
+	enum tw_framing framing; /* TW_FRAMING_AUTO: it is not trace */
+	uint32_t start;		 /* of the first whole frame or block */
+};
+
+/* Tries every framing, or only the one given. Returns TW_OK or TW_EIO. */
+MUST_CHECK enum tw_status detect_layout(const struct store *store, enum tw_framing only,
+					struct layout *layout);
+
+/*
+ * Marks the trace IDs that have an A-sync in frames; of a file too large to read twice, every
+ * valid one. Returns TW_OK or TW_EIO.
+ */
+MUST_CHECK enum tw_status detect_sources(const struct store *store, struct layout layout,
+					 bool ids[SURVEY_IDS]);
+
+#endif
