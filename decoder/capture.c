@@ -148,6 +148,41 @@ const struct unit *capture_route(const struct tw_capture *capture, const struct 
 	return route && *route ? &capture->units.items[*route - 1] : NULL;
 }
 
+bool run_is_selected(const struct run *run, const struct tw_decode_opts *opts)
+{
+	return !opts->buffer || (run->info.buffer && !strcmp(opts->buffer, run->info.buffer));
+}
+
+bool unit_is_selected(const struct unit *unit, const struct tw_decode_opts *opts)
+{
+	if (opts->filters & TW_FILTER_TRACE_ID && unit->info.trace_id != opts->trace_id)
+		return false;
+	return !(opts->filters & TW_FILTER_CPU) || unit->info.cpu == opts->cpu;
+}
+
+enum tw_status decode_opts_copy(struct tw_decode_opts *ours, const struct tw_decode_opts *theirs)
+{
+	const uint32_t known = TW_FILTER_TRACE_ID | TW_FILTER_CPU | TW_FILTER_TID | TW_FILTER_TIME;
+	struct tw_decode_opts copy;
+
+	*ours = (struct tw_decode_opts){ 0 };
+	TRY(opts_copy(&copy, sizeof(copy), theirs));
+	if (copy.filters & ~known || copy.walker > TW_WALKER_CAPSTONE)
+		return TW_EINVAL;
+	if (copy.buffer) {
+		copy.buffer = strdup(copy.buffer);
+		if (!copy.buffer)
+			return TW_ENOMEM;
+	}
+	*ours = copy;
+	return TW_OK;
+}
+
+void decode_opts_free(struct tw_decode_opts *opts)
+{
+	free((char *)opts->buffer);
+}
+
 uint64_t clock_nanoseconds(const struct clock *clock, uint64_t counter)
 {
 	if (clock->mask)

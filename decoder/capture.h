@@ -4,6 +4,7 @@
 
 #include "base/store.h"
 #include "decoder/losses.h"
+#include "decoder/tuning.h"
 #include "disasm/spaces.h"
 
 #include <tracewalk/capture.h>
@@ -59,6 +60,7 @@ struct tw_capture {
 	struct spaces *spaces;
 	struct clock clock;
 	struct tw_losses losses;
+	struct tuning tuning;
 	/* Private to capture.c and feed.c: */
 	struct table routes; /* sink and trace ID to 1 + an index into units */
 	struct table string_index;
@@ -91,6 +93,15 @@ MUST_CHECK enum tw_status capture_add_run(struct tw_capture *capture, const stru
 /* The unit that a run's bytes of this trace ID come from, or NULL. Unframed runs ignore the ID. */
 const struct unit *capture_route(const struct tw_capture *capture, const struct run *run,
 				 uint8_t trace_id);
+
+/* Do the options' filters keep this run, or this unit? */
+bool run_is_selected(const struct run *run, const struct tw_decode_opts *opts);
+bool unit_is_selected(const struct unit *unit, const struct tw_decode_opts *opts);
+
+/* Copies a caller's options, with their strings. Returns TW_OK, TW_EINVAL or TW_ENOMEM. */
+MUST_CHECK enum tw_status decode_opts_copy(struct tw_decode_opts *ours,
+					   const struct tw_decode_opts *theirs);
+void decode_opts_free(struct tw_decode_opts *opts);
 
 uint64_t clock_nanoseconds(const struct clock *clock, uint64_t counter);
 

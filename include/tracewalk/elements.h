@@ -43,6 +43,8 @@ struct tw_target {
 	uint64_t address;
 	const struct tw_binary *binary; /* NULL if there is no code for it */
 	uint64_t binary_address;
+	const struct tw_binary *from_binary; /* the branch's; NULL after an exception */
+	uint64_t from;			     /* the branch's ELF virtual address */
 	bool of_exception;
 };
 

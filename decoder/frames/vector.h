@@ -1,0 +1,62 @@
+/*
+ * The loops that pass over every byte of trace, once in portable C and once for each vector
+ * instruction set. They need nothing but libc, so that the Arm version can be tested anywhere.
+ */
+#ifndef DECODER_FRAMES_VECTOR_H
+#define DECODER_FRAMES_VECTOR_H
+
+#include "decoder/frames/frame.h"
+
+struct vector_ops {
+	const char *name;
+	/*
+	 * Copies the data of frames up to the first that has an ID byte, and returns how many those
+	 * were. It writes one byte more than the data.
+	 */
+	size_t (*unpack_frames)(const uint8_t *frames, size_t count, uint8_t *data);
+	/* As find_async(). */
+	size_t (*find_async)(const uint8_t *bytes, size_t size);
+};
+
+extern const struct vector_ops vector_portable;
+
+/* The fastest that this processor runs. */
+const struct vector_ops *vector_best(void);
+
+enum {
+	ASYNC_ZEROS = 11,
+	ASYNC_END = 0x80,
+	ASYNC_SIZE = 12,
+};
+
+/* Bit 0 of each even byte of half a frame. */
+#define HALF_FRAME_FLAGS UINT64_C(0x0001000100010001)
+
+/* A bit for each even byte of a frame, set if that byte is an ID. */
+static inline unsigned frame_id_bytes(const uint8_t raw[FRAME_SIZE])
+{
+	const uint64_t gather = UINT64_C(0x0001000200040008);
+	uint64_t low = load_le64(raw) & HALF_FRAME_FLAGS;
+	uint64_t high = load_le64(raw + 8) & HALF_FRAME_FLAGS;
+
+	return (unsigned)((low | high << 4) * gather >> 48) & 0xff;
+}
+
+/* Copies a frame, with each auxiliary bit put back into its even byte. */
+static inline void frame_restore(const uint8_t raw[FRAME_SIZE], uint8_t bytes[FRAME_SIZE])
+{
+	const uint64_t spread = UINT64_C(0x0000200040008001);
+	uint64_t low = load_le64(raw);
+	uint64_t high = load_le64(raw + 8);
+	uint64_t aux = raw[FRAME_DATA_SIZE];
+
+	store_le(bytes, low | ((aux & 0xf) * spread & HALF_FRAME_FLAGS), 8);
+	store_le(bytes + 8, high | ((aux >> 4) * spread & HALF_FRAME_FLAGS), 8);
+}
+
+static inline bool is_async(const uint8_t bytes[ASYNC_SIZE])
+{
+	return !load_le64(bytes) && load_le32(bytes + 8) == (uint32_t)ASYNC_END << 24;
+}
+
+#endif

@@ -1,0 +1,18 @@
+/* Choices that change how fast trace is decoded, and never the result. Tests vary them. */
+#ifndef DECODER_TUNING_H
+#define DECODER_TUNING_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* A member of the capture. Zero is each field's default. */
+struct tuning {
+	uint32_t chunk_size;   /* bytes read at a time */
+	uint32_t piece_size;   /* bytes of trace that a thread counts at a time */
+	uint32_t warm_up_size; /* bytes before its piece that a thread decodes to find its state */
+	uint32_t memo_size;    /* entries in the counting path's memo: a power of two */
+	bool general_path;     /* count elements, and leave the counting path out */
+	bool portable;	       /* use no vector instructions */
+};
+
+#endif
