@@ -1,0 +1,96 @@
+#include "cli/counting.h"
+
+#include "cli/losses.h"
+
+static bool has_trace(const struct tw_capture *capture)
+{
+	const struct tw_run *run;
+
+	for (size_t i = 0; (run = tw_capture_run(capture, i)); i++)
+		if (run->size)
+			return true;
+	return false;
+}
+
+static bool count_capture(struct job *job, struct counting *counting, const char *path,
+			  const struct tw_capture *capture)
+{
+	counting->has_trace |= has_trace(capture);
+	/* The filter may match in another input. */
+	if (!job_check_filters(job, path, capture))
+		return true;
+	counting->passed_filters = true;
+	if (!job_end_decoding(job, path, tw_counts_add(counting->counts, capture, &job->decode)))
+		return false;
+
+	const struct tw_losses *losses = tw_counts_losses(counting->counts);
+
+	ARRAY_FOR(loss, &losses->entries)
+		counting->lacks_code |= is_lack_of_code(loss->reason);
+	return job_report(job, path, capture, losses);
+}
+
+static bool count_input(struct job *job, struct counting *counting, const char *path)
+{
+	struct tw_capture *capture = NULL;
+	bool done =
+		job_open_input(job, path, &capture) && count_capture(job, counting, path, capture);
+
+	tw_capture_free(capture);
+	return done;
+}
+
+static const char *cause_of_no_counts(const struct job *job, const struct counting *counting)
+{
+	if (!counting->has_trace)
+		return "the input holds no trace; record with a trace event, such as -e cs_etm//u";
+	if (!counting->passed_filters)
+		return "the filter matched nothing; choose from what is listed above";
+	if (counting->lacks_code)
+		return "the binaries that ran were not found; supply them with --sysroot DIR, "
+		       "--elf FILE or --image FILE@ADDRESS";
+	if (job->decode.filters || job->decode.buffer)
+		return "the filter matched nothing that ran; 'tracewalk info' lists the buffers, "
+		       "CPUs and threads";
+	return "the trace shows no instruction being run; 'tracewalk dump --packets' shows what it "
+	       "holds";
+}
+
+static bool select_binaries(const struct job *job, struct counting *counting)
+{
+	const struct tw_binary_counts *counts;
+	struct phrase others = { 0 };
+
+	for (size_t i = 0; (counts = tw_counts_binary(counting->counts, i)); i++) {
+		if (!counts->range_count && !counts->branch_count)
+			continue;
+		if (!selects_binary(&job->selection, counts->binary))
+			phrase_add_item(&others, "%s", tw_binary_path(counts->binary));
+		else if (!ARRAY_PUSH(&counting->selected, *counts))
+			return REFUSE("out of memory");
+	}
+	if (counting->selected.count)
+		return true;
+	if (others.items)
+		return REFUSE(
+			"the profile is empty: --binary '%s' matches nothing; there are counts "
+			"for: %s",
+			job->binary.text, phrase_end_list(&others));
+	return REFUSE("the profile is empty: %s", cause_of_no_counts(job, counting));
+}
+
+bool count_inputs(struct job *job, struct counting *counting)
+{
+	if (tw_counts_new(&counting->counts) != TW_OK)
+		return REFUSE("out of memory");
+	for (size_t i = 0; i < job->operands.count; i++)
+		if (!count_input(job, counting, job->operands.items[i]))
+			return false;
+	return select_binaries(job, counting) && job_check_strict(job);
+}
+
+void counting_free(struct counting *counting)
+{
+	ARRAY_FREE(&counting->selected);
+	tw_counts_free(counting->counts);
+}

@@ -1,0 +1,28 @@
+/* From a job's inputs to counts. */
+#ifndef CLI_COUNTING_H
+#define CLI_COUNTING_H
+
+#include "cli/job.h"
+
+#include <tracewalk/counts.h>
+
+/* All zeros is an empty one. */
+struct counting {
+	struct tw_counts *counts;
+	ARRAY(struct tw_binary_counts)
+		selected; /* what ran, of the binaries that --binary leaves */
+	/* What would explain an empty result: */
+	bool has_trace;
+	bool passed_filters;
+	bool lacks_code;
+};
+
+/*
+ * Adds up every operand, and reports its losses. False, after saying why, if one cannot be read, if
+ * --strict forbids a loss, or if nothing is selected.
+ */
+bool count_inputs(struct job *job, struct counting *counting);
+
+void counting_free(struct counting *counting);
+
+#endif

@@ -1,0 +1,74 @@
+#include "formats/dump/dump.h"
+
+#include "cli/command.h"
+
+struct dump_values {
+	size_t format;
+	bool raw;
+	bool packets;
+	bool elements;
+};
+
+#define FIELD(member) .field = offsetof(struct dump_values, member)
+
+/* clang-format off */
+static const struct option options[] = {
+	{ "raw", .type = OPTION_FLAG, FIELD(raw),
+	  .help = "the bytes, and the trace IDs in each frame" },
+	{ "packets", .type = OPTION_FLAG, FIELD(packets), .help = "the packets; no code is needed" },
+	{ "elements", .type = OPTION_FLAG, FIELD(elements),
+	  .help = "what was executed (the default)" },
+	{ "format", .value = "NAME", .type = OPTION_CHOICE, FIELD(format),
+	  .choice = text_format_name, .help = "how to print" },
+	{ 0 },
+};
+/* clang-format on */
+
+static bool dump(struct job *job, const struct dump_values *values, const char *path,
+		 const struct tw_capture *capture)
+{
+	unsigned layers = (values->raw ? DUMP_RAW : 0U) | (values->packets ? DUMP_PACKETS : 0U) |
+			  (values->elements ? DUMP_ELEMENTS : 0U);
+	struct dump_opts opts = { .selection = job->selection,
+				  .layers = layers ? layers : DUMP_ELEMENTS,
+				  .json = values->format == FORMAT_JSONL };
+	struct tw_losses losses = { 0 };
+	struct stat destination;
+
+	/* Progress would garble lines that reach the terminal, directly or through a pager. */
+	if (fstat(job->output.out.fd, &destination) != 0 || !S_ISREG(destination.st_mode))
+		job->decode.progress = NULL;
+
+	bool done = job_end_decoding(job, path,
+				     dump_capture(&job->output.out, capture, &opts, &losses)) &&
+		    job_report(job, path, capture, &losses);
+
+	losses_free(&losses);
+	return done;
+}
+
+static enum exit_status run(struct job *job, const void *values)
+{
+	const char *path = job->operands.items[0];
+	struct tw_capture *capture = NULL;
+	bool done = job_open_output(job) && job_open_input(job, path, &capture) &&
+		    job_check_filters(job, path, capture) && dump(job, values, path, capture);
+
+	tw_capture_free(capture);
+	return job_finish(job, done);
+}
+
+const struct command dump_command = {
+	.name = "dump",
+	.summary = "print the bytes, packets or elements of a capture",
+	.operands = "INPUT",
+	.details = "Prints the trace, an item a line. Several layers are interleaved by offset.\n",
+	.examples = "  tracewalk dump perf.data --sysroot rootfs | less\n"
+		    "  tracewalk dump --packets --elements trace.bin --elf firmware.elf\n",
+	.least_operands = 1,
+	.most_operands = 1,
+	.options = options,
+	.values_size = sizeof(struct dump_values),
+	.shared_options = ALL_SHARED_OPTIONS,
+	.run = run,
+};

@@ -1,0 +1,266 @@
+#include "cli/job.h"
+
+#include "cli/losses.h"
+#include "decoder/capture.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static bool is_standard_input(const char *path)
+{
+	return strcmp(path, "-") == 0;
+}
+
+const char *input_name(const char *path)
+{
+	return is_standard_input(path) ? "standard input" : path;
+}
+
+static bool refuse_overwriting(const struct job *job)
+{
+	return REFUSE("%s is part of the input; give -o another name", job->output.name);
+}
+
+static bool spares_path(const struct job *job, const char *path)
+{
+	struct stat file;
+
+	return !path || stat(path, &file) != 0 || !output_replaces(&job->output, &file) ||
+	       refuse_overwriting(job);
+}
+
+static bool spares_fd(const struct job *job, int fd)
+{
+	struct stat file;
+
+	return fstat(fd, &file) != 0 || !output_replaces(&job->output, &file) ||
+	       refuse_overwriting(job);
+}
+
+/* Checks the output against the files that the command line names. */
+static bool spares_arguments(const struct job *job)
+{
+	if (!job->output.replaces)
+		return true;
+	for (size_t i = 0; i < job->operands.count; i++) {
+		const char *path = job->operands.items[i];
+
+		if (is_standard_input(path) ? !spares_fd(job, STDIN_FILENO)
+					    : !spares_path(job, path))
+			return false;
+	}
+	ARRAY_FOR(file, &job->code_files.list)
+		if (!spares_path(job, file->path))
+			return false;
+	return true;
+}
+
+static bool is_elf_file(const char *path)
+{
+	char magic[SELFMAG];
+	struct store store;
+
+	if (store_open(&store, path, NULL) != TW_OK)
+		return false;
+
+	bool is_elf = store_read(&store, 0, magic, SELFMAG) == TW_OK &&
+		      memcmp(magic, ELFMAG, SELFMAG) == 0;
+
+	store_close(&store);
+	return is_elf;
+}
+
+/* A snapshot's descriptions are read and closed, so they are known by their names. */
+static bool spares_descriptions(const struct job *job, const char *folder)
+{
+	const char *name = basename(job->output.name);
+	const char *extension = strrchr(name, '.');
+	char path[2 * PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/%s", folder, name);
+	return !extension || strcasecmp(extension, ".ini") != 0 || spares_path(job, path);
+}
+
+/* Checks the output against the files that a capture leads to. */
+static bool spares_capture(const struct job *job, const char *path,
+			   const struct tw_capture *capture)
+{
+	const struct mapping *mapping;
+	int32_t pid;
+
+	if (!job->output.replaces)
+		return true;
+	ARRAY_FOR(store, &capture->stores)
+		if (!spares_fd(job, store->fd))
+			return false;
+	/* Looking for every binary takes time, so it is done only if the output could be one. */
+	if (!is_folder_path(path) && !is_elf_file(job->output.name))
+		return true;
+	for (size_t i = 0; (mapping = spaces_mapping_at(capture->spaces, i, &pid)); i++)
+		if (!spares_path(job, binary_load(mapping->binary)->file))
+			return false;
+	return spares_descriptions(job, path);
+}
+
+static bool close_output(struct job *job)
+{
+	bool was_open = job->output_is_open;
+
+	job->output_is_open = false;
+	return !was_open || output_close(&job->output);
+}
+
+bool job_open_output(struct job *job)
+{
+	job->output_is_open = output_open(&job->output, job->output_path);
+	return job->output_is_open && spares_arguments(job);
+}
+
+bool job_open_output_in(struct job *job, struct output_folder *folder, const char *name,
+			const char *extension)
+{
+	if (!close_output(job))
+		return false;
+	job->output_is_open = output_open_in_folder(&job->output, folder, name, extension);
+	return job->output_is_open && spares_arguments(job);
+}
+
+static bool check_sysroot(const char *path)
+{
+	struct stat folder;
+
+	if (!path)
+		return true;
+	if (stat(path, &folder) != 0)
+		return REFUSE("--sysroot %s: %s", path, strerror(errno));
+	return S_ISDIR(folder.st_mode) ||
+	       REFUSE("--sysroot %s: not a folder; give a single binary with --elf", path);
+}
+
+bool job_open_input(struct job *job, const char *path, struct tw_capture **capture)
+{
+	struct tw_error error = { "" };
+	enum tw_status status;
+
+	if (!check_sysroot(job->open.sysroot))
+		return false;
+	if (!is_standard_input(path))
+		status = tw_capture_open(path, &job->open, capture, &error);
+	else if (isatty(STDIN_FILENO))
+		return REFUSE("standard input is a terminal; pipe a capture in, or name a file");
+	else
+		status = tw_capture_open_fd(STDIN_FILENO, input_name(path), &job->open, capture,
+					    &error);
+	if (status == TW_OK)
+		return spares_capture(job, path, *capture);
+	if (*error.message)
+		return REFUSE("%s", error.message);
+	return REFUSE("%s: %s", input_name(path), tw_status_text(status));
+}
+
+/* Is a value new to the set? Without memory it seems so, and is merely listed twice. */
+static bool is_new(struct table *seen, uint64_t value)
+{
+	uint64_t *times = table_put(seen, value, 0);
+
+	return !times || !(*times)++;
+}
+
+static bool check_buffer(const char *name, const struct tw_capture *capture, const char *buffer)
+{
+	struct phrase names = { 0 };
+	struct table seen = { 0 };
+	const struct tw_run *run;
+
+	for (size_t i = 0; (run = tw_capture_run(capture, i)); i++) {
+		if (strcmp(run->buffer, buffer) == 0)
+			break;
+		if (is_new(&seen, (uintptr_t)run->buffer))
+			phrase_add_item(&names, "%s", run->buffer);
+	}
+	table_free(&seen);
+	return run || REFUSE("%s: --buffer %s matches nothing; the buffers are: %s", name, buffer,
+			     phrase_end_list(&names));
+}
+
+static bool check_units(const struct job *job, const char *name, const struct tw_capture *capture)
+{
+	struct phrase filter = { 0 };
+	struct phrase units = { 0 };
+	const struct tw_unit *unit;
+
+	for (size_t i = 0; (unit = tw_capture_unit(capture, i)); i++) {
+		if (selects_unit(&job->selection, unit))
+			return true;
+		if (unit->protocol == TW_PROTOCOL_SPE)
+			phrase_add_item(&units, "SPE of CPU %d", unit->cpu);
+		else if (unit->cpu >= 0)
+			phrase_add_item(&units, "ID 0x%x on CPU %d", unit->trace_id, unit->cpu);
+		else
+			phrase_add_item(&units, "ID 0x%x on an unknown CPU", unit->trace_id);
+	}
+	if (job->cpu.given)
+		phrase_add(&filter, "--cpu %d ", job->decode.cpu);
+	if (job->trace_id.given)
+		phrase_add(&filter, "--trace-id 0x%x ", job->decode.trace_id);
+	return REFUSE("%s: %smatches nothing; the trace units are: %s", name, filter.text,
+		      phrase_end_list(&units));
+}
+
+bool job_check_filters(const struct job *job, const char *path, const struct tw_capture *capture)
+{
+	if (job->decode.buffer && !check_buffer(input_name(path), capture, job->decode.buffer))
+		return false;
+	return !(job->cpu.given || job->trace_id.given) ||
+	       check_units(job, input_name(path), capture);
+}
+
+bool job_end_decoding(struct job *job, const char *path, enum tw_status status)
+{
+	progress_clear(&job->progress);
+	if (status == TW_EIO)
+		return REFUSE("%s: reading failed; did the file shrink, or its disk fail?",
+			      input_name(path));
+	return status == TW_OK || REFUSE("%s: %s", input_name(path), tw_status_text(status));
+}
+
+bool job_report(struct job *job, const char *path, const struct tw_capture *capture,
+		const struct tw_losses *decoded)
+{
+	/* Flushing puts the summary after the output where both go to one place. */
+	bool cut_short = job->output_is_open && !out_flush(&job->output.out);
+	struct tw_losses losses = { 0 };
+	enum tw_status status = losses_add_all(&losses, tw_capture_losses(capture));
+
+	if (status == TW_OK && decoded)
+		status = losses_add_all(&losses, decoded);
+	job->lost |= losses.entries.count > 0;
+	/* Under --strict the summary is the reason for failing. */
+	if (status == TW_OK && (job->strict || !(job->quiet || cut_short)))
+		say_losses(input_name(path), &losses);
+	losses_free(&losses);
+	return job_end_decoding(job, path, status);
+}
+
+bool job_check_strict(const struct job *job)
+{
+	return !(job->strict && job->lost) || REFUSE("trace was lost, and --strict forbids that");
+}
+
+enum exit_status job_finish(struct job *job, bool succeeded)
+{
+	succeeded = close_output(job) && succeeded && job_check_strict(job) && outputs_commit();
+	return succeeded ? EXIT_DONE : EXIT_FAILED;
+}
+
+void job_free(struct job *job)
+{
+	outputs_discard();
+	ARRAY_FOR(file, &job->code_files.list)
+		free((char *)file->path);
+	ARRAY_FREE(&job->code_files.list);
+	if (job->binary.text)
+		regfree(&job->binary.regex);
+}

@@ -1,0 +1,108 @@
+/*
+ * What the subcommands share: the common options, and the steps from input to output. A typical one
+ * calls job_open_output(), job_open_input(), decodes and prints, then job_report() and
+ * job_finish().
+ *
+ * Each function that returns false has said why.
+ */
+#ifndef CLI_JOB_H
+#define CLI_JOB_H
+
+#include "cli/options.h"
+#include "cli/output.h"
+#include "cli/progress.h"
+#include "formats/dump/selection.h"
+
+enum shared_options {
+	INPUT_OPTIONS = 1 << 0,
+	FILTER_OPTIONS = 1 << 1,
+	OUTPUT_OPTIONS = 1 << 2,
+	ALL_SHARED_OPTIONS = INPUT_OPTIONS | FILTER_OPTIONS | OUTPUT_OPTIONS,
+};
+
+enum {
+	SHARED_GROUP_COUNT = 4
+};
+
+/* The choices of --format, for commands that print for people or for programs. */
+enum text_format {
+	FORMAT_TEXT,
+	FORMAT_JSONL,
+};
+
+const char *text_format_name(size_t format);
+
+struct binary_pattern {
+	const char *text; /* NULL: none was given */
+	regex_t regex;
+};
+
+struct code_files {
+	ARRAY(struct tw_code_file) list; /* it owns the paths */
+};
+
+struct job {
+	struct operands operands;
+	/* Ready for the library after job_prepare(): */
+	struct tw_open_opts open;
+	struct tw_decode_opts decode;
+	struct selection selection;
+	/* The options that are not fields of those: */
+	struct code_files code_files;
+	struct binary_pattern binary;
+	struct number trace_id;
+	struct number cpu;
+	struct number tid;
+	struct number threads;
+	size_t protocol;
+	size_t framing;
+	size_t walker;
+	const char *output_path;
+	bool strict;
+	bool quiet;
+	char default_cache[PATH_MAX];
+	/* The state of the run: */
+	struct output output;
+	bool output_is_open;
+	struct progress progress;
+	bool lost; /* job_report() has seen a loss */
+};
+
+/* Lists the groups that shared (enum shared_options) names, and then the end of the list. */
+void job_list_groups(struct job *job, unsigned shared, struct option_group *groups);
+
+/* Turns the parsed options into the library's. False if they do not go together. */
+bool job_prepare(struct job *job);
+
+/* Opens what -o names, or standard output, as job->output. An input is never overwritten. */
+bool job_open_output(struct job *job);
+
+/* The same for one file of a folder. The file before it is closed. */
+bool job_open_output_in(struct job *job, struct output_folder *folder, const char *name,
+			const char *extension);
+
+/* Opens an operand. Open the output first, so that it can be checked against the capture. */
+bool job_open_input(struct job *job, const char *path, struct tw_capture **capture);
+
+/* False, after saying what the capture has, if --buffer, --cpu or --trace-id matches nothing. */
+bool job_check_filters(const struct job *job, const char *path, const struct tw_capture *capture);
+
+/* Ends the decoding of an input. False unless status is TW_OK. */
+bool job_end_decoding(struct job *job, const char *path, enum tw_status status);
+
+/* Prints the summary of what the capture and its decoding lost. decoded may be NULL. */
+bool job_report(struct job *job, const char *path, const struct tw_capture *capture,
+		const struct tw_losses *decoded);
+
+/* False if --strict forbids what job_report() saw. */
+bool job_check_strict(const struct job *job);
+
+/* Closes the output and, if all went well, lets its files appear. */
+enum exit_status job_finish(struct job *job, bool succeeded);
+
+void job_free(struct job *job);
+
+/* An operand as messages call it. */
+const char *input_name(const char *path);
+
+#endif

@@ -1,0 +1,151 @@
+#include "cli/losses.h"
+
+#include "cli/messages.h"
+#include "disasm/binary.h"
+#include "formats/text/out.h"
+
+#include <inttypes.h>
+
+enum {
+	MAX_LINES_PER_REASON = 8,
+	MAX_QUOTED_SIZE = 400, /* of a path or a cause, so that the cure always fits on the line */
+};
+
+struct wording {
+	const char *what;  /* the binary's path follows it */
+	const char *cause; /* unless the loss has its own */
+	const char *cure;
+};
+
+static const struct wording wordings[] = {
+	[TW_LOSS_TRUNCATED_FILE] = { "the file is cut short", "it ends before its data does",
+				     "copy it again, or let the recorder finish" },
+	[TW_LOSS_RECORDS] = { "side-band records were lost", "mappings and threads may be missing",
+			      "record with a larger data buffer (perf record -m)" },
+	[TW_LOSS_BUFFER_FULL] = { "the recorder dropped trace", "its buffer was full",
+				  "record with a larger AUX buffer (perf record -m ,SIZE)" },
+	[TW_LOSS_MISSING_TRACE] = { "trace is missing", "the capture names bytes that it lacks",
+				    "record or copy it again" },
+	[TW_LOSS_UNSUPPORTED] = { "trace was skipped", "its protocol is not decoded",
+				  "record ETMv4 or ETE instruction trace" },
+	[TW_LOSS_FRAMING] = { "the frames are interrupted", "a barrier or a broken frame",
+			      "use a larger buffer; for raw trace, check --framing" },
+	[TW_LOSS_UNSYNCED] = { "bytes were skipped", "no sync point came before them",
+			       "usual where a buffer wrapped; more frequent syncs lose less" },
+	[TW_LOSS_OVERFLOW] = { "the trace unit overflowed", "it made more than its sink took",
+			       "trace less code, or turn off timestamps and cycle counts" },
+	[TW_LOSS_BAD_PACKET] = { "bad packet", "the trace is damaged",
+				 "record again; for raw trace, check --protocol and --reg" },
+	[TW_LOSS_BAD_FLOW] = { "packets contradict each other", "the trace is damaged",
+			       "record again; for raw trace, check --protocol and --reg" },
+	[TW_LOSS_NO_MAPPING] = { "execution left the known code", "nothing is mapped there",
+				 "supply it with --elf FILE[@ADDRESS] or --image FILE@ADDRESS" },
+	[TW_LOSS_NO_IMAGE] = { "no code for", "it has none at that address",
+			       "supply it with --sysroot DIR or --elf FILE" },
+	[TW_LOSS_WRONG_BUILD_ID] = { "wrong build ID for", "the file is not the one that ran",
+				     "supply the recorded build with --sysroot DIR or --elf FILE" },
+	[TW_LOSS_IMPOSSIBLE_ATOM] = { "the trace does not fit the code of",
+				      "it differs from what ran",
+				      "supply the code as it was in memory, with --elf or --image" },
+};
+
+bool is_lack_of_code(enum tw_loss_reason reason)
+{
+	return reason == TW_LOSS_NO_MAPPING || reason == TW_LOSS_NO_IMAGE ||
+	       reason == TW_LOSS_WRONG_BUILD_ID;
+}
+
+static struct wording wording_of(const struct tw_loss *loss)
+{
+	struct wording wording = { tw_loss_name(loss->reason), "unknown cause", "record again" };
+
+	if ((size_t)loss->reason < ARRAY_SIZE(wordings) && wordings[loss->reason].what)
+		wording = wordings[loss->reason];
+	if (loss->detail)
+		wording.cause = loss->detail;
+	if (!loss->binary || !is_lack_of_code(loss->reason))
+		return wording;
+
+	const struct binary_image *image = binary_load(loss->binary);
+
+	if (image->problem)
+		wording.cause = image->problem;
+	if (image->state == BINARY_NO_FILE)
+		wording.cure = "supply it with --image FILE@ADDRESS, or run 'perf inject --jit'";
+	return wording;
+}
+
+static void add_extent(struct phrase *phrase, const struct tw_loss *loss)
+{
+	bool has_address = is_lack_of_code(loss->reason) || loss->reason == TW_LOSS_IMPOSSIBLE_ATOM;
+
+	if (loss->count == 1)
+		phrase_add(phrase, "once");
+	else
+		phrase_add(phrase, "%" PRIu64 " times", loss->count);
+	if (loss->bytes)
+		phrase_add(phrase, ", %" PRIu64 " byte%s", loss->bytes, plural(loss->bytes));
+	if (!loss->buffer && !loss->offset)
+		return;
+	phrase_add(phrase, ", %sat offset 0x%" PRIx64, loss->count == 1 ? "" : "first ",
+		   loss->offset);
+	if (loss->buffer)
+		phrase_add(phrase, " in %.*s", MAX_QUOTED_SIZE, loss->buffer);
+	if (has_address)
+		phrase_add(phrase, ", address 0x%" PRIx64, loss->address);
+}
+
+static void say_loss(const char *input, const struct tw_loss *loss)
+{
+	struct wording wording = wording_of(loss);
+	struct phrase extent = { 0 };
+
+	add_extent(&extent, loss);
+	say("%s: %s%s%.*s: %.*s (%s); %s", input, wording.what, loss->binary ? " " : "",
+	    MAX_QUOTED_SIZE, loss->binary ? tw_binary_path(loss->binary) : "", MAX_QUOTED_SIZE,
+	    wording.cause, extent.text, wording.cure);
+}
+
+/* By reason, then the most frequent first, then by place. */
+static int compare_losses(const void *left, const void *right)
+{
+	const struct tw_loss *a = left;
+	const struct tw_loss *b = right;
+
+	if (a->reason != b->reason)
+		return COMPARE(a->reason, b->reason);
+	if (a->count != b->count)
+		return COMPARE(b->count, a->count);
+	return a->run != b->run ? COMPARE(a->run, b->run) : COMPARE(a->offset, b->offset);
+}
+
+static void say_reason(const char *input, const struct tw_loss *losses, size_t count)
+{
+	uint64_t unshown = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		if (i < MAX_LINES_PER_REASON)
+			say_loss(input, &losses[i]);
+		else
+			unshown = add_saturating(unshown, losses[i].count);
+	}
+	if (count > MAX_LINES_PER_REASON)
+		say("%s: and %zu more like that (%" PRIu64 " time%s); 'tracewalk %s' shows them",
+		    input, count - MAX_LINES_PER_REASON, unshown, plural(unshown),
+		    losses->reason == TW_LOSS_UNSUPPORTED || is_lack_of_code(losses->reason)
+			    ? "info"
+			    : "dump");
+}
+
+void say_losses(const char *input, struct tw_losses *losses)
+{
+	const struct tw_loss *entries = losses->entries.items;
+
+	losses_sort(losses);
+	ARRAY_SORT(&losses->entries, compare_losses);
+	for (size_t first = 0, end = 0; first < losses->entries.count; first = end) {
+		while (end < losses->entries.count && entries[end].reason == entries[first].reason)
+			end++;
+		say_reason(input, &entries[first], end - first);
+	}
+}

@@ -1,0 +1,13 @@
+/* The summary of losses, in words. */
+#ifndef CLI_LOSSES_H
+#define CLI_LOSSES_H
+
+#include "decoder/losses.h"
+
+/* A line for each of the largest losses of each reason. It reorders them: only free them after. */
+void say_losses(const char *input, struct tw_losses *losses);
+
+/* Is it a loss that supplying the right code would cure? */
+bool is_lack_of_code(enum tw_loss_reason reason);
+
+#endif

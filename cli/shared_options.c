@@ -1,0 +1,266 @@
+/* The options that several subcommands take. */
+#include "cli/job.h"
+
+#include "formats/text/names.h"
+
+#include <stdio.h>
+#include <strings.h>
+#include <unistd.h>
+
+enum {
+	MAX_TRACE_ID = 0x7f,
+	MAX_THREADS = 1024, /* more than any machine has cores to use */
+};
+
+#define FIELD(member) .field = offsetof(struct job, member)
+
+#define REGISTER(name, member)                                                            \
+	{                                                                                 \
+		name, offsetof(struct tw_open_opts, member),                              \
+			sizeof(((struct tw_open_opts *)NULL)->member) == sizeof(uint64_t) \
+	}
+
+static const struct {
+	const char *name;
+	size_t field;
+	bool is_64_bit;
+} registers[] = {
+	REGISTER("TRCCONFIGR", registers.trcconfigr),
+	REGISTER("TRCTRACEIDR", registers.trctraceidr),
+	REGISTER("TRCIDR0", registers.trcidr0),
+	REGISTER("TRCIDR1", registers.trcidr1),
+	REGISTER("TRCIDR2", registers.trcidr2),
+	REGISTER("TRCIDR8", registers.trcidr8),
+	REGISTER("TRCDEVARCH", registers.trcdevarch),
+	REGISTER("MIDR", midr),
+};
+
+static bool set_register(char *opts, size_t index, const char *text, struct tw_error *error)
+{
+	bool is_64_bit = registers[index].is_64_bit;
+	uint64_t value;
+
+	if (!parse_number(text, &value) || (!is_64_bit && value > UINT32_MAX))
+		return FAIL(error, false, "the value must be a %d-bit number, with 0x if it is hex",
+			    is_64_bit ? 64 : 32);
+	if (is_64_bit)
+		memcpy(opts + registers[index].field, &value, sizeof(value));
+	else
+		memcpy(opts + registers[index].field, &(uint32_t){ (uint32_t)value },
+		       sizeof(uint32_t));
+	return true;
+}
+
+static bool take_register(void *field, const char *text, struct tw_error *error)
+{
+	size_t size = strcspn(text, "=");
+	struct phrase names = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(registers); i++) {
+		if (text[size] && strlen(registers[i].name) == size &&
+		    strncasecmp(registers[i].name, text, size) == 0)
+			return set_register(field, i, text + size + 1, error);
+		phrase_add_item(&names, "%s", registers[i].name);
+	}
+	return FAIL(error, false, "give NAME=VALUE, where NAME is one of %s",
+		    phrase_end_list(&names));
+}
+
+static bool take_code_file(struct code_files *files, const char *text, bool is_image,
+			   struct tw_error *error)
+{
+	struct tw_code_file file = { .is_image = is_image };
+	const char *at = strrchr(text, '@');
+
+	/* A path can hold an @ of its own. */
+	if (at && (is_image || access(text, F_OK) != 0)) {
+		file.has_address = parse_number(at + 1, &file.address);
+		if (!file.has_address && !strpbrk(at, "/."))
+			return FAIL(error, false, "'%s' is not an address such as 0x8000", at + 1);
+	}
+	if (at == text || (is_image && !file.has_address))
+		return FAIL(error, false, "give FILE@ADDRESS, such as code.bin@0x8000");
+
+	char *path = file.has_address ? strndup(text, (size_t)(at - text)) : strdup(text);
+
+	file.path = path;
+	if (path && ARRAY_PUSH(&files->list, file))
+		return true;
+	free(path);
+	return FAIL(error, false, "out of memory");
+}
+
+static bool take_elf(void *field, const char *text, struct tw_error *error)
+{
+	return take_code_file(field, text, false, error);
+}
+
+static bool take_image(void *field, const char *text, struct tw_error *error)
+{
+	return take_code_file(field, text, true, error);
+}
+
+static bool take_pattern(void *field, const char *text, struct tw_error *error)
+{
+	struct binary_pattern *pattern = field;
+
+	if (pattern->text)
+		return FAIL(error, false, "give one pattern; 'a|b' matches either");
+
+	int result = regcomp(&pattern->regex, text, REG_EXTENDED | REG_NOSUB);
+
+	if (result) {
+		char reason[sizeof(error->message) / 2];
+
+		regerror(result, &pattern->regex, reason, sizeof(reason));
+		return FAIL(error, false, "not an extended regular expression: %s", reason);
+	}
+	pattern->text = text;
+	return true;
+}
+
+static const char *raw_protocol_name(size_t protocol)
+{
+	return protocol < TW_PROTOCOL_OTHER ? protocol_name(protocol) : NULL;
+}
+
+static const char *walker_name(size_t walker)
+{
+	static const char *const names[] = {
+		[TW_WALKER_FAST] = "fast",
+		[TW_WALKER_CAPSTONE] = "capstone",
+	};
+
+	return NAME_AT(names, walker);
+}
+
+const char *text_format_name(size_t format)
+{
+	static const char *const names[] = { [FORMAT_TEXT] = "text", [FORMAT_JSONL] = "jsonl" };
+
+	return NAME_AT(names, format);
+}
+
+/* clang-format off */
+static const struct option code_options[] = {
+	{ "sysroot", .alias = "symfs", .value = "DIR", .type = OPTION_TEXT, FIELD(open.sysroot),
+	  .help = "where the recorded paths are rooted" },
+	{ "elf", .value = "FILE[@ADDRESS]", .type = OPTION_CUSTOM, FIELD(code_files),
+	  .take = take_elf,
+	  .help = "the code of raw trace, or a stand-in for the recorded binary with the same build "
+		  "ID or base name; may be repeated" },
+	{ "image", .value = "FILE@ADDRESS", .type = OPTION_CUSTOM, FIELD(code_files),
+	  .take = take_image, .help = "likewise, for plain bytes of code" },
+	{ "build-id-cache", .value = "DIR", .type = OPTION_TEXT, FIELD(open.build_id_cache),
+	  .help = "perf's cache of binaries (default ~/.debug)" },
+	{ "walker", .value = "NAME", .type = OPTION_CHOICE, FIELD(walker), .choice = walker_name,
+	  .help = "what finds the branches" },
+	{ "threads", .value = "N", .type = OPTION_NUMBER, FIELD(threads), .most = MAX_THREADS,
+	  .help = "how many threads count (default 0: one a core)" },
+	{ 0 },
+};
+
+static const struct option raw_options[] = {
+	{ "protocol", .value = "NAME", .type = OPTION_CHOICE, FIELD(protocol),
+	  .choice = raw_protocol_name, .help = "what it is" },
+	{ "framing", .value = "NAME", .type = OPTION_CHOICE, FIELD(framing), .choice = framing_name,
+	  .help = "how it is wrapped" },
+	{ "reg", .value = "NAME=VALUE", .type = OPTION_CUSTOM, FIELD(open), .take = take_register,
+	  .help = "a register of the trace unit, such as TRCCONFIGR=0x1001; the others are 0" },
+	{ 0 },
+};
+
+static const struct option filter_options[] = {
+	{ "binary", .value = "REGEX", .type = OPTION_CUSTOM, FIELD(binary), .take = take_pattern,
+	  .help = "only the binaries whose paths match" },
+	{ "buffer", .value = "NAME", .type = OPTION_TEXT, FIELD(decode.buffer),
+	  .help = "only this trace buffer" },
+	{ "trace-id", .value = "N", .type = OPTION_NUMBER, FIELD(trace_id), .most = MAX_TRACE_ID,
+	  .help = "only the trace unit with this ID" },
+	{ "cpu", .value = "N", .type = OPTION_NUMBER, FIELD(cpu), .most = INT32_MAX,
+	  .help = "only this CPU" },
+	{ "tid", .value = "N", .type = OPTION_NUMBER, FIELD(tid), .most = INT32_MAX,
+	  .help = "only this thread" },
+	{ 0 },
+};
+
+static const struct option output_options[] = {
+	{ "output", .letter = 'o', .value = "FILE", .type = OPTION_TEXT, FIELD(output_path),
+	  .help = "write this file, whole or not at all" },
+	{ "strict", .type = OPTION_FLAG, FIELD(strict), .help = "fail if any trace was lost" },
+	{ "quiet", .letter = 'q', .type = OPTION_FLAG, FIELD(quiet),
+	  .help = "show no progress, and no summary of losses" },
+	{ 0 },
+};
+/* clang-format on */
+
+void job_list_groups(struct job *job, unsigned shared, struct option_group *groups)
+{
+	if (shared & INPUT_OPTIONS) {
+		*groups++ = (struct option_group){ "Code and decoding", code_options, job };
+		*groups++ = (struct option_group){ "Raw trace", raw_options, job };
+	}
+	if (shared & FILTER_OPTIONS)
+		*groups++ = (struct option_group){ "Filters", filter_options, job };
+	if (shared & OUTPUT_OPTIONS)
+		*groups++ = (struct option_group){ "Output", output_options, job };
+	*groups = (struct option_group){ 0 };
+}
+
+/* NULL if it is unset or empty. */
+static const char *environment(const char *name)
+{
+	const char *value = getenv(name);
+
+	return value && *value ? value : NULL;
+}
+
+static void prepare_open(struct job *job)
+{
+	struct tw_open_opts *opts = &job->open;
+	const char *home = environment("HOME");
+
+	opts->size = sizeof(*opts);
+	opts->temp_dir = environment("TMPDIR");
+	opts->code_files = job->code_files.list.items;
+	opts->code_file_count = job->code_files.list.count;
+	opts->protocol = (enum tw_protocol)job->protocol;
+	opts->framing = (enum tw_framing)job->framing;
+	if (!opts->build_id_cache && home) {
+		snprintf(job->default_cache, sizeof(job->default_cache), "%s/.debug", home);
+		opts->build_id_cache = job->default_cache;
+	}
+}
+
+static void prepare_decode(struct job *job)
+{
+	struct tw_decode_opts *opts = &job->decode;
+
+	opts->size = sizeof(*opts);
+	opts->filters |= (job->trace_id.given ? TW_FILTER_TRACE_ID : 0U) |
+			 (job->cpu.given ? TW_FILTER_CPU : 0U) |
+			 (job->tid.given ? TW_FILTER_TID : 0U);
+	opts->trace_id = (uint32_t)job->trace_id.value;
+	opts->cpu = (int32_t)job->cpu.value;
+	opts->tid = (int32_t)job->tid.value;
+	opts->walker = (enum tw_walker)job->walker;
+	opts->threads = (uint32_t)job->threads.value;
+	if (!job->quiet && isatty(STDERR_FILENO)) {
+		opts->progress = progress_show;
+		opts->progress_context = &job->progress;
+		progress_start(&job->progress);
+	}
+}
+
+bool job_prepare(struct job *job)
+{
+	size_t standard_inputs = 0;
+
+	prepare_open(job);
+	prepare_decode(job);
+	job->selection.decode = &job->decode;
+	job->selection.binaries = job->binary.text ? &job->binary.regex : NULL;
+	for (size_t i = 0; i < job->operands.count; i++)
+		standard_inputs += strcmp(job->operands.items[i], "-") == 0;
+	return standard_inputs < 2 || REFUSE("standard input (-) can be read only once");
+}

@@ -1,0 +1,197 @@
+#include "formats/dump/line.h"
+
+enum {
+	MIN_OFFSET_DIGITS = 6,
+	MAX_BUFFER_WIDTH = 24, /* a longer name pushes its own lines to the right */
+	ID_WIDTH = 4,
+	KIND_WIDTH = 15,
+	GUTTER = 2,
+	BYTE_WIDTH = 3,
+};
+
+/* The subject of a source's label. */
+struct source_label {
+	const struct printer *printer;
+	const struct origin *origin;
+};
+
+void printer_init(struct printer *printer, struct out *out, const struct tw_capture *capture,
+		  size_t row_bytes)
+{
+	const struct tw_run *run;
+
+	*printer = (struct printer){ .out = out,
+				     .offset_digits = MIN_OFFSET_DIGITS,
+				     .buffer_width = strlen("buffer"),
+				     .row_bytes = row_bytes };
+	for (size_t i = 0; (run = tw_capture_run(capture, i)); i++) {
+		unsigned digits = hex_digits(run->offset + run->size);
+		size_t width = safe_width(run->buffer);
+
+		printer->offset_digits = MAX(printer->offset_digits, digits);
+		printer->buffer_width = MAX(printer->buffer_width, MIN(width, MAX_BUFFER_WIDTH));
+	}
+}
+
+void printer_free(struct printer *printer)
+{
+	labels_free(&printer->sources);
+}
+
+void print_heading(struct printer *printer)
+{
+	out_format(printer->out, "%-*s  %-*s  %-*s  ", (int)printer->offset_digits, "offset",
+		   (int)printer->buffer_width, "buffer", ID_WIDTH, "id");
+	if (printer->row_bytes)
+		out_format(printer->out, "%-*s ", (int)printer->row_bytes * BYTE_WIDTH, "bytes");
+	out_format(printer->out, "%-*s meaning\n", KIND_WIDTH, "kind");
+}
+
+static bool has_trace_id(const struct tw_unit *unit)
+{
+	return unit && unit->protocol != TW_PROTOCOL_SPE;
+}
+
+static void render_text_source(struct out *out, const void *subject)
+{
+	const struct source_label *label = subject;
+	const struct origin *origin = label->origin;
+
+	out_padding(out, 0, GUTTER);
+	out_padding(out, out_safe(out, origin->run->buffer), label->printer->buffer_width);
+	if (has_trace_id(origin->unit))
+		out_format(out, "  0x%02x  ", origin->unit->trace_id);
+	else
+		out_padding(out, 0, GUTTER + ID_WIDTH + GUTTER);
+}
+
+static void render_json_source(struct out *out, const void *subject)
+{
+	const struct origin *origin = ((const struct source_label *)subject)->origin;
+
+	json_string(out, "buffer", origin->run->buffer);
+	if (has_trace_id(origin->unit))
+		json_number(out, "trace_id", origin->unit->trace_id);
+	if (origin->unit)
+		json_id(out, "cpu", origin->unit->cpu);
+}
+
+static ALWAYS_INLINE void print_source(struct printer *printer, const struct origin *origin,
+				       label_renderer *render)
+{
+	out_label(&printer->sources, printer->out, (uintptr_t)origin->run->buffer,
+		  (uintptr_t)origin->unit, render, &(struct source_label){ printer, origin });
+}
+
+char *put_spaced_bytes(char *at, const uint8_t *bytes, size_t size)
+{
+	static const char digits[] = "0123456789abcdef";
+
+	for (size_t i = 0; i < size; i++) {
+		*at++ = digits[bytes[i] >> 4];
+		*at++ = digits[bytes[i] & 0xf];
+		*at++ = ' ';
+	}
+	return at;
+}
+
+char *begin_text_line(struct printer *printer, const struct origin *origin, const uint8_t *bytes,
+		      size_t size, const char *kind)
+{
+	struct out *out = printer->out;
+	char *at = out_reserve(out, PUT_NUMBER_SIZE);
+
+	out_commit(out, put_hex_digits(at, origin->offset, printer->offset_digits));
+	print_source(printer, origin, render_text_source);
+	at = out_reserve(out, OUT_MAX_RESERVE);
+	/* Blanking a fixed size first is quicker than padding each column. */
+	memset(at, ' ', RAW_ROW_BYTES * BYTE_WIDTH + KIND_WIDTH + 1 + 1);
+	if (printer->row_bytes) {
+		put_spaced_bytes(at, bytes, MIN(size, printer->row_bytes));
+		at += printer->row_bytes * BYTE_WIDTH + 1;
+	}
+
+	char *end = put_text(at, kind);
+
+	*end = ' ';
+	return MAX(end, at + KIND_WIDTH) + 1;
+}
+
+/* Spaces that were flushed already stay; no line's meaning is preceded by a flush. */
+static void end_row(struct out *out, char *at)
+{
+	while (at > out->buffer && at[-1] == ' ')
+		at--;
+	out_commit(out, at);
+	out_char(out, '\n');
+}
+
+void end_text_line(struct printer *printer, char *at, const uint8_t *bytes, size_t size)
+{
+	size_t row = printer->row_bytes;
+
+	end_row(printer->out, at);
+	for (size_t done = row; done < size; done += row) {
+		at = out_reserve(printer->out, OUT_MAX_RESERVE);
+		at = put_padding(at, at + printer->offset_digits + printer->buffer_width +
+					     ID_WIDTH + 3 * (size_t)GUTTER);
+		end_row(printer->out, put_spaced_bytes(at, bytes + done, MIN(row, size - done)));
+	}
+}
+
+void begin_json_line(struct printer *printer, const struct origin *origin, const char *kind)
+{
+	json_begin(printer->out, kind);
+	json_number(printer->out, "offset", origin->offset);
+	print_source(printer, origin, render_json_source);
+}
+
+void json_bytes(struct out *out, const char *key, const uint8_t *bytes, size_t size)
+{
+	json_key(out, key);
+	out_char(out, '"');
+	for (size_t i = 0; i < size; i++)
+		out_commit(out, put_hex_digits(out_reserve(out, PUT_NUMBER_SIZE), bytes[i], 2));
+	out_char(out, '"');
+}
+
+char *put_context(char *at, const struct tw_context *context)
+{
+	at = put_decimal(put_text(at, "EL"), context->exception_level);
+	at = put_text(put_text(at, " "), security_name(context->security));
+	at = put_text(at, context->aarch64 ? " AArch64 " : " AArch32 ");
+	if (context->has_context_id)
+		at = put_named_hex(at, "context_id", context->context_id);
+	if (context->has_vmid)
+		at = put_named_hex(at, "vmid", context->vmid);
+	return at;
+}
+
+void json_context(struct out *out, const struct tw_context *context)
+{
+	json_number(out, "exception_level", context->exception_level);
+	json_name(out, "security", security_name(context->security));
+	json_bool(out, "aarch64", context->aarch64);
+	if (context->has_context_id)
+		json_number(out, "context_id", context->context_id);
+	if (context->has_vmid)
+		json_number(out, "vmid", context->vmid);
+}
+
+char *put_exception(char *at, const struct tw_unit *unit, uint64_t type)
+{
+	char room[EXCEPTION_NAME_SIZE];
+	const char *name = exception_name(type, unit->m_profile, room);
+
+	if (name)
+		at = put_text(put_text(at, name), " ");
+	return put_named_hex(at, "type", type);
+}
+
+void json_exception(struct out *out, const struct tw_unit *unit, uint64_t type)
+{
+	char room[EXCEPTION_NAME_SIZE];
+
+	json_number(out, "type", type);
+	json_string(out, "name", exception_name(type, unit->m_profile, room));
+}

@@ -1,0 +1,20 @@
+/* Which parts of a capture the user's filters leave. */
+#ifndef FORMATS_DUMP_SELECTION_H
+#define FORMATS_DUMP_SELECTION_H
+
+#include <regex.h>
+#include <tracewalk/capture.h>
+
+struct selection {
+	const struct tw_decode_opts *decode;
+	const regex_t *binaries; /* matches the paths to keep; NULL keeps all */
+};
+
+bool selects_binary(const struct selection *selection, const struct tw_binary *binary);
+bool selects_unit(const struct selection *selection, const struct tw_unit *unit);
+
+/* False only if the run can hold nothing that is selected: frames may be of any unit. */
+bool selects_run(const struct selection *selection, const struct tw_capture *capture,
+		 const struct tw_run *run);
+
+#endif

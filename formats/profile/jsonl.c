@@ -1,0 +1,125 @@
+/* The profile as JSON Lines: everything that the counts hold, in ELF virtual addresses. */
+#include "disasm/binary.h"
+#include "formats/profile/writers.h"
+#include "formats/text/json.h"
+#include "formats/text/labels.h"
+#include "formats/text/names.h"
+
+enum {
+	PROFILE_VERSION = 1
+};
+
+/* The keys that name a binary: as a line's own or as a target, by path or by build ID too. */
+enum naming {
+	NAMING_TARGET = 1 << 0,
+	NAMING_BUILD_ID = 1 << 1,
+};
+
+struct mention {
+	const struct tw_binary *binary;
+	unsigned naming;
+};
+
+struct writer {
+	struct out *out;
+	struct labels labels;
+	struct mention own; /* the binary being written */
+};
+
+static void render_mention(struct out *out, const void *subject)
+{
+	const struct mention *mention = subject;
+	bool target = mention->naming & NAMING_TARGET;
+
+	json_string(out, target ? "to_binary" : "binary", tw_binary_path(mention->binary));
+	if (mention->naming & NAMING_BUILD_ID)
+		json_string(out, target ? "to_build_id" : "build_id",
+			    tw_binary_build_id(mention->binary));
+}
+
+static void write_mention(struct writer *writer, struct mention mention)
+{
+	out_label(&writer->labels, writer->out, (uintptr_t)mention.binary, mention.naming,
+		  render_mention, &mention);
+}
+
+static void write_range(struct writer *writer, const struct tw_range_count *range)
+{
+	struct out *out = writer->out;
+
+	json_begin(out, "range");
+	write_mention(writer, writer->own);
+	json_hex(out, "start", range->start);
+	json_hex(out, "last", range->last);
+	json_hex(out, "end", range->end);
+	json_number(out, "count", range->count);
+	json_number(out, "not_taken", range->not_taken);
+	json_number(out, "instructions", range->instructions);
+	json_name(out, "isa", isa_name(range->isa));
+	json_end(out);
+}
+
+static void write_branch(struct writer *writer, const struct tw_branch_count *branch)
+{
+	struct out *out = writer->out;
+
+	json_begin(out, "branch");
+	write_mention(writer, writer->own);
+	json_hex(out, "from", branch->from);
+	if (branch->to_binary) {
+		struct mention target = { branch->to_binary, NAMING_TARGET };
+
+		/* Another binary may have no line of its own in this file. */
+		if (target.binary != writer->own.binary &&
+		    !binary_same(target.binary, writer->own.binary))
+			target.naming |= NAMING_BUILD_ID;
+		write_mention(writer, target);
+		json_hex(out, "to", branch->to);
+	}
+	json_number(out, "count", branch->count);
+	if (branch->mispredicted)
+		json_number(out, "mispredicted", branch->mispredicted);
+	json_end(out);
+}
+
+static void write_binary(struct writer *writer, const struct tw_binary_counts *counts)
+{
+	const char *build_id = tw_binary_build_id(counts->binary);
+
+	json_begin(writer->out, "binary");
+	json_string(writer->out, "path", tw_binary_path(counts->binary));
+	json_string(writer->out, "build_id", *build_id ? build_id : NULL);
+	json_end(writer->out);
+	for (size_t i = 0; i < counts->range_count; i++)
+		write_range(writer, &counts->ranges[i]);
+	for (size_t i = 0; i < counts->branch_count; i++)
+		write_branch(writer, &counts->branches[i]);
+}
+
+static bool shares_path_with_next(const struct profile *profile, size_t index)
+{
+	return index + 1 < profile->count &&
+	       strcmp(tw_binary_path(profile->binaries[index].binary),
+		      tw_binary_path(profile->binaries[index + 1].binary)) == 0;
+}
+
+enum tw_status write_profile_jsonl(struct out *out, const struct profile *profile,
+				   struct tw_error *error)
+{
+	struct writer writer = { .out = out };
+
+	(void)error;
+	json_begin(out, "profile");
+	json_number(out, "version", PROFILE_VERSION);
+	json_end(out);
+	for (size_t i = 0; i < profile->count; i++) {
+		bool shared = shares_path_with_next(profile, i) ||
+			      (i && shares_path_with_next(profile, i - 1));
+
+		writer.own.binary = profile->binaries[i].binary;
+		writer.own.naming = shared ? NAMING_BUILD_ID : 0;
+		write_binary(&writer, &profile->binaries[i]);
+	}
+	labels_free(&writer.labels);
+	return TW_OK;
+}

@@ -1,0 +1,154 @@
+#include "formats/text/escape.h"
+
+#define UTF8_TAIL_MARK GENMASK(7, 6)
+#define UTF8_TAIL_BITS GENMASK(5, 0)
+
+enum {
+	NOT_UTF8 = 0x110000, /* past the last code point */
+	ESCAPED_BYTE_WIDTH = 4,
+};
+
+struct character {
+	uint32_t code;
+	unsigned size;
+};
+
+static struct character character_at(const char *text)
+{
+	static const uint32_t least_code[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };
+	const struct character invalid = { NOT_UTF8, 1 };
+	const uint8_t *bytes = (const uint8_t *)text;
+
+	if (bytes[0] < 0x80)
+		return (struct character){ bytes[0], 1 };
+	if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
+		return invalid;
+
+	unsigned size = 2U + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
+	uint32_t code = bytes[0] & 0x7fU >> size;
+
+	for (unsigned i = 1; i < size; i++) {
+		if ((bytes[i] & UTF8_TAIL_MARK) != 0x80)
+			return invalid;
+		code = code << 6 | (uint32_t)FIELD_GET(UTF8_TAIL_BITS, bytes[i]);
+	}
+	if (code < least_code[size] || code >= NOT_UTF8 || (code >= 0xd800 && code <= 0xdfff))
+		return invalid;
+	return (struct character){ code, size };
+}
+
+/* All but C0, DEL and C1; line separators and directional overrides; and directional isolates. */
+static bool is_printable(uint32_t code)
+{
+	return code >= ' ' && !(code >= 0x7f && code <= 0x9f) &&
+	       !(code >= 0x2028 && code <= 0x202e) && !(code >= 0x2066 && code <= 0x2069) &&
+	       code != NOT_UTF8;
+}
+
+/* As out_safe(), and puts escape before each character of special. */
+static size_t out_escaped(struct out *out, const char *text, const char *special, char escape)
+{
+	size_t width = 0;
+
+	while (*text) {
+		struct character character = character_at(text);
+		char *at = out_reserve(out, PUT_NUMBER_SIZE);
+
+		if (is_printable(character.code)) {
+			if (*special && strchr(special, *text))
+				*at++ = escape;
+			at = mempcpy(at, text, character.size);
+			text += character.size;
+			width++;
+		} else {
+			at = put_hex_digits(put_text(at, "\\x"), (uint8_t)*text++, 2);
+			width += ESCAPED_BYTE_WIDTH;
+		}
+		out_commit(out, at);
+	}
+	return width;
+}
+
+size_t out_safe(struct out *out, const char *text)
+{
+	return out_escaped(out, text, "", 0);
+}
+
+size_t safe_width(const char *text)
+{
+	size_t width = 0;
+
+	while (*text) {
+		struct character character = character_at(text);
+
+		width += is_printable(character.code) ? 1 : ESCAPED_BYTE_WIDTH * character.size;
+		text += character.size;
+	}
+	return width;
+}
+
+void out_json_string(struct out *out, const char *text)
+{
+	out_char(out, '"');
+	while (*text) {
+		struct character character = character_at(text);
+		char *at = out_reserve(out, PUT_NUMBER_SIZE);
+
+		if (character.code == '"' || character.code == '\\')
+			*at++ = '\\';
+		if (is_printable(character.code))
+			at = mempcpy(at, text, character.size);
+		else if (character.code == NOT_UTF8)
+			at = put_text(at, "\\ufffd");
+		else
+			at = put_hex_digits(put_text(at, "\\u"), character.code, 4);
+		out_commit(out, at);
+		text += character.size;
+	}
+	out_char(out, '"');
+}
+
+void out_csv_field(struct out *out, const char *text)
+{
+	bool quoted = strpbrk(text, ",;\"");
+	char first = text[strspn(text, " ")];
+
+	if (quoted)
+		out_char(out, '"');
+	if (first && strchr("=+-@", first))
+		out_char(out, '\'');
+	out_escaped(out, text, "\"", '"');
+	if (quoted)
+		out_char(out, '"');
+}
+
+static bool is_all_printable(const char *text)
+{
+	for (; *text; text += character_at(text).size)
+		if (!is_printable(character_at(text).code))
+			return false;
+	return true;
+}
+
+void out_shell_word(struct out *out, const char *text)
+{
+	static const char plain[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+				    "0123456789_-+=.,/:@%";
+
+	if (*text && !text[strspn(text, plain)]) {
+		out_text(out, text);
+		return;
+	}
+	if (is_all_printable(text)) {
+		out_char(out, '\'');
+		for (; *text; text++)
+			if (*text == '\'')
+				out_text(out, "'\\''");
+			else
+				out_char(out, *text);
+	} else {
+		out_text(out, "$'");
+		out_escaped(out, text, "'\\", '\\');
+	}
+	out_char(out, '\'');
+}

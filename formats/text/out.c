@@ -1,0 +1,117 @@
+#include "formats/text/out.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+void out_to_fd(struct out *out, int fd)
+{
+	out->at = out->buffer;
+	out->memory = NULL;
+	out->fd = fd;
+	out->error = 0;
+}
+
+void out_to_memory(struct out *out, struct bytes *memory)
+{
+	out_to_fd(out, -1);
+	out->memory = memory;
+}
+
+/* Returns 0 or an errno. */
+static int write_all(int fd, const char *data, size_t size)
+{
+	while (size) {
+		ssize_t written = write(fd, data, size);
+
+		if (written > 0) {
+			data += written;
+			size -= (size_t)written;
+		} else if (!written) {
+			return EIO;
+		} else if (errno == EAGAIN) {
+			/* Whoever shares the descriptor made it non-blocking. */
+			poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
+		} else if (errno != EINTR) {
+			return errno;
+		}
+	}
+	return 0;
+}
+
+bool out_flush(struct out *out)
+{
+	size_t size = (size_t)(out->at - out->buffer);
+
+	out->at = out->buffer;
+	if (out->error || !size)
+		return !out->error;
+	if (out->memory) {
+		bytes_put(out->memory, out->buffer, size);
+		out->error = out->memory->failed ? ENOMEM : 0;
+	} else {
+		out->error = write_all(out->fd, out->buffer, size);
+	}
+	return !out->error;
+}
+
+static unsigned decimal_digits(uint64_t value)
+{
+	unsigned digits = 1;
+
+	for (; value >= 10000; value /= 10000)
+		digits += 4;
+	return digits + (value >= 10) + (value >= 100) + (value >= 1000);
+}
+
+char *put_long_decimal(char *at, uint64_t value)
+{
+	static const char pairs[] = "00010203040506070809101112131415161718192021222324"
+				    "25262728293031323334353637383940414243444546474849"
+				    "50515253545556575859606162636465666768697071727374"
+				    "75767778798081828384858687888990919293949596979899";
+	char *end = at + decimal_digits(value);
+	char *next = end;
+
+	for (; value >= 10; value /= 100) {
+		next -= 2;
+		memcpy(next, &pairs[value % 100 * 2], 2);
+	}
+	if (next > at)
+		*at = (char)('0' + value);
+	return end;
+}
+
+void out_long_bytes(struct out *out, const void *data, size_t size)
+{
+	for (size_t done = 0; done < size; done += OUT_MAX_RESERVE) {
+		size_t part = MIN(size - done, OUT_MAX_RESERVE);
+
+		out_commit(out, mempcpy(out_reserve(out, part), (const char *)data + done, part));
+	}
+}
+
+void out_padding(struct out *out, size_t used, size_t width)
+{
+	for (; used < width; used++)
+		out_char(out, ' ');
+}
+
+void out_format(struct out *out, const char *format, ...)
+{
+	va_list arguments;
+	char *text;
+
+	va_start(arguments, format);
+	int size = vasprintf(&text, format, arguments);
+	va_end(arguments);
+
+	if (size < 0) {
+		out->error = out->error ? out->error : ENOMEM;
+		return;
+	}
+	out_bytes(out, text, (size_t)size);
+	free(text);
+}
