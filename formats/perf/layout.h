@@ -34,13 +34,11 @@ enum {
 	PERF_RECORD_FEATURE = 80,
 	PERF_RECORD_COMPRESSED = 81,
 	PERF_RECORD_COMPRESSED2 = 83,
-	SIMPLEPERF_RECORD_FIRST = 32769, /* from here on, misc is the upper half of the size */
-	SIMPLEPERF_RECORD_SPLIT = 32772,
-	SIMPLEPERF_RECORD_SPLIT_END = 32773,
 };
 
 enum perf_feature {
 	PERF_FEATURE_BUILD_ID = 2,
+	PERF_FEATURE_HOSTNAME = 3,
 	PERF_FEATURE_ARCH = 6,
 	PERF_FEATURE_CPUDESC = 8,
 	PERF_FEATURE_CPUID = 9,
@@ -56,8 +54,9 @@ enum perf_feature {
 	HIPERF_FEATURE_LAST = 198,
 };
 
-/* Of the flags of perf_event_attr, as a little-endian machine numbers them. */
+/* Bit numbers in the flags of perf_event_attr, as a little-endian machine numbers them. */
 #define PERF_ATTR_SAMPLE_ID_ALL 18
+#define PERF_ATTR_USE_CLOCKID	25
 
 /* In the misc field of a build-ID entry: the byte after the ID is its length. */
 #define PERF_MISC_BUILD_ID_SIZE BIT(15)
@@ -67,6 +66,9 @@ enum perf_feature {
 #define HW_ID_SINK     GENMASK(39, 8) /* from minor version 1 */
 #define HW_ID_MINOR    GENMASK(59, 56)
 #define HW_ID_MAJOR    GENMASK(63, 60)
+
+/* Both are set in the ETMIDR of a PTM. */
+#define ETMIDR_PTM GENMASK(9, 8)
 
 /* AUXTRACE_INFO. */
 enum perf_trace_kind {
@@ -85,6 +87,7 @@ enum perf_trace_kind {
 #define CORESIGHT_MAGIC_ETM4	UINT64_C(0x4040404040404040)
 #define CORESIGHT_MAGIC_ETE	UINT64_C(0x5050505050505050)
 #define SPE_INFO_MAGIC		UINT64_C(0x1010101010101010)
+#define SPE_NO_PMU		UINT64_MAX
 
 /* The parameters of a CPU's block. The timestamp source, if any, follows the last. */
 enum {
@@ -102,8 +105,14 @@ enum {
 };
 
 enum {
+	SPE_MIDR,
+	SPE_PMU_TYPE,
+};
+
+enum {
 	CORESIGHT_INFO_LAST_VERSION = 2,
 	CORESIGHT_TIME_IS_KERNELS = 1, /* a timestamp source */
+	SPE_INFO_LAST_VERSION = 2,
 	SPE_INFO_V1_WORDS = 2,
 	SPE_INFO_V2_WORDS = 4, /* before the blocks */
 };

@@ -350,7 +350,8 @@ static void put_coresight_info(struct bytes *record, uint32_t pmu_type, const st
 static void put_spe_info(struct bytes *record, uint32_t pmu_type, const struct unit *units,
 			 size_t count)
 {
-	const uint64_t header[SPE_INFO_V2_WORDS] = { 2, SPE_INFO_V2_WORDS, pmu_type, count };
+	const uint64_t header[SPE_INFO_V2_WORDS] = { SPE_INFO_LAST_VERSION, SPE_INFO_V2_WORDS,
+						     pmu_type, count };
 	bool alike = true;
 
 	for (size_t i = 1; i < count; i++)

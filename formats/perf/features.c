@@ -1,0 +1,248 @@
+/* The sections after the data: build IDs, the CPU's model, and what simpleperf adds. */
+#include "formats/perf/recording.h"
+
+#include <stdio.h>
+
+/* simpleperf's lists of files. The newer one is made of protocol buffers. */
+enum {
+	FILE_KIND_MODULE = 1,
+	FILE2_PATH = 1,
+	FILE2_MIN_ADDRESS = 3,
+	FILE2_MODULE = 7,
+	MODULE_MEMORY_OFFSET = 1,
+	WIRE_NUMBER = 0,
+	WIRE_BYTES = 2,
+};
+
+#define TAG_WIRE    GENMASK(2, 0)
+#define TAG_FIELD   GENMASK(63, 3)
+#define VARINT_BITS GENMASK(6, 0)
+#define VARINT_MORE BIT(7)
+
+const char *perf_note_build_id(struct recording *recording, const char *path, const uint8_t *id,
+			       size_t size)
+{
+	char hex[2 * PERF_BUILD_ID_SIZE + 1] = "";
+	const char *copy;
+	uint64_t *index;
+
+	for (size_t i = 0; i < MIN(size, PERF_BUILD_ID_SIZE); i++)
+		snprintf(&hex[2 * i], 3, "%02x", id[i]);
+	if (!hex[strspn(hex, "0")])
+		return "";
+	copy = capture_string(recording->capture, hex);
+	index = table_put(&recording->build_id_of_path, string_id(path), 0);
+	if (!copy || !index || (!*index && !ARRAY_PUSH(&recording->build_ids, copy)))
+		return NULL;
+	if (!*index)
+		*index = recording->build_ids.count;
+	return copy;
+}
+
+const char *perf_build_id(const struct recording *recording, const char *path)
+{
+	const uint64_t *index = table_find(&recording->build_id_of_path, string_id(path), 0);
+
+	return index ? recording->build_ids.items[*index - 1] : "";
+}
+
+enum tw_status perf_take_build_id(struct recording *recording, struct record *record)
+{
+	struct reader *body = &record->body;
+
+	reader_u32(body); /* the machine */
+
+	const uint8_t *id = reader_bytes(body, PERF_BUILD_ID_SIZE);
+	const uint8_t *size = reader_bytes(body, sizeof(uint32_t));
+	const char *path = reader_string(body);
+
+	if (body->failed ||
+	    (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) >= PERF_RECORD_MISC_GUEST_KERNEL)
+		return TW_OK;
+	path = capture_string(recording->capture, path);
+	if (!path || !perf_note_build_id(
+			     recording, path, id,
+			     record->misc & PERF_MISC_BUILD_ID_SIZE ? *size : PERF_BUILD_ID_SIZE))
+		return TW_ENOMEM;
+	return TW_OK;
+}
+
+static enum tw_status take_build_ids(struct recording *recording, struct reader contents)
+{
+	struct record entry;
+
+	while (perf_next_record(&contents, &entry))
+		TRY(perf_take_build_id(recording, &entry));
+	return TW_OK;
+}
+
+static enum tw_status take_cpuid(struct recording *recording, struct reader contents)
+{
+	reader_u32(&contents); /* the size of the string */
+	recording->midr = strtoull(reader_string(&contents), NULL, 16);
+	return TW_OK;
+}
+
+/* The lowest function of a module has an address in .text, and an offset from the base. */
+static enum tw_status note_module(struct recording *recording, const char *path, uint64_t address,
+				  uint64_t offset)
+{
+	const char *copy = capture_string(recording->capture, path);
+	uint64_t *text = copy ? table_put(&recording->module_texts, string_id(copy), 0) : NULL;
+
+	if (!text)
+		return TW_ENOMEM;
+	*text = offset >= address ? offset - address : 0;
+	return TW_OK;
+}
+
+static enum tw_status take_files(struct recording *recording, struct reader contents)
+{
+	while (reader_left(&contents)) {
+		struct reader file = reader_part(&contents, reader_u32(&contents));
+		const char *path = reader_string(&file);
+		uint32_t kind = reader_u32(&file);
+		uint64_t address = reader_u64(&file);
+
+		if (kind != FILE_KIND_MODULE)
+			continue;
+		for (uint32_t symbols = reader_u32(&file); symbols && !file.failed; symbols--) {
+			reader_bytes(&file, sizeof(uint64_t) + sizeof(uint32_t));
+			reader_string(&file);
+		}
+
+		uint64_t offset = reader_u64(&file);
+
+		if (!file.failed)
+			TRY(note_module(recording, path, address, offset));
+	}
+	return TW_OK;
+}
+
+static uint64_t read_varint(struct reader *reader)
+{
+	uint64_t value = 0;
+	uint8_t byte = VARINT_MORE;
+
+	for (unsigned shift = 0; shift < 64 && byte & VARINT_MORE; shift += 7) {
+		byte = reader_u8(reader);
+		value |= (byte & VARINT_BITS) << shift;
+	}
+	return value;
+}
+
+/* The first field of a number in a message. A number reads as a varint; a missing one fails. */
+static struct reader find_field(struct reader message, uint64_t number)
+{
+	while (reader_left(&message)) {
+		uint64_t tag = read_varint(&message);
+		struct reader value = message;
+
+		if (FIELD_GET(TAG_WIRE, tag) == WIRE_BYTES)
+			value = reader_part(&message, read_varint(&message));
+		else if (FIELD_GET(TAG_WIRE, tag) == WIRE_NUMBER)
+			read_varint(&message);
+		else
+			break;
+		if (FIELD_GET(TAG_FIELD, tag) == number)
+			return value;
+	}
+	return reader_part(&message, UINT64_MAX);
+}
+
+static uint64_t number_field(struct reader message, uint64_t number)
+{
+	struct reader value = find_field(message, number);
+
+	return read_varint(&value);
+}
+
+static enum tw_status take_files2(struct recording *recording, struct reader contents)
+{
+	enum tw_status status = TW_OK;
+
+	while (status == TW_OK && reader_left(&contents)) {
+		struct reader file = reader_part(&contents, reader_u32(&contents));
+		struct reader module = find_field(file, FILE2_MODULE);
+		struct reader name = find_field(file, FILE2_PATH);
+
+		if (module.failed || name.failed)
+			continue;
+
+		char *path = strndup((const char *)name.data + name.at, reader_left(&name));
+
+		status = path ? note_module(recording, path, number_field(file, FILE2_MIN_ADDRESS),
+					    number_field(module, MODULE_MEMORY_OFFSET))
+			      : TW_ENOMEM;
+		free(path);
+	}
+	return status;
+}
+
+static enum tw_status (*const takers[])(struct recording *, struct reader) = {
+	[PERF_FEATURE_BUILD_ID] = take_build_ids,
+	[PERF_FEATURE_CPUID] = take_cpuid,
+	[SIMPLEPERF_FEATURE_FILE] = take_files,
+	[SIMPLEPERF_FEATURE_FILE2] = take_files2,
+};
+
+static bool is_taken(uint64_t feature)
+{
+	return feature < ARRAY_SIZE(takers) && takers[feature];
+}
+
+enum tw_status perf_take_feature(struct recording *recording, uint64_t feature,
+				 struct reader contents)
+{
+	return is_taken(feature) ? takers[feature](recording, contents) : TW_OK;
+}
+
+/* What existed before a system-wide recording began, whatever times its records bear. */
+static enum tw_status read_initial_maps(struct recording *recording, struct section section)
+{
+	enum tw_status status = perf_read_records(recording, section);
+
+	ARRAY_FOR(change, &recording->changes)
+		change->time = 0;
+	recording->now = 0;
+	return status == TW_END ? TW_OK : status;
+}
+
+/* Returns TW_END at the first that is not all in the file. */
+static enum tw_status read_each(struct recording *recording, struct bytes *bytes)
+{
+	struct section slot = { recording->data.offset + recording->data.size, PERF_SECTION_SIZE };
+
+	for (unsigned feature = 0; feature < PERF_FEATURE_COUNT; feature++) {
+		if (!perf_has_feature(recording, feature))
+			continue;
+		TRY(perf_load(recording, slot, bytes));
+		slot.offset += slot.size;
+
+		struct reader place = perf_bytes(recording, bytes->items, bytes->count);
+		struct section section = perf_section(&place);
+
+		if (feature == SIMPLEPERF_FEATURE_INIT_MAP) {
+			TRY(read_initial_maps(recording, section));
+		} else if (is_taken(feature)) {
+			TRY(perf_load(recording, section, bytes));
+			TRY(takers[feature](recording,
+					    perf_bytes(recording, bytes->items, bytes->count)));
+		} else if (add_saturating(section.offset, section.size) > recording->file.size) {
+			return TW_END;
+		}
+	}
+	return TW_OK;
+}
+
+enum tw_status perf_read_features(struct recording *recording)
+{
+	struct bytes bytes = { 0 };
+	enum tw_status status = recording->has_feature_table ? read_each(recording, &bytes) : TW_OK;
+
+	ARRAY_FREE(&bytes);
+	if (status != TW_END)
+		return status;
+	return perf_lose(recording, TW_LOSS_TRUNCATED_FILE, recording->file.size,
+			 "the tables after the trace are cut, so build IDs may be missing");
+}

@@ -1,0 +1,420 @@
+/*
+ * Cuts payloads into runs. A payload holds bytes of a ring, and AUX records (spans) say which of
+ * those are unbroken. Both are sorted by their place in the ring and merged, so each byte is
+ * decoded once, however payloads overlap.
+ */
+#include "formats/perf/recording.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum {
+	FRAME_SIZE = 16,
+	OVERLAP_PROOF_SIZE = 4096,
+};
+
+#define NO_RING UINT32_MAX
+
+struct ring_name {
+	char text[sizeof("tid-2147483648")];
+};
+
+/* The merge of one ring. */
+struct cutter {
+	struct recording *recording;
+	const struct payload *next; /* the first payload that starts after done */
+	const struct payload *end;
+	const struct payload *current; /* of those before, the one that reaches furthest */
+	uint64_t done;		       /* the position up to which bytes are dealt with */
+	uint64_t time_from;
+	struct ring_name name;
+};
+
+static uint64_t end_of(const struct payload *payload)
+{
+	return payload->position + payload->size;
+}
+
+static struct ring_name ring_name(int32_t cpu, int32_t tid)
+{
+	struct ring_name name;
+
+	snprintf(name.text, sizeof(name.text), "%s%" PRId32, cpu == CPU_UNKNOWN ? "tid" : "cpu",
+		 cpu == CPU_UNKNOWN ? tid : cpu);
+	return name;
+}
+
+static uint32_t ring_of_span(const struct table *rings, const struct trailer *trailer)
+{
+	const uint64_t *ring = table_find(rings, false, id_key(trailer->cpu));
+
+	if (!ring)
+		ring = table_find(rings, true, id_key(trailer->tid));
+	/* A trailer may lack what names the ring, which is no matter if there is only one. */
+	if (!ring && rings->entries.count == 1 &&
+	    (rings->entries.items[0].key[0] ? trailer->tid == TID_UNKNOWN
+					    : trailer->cpu == CPU_UNKNOWN))
+		return 0;
+	return ring ? (uint32_t)*ring - 1 : NO_RING;
+}
+
+static enum tw_status number_rings(struct recording *recording, struct table *rings)
+{
+	ARRAY_FOR(payload, &recording->payloads) {
+		bool per_thread = payload->cpu == CPU_UNKNOWN;
+		uint64_t *ring = table_put(rings, per_thread,
+					   id_key(per_thread ? payload->tid : payload->cpu));
+
+		if (!ring)
+			return TW_ENOMEM;
+		if (!*ring)
+			*ring = rings->entries.count;
+		payload->ring = (uint32_t)*ring - 1;
+	}
+	ARRAY_FOR(span, &recording->spans)
+		span->ring = ring_of_span(rings, &span->trailer);
+	return TW_OK;
+}
+
+static int compare_payloads_by_file(const void *left, const void *right)
+{
+	const struct payload *a = left;
+	const struct payload *b = right;
+
+	return a->ring != b->ring ? COMPARE(a->ring, b->ring) : COMPARE(a->offset, b->offset);
+}
+
+static int compare_payloads(const void *left, const void *right)
+{
+	const struct payload *a = left;
+	const struct payload *b = right;
+
+	if (a->ring == b->ring && a->position != b->position)
+		return COMPARE(a->position, b->position);
+	return compare_payloads_by_file(a, b);
+}
+
+static int compare_spans(const void *left, const void *right)
+{
+	const struct span *a = left;
+	const struct span *b = right;
+
+	if (a->ring != b->ring)
+		return COMPARE(a->ring, b->ring);
+	if (a->position != b->position)
+		return COMPARE(a->position, b->position);
+	return COMPARE(a->offset, b->offset);
+}
+
+static bool read_payload(const struct recording *recording, const struct payload *payload,
+			 uint64_t at, uint8_t *bytes, size_t size)
+{
+	return !store_read(&recording->capture->stores.items[payload->store], payload->offset + at,
+			   bytes, size);
+}
+
+/* How much of an SPE snapshot the one before it held too. The bytes confirm the positions. */
+static uint64_t repeated_size(const struct recording *recording, const struct payload *before,
+			      const struct payload *payload)
+{
+	uint8_t old[OVERLAP_PROOF_SIZE];
+	uint8_t new[OVERLAP_PROOF_SIZE];
+
+	if (end_of(before) <= payload->position)
+		return 0;
+
+	uint64_t repeated = (end_of(before) - payload->position - 1) % payload->size + 1;
+	size_t size = (size_t)MIN(MIN(repeated, before->size), sizeof(old));
+
+	if (read_payload(recording, before, before->size - size, old, size) &&
+	    read_payload(recording, payload, repeated - size, new, size) && !memcmp(old, new, size))
+		return repeated;
+	return 0;
+}
+
+/* In snapshots SPE's positions wrap with the ring, so what is new in each payload is one run. */
+static void unwrap_spe_snapshots(struct recording *recording)
+{
+	struct payload before = { .ring = NO_RING };
+
+	ARRAY_SORT(&recording->payloads, compare_payloads_by_file);
+	ARRAY_FOR(payload, &recording->payloads) {
+		bool follows = before.ring == payload->ring;
+		uint64_t repeated = follows ? repeated_size(recording, &before, payload) : 0;
+
+		payload->cut_start = !repeated && payload->position &&
+				     !(follows && payload->position == end_of(&before));
+		before = *payload;
+		payload->offset += repeated;
+		payload->size -= repeated;
+		payload->position = payload->offset;
+	}
+	ARRAY_FOR(span, &recording->spans)
+		span->size = 0;
+}
+
+/* Padding does not advance the ring, so the next payload shows where it began. */
+static void trim_padding(struct recording *recording)
+{
+	for (size_t i = 1; i < recording->payloads.count; i++) {
+		struct payload *payload = &recording->payloads.items[i - 1];
+		const struct payload *next = payload + 1;
+
+		if (next->ring == payload->ring &&
+		    end_of(payload) - next->position < PERF_ALIGNMENT)
+			payload->size = next->position - payload->position;
+	}
+}
+
+static enum tw_status report_flags(struct recording *recording, const struct span *span)
+{
+	static const struct {
+		uint64_t flag;
+		const char *detail;
+	} flags[] = {
+		{ PERF_AUX_FLAG_TRUNCATED, "the trace buffer filled up" },
+		{ PERF_AUX_FLAG_PARTIAL, "the hardware wrote only part of the trace" },
+		{ PERF_AUX_FLAG_COLLISION, "samples collided, or the trace buffer wrapped" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(flags); i++)
+		if (span->flags & flags[i].flag)
+			TRY(perf_lose(recording, TW_LOSS_BUFFER_FULL, span->offset,
+				      flags[i].detail));
+	return TW_OK;
+}
+
+static enum tw_status report_missing(struct recording *recording, const struct span *span,
+				     uint64_t size)
+{
+	/* Between snapshots the ring is meant to be overwritten. */
+	if (!size || recording->snapshots)
+		return TW_OK;
+	return losses_add(&recording->capture->losses,
+			  &(struct tw_loss){ .reason = TW_LOSS_MISSING_TRACE,
+					     .count = 1,
+					     .bytes = size,
+					     .offset = span->offset });
+}
+
+/* Moves done to the next position before limit that a payload holds. False if there is none. */
+static bool find_bytes(struct cutter *cutter, uint64_t limit)
+{
+	while (cutter->done < limit) {
+		for (; cutter->next < cutter->end && cutter->next->position <= cutter->done;
+		     cutter->next++)
+			if (end_of(cutter->next) >= end_of(cutter->current))
+				cutter->current = cutter->next;
+		if (cutter->current->position <= cutter->done &&
+		    cutter->done < end_of(cutter->current))
+			return true;
+		cutter->done =
+			cutter->next < cutter->end ? MIN(cutter->next->position, limit) : limit;
+	}
+	return false;
+}
+
+/* Takes the bytes that find_bytes() found. The span gives their format, time and CPU. */
+static struct run take_bytes(struct cutter *cutter, const struct span *span, uint64_t limit)
+{
+	const struct payload *payload = cutter->current;
+	bool raw = cutter->recording->kind == PERF_TRACE_SPE ||
+		   span->flags & PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW;
+	uint64_t time_to = span->trailer.time ? span->trailer.time : UINT64_MAX;
+	struct run run = {
+		.info = { .framing = raw ? TW_FRAMING_NONE : TW_FRAMING_MEMORY,
+			  .buffer = cutter->name.text,
+			  .offset = payload->offset + (cutter->done - payload->position),
+			  .size = MIN(limit, end_of(payload)) - cutter->done,
+			  .cpu = payload->cpu,
+			  .tid = payload->tid },
+		.store = payload->store,
+		.time_from = MIN(cutter->time_from, time_to),
+		.time_to = time_to,
+		.one_thread = payload->cpu == CPU_UNKNOWN && payload->tid != TID_UNKNOWN,
+		.cut_start = payload->cut_start,
+	};
+
+	cutter->done += run.info.size;
+	return run;
+}
+
+static enum tw_status add_run(struct cutter *cutter, const struct span *span, struct run *run)
+{
+	if (!run->info.size)
+		return TW_OK;
+	TRY(perf_route_run(cutter->recording,
+			   run->info.cpu == CPU_UNKNOWN ? span->trailer.cpu : run->info.cpu, run));
+	return capture_add_run(cutter->recording->capture, run);
+}
+
+static enum tw_status cut_span(struct cutter *cutter, const struct span *span)
+{
+	uint64_t end = span->position + span->size;
+	bool wrapped = cutter->recording->kind == PERF_TRACE_CORESIGHT &&
+		       span->flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_COLLISION |
+				      PERF_AUX_FLAG_OVERWRITE);
+
+	cutter->done = MAX(cutter->done, span->position);
+
+	uint64_t missing = end - MIN(cutter->done, end);
+
+	while (find_bytes(cutter, end)) {
+		uint64_t start = cutter->done;
+		struct run run = take_bytes(cutter, span, end);
+
+		missing -= run.info.size;
+		run.cut_start = wrapped || start != span->position;
+		run.cut_end = cutter->done != end || span->flags & PERF_AUX_FLAG_PARTIAL;
+		if (!run.one_thread && span->trailer.tid != TID_UNKNOWN)
+			run.info.tid = span->trailer.tid;
+		if (run.info.framing == TW_FRAMING_MEMORY && start != span->position) {
+			uint64_t to_frame = MIN((end - start) % FRAME_SIZE, run.info.size);
+
+			run.info.offset += to_frame;
+			run.info.size -= to_frame;
+		}
+		TRY(add_run(cutter, span, &run));
+	}
+	/* A sink is emptied whole, so this bounds the next run even if other CPUs share it. */
+	cutter->time_from = span->trailer.time;
+	return report_missing(cutter->recording, span, missing);
+}
+
+/* Zeros that pad a payload would pass for the start of an A-sync. */
+static void drop_padding(const struct cutter *cutter, struct run *run)
+{
+	const struct payload *payload = cutter->current;
+	uint8_t tail[PERF_ALIGNMENT - 1];
+
+	if (cutter->done != end_of(payload) ||
+	    !read_payload(cutter->recording, payload, payload->size - sizeof(tail), tail,
+			  sizeof(tail)))
+		return;
+	for (size_t left = sizeof(tail); left && !tail[left - 1]; left--)
+		run->info.size--;
+}
+
+/* Makes runs of the bytes before limit that no span claims, in the likeness of a span nearby. */
+static enum tw_status cut_unclaimed(struct cutter *cutter, const struct span *like, uint64_t limit)
+{
+	while (find_bytes(cutter, limit)) {
+		struct run run = take_bytes(cutter, like, limit);
+
+		if (run.info.size < PERF_ALIGNMENT)
+			continue;
+		if (cutter->recording->kind == PERF_TRACE_CORESIGHT) {
+			run.cut_start = cutter->recording->snapshots;
+			if (run.info.framing == TW_FRAMING_NONE)
+				drop_padding(cutter, &run);
+		}
+		TRY(add_run(cutter, like, &run));
+	}
+	return TW_OK;
+}
+
+/* With no span to go by: ETE goes to a buffer of its own as a rule, and ETMv4 never does. */
+static uint64_t likely_flags(const struct recording *recording)
+{
+	if (recording->spans.count)
+		return recording->spans.items[0].flags;
+	return recording->model.info.protocol == TW_PROTOCOL_ETE
+		       ? PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW
+		       : 0;
+}
+
+/* Takes the ring's spans from *next on. */
+static enum tw_status cut_ring(struct cutter *cutter, size_t *next)
+{
+	struct recording *recording = cutter->recording;
+	struct span last = { .flags = likely_flags(recording), .trailer.cpu = CPU_UNKNOWN };
+	/* Otherwise what lies between spans is filler. SPE's filler is valid trace. */
+	bool take_all = recording->incomplete || recording->kind == PERF_TRACE_SPE;
+	bool claimed = false;
+
+	for (; *next < recording->spans.count; ++*next) {
+		const struct span *span = &recording->spans.items[*next];
+
+		if (span->ring != cutter->current->ring)
+			break;
+		if (!span->size)
+			continue;
+		if (take_all)
+			TRY(cut_unclaimed(cutter, span, span->position));
+		TRY(cut_span(cutter, span));
+		last = *span;
+		claimed = true;
+	}
+	last.trailer.time = 0;
+	return take_all || !claimed ? cut_unclaimed(cutter, &last, UINT64_MAX) : TW_OK;
+}
+
+static enum tw_status cut_rings(struct recording *recording)
+{
+	const struct payload *payloads = recording->payloads.items;
+	size_t span = 0;
+
+	for (size_t first = 0, end = 0; first < recording->payloads.count; first = end) {
+		while (end < recording->payloads.count &&
+		       payloads[end].ring == payloads[first].ring)
+			end++;
+
+		struct cutter cutter = { .recording = recording,
+					 .next = &payloads[first],
+					 .end = &payloads[end],
+					 .current = &payloads[first],
+					 .time_from = recording->first_start,
+					 .name = ring_name(payloads[first].cpu,
+							   payloads[first].tid) };
+
+		TRY(cut_ring(&cutter, &span));
+	}
+	for (; span < recording->spans.count; span++) {
+		const struct span *orphan = &recording->spans.items[span];
+
+		/* One that names no CPU may belong to a ring that was taken whole. */
+		if (orphan->trailer.cpu != CPU_UNKNOWN || !recording->payloads.count ||
+		    payloads[0].cpu == CPU_UNKNOWN)
+			TRY(report_missing(recording, orphan, orphan->size));
+	}
+	return TW_OK;
+}
+
+static int compare_runs(const void *left, const void *right)
+{
+	const struct run *a = left;
+	const struct run *b = right;
+
+	if (a->time_to != b->time_to)
+		return COMPARE(a->time_to, b->time_to);
+	return COMPARE(a->info.index, b->info.index);
+}
+
+enum tw_status perf_add_runs(struct recording *recording)
+{
+	struct tw_capture *capture = recording->capture;
+	struct table rings = { 0 };
+	enum tw_status status = number_rings(recording, &rings);
+	bool announced = false;
+
+	table_free(&rings);
+	TRY(status);
+	ARRAY_FOR(span, &recording->spans) {
+		TRY(report_flags(recording, span));
+		announced |= span->size && !recording->snapshots;
+	}
+	if (recording->snapshots && recording->kind == PERF_TRACE_SPE &&
+	    recording->dialect != DIALECT_HIPERF)
+		unwrap_spe_snapshots(recording);
+	ARRAY_SORT(&recording->payloads, compare_payloads);
+	ARRAY_SORT(&recording->spans, compare_spans);
+	trim_padding(recording);
+	TRY(cut_rings(recording));
+	ARRAY_SORT(&capture->runs, compare_runs);
+	for (size_t i = 0; i < capture->runs.count; i++)
+		capture->runs.items[i].info.index = (uint32_t)i;
+	if (recording->payloads.count || announced)
+		return TW_OK;
+	return perf_lose(recording, TW_LOSS_MISSING_TRACE, recording->data.offset,
+			 "no trace was written to the file");
+}
