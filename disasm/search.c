@@ -4,6 +4,7 @@
 #include "disasm/archive.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdatomic.h>
@@ -181,7 +182,8 @@ PRINTF_LIKE(2) static void consider(const struct hunt *hunt, const char *format,
 	va_start(arguments, format);
 	length = vsnprintf(path, sizeof(path), format, arguments);
 	va_end(arguments);
-	if (is_over(hunt) || length < 0 || length >= PATH_MAX || access(path, F_OK))
+	if (is_over(hunt) || length < 0 || length >= PATH_MAX ||
+	    (access(path, F_OK) && errno != EACCES))
 		return;
 	status = open_candidate(hunt, path, &error);
 	if (status != TW_OK || !finding->file.elf || !*hunt->build_id ||

@@ -214,6 +214,19 @@ TEST(cuts_images_to_their_file)
 	}
 }
 
+/* Files over 32 KiB are mapped, not read. */
+TEST(keeps_what_is_left_of_a_cut_file)
+{
+	const char *path = build_elf("cut", "aarch64", "-e0 -Ttext=0x250000", "ret; .zero 100000");
+	struct tw_binary *binary;
+
+	run_in_scratch("truncate -s %d cut", 0x10000 + 40000);
+	binary = loaded(path);
+	assert_int_equal(binary_segment(binary, 0x250000)->size, 40000);
+	assert_int_equal(load_le32(binary_segment(binary, 0x250000)->bytes), 0xd65f03c0);
+	binary_release(binary);
+}
+
 /* Whatever loads keeps its segments inside the file; whatever does not says why. */
 static void use_damaged(size_t size, const char *path)
 {
@@ -282,5 +295,6 @@ RUN_TESTS(cmocka_unit_test(gives_little_endian_instructions),
 	  cmocka_unit_test(reads_the_profile_from_build_attributes),
 	  cmocka_unit_test(names_functions), cmocka_unit_test(names_plt_stubs_in_stripped_files),
 	  cmocka_unit_test(links_the_branches_of_modules),
-	  cmocka_unit_test(cuts_images_to_their_file), cmocka_unit_test(survives_damaged_files),
-	  cmocka_unit_test(loads_once_for_all_threads))
+	  cmocka_unit_test(cuts_images_to_their_file),
+	  cmocka_unit_test(keeps_what_is_left_of_a_cut_file),
+	  cmocka_unit_test(survives_damaged_files), cmocka_unit_test(loads_once_for_all_threads))
