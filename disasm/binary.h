@@ -32,6 +32,7 @@ struct segment {
 	uint64_t address;     /* ELF virtual address */
 	uint64_t offset;      /* in the file */
 	uint64_t size;
+	uint64_t load_address; /* where it is stored on the target; 0 unless it is a PT_LOAD */
 	bool executable;
 };
 

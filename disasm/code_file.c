@@ -166,6 +166,7 @@ static enum tw_status add_loads(struct code_file *file)
 				file, (struct segment){ .address = program.p_vaddr,
 							.offset = program.p_offset,
 							.size = program.p_filesz,
+							.load_address = program.p_paddr,
 							.executable = program.p_flags & PF_X }));
 	return TW_OK;
 }

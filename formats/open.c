@@ -47,11 +47,30 @@ static bool has_signature(const struct input *input, const struct signature *sig
 	       !memcmp(input->head + signature->offset, signature->magic, size);
 }
 
+static enum tw_status map_segment(const struct input *input, struct tw_capture *capture,
+				  const struct tw_binary *binary, const struct segment *segment,
+				  uint64_t start)
+{
+	if (start + (segment->size - 1) < start)
+		return FAIL(input->error, TW_EINVAL,
+			    "%s: at 0x%" PRIx64 " it passes the top of memory; "
+			    "give a lower address",
+			    tw_binary_path(binary), start);
+	return spaces_map(capture->spaces, PID_SHARED, 0,
+			  &(struct mapping){ .start = start,
+					     .last = start + (segment->size - 1),
+					     .origin = segment->address,
+					     .binary = binary,
+					     .anchor = ANCHOR_ADDRESS,
+					     .memory_spaces = MEMORY_ANY });
+}
+
 static enum tw_status map_segments(const struct input *input, struct tw_capture *capture,
 				   const struct tw_code_file *file, const struct tw_binary *binary)
 {
 	const struct binary_image *image = binary_load(binary);
 	uint64_t lowest = UINT64_MAX;
+	uint64_t shift;
 	bool mapped = false;
 
 	if (image->state == BINARY_NO_MEMORY)
@@ -61,25 +80,21 @@ static enum tw_status map_segments(const struct input *input, struct tw_capture 
 			    image->problem ? image->problem : "cannot be read");
 	for (size_t i = 0; i < image->segment_count; i++)
 		lowest = MIN(lowest, image->segments[i].address);
+	shift = file->has_address ? file->address - lowest : 0;
+	/* Firmware can run code where it is stored, as well as where it is copied to. */
+	for (size_t i = 0; image->m_profile && i < image->segment_count; i++) {
+		const struct segment *segment = &image->segments[i];
+
+		if (segment->executable && segment->load_address != segment->address)
+			TRY(map_segment(input, capture, binary, segment,
+					segment->load_address + shift));
+	}
 	for (size_t i = 0; i < image->segment_count; i++) {
 		const struct segment *segment = &image->segments[i];
-		uint64_t start =
-			segment->address + (file->has_address ? file->address - lowest : 0);
 
 		if (!segment->size || (image->is_elf && !segment->executable))
 			continue;
-		if (start + (segment->size - 1) < start)
-			return FAIL(input->error, TW_EINVAL,
-				    "%s: at 0x%" PRIx64 " it passes the top of memory; "
-				    "give a lower address",
-				    file->path, start);
-		TRY(spaces_map(capture->spaces, PID_SHARED, 0,
-			       &(struct mapping){ .start = start,
-						  .last = start + (segment->size - 1),
-						  .origin = segment->address,
-						  .binary = binary,
-						  .anchor = ANCHOR_ADDRESS,
-						  .memory_spaces = MEMORY_ANY }));
+		TRY(map_segment(input, capture, binary, segment, segment->address + shift));
 		mapped = true;
 	}
 	if (!mapped)

@@ -6,9 +6,10 @@
 
 enum {
 	WINDOW_SIZE = 32 << 10,
-	WINDOW_STEP = WINDOW_SIZE - 4 * SURVEY_BLOCK_SIZE, /* no A-sync falls between two */
+	WINDOW_STEP = WINDOW_SIZE - 4 * DSTREAM_BLOCK_SIZE, /* no A-sync falls between two */
 	MAX_CENSUS_MIB = 64,
-	FULL_SYNC_WEIGHT = 8,  /* against one oddity */
+	FULL_SYNC_WEIGHT = 2, /* an A-sync that merely opens the file has 1 */
+	DECISIVE_WEIGHT = 3 * FULL_SYNC_WEIGHT,
 	FRAMES_PER_ODDITY = 4, /* real frames are better; packets read as frames are far worse */
 	STRETCH_SIZE = 256,    /* nearly every such stretch of packets holds a reserved ID */
 	FIRST_RESERVED_BYTE = 0xe1, /* the ID byte of 0x70 */
@@ -19,13 +20,14 @@ struct window {
 	uint8_t bytes[WINDOW_SIZE];
 	size_t size;
 	uint64_t file_size;
+	bool is_first;
 	uint64_t false_syncs; /* in earlier windows */
 };
 
 struct reading {
 	struct layout layout;
 	uint64_t weight; /* of its A-syncs; 0: they are no trace unit's */
-	uint64_t syncs;
+	uint64_t false_syncs;
 	uint64_t oddities;
 	bool tidy;
 	bool has_port_syncs;
@@ -35,21 +37,20 @@ static struct reading read_as(const struct window *window, enum tw_framing frami
 {
 	struct survey survey = { .framing = framing };
 	struct reading reading = { .layout = { .framing = framing, .start = start } };
-	uint64_t convincing;
 
 	if (start < window->size)
 		survey_feed(&survey, window->bytes + start, window->size - start);
 	/* Tables and padding in ordinary files hold many runs of zeros that end in 0x80. */
-	convincing = MAX(survey.full_syncs, framing == TW_FRAMING_NONE ? survey.exact_syncs : 0);
-	reading.tidy = survey.oddities * FRAMES_PER_ODDITY <= survey.frames;
-	if (reading.tidy && !window->false_syncs)
-		convincing = MAX(convincing, survey.exact_syncs);
-	if (convincing * 2 > survey.syncs + window->false_syncs ||
-	    survey.full_syncs * 2 >= survey.syncs + MIN(window->false_syncs, 2))
-		reading.weight = survey.full_syncs * (FULL_SYNC_WEIGHT - 1) + convincing;
-	reading.syncs = survey.syncs;
+	if (survey.full_syncs * 2 >= survey.syncs + window->false_syncs)
+		reading.weight = FULL_SYNC_WEIGHT * survey.full_syncs;
+	if (!reading.weight && survey.opens_with_sync && window->is_first)
+		reading.weight = 1;
+	/* Each A-sync after the first excuses one new source. */
+	reading.tidy = survey.late_oddities <= survey.full_syncs - !!survey.full_syncs +
+						       survey.late_frames / FRAMES_PER_ODDITY;
+	reading.false_syncs = survey.syncs - survey.full_syncs;
 	reading.oddities = survey.oddities;
-	reading.has_port_syncs = survey.port_syncs;
+	reading.has_port_syncs = survey.has_port_syncs;
 	return reading;
 }
 
@@ -74,16 +75,16 @@ static bool may_be_frames(const struct window *window, size_t parity)
 /* Of equals, the earlier stays. */
 static void keep_better(struct reading *best, struct reading other)
 {
-	if (other.weight &&
-	    (!best->weight || other.weight + best->oddities > best->weight + other.oddities))
+	if (other.weight > best->weight ||
+	    (other.weight == best->weight && other.oddities < best->oddities))
 		*best = other;
 }
 
 /* A file that lost its start still ends with a whole frame or block, so that is tried first. */
 static struct reading best_frames(const struct window *window, enum tw_framing only)
 {
-	uint32_t frame_start = (uint32_t)(window->file_size % SURVEY_FRAME_SIZE);
-	uint32_t block_start = (uint32_t)(window->file_size % SURVEY_BLOCK_SIZE);
+	uint32_t frame_start = (uint32_t)(window->file_size % FRAME_SIZE);
+	uint32_t block_start = (uint32_t)(window->file_size % DSTREAM_BLOCK_SIZE);
 	bool has_fsync = memmem(window->bytes, window->size, "\xff\xff\xff\x7f", sizeof(uint32_t));
 	bool parities[] = { may_be_frames(window, 0), may_be_frames(window, 1) };
 	struct reading best = { 0 };
@@ -107,7 +108,7 @@ static struct reading best_frames(const struct window *window, enum tw_framing o
 		return best;
 	if (frame_start && parities[frame_start % 2])
 		keep_better(&best, read_as(window, TW_FRAMING_MEMORY, frame_start));
-	for (uint32_t start = 0; start < SURVEY_FRAME_SIZE; start++)
+	for (uint32_t start = 0; start < FRAME_SIZE; start++)
 		if (parities[start % 2] && (!start || start != frame_start))
 			keep_better(&best, read_as(window, TW_FRAMING_MEMORY, start));
 	return best;
@@ -116,13 +117,12 @@ static struct reading best_frames(const struct window *window, enum tw_framing o
 static bool frames_win(const struct window *window, struct reading frames, struct reading bare)
 {
 	uint32_t start = frames.layout.start;
-	bool in_step = !start || start == window->file_size % SURVEY_FRAME_SIZE;
+	bool in_step = !start || start == window->file_size % FRAME_SIZE;
 
-	if (!bare.weight || !frames.weight)
-		return frames.weight;
-	if (frames.tidy)
-		return frames.weight > bare.weight || (frames.weight == bare.weight && in_step);
-	return frames.weight >= bare.weight + FULL_SYNC_WEIGHT;
+	if (frames.tidy && in_step)
+		return frames.weight && frames.weight >= bare.weight;
+	/* One of sixteen ways to cut frames can find an A-sync by chance. */
+	return frames.weight > bare.weight && (frames.tidy || frames.weight >= DECISIVE_WEIGHT);
 }
 
 static struct layout judge(struct window *window, enum tw_framing only)
@@ -139,7 +139,7 @@ static struct layout judge(struct window *window, enum tw_framing only)
 		return frames.layout;
 	if (bare.weight)
 		return bare.layout;
-	window->false_syncs += bare.syncs;
+	window->false_syncs += bare.false_syncs;
 	return (struct layout){ .framing = TW_FRAMING_AUTO };
 }
 
@@ -151,6 +151,7 @@ enum tw_status detect_layout(const struct store *store, enum tw_framing only, st
 	*layout = (struct layout){ .framing = TW_FRAMING_AUTO };
 	for (uint64_t at = 0; at < end && !layout->framing; at += WINDOW_STEP) {
 		window.size = (size_t)MIN(WINDOW_SIZE, store->size - at);
+		window.is_first = !at;
 		TRY(store_read(store, at, window.bytes, window.size));
 		*layout = judge(&window, only);
 		if (at + window.size == store->size)
@@ -159,7 +160,8 @@ enum tw_status detect_layout(const struct store *store, enum tw_framing only, st
 	return TW_OK;
 }
 
-enum tw_status detect_sources(const struct store *store, struct layout layout, bool ids[SURVEY_IDS])
+enum tw_status detect_sources(const struct store *store, struct layout layout,
+			      bool ids[TRACE_ID_COUNT])
 {
 	struct survey survey = { .framing = layout.framing, .ids_only = true };
 	bool huge = store->size > (uint64_t)MAX_CENSUS_MIB << 20;
@@ -171,7 +173,7 @@ enum tw_status detect_sources(const struct store *store, struct layout layout, b
 		TRY(store_read(store, at, bytes, size));
 		survey_feed(&survey, bytes, size);
 	}
-	for (unsigned id = 0; id < SURVEY_IDS; id++)
+	for (unsigned id = 0; id < TRACE_ID_COUNT; id++)
 		ids[id] = is_source_id(id) && (huge || survey.sources[id].synced);
 	return TW_OK;
 }

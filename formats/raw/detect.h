@@ -24,6 +24,6 @@ MUST_CHECK enum tw_status detect_layout(const struct store *store, enum tw_frami
  * valid one. Returns TW_OK or TW_EIO.
  */
 MUST_CHECK enum tw_status detect_sources(const struct store *store, struct layout layout,
-					 bool ids[SURVEY_IDS]);
+					 bool ids[TRACE_ID_COUNT]);
 
 #endif

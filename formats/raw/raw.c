@@ -40,7 +40,7 @@ static uint32_t default_trcidr2(const struct tw_unit *unit)
 static enum tw_status add_framed_units(const struct input *input, struct tw_capture *capture,
 				       struct layout layout, struct unit unit)
 {
-	bool ids[SURVEY_IDS];
+	bool ids[TRACE_ID_COUNT];
 
 	if (unit.info.trace_id && !is_source_id(unit.info.trace_id))
 		return FAIL(input->error, TW_EINVAL,
@@ -50,7 +50,7 @@ static enum tw_status add_framed_units(const struct input *input, struct tw_capt
 	if (unit.info.trace_id)
 		return capture_add_unit(capture, &unit);
 	TRY(detect_sources(&input->store, layout, ids));
-	for (unsigned id = 0; id < SURVEY_IDS; id++) {
+	for (unsigned id = 0; id < TRACE_ID_COUNT; id++) {
 		unit.info.trace_id = (uint8_t)id;
 		unit.info.registers.trctraceidr = id;
 		if (ids[id])

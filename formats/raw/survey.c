@@ -8,13 +8,7 @@ enum {
 	EVENT = 0x70,
 	EVENT_MASK = 0xf0,
 	VARINT_MORE = 0x80,
-	ID_PADDING = 0x00,
-	ID_UNKNOWN = 0x7f, /* no frame can name it */
-	AUX = SURVEY_FRAME_SIZE - 1,
-	FSYNC = 0x7fffffff,
-	HSYNC = 0x7fff,
-	BARRIER_FSYNCS = 4,
-	BLOCK_DATA = 504,
+	LAST_AUX_BIT = 0x80,
 };
 
 enum step {
@@ -50,32 +44,34 @@ static ALWAYS_INLINE void take_byte(struct survey *survey, struct survey_source 
 		source->step = (uint8_t)check_trace_info(survey, source, byte);
 	if (UNLIKELY(byte == ASYNC_END && source->zeros >= ASYNC_ZEROS)) {
 		survey->syncs++;
-		survey->exact_syncs += source->zeros == ASYNC_ZEROS;
+		survey->opens_with_sync |= !survey->begun && source->zeros == ASYNC_ZEROS;
 		source->synced = true;
 		source->step = AFTER_SYNC;
 	}
+	survey->begun |= byte != 0;
 	source->zeros = byte ? 0 : (uint8_t)MIN(source->zeros + 1, ASYNC_ZEROS + 1);
 }
 
 static void note_oddity(struct survey *survey, bool odd)
 {
-	survey->oddities += odd && survey->syncs;
+	survey->oddities += odd;
+	survey->late_oddities += odd && survey->syncs;
 }
 
-static void take_data(struct survey *survey, uint8_t byte)
+static void take_span(struct survey *survey, uint8_t id, const uint8_t *bytes, size_t size)
 {
-	if (is_source_id(survey->id))
-		take_byte(survey, &survey->sources[survey->id], byte);
-	else
-		note_oddity(survey, survey->id == ID_PADDING && byte);
-}
+	static const uint8_t padding[FRAME_SIZE];
+	struct survey_source *source = &survey->sources[id];
 
-/* A sink has few sources, so that even a valid ID is a little odd the first time. */
-static void take_id(struct survey *survey, uint8_t id)
-{
-	note_oddity(survey, id != ID_PADDING && (!is_source_id(id) || !survey->sources[id].seen));
-	survey->sources[id].seen = true;
-	survey->id = id;
+	if (id == TRACE_ID_NONE) {
+		note_oddity(survey, survey->has_id && memcmp(bytes, padding, size) != 0);
+		return;
+	}
+	/* A sink has few sources, so that even a valid ID is a little odd the first time. */
+	note_oddity(survey, !is_source_id(id) || !source->seen);
+	source->seen = survey->has_id = true;
+	for (size_t at = 0; is_source_id(id) && at < size; at++)
+		take_byte(survey, source, bytes[at]);
 }
 
 static bool is_settled(const struct survey *survey, uint8_t id)
@@ -91,9 +87,10 @@ static bool skip_frame(struct survey *survey, const uint8_t *frame)
 
 	if (!is_settled(survey, id))
 		return false;
-	for (size_t half = 0; half < SURVEY_FRAME_SIZE; half += sizeof(uint64_t))
+	for (size_t half = 0; half < FRAME_SIZE; half += sizeof(uint64_t))
 		for (uint64_t left = load_le64(frame + half) & id_flags; left; left &= left - 1) {
-			id = frame[half + (size_t)__builtin_ctzll(left) / 8] >> 1;
+			id = (uint8_t)FIELD_GET(FRAME_ID,
+						frame[half + (size_t)__builtin_ctzll(left) / 8]);
 			if (!is_settled(survey, id))
 				return false;
 		}
@@ -101,61 +98,39 @@ static bool skip_frame(struct survey *survey, const uint8_t *frame)
 	return true;
 }
 
-static void take_frame(struct survey *survey, const uint8_t *frame)
+static void take_frame(struct survey *survey, const uint8_t *raw)
 {
-	if (survey->ids_only && skip_frame(survey, frame))
-		return;
-	if (load_le32(frame) == FSYNC && load_le32(frame + sizeof(uint32_t) * 3) == FSYNC) {
-		survey->id = ID_UNKNOWN;
+	struct frame frame;
+
+	if (frame_is_barrier(raw)) {
+		survey->id = TRACE_ID_NONE;
+		survey->has_id = false;
 		return;
 	}
-	survey->frames += survey->syncs != 0;
-	for (unsigned at = 0; at < AUX; at += 2) {
-		bool aux = frame[AUX] >> at / 2 & 1;
-		bool is_id = frame[at] & 1;
-		bool last = at + 1 == AUX;
-
-		if (!is_id)
-			take_data(survey, frame[at] | aux);
-		/* The aux bit delays a change of ID by a byte. */
-		note_oddity(survey, is_id && aux && (last || frame[at] >> 1 == survey->id));
-		if (is_id && (!aux || last))
-			take_id(survey, frame[at] >> 1);
-		if (!last)
-			take_data(survey, frame[at + 1]);
-		if (is_id && aux && !last)
-			take_id(survey, frame[at] >> 1);
-	}
-}
-
-static void take_fsync(struct survey *survey)
-{
-	/* Its first three bytes were taken for a frame's. */
-	note_oddity(survey, survey->aligned && survey->filled != 3);
-	survey->aligned = true;
-	survey->filled = 0;
-	survey->idle++;
+	if (survey->ids_only && skip_frame(survey, raw))
+		return;
+	survey->late_frames += survey->syncs != 0;
+	/* An ID in the last place has no byte after it that its auxiliary bit could speak of. */
+	note_oddity(survey,
+		    raw[FRAME_DATA_SIZE - 1] & FRAME_IS_ID && raw[FRAME_DATA_SIZE] & LAST_AUX_BIT);
+	frame_decode(raw, &survey->id, &frame);
+	for (const struct frame_span *span = frame.spans; span < frame.spans + frame.span_count;
+	     span++)
+		take_span(survey, span->id, frame.bytes + span->start, span->size);
 }
 
 static void take_port_byte(struct survey *survey, uint8_t byte)
 {
-	survey->recent = survey->recent >> 8 | (uint32_t)byte << 24;
-	if (survey->recent == FSYNC) {
-		take_fsync(survey);
+	enum port_event event;
+
+	survey->port_bytes = survey->port.aligned ? survey->port_bytes + 1 : sizeof(FRAME_FSYNC);
+	event = port_put(&survey->port, byte, 0);
+	note_oddity(survey, event == PORT_BROKEN);
+	if (event != PORT_FRAME)
 		return;
-	}
-	if (!survey->aligned)
-		return;
-	survey->frame[survey->filled++] = byte;
-	if (survey->filled % 2 == 0 && survey->recent >> 16 == HSYNC) {
-		survey->filled -= 2;
-		survey->port_syncs++;
-	} else if (survey->filled == SURVEY_FRAME_SIZE) {
-		survey->port_syncs += survey->idle && survey->idle != BARRIER_FSYNCS;
-		survey->idle = 0;
-		survey->filled = 0;
-		take_frame(survey, survey->frame);
-	}
+	survey->has_port_syncs |= survey->port_bytes % FRAME_SIZE != 0;
+	survey->port_bytes = 0;
+	take_frame(survey, survey->port.frame);
 }
 
 void survey_feed(struct survey *survey, const uint8_t *bytes, size_t size)
@@ -164,12 +139,12 @@ void survey_feed(struct survey *survey, const uint8_t *bytes, size_t size)
 		for (size_t at = 0; at < size; at++)
 			take_byte(survey, &survey->sources[0], bytes[at]);
 	} else if (survey->framing == TW_FRAMING_MEMORY) {
-		for (size_t at = 0; at + SURVEY_FRAME_SIZE <= size; at += SURVEY_FRAME_SIZE)
+		for (size_t at = 0; at + FRAME_SIZE <= size; at += FRAME_SIZE)
 			take_frame(survey, bytes + at);
 	} else {
 		for (size_t at = 0; at < size; at++)
 			if (survey->framing == TW_FRAMING_TPIU ||
-			    at % SURVEY_BLOCK_SIZE < BLOCK_DATA)
+			    at % DSTREAM_BLOCK_SIZE < DSTREAM_DATA_SIZE)
 				take_port_byte(survey, bytes[at]);
 	}
 }

@@ -2,20 +2,14 @@
 #ifndef FORMATS_RAW_SURVEY_H
 #define FORMATS_RAW_SURVEY_H
 
-#include "base/bits.h"
+#include "decoder/frames/port.h"
 
 #include <tracewalk/capture.h>
-
-enum {
-	SURVEY_FRAME_SIZE = 16,
-	SURVEY_BLOCK_SIZE = 512, /* of DSTREAM */
-	SURVEY_IDS = 128,
-};
 
 /* Other IDs are padding, or reserved. */
 static inline bool is_source_id(unsigned id)
 {
-	return id >= 0x01 && id <= 0x6f;
+	return id != TRACE_ID_NONE && id <= TRACE_ID_LAST;
 }
 
 /* Where the bytes of one source stand, in or after an A-sync. */
@@ -30,22 +24,21 @@ struct survey_source {
 struct survey {
 	enum tw_framing framing;
 	bool ids_only; /* only find the sources that have an A-sync, which is faster */
-	/* Every A-sync; those without extra zeros; those that a Trace Info follows. */
 	uint64_t syncs;
-	uint64_t exact_syncs;
-	uint64_t full_syncs;
-	/* Since the first A-sync, for whatever lies before it may be anything: */
-	uint64_t frames;
-	uint64_t oddities;			  /* what formatters do not write */
-	uint64_t port_syncs;			  /* FSYNCs and HSYNCs that are not a barrier's */
-	struct survey_source sources[SURVEY_IDS]; /* bare packets are source 0 */
+	uint64_t full_syncs;  /* those that a Trace Info follows */
+	bool opens_with_sync; /* the data begins with just an A-sync */
+	uint64_t oddities;    /* what formatters do not write */
+	bool has_port_syncs;  /* FSYNCs or HSYNCs that are not a barrier's */
+	/* Since the first A-sync, for what lies before it may be anything: */
+	uint64_t late_frames;
+	uint64_t late_oddities;
+	struct survey_source sources[TRACE_ID_COUNT]; /* bare packets are source 0 */
 	/* Private: */
-	uint8_t frame[SURVEY_FRAME_SIZE];
-	uint8_t filled;
+	struct port port;
+	uint64_t port_bytes; /* since the last frame */
 	uint8_t id;
-	bool aligned;
-	uint32_t recent; /* the last bytes from the port */
-	uint64_t idle;	 /* FSYNCs in a row */
+	bool has_id; /* TRACE_ID_NONE now means padding */
+	bool begun;  /* data other than zeros has come */
 };
 
 /* Every piece but the last must be a whole number of DSTREAM blocks. */
