@@ -29,17 +29,18 @@ void demux_free(struct demux *demux)
 	free(demux->chunk);
 }
 
-static bool wants_unit(const struct demux *demux, const struct unit *unit)
+static bool wants_unit(const struct tw_decode_opts *opts, const struct unit *unit)
 {
-	return unit && etm_is_protocol(unit->info.protocol) && unit_is_selected(unit, demux->opts);
+	return unit && etm_is_protocol(unit->info.protocol) && unit_is_selected(unit, opts);
 }
 
-bool demux_wants(const struct demux *demux, const struct run *run)
+bool demux_wants(const struct tw_capture *capture, const struct tw_decode_opts *opts,
+		 const struct run *run)
 {
-	if (!run_is_selected(run, demux->opts))
+	if (!run_is_selected(run, opts))
 		return false;
 	return run->info.framing != TW_FRAMING_NONE ||
-	       wants_unit(demux, capture_route(demux->capture, run, TRACE_ID_NONE));
+	       wants_unit(opts, capture_route(capture, run, TRACE_ID_NONE));
 }
 
 static uint64_t run_end(const struct run *run)
@@ -70,7 +71,8 @@ static uint8_t add_source(struct demux *demux, uint8_t id)
 	const struct unit *unit = capture_route(demux->capture, demux->run, id);
 	struct source *source = &demux->sources[demux->source_count];
 
-	if ((framed && (id == TRACE_ID_NONE || id > TRACE_ID_LAST)) || !wants_unit(demux, unit))
+	if ((framed && (id == TRACE_ID_NONE || id > TRACE_ID_LAST)) ||
+	    !wants_unit(demux->opts, unit))
 		return ROUTE_DROP;
 	if (demux->source_count == demux->lanes_made) {
 		if (!lane_init(&source->lane, demux->chunk_size)) {

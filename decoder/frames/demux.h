@@ -59,7 +59,8 @@ void demux_init(struct demux *demux, const struct tw_capture *capture,
 void demux_free(struct demux *demux);
 
 /* Could the run hold trace that is selected? */
-bool demux_wants(const struct demux *demux, const struct run *run);
+bool demux_wants(const struct tw_capture *capture, const struct tw_decode_opts *opts,
+		 const struct run *run);
 
 /*
  * Starts on a run with no sources, at an offset (for frames in memory, that of a frame), with the

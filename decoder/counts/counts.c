@@ -1,0 +1,57 @@
+/* The public face of counts. */
+#include "decoder/counts/counts.h"
+
+#include "decoder/counts/team.h"
+
+enum tw_status tw_counts_new(struct tw_counts **counts)
+{
+	struct tw_counts *fresh = calloc(1, sizeof(*fresh));
+
+	if (fresh)
+		*counts = fresh;
+	return fresh ? TW_OK : TW_ENOMEM;
+}
+
+enum tw_status tw_counts_add(struct tw_counts *counts, const struct tw_capture *capture,
+			     const struct tw_decode_opts *opts)
+{
+	struct tw_decode_opts ours;
+	struct tally tally = { .wraps = true };
+	enum tw_status status;
+
+	TRY(decode_opts_copy(&ours, opts));
+	losses_free(&counts->losses);
+	status = count_etm(capture, &ours, &tally, &counts->losses);
+	if (status == TW_OK)
+		status = counts_merge(counts, &tally);
+	losses_sort(&counts->losses);
+	tally_free(&tally);
+	decode_opts_free(&ours);
+	return status;
+}
+
+const struct tw_binary_counts *tw_counts_binary(const struct tw_counts *counts, size_t index)
+{
+	return index < counts->results.count ? &counts->results.items[index] : NULL;
+}
+
+const struct tw_losses *tw_counts_losses(const struct tw_counts *counts)
+{
+	return &counts->losses;
+}
+
+void tw_counts_free(struct tw_counts *counts)
+{
+	if (!counts)
+		return;
+	ARRAY_FOR(sum, &counts->sums) {
+		binary_release(sum->binary);
+		ARRAY_FREE(&sum->ranges);
+		ARRAY_FREE(&sum->branches);
+	}
+	ARRAY_FREE(&counts->sums);
+	ARRAY_FREE(&counts->results);
+	table_free(&counts->identities);
+	losses_free(&counts->losses);
+	free(counts);
+}

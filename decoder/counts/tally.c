@@ -1,0 +1,125 @@
+#include "decoder/counts/tally.h"
+
+struct binary_tally *tally_of(struct tally *tally, const struct tw_binary *binary)
+{
+	uint64_t *number = table_put(&tally->binary_index, (uintptr_t)binary, 0);
+
+	if (!number)
+		return NULL;
+	if (!*number) {
+		if (!ARRAY_PUSH(&tally->binaries, (struct binary_tally){ .binary = binary }))
+			return NULL;
+		*number = tally->binaries.count;
+	}
+	return &tally->binaries.items[*number - 1];
+}
+
+enum tw_status tally_add_range(struct tally *tally, const struct tw_binary *binary,
+			       const struct tw_range_count *range)
+{
+	struct binary_tally *part = tally_of(tally, binary);
+
+	if (!part)
+		return TW_ENOMEM;
+
+	uint64_t part_index = (uint64_t)(part - tally->binaries.items);
+	uint64_t *number =
+		table_put(&tally->range_index, range->start,
+			  (range->end - range->start) << 32 | part_index << 2 | range->isa);
+	struct tw_range_count *sum = number && *number ? &part->ranges.items[*number - 1] : NULL;
+
+	if (sum && sum->end == range->end && sum->last == range->last &&
+	    sum->instructions == range->instructions) {
+		sum->count = tally_sum(tally->wraps, sum->count, range->count);
+		sum->not_taken = tally_sum(tally->wraps, sum->not_taken, range->not_taken);
+		return TW_OK;
+	}
+	if (!number || !ARRAY_PUSH(&part->ranges, *range))
+		return TW_ENOMEM;
+	*number = part->ranges.count;
+	return TW_OK;
+}
+
+/* A number for an address in a binary, so that a branch's key has two words. 0: out of memory. */
+static uint64_t place_number(struct tally *tally, const struct tw_binary *binary, uint64_t address)
+{
+	uint64_t *number = table_put(&tally->place_index, (uintptr_t)binary, address);
+
+	if (number && !*number && (!binary || tally_of(tally, binary)))
+		*number = tally->place_index.entries.count;
+	return number ? *number : 0;
+}
+
+enum tw_status tally_add_branch(struct tally *tally, const struct tw_binary *binary,
+				const struct tw_branch_count *branch)
+{
+	uint64_t target = place_number(tally, branch->to_binary, branch->to);
+	struct binary_tally *part = target ? tally_of(tally, binary) : NULL;
+
+	if (!part)
+		return TW_ENOMEM;
+
+	uint64_t part_index = (uint64_t)(part - tally->binaries.items);
+	uint64_t *number = table_put(&tally->branch_index, branch->from, target << 32 | part_index);
+
+	if (number && *number) {
+		struct tw_branch_count *sum = &part->branches.items[*number - 1];
+
+		sum->count = tally_sum(tally->wraps, sum->count, branch->count);
+		sum->mispredicted =
+			tally_sum(tally->wraps, sum->mispredicted, branch->mispredicted);
+		return TW_OK;
+	}
+	if (!number || !ARRAY_PUSH(&part->branches, *branch))
+		return TW_ENOMEM;
+	*number = part->branches.count;
+	return TW_OK;
+}
+
+enum tw_status binary_tally_move(struct binary_tally *to, struct binary_tally *from)
+{
+	if (!to->ranges.count && !to->branches.count) {
+		struct binary_tally empty = *to;
+
+		*to = *from;
+		to->binary = empty.binary;
+		empty.binary = from->binary;
+		*from = empty;
+		return TW_OK;
+	}
+	if (!ARRAY_RESERVE(&to->ranges, from->ranges.count) ||
+	    !ARRAY_RESERVE(&to->branches, from->branches.count))
+		return TW_ENOMEM;
+	ARRAY_FOR(range, &from->ranges)
+		to->ranges.items[to->ranges.count++] = *range;
+	ARRAY_FOR(branch, &from->branches)
+		to->branches.items[to->branches.count++] = *branch;
+	ARRAY_FREE(&from->ranges);
+	ARRAY_FREE(&from->branches);
+	return TW_OK;
+}
+
+enum tw_status tally_move(struct tally *to, struct tally *from)
+{
+	ARRAY_FOR(part, &from->binaries) {
+		struct binary_tally *sum = tally_of(to, part->binary);
+
+		if (!sum)
+			return TW_ENOMEM;
+		TRY(binary_tally_move(sum, part));
+	}
+	return TW_OK;
+}
+
+void tally_free(struct tally *tally)
+{
+	ARRAY_FOR(part, &tally->binaries) {
+		ARRAY_FREE(&part->ranges);
+		ARRAY_FREE(&part->branches);
+	}
+	ARRAY_FREE(&tally->binaries);
+	table_free(&tally->binary_index);
+	table_free(&tally->range_index);
+	table_free(&tally->place_index);
+	table_free(&tally->branch_index);
+}

@@ -1,0 +1,52 @@
+/* Counts as they are gathered: in no order, and maybe with repeats. All zeros is an empty tally. */
+#ifndef DECODER_COUNTS_TALLY_H
+#define DECODER_COUNTS_TALLY_H
+
+#include "base/table.h"
+#include "disasm/binary.h"
+
+#include <tracewalk/counts.h>
+
+struct binary_tally {
+	const struct tw_binary *binary;
+	ARRAY(struct tw_range_count) ranges;
+	ARRAY(struct tw_branch_count) branches;
+};
+
+/* It holds no references: its binaries must live until it has been merged into counts. */
+struct tally {
+	ARRAY(struct binary_tally) binaries; /* every binary named, the targets of branches too */
+	struct table binary_index;	     /* each index here holds 1 + an index into an array */
+	struct table range_index;
+	struct table place_index;
+	struct table branch_index;
+	/* Sums wrap instead of sticking at 2^64 - 1, so that a negative count takes one back. */
+	bool wraps;
+};
+
+static inline uint64_t tally_sum(bool wraps, uint64_t a, uint64_t b)
+{
+	return wraps ? a + b : add_saturating(a, b);
+}
+
+/* A binary's part, to append to. It lasts until another's is made. NULL if memory ran out. */
+struct binary_tally *tally_of(struct tally *tally, const struct tw_binary *binary);
+
+/*
+ * These add to what they were given before for the same addresses, so memory does not grow with
+ * repeats. Each returns TW_OK or TW_ENOMEM.
+ */
+MUST_CHECK enum tw_status tally_add_range(struct tally *tally, const struct tw_binary *binary,
+					  const struct tw_range_count *range);
+MUST_CHECK enum tw_status tally_add_branch(struct tally *tally, const struct tw_binary *binary,
+					   const struct tw_branch_count *branch);
+
+/* Appends one part's counts to another's, and empties it. Returns TW_OK or TW_ENOMEM. */
+MUST_CHECK enum tw_status binary_tally_move(struct binary_tally *to, struct binary_tally *from);
+
+/* Likewise for whole tallies. from can then only be freed. */
+MUST_CHECK enum tw_status tally_move(struct tally *to, struct tally *from);
+
+void tally_free(struct tally *tally);
+
+#endif

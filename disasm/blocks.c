@@ -1,0 +1,189 @@
+#include "disasm/blocks.h"
+
+/* Larger code is cut into sections at multiples of this, so that offsets have 32 bits. */
+#define SECTION_WINDOW GENMASK(29, 0)
+
+/* Addresses that differ only in these bits share a place in the cache of regions. */
+enum {
+	REGION_GRAIN_BITS = 16
+};
+
+enum tw_status blocks_init(struct blocks *blocks, const struct spaces *spaces,
+			   enum tw_walker walker)
+{
+	memset(blocks, 0, sizeof(*blocks));
+	blocks->spaces = spaces;
+	blocks->last_region = blocks->regions;
+	blocks->scanner = scanner_new(walker);
+	if (!blocks->scanner || !ARRAY_PUSH(&blocks->sections, (struct section){ 0 }) ||
+	    !ARRAY_PUSH(&blocks->scopes, (struct scope){ 0 }))
+		return TW_ENOMEM;
+	while (blocks->all.count < FIRST_BLOCK)
+		if (!ARRAY_PUSH(&blocks->all, (struct block){ 0 }))
+			return TW_ENOMEM;
+	return TW_OK;
+}
+
+void blocks_free(struct blocks *blocks)
+{
+	scanner_free(blocks->scanner);
+	ARRAY_FREE(&blocks->all);
+	ARRAY_FREE(&blocks->sections);
+	ARRAY_FREE(&blocks->scopes);
+	table_free(&blocks->block_index);
+	table_free(&blocks->section_index);
+	table_free(&blocks->view_index);
+	table_free(&blocks->scope_index);
+}
+
+static uint32_t run_out_of_memory(struct blocks *blocks)
+{
+	blocks->out_of_memory = true;
+	return 0;
+}
+
+uint32_t blocks_scope(struct blocks *blocks, const struct scope *scope)
+{
+	uint64_t *view = table_put(&blocks->view_index, scope->view.key[0], scope->view.key[1]);
+	uint64_t mode = (uint64_t)(scope->memory_spaces << 2 | scope->aarch64 << 1 |
+				   scope->waits_are_waypoints);
+
+	if (!view)
+		return run_out_of_memory(blocks);
+	if (!*view)
+		*view = blocks->view_index.entries.count;
+
+	uint64_t *number = table_put(&blocks->scope_index, *view, mode);
+
+	if (!number || (!*number && !ARRAY_PUSH(&blocks->scopes, *scope)))
+		return run_out_of_memory(blocks);
+	if (!*number)
+		*number = blocks->scopes.count - 1;
+	return (uint32_t)*number;
+}
+
+static uint32_t section_number(struct blocks *blocks, const struct section *section)
+{
+	uint64_t shape = (uint64_t)section->size << 3 | (uint64_t)section->misalignment << 1 |
+			 section->waits_are_waypoints;
+	uint64_t *number = table_put(&blocks->section_index, (uintptr_t)section->bytes, shape);
+
+	if (!number || (!*number && !ARRAY_PUSH(&blocks->sections, *section)))
+		return run_out_of_memory(blocks);
+	if (!*number)
+		*number = blocks->sections.count - 1;
+	return (uint32_t)*number;
+}
+
+static struct region look_up_region(struct blocks *blocks, uint32_t number, uint64_t address)
+{
+	const struct scope *scope = &blocks->scopes.items[number];
+	struct code code = spaces_find(blocks->spaces, scope->view, scope->memory_spaces, address);
+	struct region region = { code.start, code.last, code.binary, number, 0 };
+
+	if (!code.bytes) {
+		if (code.binary && binary_load(code.binary)->state == BINARY_NO_MEMORY)
+			run_out_of_memory(blocks);
+		return region;
+	}
+
+	uint64_t skipped = (address - code.start) & ~SECTION_WINDOW;
+
+	region.start += skipped;
+	region.last = region.start + MIN(code.last - region.start, SECTION_WINDOW);
+	region.section =
+		section_number(blocks, &(struct section){
+					       .binary = code.binary,
+					       .bytes = code.bytes + skipped,
+					       .address = code.address + skipped,
+					       .size = (uint32_t)(region.last - region.start + 1),
+					       .misalignment = region.start % sizeof(uint32_t),
+					       .waits_are_waypoints = scope->waits_are_waypoints,
+				       });
+	return region;
+}
+
+const struct region *blocks_find_region(struct blocks *blocks, uint32_t scope, uint64_t address)
+{
+	struct region *region = &blocks->regions[hash_pair(address >> REGION_GRAIN_BITS, scope) %
+						 REGION_CACHE_SIZE];
+
+	if (region->scope != scope || address < region->start || address > region->last)
+		*region = look_up_region(blocks, scope, address);
+	blocks->last_region = region;
+	return region;
+}
+
+static uint32_t scan_block(struct blocks *blocks, uint32_t number, uint32_t offset, enum tw_isa isa)
+{
+	const struct section *section = &blocks->sections.items[number];
+	/* Not the next multiple but the one after: nearly every block then ends in a waypoint. */
+	uint32_t limit = 2 * BLOCK_GRAIN - offset % BLOCK_GRAIN;
+	struct scan_request request = { .code = section->bytes,
+					.size = section->size,
+					.start = offset,
+					.limit = limit,
+					.address = (uint64_t)section->misalignment + offset,
+					.isa = isa,
+					.waits_are_waypoints = section->waits_are_waypoints };
+	struct stretch stretch;
+
+	if (scanner_scan(blocks->scanner, &request, &stretch) != TW_OK ||
+	    blocks->all.count >= INT32_MAX || !ARRAY_RESERVE(&blocks->all, 1))
+		return run_out_of_memory(blocks);
+	if (!stretch.size)
+		return NO_BLOCK;
+	blocks->all.items[blocks->all.count] = (struct block){
+		.section = number,
+		.offset = offset,
+		.displacement = stretch.displacement,
+		.size = (uint16_t)stretch.size,
+		.instructions = (uint16_t)stretch.instructions,
+		.last_size = stretch.last_size,
+		.waypoint = stretch.waypoint,
+		.branch_flags = stretch.branch_flags,
+		.isa = (uint8_t)isa,
+	};
+	return (uint32_t)blocks->all.count++;
+}
+
+static uint32_t block_in_section(struct blocks *blocks, uint32_t section, uint32_t offset,
+				 enum tw_isa isa)
+{
+	uint64_t *number = table_put(&blocks->block_index, (uint64_t)section << 32 | offset, isa);
+
+	if (!number)
+		return run_out_of_memory(blocks);
+	if (!*number)
+		*number = scan_block(blocks, section, offset, isa);
+	return (uint32_t)*number;
+}
+
+uint32_t blocks_at(struct blocks *blocks, uint32_t scope, uint64_t position)
+{
+	uint64_t address = position & ~POSITION_THUMB;
+	const struct region *region = blocks_region(blocks, scope, address);
+
+	if (!region->section)
+		return NO_BLOCK;
+	return block_in_section(blocks, region->section, (uint32_t)(address - region->start),
+				blocks_isa(blocks, scope, position));
+}
+
+uint32_t blocks_make_link(struct blocks *blocks, uint32_t number, bool taken)
+{
+	const struct block *block = &blocks->all.items[number];
+	int64_t offset = (int64_t)block->offset + block->size;
+	enum tw_isa isa = block->isa;
+	uint32_t next = NO_BLOCK;
+
+	if (taken && block->waypoint == TW_WAYPOINT_DIRECT) {
+		offset += (int64_t)block->displacement - block->last_size;
+		if (block->branch_flags & TW_BRANCH_EXCHANGE)
+			isa = isa == TW_ISA_T32 ? TW_ISA_A32 : TW_ISA_T32;
+	}
+	if (!(taken && block->waypoint == TW_WAYPOINT_INDIRECT) && offset >= 0 &&
+	    offset < blocks->sections.items[block->section].size)
+		next = block_in_section(blocks, block->section, (uint32_t)offset, isa);
+	return blocks->all.items[number].next[taken] = next ? next : LINK_OUTSIDE;
+}

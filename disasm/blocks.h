@@ -1,0 +1,147 @@
+/*
+ * The block cache: code is scanned once, and then followed along links. Each thread has its own,
+ * so nothing here is locked.
+ *
+ * A block is keyed by its place in a binary and not by its run-time address, so processes and load
+ * addresses share it. Links therefore hold only inside one section; whatever leaves it is looked up
+ * again by address.
+ */
+#ifndef DISASM_BLOCKS_H
+#define DISASM_BLOCKS_H
+
+#include "base/table.h"
+#include "disasm/scanner.h"
+#include "disasm/spaces.h"
+
+/* A position is a run-time address with this bit set for T32. A64 ignores the bit. */
+#define POSITION_THUMB BIT(0)
+
+/* All that decides which instruction lies at a position. */
+struct scope {
+	struct view view;
+	uint8_t memory_spaces;
+	bool aarch64;
+	bool waits_are_waypoints;
+};
+
+/* Code that is mapped in one piece. */
+struct section {
+	const struct tw_binary *binary;
+	const uint8_t *bytes;
+	uint64_t address; /* the ELF virtual address of its start */
+	uint32_t size;
+	uint8_t misalignment; /* the low bits of its run-time address, which BLX depends on */
+	bool waits_are_waypoints;
+};
+
+/* Run-time addresses that, in one scope, all lie in one section or all lack code. */
+struct region {
+	uint64_t start;
+	uint64_t last;
+	const struct tw_binary *binary; /* NULL: nothing is mapped */
+	uint32_t scope;
+	uint32_t section; /* 0: there is no code */
+};
+
+/* Code up to a waypoint or, rarely, to the end of its section or of a long straight stretch. */
+struct block {
+	uint32_t next[2]; /* for N and E: a block, LINK_UNKNOWN or LINK_OUTSIDE */
+	uint32_t section;
+	uint32_t offset; /* in the section */
+	int32_t displacement;
+	uint16_t size;
+	uint16_t instructions;
+	uint8_t last_size;
+	uint8_t waypoint;     /* enum tw_waypoint */
+	uint8_t branch_flags; /* enum tw_branch_flag */
+	uint8_t isa;	      /* enum tw_isa */
+};
+
+enum {
+	/* Long blocks end at multiples of this, so no address in a blank image costs a long scan.
+	 */
+	BLOCK_GRAIN = 1024,
+	/* Numbers that are not blocks. */
+	NO_BLOCK = 0,
+	LINK_UNKNOWN = 0,
+	LINK_OUTSIDE = 1,
+	FIRST_BLOCK = 2,
+	REGION_CACHE_SIZE = 512,
+};
+
+/* Scopes and sections are numbered from 1. When memory runs out, look-ups find nothing. */
+struct blocks {
+	const struct spaces *spaces;
+	struct scanner *scanner;
+	ARRAY(struct block) all;
+	ARRAY(struct section) sections;
+	ARRAY(struct scope) scopes;
+	struct table block_index;
+	struct table section_index;
+	struct table view_index;
+	struct table scope_index;
+	const struct region *last_region;
+	struct region regions[REGION_CACHE_SIZE];
+	bool out_of_memory;
+};
+
+/* Returns TW_OK or TW_ENOMEM. Free it either way. */
+MUST_CHECK enum tw_status blocks_init(struct blocks *blocks, const struct spaces *spaces,
+				      enum tw_walker walker);
+void blocks_free(struct blocks *blocks);
+
+/* The scope's number. */
+uint32_t blocks_scope(struct blocks *blocks, const struct scope *scope);
+
+const struct region *blocks_find_region(struct blocks *blocks, uint32_t scope, uint64_t address);
+
+/* The region that holds an address. It lasts until the next is looked up. */
+static inline const struct region *blocks_region(struct blocks *blocks, uint32_t scope,
+						 uint64_t address)
+{
+	const struct region *region = blocks->last_region;
+
+	if (region->scope == scope && address - region->start <= region->last - region->start)
+		return region;
+	return blocks_find_region(blocks, scope, address);
+}
+
+static inline enum tw_isa blocks_isa(const struct blocks *blocks, uint32_t scope, uint64_t position)
+{
+	if (blocks->scopes.items[scope].aarch64)
+		return TW_ISA_A64;
+	return position & POSITION_THUMB ? TW_ISA_T32 : TW_ISA_A32;
+}
+
+/* The block that begins at a position; NO_BLOCK if no whole instruction lies there. */
+uint32_t blocks_at(struct blocks *blocks, uint32_t scope, uint64_t position);
+
+uint32_t blocks_make_link(struct blocks *blocks, uint32_t block, bool taken);
+
+/* The block that an atom leads to; LINK_OUTSIDE if that needs an address. */
+static inline uint32_t blocks_next(struct blocks *blocks, uint32_t block, bool taken)
+{
+	uint32_t next = blocks->all.items[block].next[taken];
+
+	return LIKELY(next != LINK_UNKNOWN) ? next : blocks_make_link(blocks, block, taken);
+}
+
+/* The ELF virtual address of a block. */
+static inline uint64_t block_address(const struct blocks *blocks, const struct block *block)
+{
+	return blocks->sections.items[block->section].address + block->offset;
+}
+
+static inline bool is_branch(enum tw_waypoint waypoint)
+{
+	return waypoint == TW_WAYPOINT_DIRECT || waypoint == TW_WAYPOINT_INDIRECT;
+}
+
+/* Can the block's waypoint give an N atom? Some trace units give one for a branch to the next. */
+static inline bool block_can_fall_through(const struct block *block)
+{
+	return !is_branch(block->waypoint) || block->branch_flags & TW_BRANCH_CONDITIONAL ||
+	       (block->waypoint == TW_WAYPOINT_DIRECT && block->displacement == block->last_size);
+}
+
+#endif

@@ -1,0 +1,156 @@
+#include "disasm/walk.h"
+
+enum {
+	MAX_INSTRUCTION_SIZE = 4
+};
+
+static struct block scan_one(struct blocks *blocks, const struct scan_request *request)
+{
+	struct stretch stretch = { 0 };
+
+	if (scanner_scan(blocks->scanner, request, &stretch) != TW_OK)
+		blocks->out_of_memory = true;
+	return (struct block){ .displacement = stretch.displacement,
+			       .size = (uint16_t)stretch.size,
+			       .instructions = (uint16_t)stretch.instructions,
+			       .last_size = stretch.last_size,
+			       .waypoint = stretch.waypoint,
+			       .branch_flags = stretch.branch_flags,
+			       .isa = (uint8_t)request->isa };
+}
+
+/* Copies the readable bytes at an address, across mappings, and returns how many there were. */
+static size_t gather(struct blocks *blocks, uint32_t scope, uint64_t address,
+		     uint8_t bytes[MAX_INSTRUCTION_SIZE])
+{
+	size_t size = 0;
+
+	for (; size < MAX_INSTRUCTION_SIZE; size++) {
+		const struct region *region = blocks_region(blocks, scope, address + size);
+
+		if (!region->section)
+			break;
+		bytes[size] = blocks->sections.items[region->section]
+				      .bytes[address + size - region->start];
+	}
+	return size;
+}
+
+/* One instruction, as a block that is not cached. Its size is 0 if it cannot be read. */
+static struct block step(struct blocks *blocks, uint32_t scope, uint64_t address, enum tw_isa isa)
+{
+	const struct region *region = blocks_region(blocks, scope, address);
+	const struct section *section = &blocks->sections.items[region->section];
+	uint8_t bytes[MAX_INSTRUCTION_SIZE];
+	struct scan_request request = {
+		.code = section->bytes,
+		.size = section->size,
+		.start = address - region->start,
+		.limit = 1,
+		.address = address,
+		.isa = isa,
+		.waits_are_waypoints = blocks->scopes.items[scope].waits_are_waypoints,
+	};
+	struct block block = { 0 };
+
+	if (!region->section)
+		return block;
+	block = scan_one(blocks, &request);
+	if (block.size)
+		return block;
+	request.code = bytes;
+	request.size = gather(blocks, scope, address, bytes);
+	request.start = 0;
+	return scan_one(blocks, &request);
+}
+
+static bool overshoots(const struct walk *walk, const struct block *block, struct walk_goal goal)
+{
+	return walk->end - walk->start + block->size - block->last_size >= goal.size ||
+	       (uint64_t)walk->instructions + block->instructions > goal.instructions;
+}
+
+static bool has_arrived(const struct walk *walk, struct walk_goal goal)
+{
+	if (walk->end - walk->start >= goal.size || walk->instructions >= goal.instructions)
+		return true;
+	if (goal.stop == STOP_AT_WAYPOINT)
+		return walk->last.waypoint != TW_WAYPOINT_NONE;
+	return goal.stop == STOP_AT_BRANCH && is_branch(walk->last.waypoint);
+}
+
+static void take(struct walk *walk, const struct block *block, uint32_t number)
+{
+	walk->end += block->size;
+	walk->instructions += block->instructions;
+	walk->waypoints += block->waypoint != TW_WAYPOINT_NONE;
+	walk->block = number;
+	walk->last = *block;
+}
+
+/* Takes one instruction. False if it cannot be read. */
+static bool take_step(struct blocks *blocks, uint32_t scope, enum tw_isa isa, struct walk *walk)
+{
+	struct block block = step(blocks, scope, walk->end, isa);
+
+	if (block.size)
+		take(walk, &block, NO_BLOCK);
+	else
+		walk->outcome = WALK_UNREADABLE;
+	return block.size;
+}
+
+/* The goal lies inside the next block, before its last instruction. */
+static void finish_inside_block(struct blocks *blocks, uint32_t scope, enum tw_isa isa,
+				struct walk_goal goal, struct walk *walk)
+{
+	if (isa == TW_ISA_T32) {
+		while (take_step(blocks, scope, isa, walk) && !has_arrived(walk, goal))
+			;
+		return;
+	}
+
+	uint64_t by_size = (goal.size - (walk->end - walk->start) - 1) / MAX_INSTRUCTION_SIZE + 1;
+	uint64_t count = MIN(by_size, goal.instructions - walk->instructions);
+
+	take(walk,
+	     &(struct block){ .size = (uint16_t)(count * MAX_INSTRUCTION_SIZE),
+			      .instructions = (uint16_t)count,
+			      .last_size = MAX_INSTRUCTION_SIZE,
+			      .isa = (uint8_t)isa },
+	     NO_BLOCK);
+}
+
+void walk_from(struct blocks *blocks, uint32_t scope, uint64_t position, struct walk_goal goal,
+	       struct walk *walk)
+{
+	uint64_t start = position & ~POSITION_THUMB;
+	enum tw_isa isa = blocks_isa(blocks, scope, position);
+	const struct region *region = blocks_region(blocks, scope, start);
+
+	*walk = (struct walk){
+		.start = start,
+		.end = start,
+		.binary = region->binary,
+		.binary_start =
+			blocks->sections.items[region->section].address + start - region->start,
+	};
+	for (unsigned taken = 0; taken < MAX_WALK_BLOCKS; taken++) {
+		uint32_t number = blocks_at(blocks, scope, walk->end | (position & POSITION_THUMB));
+		const struct block *block = &blocks->all.items[number];
+
+		if (number == NO_BLOCK) {
+			/* An instruction can lie across two mappings. */
+			if (!take_step(blocks, scope, isa, walk))
+				return;
+		} else if (overshoots(walk, block, goal)) {
+			finish_inside_block(blocks, scope, isa, goal, walk);
+			return;
+		} else {
+			take(walk, block, number);
+		}
+		if (has_arrived(walk, goal))
+			return;
+	}
+	walk->outcome = WALK_TOO_LONG;
+}

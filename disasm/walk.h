@@ -1,0 +1,48 @@
+/* Walks straight on through code, from block to block and from one mapping into the next. */
+#ifndef DISASM_WALK_H
+#define DISASM_WALK_H
+
+#include "disasm/blocks.h"
+
+/* The longest walk, in blocks. Real code has a taken branch long before; a blank image has none. */
+enum {
+	MAX_WALK_BLOCKS = 2048
+};
+
+enum walk_stop {
+	STOP_AT_WAYPOINT,
+	STOP_AT_BRANCH,
+	STOP_AT_LIMITS, /* passes every waypoint */
+};
+
+/* A walk ends after the first instruction that meets any of these. */
+struct walk_goal {
+	enum walk_stop stop;
+	uint64_t size;	       /* in bytes; not 0 */
+	uint64_t instructions; /* not 0 */
+};
+
+#define TO_WAYPOINT ((struct walk_goal){ STOP_AT_WAYPOINT, UINT64_MAX, UINT64_MAX })
+
+enum walk_end {
+	WALK_ARRIVED,
+	WALK_UNREADABLE, /* there is no code at end */
+	WALK_TOO_LONG,
+};
+
+struct walk {
+	enum walk_end outcome;
+	uint32_t instructions;
+	uint64_t start;
+	uint64_t end;
+	const struct tw_binary *binary; /* that holds start, if there are any instructions */
+	uint64_t binary_start;
+	uint32_t waypoints; /* how many it took in */
+	uint32_t block;	    /* the block that it ended with, or NO_BLOCK if it ended inside one */
+	struct block last;  /* of which only what concerns the last instruction counts */
+};
+
+void walk_from(struct blocks *blocks, uint32_t scope, uint64_t position, struct walk_goal goal,
+	       struct walk *walk);
+
+#endif
