@@ -24,5 +24,6 @@ add_subdirectory(cli)
 
 if(TRACEWALK_TESTS)
 	enable_testing()
+	add_subdirectory(examples)
 	add_subdirectory(tests)
 endif()

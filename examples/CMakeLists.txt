@@ -1,0 +1,5 @@
+# These see only the public headers and the shared library, as any embedder's program does.
+foreach(example count_file from_memory)
+	add_executable(${example} ${example}.c)
+	target_link_libraries(${example} PRIVATE tracewalk_shared)
+endforeach()

@@ -1,0 +1,41 @@
+#!/usr/bin/env bash
+# The programs in examples/ print what their code and trace imply.
+# shellcheck source=tests/support/test.sh
+. "$(dirname "$0")/../support/test.sh"
+
+expect_status 0 "$build/examples/from_memory"
+diff - out <<'EOF'
+ran 0x400000-0x400008, taken
+ran 0x40000c-0x400014, taken
+ran 0x40000c-0x400014, taken
+ran 0x40000c-0x400014, not taken
+ran 0x400014-0x400018, taken
+ran 0x400008-0x40000c, taken
+loop: branch 0x4 -> 0xc, count 1
+loop: branch 0x8 -> 0x0, count 1
+loop: branch 0x10 -> 0xc, count 2
+loop: branch 0x14 -> 0x8, count 1
+EOF
+
+# The same program and trace, as files.
+llvm-mc-19 -triple=aarch64 -filetype=obj -o loop.o <<'EOF'
+main:	mov x0, #3
+	bl spin
+	b main
+spin:	subs x0, x0, #1
+	b.ne spin
+	ret
+EOF
+ld.lld-19 -e 0 -Ttext=0x400000 loop.o -o loop
+printf '\0\0\0\0\0\0\0\0\0\0\0\x80\1\1\0\4\x85\0\0\x40\0\0\0\0\0\x30\xf7\xfb\xf7\x95\2\xf7' >trace
+
+expect_status 0 "$build/examples/count_file" trace loop
+expect_equal functions "$(cat out err)" $'3 main loop\n7 spin loop'
+
+ld.lld-19 -e 0 -Ttext=0x500000 loop.o -o elsewhere
+expect_status 0 "$build/examples/count_file" trace elsewhere
+expect_match err '^lost: no_mapping'
+
+expect_status 1 "$build/examples/count_file" absent
+expect_match err '^absent: No such file'
+expect_status 2 "$build/examples/count_file"
