@@ -10,7 +10,7 @@
 struct counting {
 	struct tw_counts *counts;
 	ARRAY(struct tw_binary_counts)
-		selected; /* what ran, of the binaries that --binary leaves */
+	selected; /* what ran, of the binaries that --binary leaves */
 	/* What would explain an empty result: */
 	bool has_trace;
 	bool passed_filters;

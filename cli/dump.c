@@ -18,15 +18,15 @@ static const struct option options[] = {
 	{ "packets", .type = OPTION_FLAG, FIELD(packets), .help = "the packets; no code is needed" },
 	{ "elements", .type = OPTION_FLAG, FIELD(elements),
 	  .help = "what was executed (the default)" },
-	{ "format", .value = "NAME", .type = OPTION_CHOICE, FIELD(format),
-	  .choice = text_format_name, .help = "how to print" },
+	TEXT_FORMAT_OPTION(struct dump_values),
 	{ 0 },
 };
 /* clang-format on */
 
-static bool dump(struct job *job, const struct dump_values *values, const char *path,
+static bool dump(struct job *job, const void *own, const char *path,
 		 const struct tw_capture *capture)
 {
+	const struct dump_values *values = own;
 	unsigned layers = (values->raw ? DUMP_RAW : 0U) | (values->packets ? DUMP_PACKETS : 0U) |
 			  (values->elements ? DUMP_ELEMENTS : 0U);
 	struct dump_opts opts = { .selection = job->selection,
@@ -49,13 +49,7 @@ static bool dump(struct job *job, const struct dump_values *values, const char *
 
 static enum exit_status run(struct job *job, const void *values)
 {
-	const char *path = job->operands.items[0];
-	struct tw_capture *capture = NULL;
-	bool done = job_open_output(job) && job_open_input(job, path, &capture) &&
-		    job_check_filters(job, path, capture) && dump(job, values, path, capture);
-
-	tw_capture_free(capture);
-	return job_finish(job, done);
+	return job_run_on_capture(job, values, dump);
 }
 
 const struct command dump_command = {

@@ -255,6 +255,17 @@ enum exit_status job_finish(struct job *job, bool succeeded)
 	return succeeded ? EXIT_DONE : EXIT_FAILED;
 }
 
+enum exit_status job_run_on_capture(struct job *job, const void *values, capture_printer *print)
+{
+	const char *path = job->operands.items[0];
+	struct tw_capture *capture = NULL;
+	bool done = job_open_output(job) && job_open_input(job, path, &capture) &&
+		    job_check_filters(job, path, capture) && print(job, values, path, capture);
+
+	tw_capture_free(capture);
+	return job_finish(job, done);
+}
+
 void job_free(struct job *job)
 {
 	outputs_discard();

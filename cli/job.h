@@ -1,7 +1,6 @@
 /*
- * What the subcommands share: the common options, and the steps from input to output. A typical one
- * calls job_open_output(), job_open_input(), decodes and prints, then job_report() and
- * job_finish().
+ * What the subcommands share: the common options, and the steps from input to output, which
+ * job_run_on_capture() shows in their order.
  *
  * Each function that returns false has said why.
  */
@@ -31,6 +30,14 @@ enum text_format {
 };
 
 const char *text_format_name(size_t format);
+
+/* That option, for a struct with a field called format. */
+#define TEXT_FORMAT_OPTION(values)                                                       \
+	{                                                                                \
+		"format", .value = "NAME", .type = OPTION_CHOICE,                        \
+			  .field = offsetof(values, format), .choice = text_format_name, \
+			  .help = "how to print"                                         \
+	}
 
 struct binary_pattern {
 	const char *text; /* NULL: none was given */
@@ -99,6 +106,13 @@ bool job_check_strict(const struct job *job);
 
 /* Closes the output and, if all went well, lets its files appear. */
 enum exit_status job_finish(struct job *job, bool succeeded);
+
+/* Prints for a capture, and calls job_report(). */
+typedef bool capture_printer(struct job *job, const void *values, const char *path,
+			     const struct tw_capture *capture);
+
+/* All the steps of a command that prints for one input. */
+enum exit_status job_run_on_capture(struct job *job, const void *values, capture_printer *print);
 
 void job_free(struct job *job);
 

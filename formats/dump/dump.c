@@ -1,7 +1,8 @@
 #include "formats/dump/source.h"
 
 /* Lines at one offset come in this order. */
-static const struct source_type *const types[] = { &raw_source, &packet_source, &element_source };
+static const struct dump_source_type *const types[] = { &raw_source, &packet_source,
+							&element_source };
 
 enum {
 	LINES_PER_PROGRESS = 1 << 16
@@ -11,8 +12,9 @@ struct dump {
 	const struct tw_capture *capture;
 	const struct dump_opts *opts;
 	struct printer printer;
-	struct source *sources[ARRAY_SIZE(types)]; /* NULL where the layer is not asked for */
-	struct source *live[ARRAY_SIZE(types)];	   /* those that have an item, in the same order */
+	struct dump_source *sources[ARRAY_SIZE(types)]; /* NULL where the layer is not asked for */
+	struct dump_source
+		*live[ARRAY_SIZE(types)]; /* those that have an item, in the same order */
 	size_t live_count;
 	/* For progress: */
 	uint64_t total_bytes;
@@ -22,17 +24,18 @@ struct dump {
 
 static enum tw_status open_source(struct dump *dump, size_t index)
 {
-	const struct source_type *type = types[index];
-	struct source *source = calloc(1, type->size);
+	const struct dump_source_type *type = types[index];
+	struct dump_source *source = calloc(1, type->size);
 
 	if (!source)
 		return TW_ENOMEM;
-	*source = (struct source){ .type = type,
-				   .capture = dump->capture,
-				   .selection = &dump->opts->selection,
-				   .printer = &dump->printer };
+	*source = (struct dump_source){ .type = type,
+					.capture = dump->capture,
+					.selection = &dump->opts->selection,
+					.printer = &dump->printer };
 	dump->sources[index] = source;
-	TRY(type->open(source));
+	if (type->open)
+		TRY(type->open(source));
 
 	enum tw_status status = type->next(source);
 
@@ -41,7 +44,7 @@ static enum tw_status open_source(struct dump *dump, size_t index)
 	return status == TW_END ? TW_OK : status;
 }
 
-static bool is_before(const struct source *a, const struct source *b)
+static bool is_before(const struct dump_source *a, const struct dump_source *b)
 {
 	return a->run->index != b->run->index ? a->run->index < b->run->index
 					      : a->offset < b->offset;
@@ -57,7 +60,7 @@ static size_t earliest(const struct dump *dump)
 	return first;
 }
 
-static bool tell_progress(struct dump *dump, const struct source *source)
+static bool tell_progress(struct dump *dump, const struct dump_source *source)
 {
 	const struct tw_decode_opts *opts = dump->opts->selection.decode;
 
@@ -73,7 +76,7 @@ static enum tw_status merge(struct dump *dump)
 {
 	for (uint64_t line = 1; dump->live_count && !dump->printer.out->error; line++) {
 		size_t first = earliest(dump);
-		struct source *source = dump->live[first];
+		struct dump_source *source = dump->live[first];
 
 		if (dump->opts->json)
 			source->type->print_json(source);
@@ -125,7 +128,7 @@ enum tw_status dump_capture(struct out *out, const struct tw_capture *capture,
 	enum tw_status status = run_dump(&dump, losses);
 
 	for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
-		if (dump.sources[i])
+		if (dump.sources[i] && types[i]->close)
 			types[i]->close(dump.sources[i]);
 		free(dump.sources[i]);
 	}

@@ -14,7 +14,7 @@ enum verdict {
 };
 
 struct element_source {
-	struct source source;
+	struct dump_source source;
 	struct tw_elements *elements;
 	const struct tw_element *element;
 	struct labels locations;
@@ -24,12 +24,12 @@ struct element_source {
 	bool shows_isa;
 };
 
-static struct element_source *own(struct source *source)
+static struct element_source *own(struct dump_source *source)
 {
 	return (struct element_source *)source;
 }
 
-static enum tw_status open_elements(struct source *source)
+static enum tw_status open_elements(struct dump_source *source)
 {
 	return tw_elements_new(source->capture, source->selection->decode, &own(source)->elements);
 }
@@ -57,7 +57,7 @@ static bool is_selected(struct element_source *self, const struct tw_element *el
 	return *verdict == VERDICT_KEEP;
 }
 
-static enum tw_status next_element(struct source *source)
+static enum tw_status next_element(struct dump_source *source)
 {
 	struct element_source *self = own(source);
 
@@ -212,7 +212,7 @@ static char *print_meaning(struct element_source *self, char *at, const struct t
 	}
 }
 
-static void print_text(struct source *source)
+static void print_text(struct dump_source *source)
 {
 	const struct tw_element *element = own(source)->element;
 	struct origin origin = origin_of(element);
@@ -306,7 +306,7 @@ static void json_meaning(struct element_source *self, struct out *out,
 	}
 }
 
-static void print_json(struct source *source)
+static void print_json(struct dump_source *source)
 {
 	const struct tw_element *element = own(source)->element;
 	struct origin origin = origin_of(element);
@@ -318,19 +318,19 @@ static void print_json(struct source *source)
 	json_end(out);
 }
 
-static const struct tw_losses *element_losses(struct source *source)
+static const struct tw_losses *element_losses(struct dump_source *source)
 {
 	return tw_elements_losses(own(source)->elements);
 }
 
-static void close_elements(struct source *source)
+static void close_elements(struct dump_source *source)
 {
 	tw_elements_free(own(source)->elements);
 	labels_free(&own(source)->locations);
 	table_free(&own(source)->verdicts);
 }
 
-const struct source_type element_source = {
+const struct dump_source_type element_source = {
 	.layer = DUMP_ELEMENTS,
 	.size = sizeof(struct element_source),
 	.open = open_elements,

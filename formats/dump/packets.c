@@ -6,22 +6,22 @@ enum {
 };
 
 struct packet_source {
-	struct source source;
+	struct dump_source source;
 	struct tw_packets *packets;
 	const struct tw_packet *packet;
 };
 
-static struct packet_source *own(struct source *source)
+static struct packet_source *own(struct dump_source *source)
 {
 	return (struct packet_source *)source;
 }
 
-static enum tw_status open_packets(struct source *source)
+static enum tw_status open_packets(struct dump_source *source)
 {
 	return tw_packets_new(source->capture, source->selection->decode, &own(source)->packets);
 }
 
-static enum tw_status next_packet(struct source *source)
+static enum tw_status next_packet(struct dump_source *source)
 {
 	TRY(tw_packets_next(own(source)->packets, &own(source)->packet));
 	source->run = own(source)->packet->run;
@@ -111,7 +111,7 @@ static char *put_meaning(char *at, const struct tw_packet *packet)
 	return put_common_fields(at, packet);
 }
 
-static void print_text(struct source *source)
+static void print_text(struct dump_source *source)
 {
 	const struct tw_packet *packet = own(source)->packet;
 	struct origin origin = origin_of(packet);
@@ -174,7 +174,7 @@ static void json_meaning(struct out *out, const struct tw_packet *packet)
 	json_common_fields(out, packet);
 }
 
-static void print_json(struct source *source)
+static void print_json(struct dump_source *source)
 {
 	const struct tw_packet *packet = own(source)->packet;
 	struct origin origin = origin_of(packet);
@@ -187,17 +187,17 @@ static void print_json(struct source *source)
 	json_end(out);
 }
 
-static const struct tw_losses *packet_losses(struct source *source)
+static const struct tw_losses *packet_losses(struct dump_source *source)
 {
 	return tw_packets_losses(own(source)->packets);
 }
 
-static void close_packets(struct source *source)
+static void close_packets(struct dump_source *source)
 {
 	tw_packets_free(own(source)->packets);
 }
 
-const struct source_type packet_source = {
+const struct dump_source_type packet_source = {
 	.layer = DUMP_PACKETS,
 	.size = sizeof(struct packet_source),
 	.open = open_packets,

@@ -10,23 +10,21 @@ bool selects_binary(const struct selection *selection, const struct tw_binary *b
 
 bool selects_unit(const struct selection *selection, const struct tw_unit *unit)
 {
-	const struct tw_decode_opts *opts = selection->decode;
+	return unit_is_selected((const struct unit *)unit, selection->decode);
+}
 
-	return (!(opts->filters & TW_FILTER_TRACE_ID) || unit->trace_id == opts->trace_id) &&
-	       (!(opts->filters & TW_FILTER_CPU) || unit->cpu == opts->cpu);
+const struct tw_unit *unit_of(const struct tw_capture *capture, const struct tw_run *run,
+			      uint8_t trace_id)
+{
+	return (const struct tw_unit *)capture_route(capture, (const struct run *)run, trace_id);
 }
 
 bool selects_run(const struct selection *selection, const struct tw_capture *capture,
 		 const struct tw_run *run)
 {
-	const char *buffer = selection->decode->buffer;
+	const struct tw_unit *unit =
+		run->framing == TW_FRAMING_NONE ? unit_of(capture, run, 0) : NULL;
 
-	if (buffer && strcmp(buffer, run->buffer) != 0)
-		return false;
-	if (run->framing != TW_FRAMING_NONE)
-		return true;
-
-	const struct unit *unit = capture_route(capture, (const struct run *)run, 0);
-
-	return !unit || selects_unit(selection, &unit->info);
+	return run_is_selected((const struct run *)run, selection->decode) &&
+	       (!unit || selects_unit(selection, unit));
 }

@@ -13,6 +13,10 @@ struct selection {
 bool selects_binary(const struct selection *selection, const struct tw_binary *binary);
 bool selects_unit(const struct selection *selection, const struct tw_unit *unit);
 
+/* The unit that a run's bytes of this trace ID come from, or NULL. Unframed runs ignore the ID. */
+const struct tw_unit *unit_of(const struct tw_capture *capture, const struct tw_run *run,
+			      uint8_t trace_id);
+
 /* False only if the run can hold nothing that is selected: frames may be of any unit. */
 bool selects_run(const struct selection *selection, const struct tw_capture *capture,
 		 const struct tw_run *run);

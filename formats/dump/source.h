@@ -6,8 +6,8 @@
 #include "formats/dump/line.h"
 
 /* The first member of each type's own struct. */
-struct source {
-	const struct source_type *type;
+struct dump_source {
+	const struct dump_source_type *type;
 	const struct tw_capture *capture;
 	const struct selection *selection;
 	struct printer *printer;
@@ -16,20 +16,21 @@ struct source {
 	uint64_t offset;
 };
 
-struct source_type {
+/* open, losses and close may be NULL. */
+struct dump_source_type {
 	enum dump_layer layer;
 	size_t size; /* of its own struct, which starts as zeros */
-	enum tw_status (*open)(struct source *source);
+	enum tw_status (*open)(struct dump_source *source);
 	/* Steps to the next item and sets its place. Returns TW_OK, TW_END or a failure. */
-	enum tw_status (*next)(struct source *source);
-	void (*print_text)(struct source *source);
-	void (*print_json)(struct source *source);
-	const struct tw_losses *(*losses)(struct source *source); /* may be NULL */
-	void (*close)(struct source *source);			  /* also if open failed */
+	enum tw_status (*next)(struct dump_source *source);
+	void (*print_text)(struct dump_source *source);
+	void (*print_json)(struct dump_source *source);
+	const struct tw_losses *(*losses)(struct dump_source *source);
+	void (*close)(struct dump_source *source); /* also if open failed */
 };
 
-extern const struct source_type raw_source;
-extern const struct source_type packet_source;
-extern const struct source_type element_source;
+extern const struct dump_source_type raw_source;
+extern const struct dump_source_type packet_source;
+extern const struct dump_source_type element_source;
 
 #endif

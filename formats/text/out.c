@@ -109,7 +109,7 @@ void out_format(struct out *out, const char *format, ...)
 	va_end(arguments);
 
 	if (size < 0) {
-		out->error = out->error ? out->error : ENOMEM;
+		out_fail(out, ENOMEM);
 		return;
 	}
 	out_bytes(out, text, (size_t)size);

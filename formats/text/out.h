@@ -30,6 +30,13 @@ void out_to_memory(struct out *out, struct bytes *memory);
 /* Passes on what is buffered. False if anything has failed. */
 bool out_flush(struct out *out);
 
+/* Fails the stream with an errno, unless it has failed already. */
+static inline void out_fail(struct out *out, int error)
+{
+	if (!out->error)
+		out->error = error;
+}
+
 /* Room for up to OUT_MAX_RESERVE bytes. It never fails. */
 static ALWAYS_INLINE char *out_reserve(struct out *out, size_t size)
 {

@@ -1,0 +1,47 @@
+#include "cli/command.h"
+#include "formats/dump/inventory.h"
+
+struct info_values {
+	size_t format;
+};
+
+static const struct option options[] = {
+	TEXT_FORMAT_OPTION(struct info_values),
+	{ 0 },
+};
+
+static bool describe(struct job *job, const void *own, const char *path,
+		     const struct tw_capture *capture)
+{
+	const struct info_values *values = own;
+	struct inventory inventory;
+	bool done =
+		job_end_decoding(job, path, inventory_take(&inventory, capture, &job->selection));
+
+	if (done && values->format == FORMAT_JSONL)
+		inventory_print_json(&job->output.out, &inventory);
+	else if (done)
+		inventory_print_text(&job->output.out, &inventory);
+	inventory_free(&inventory);
+	return done && job_report(job, path, capture, NULL);
+}
+
+static enum exit_status run(struct job *job, const void *values)
+{
+	return job_run_on_capture(job, values, describe);
+}
+
+const struct command info_command = {
+	.name = "info",
+	.summary = "list the trace units, buffers, threads and binaries of a capture",
+	.operands = "INPUT",
+	.details = "Shows what a capture holds, and which of its binaries can be found.\n"
+		   "It decodes no trace.\n",
+	.examples = "  tracewalk info perf.data --sysroot rootfs\n",
+	.least_operands = 1,
+	.most_operands = 1,
+	.options = options,
+	.values_size = sizeof(struct info_values),
+	.shared_options = ALL_SHARED_OPTIONS,
+	.run = run,
+};
