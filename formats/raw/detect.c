@@ -38,6 +38,11 @@ static struct reading read_as(const struct window *window, enum tw_framing frami
 	struct survey survey = { .framing = framing };
 	struct reading reading = { .layout = { .framing = framing, .start = start } };
 
+	/* The end of a cut block counts too, or another reading would win by seeing more. */
+	if (framing == TW_FRAMING_DSTREAM) {
+		survey.block_offset = DSTREAM_BLOCK_SIZE - start;
+		start = 0;
+	}
 	if (start < window->size)
 		survey_feed(&survey, window->bytes + start, window->size - start);
 	/* Tables and padding in ordinary files hold many runs of zeros that end in 0x80. */
@@ -99,7 +104,7 @@ static struct reading best_frames(const struct window *window, enum tw_framing o
 	if (has_fsync && (!only || only == TW_FRAMING_DSTREAM)) {
 		struct reading blocks = read_as(window, TW_FRAMING_DSTREAM, 0);
 
-		if (block_start)
+		if (block_start && block_start < window->file_size)
 			keep_better(&blocks, read_as(window, TW_FRAMING_DSTREAM, block_start));
 		if (blocks.has_port_syncs)
 			keep_better(&best, blocks);

@@ -144,7 +144,7 @@ void survey_feed(struct survey *survey, const uint8_t *bytes, size_t size)
 	} else {
 		for (size_t at = 0; at < size; at++)
 			if (survey->framing == TW_FRAMING_TPIU ||
-			    at % DSTREAM_BLOCK_SIZE < DSTREAM_DATA_SIZE)
+			    (survey->block_offset + at) % DSTREAM_BLOCK_SIZE < DSTREAM_DATA_SIZE)
 				take_port_byte(survey, bytes[at]);
 	}
 }

@@ -59,7 +59,8 @@ static enum tw_status open_bytes(const void *bytes, size_t size, const struct tw
 	return tw_capture_open(scratch_file("trace.bin", bytes, size), opts, capture, error);
 }
 
-static struct tw_capture *capture_of(const void *bytes, size_t size, const struct tw_open_opts *opts)
+static struct tw_capture *capture_of(const void *bytes, size_t size,
+				     const struct tw_open_opts *opts)
 {
 	struct tw_capture *capture;
 	struct tw_error error;
@@ -100,14 +101,17 @@ TEST(tells_the_framing_wherever_the_file_begins)
 		       : row->framing == TW_FRAMING_DSTREAM ? in_blocks(formatter.out)
 							    : formatter.out;
 		for (size_t cut = 0; cut < 3000; cut += cut < 34 ? 1 : 101) {
-			struct tw_capture *capture = capture_of(file.items + cut, file.count - cut, NULL);
+			struct tw_capture *capture =
+				capture_of(file.items + cut, file.count - cut, NULL);
 			const struct tw_run *run = tw_capture_run(capture, 0);
 
-			REQUIRE(run->framing == row->framing && (cut + run->offset) % row->step == 0,
+			REQUIRE(run->framing == row->framing &&
+					(cut + run->offset) % row->step == 0,
 				"%s from %zu: framing %d at %d", row->name, cut, run->framing,
 				(int)run->offset);
 			assert_int_equal(cut + run->offset + run->size, file.count);
-			assert_int_equal(!!tw_capture_unit(capture, 1), row->framing != TW_FRAMING_NONE);
+			assert_int_equal(!!tw_capture_unit(capture, 1),
+					 row->framing != TW_FRAMING_NONE);
 			assert_null(tw_capture_unit(capture, 2));
 			tw_capture_free(capture);
 		}
@@ -190,11 +194,13 @@ TEST(refuses_other_files_unless_told)
 						   [RANDOM] = random_next(&random),
 						   [TABLE] = random_below(&random, 3)
 								     ? 0
-								     : random_below(&random, 8) << 6 };
+								     : random_below(&random, 8)
+									       << 6 };
 
 			bytes_put_le(&file, words[kind], sizeof(uint64_t));
 		}
-		assert_int_equal(open_bytes(file.items, file.count, NULL, &capture, &error), TW_EFORMAT);
+		assert_int_equal(open_bytes(file.items, file.count, NULL, &capture, &error),
+				 TW_EFORMAT);
 		assert_non_null(strstr(error.message, "trace.bin: is not trace"));
 		tw_capture_free(capture_of(file.items, file.count,
 					   TW_OPTS(tw_open_opts, .framing = TW_FRAMING_NONE)));
@@ -223,9 +229,9 @@ TEST(gives_context_packets_the_usual_sizes)
 	};
 
 	FOR_ROWS(row, rows) {
-		struct tw_capture *capture = capture_of(
-			BYTES(SYNC),
-			TW_OPTS(tw_open_opts, .protocol = row->protocol, .registers = row->registers));
+		struct tw_capture *capture =
+			capture_of(BYTES(SYNC), TW_OPTS(tw_open_opts, .protocol = row->protocol,
+							.registers = row->registers));
 		struct etm_config config = etm_config_of(tw_capture_unit(capture, 0));
 
 		assert_int_equal(config.context_id_size, row->context_id_size);

@@ -23,9 +23,10 @@ static const struct file good[] = {
 		      "[dump]\nfile=a.bin\naddress=0x1000\n" },
 	{ "cpu1.ini", "[device]\nname=cpu_1\nclass=core\ntype=Neoverse-V9\n"
 		      "[dump.text]\nfile=sub/b.bin\naddress=0x2000\nlength=4\n" },
-	{ "sub/etm0.ini", "[device]\nname=ETM_0\nclass=trace_source\ntype=ETM4.2\nlocation=address:0x80\n"
-			  "[regs]\nTRCCONFIGR(0x004)=0xC1\nTRCTRACEIDR(id:0x10,size:64)=0x10\n"
-			  "TRCIDR0=0\nTRCIDR10=7\nTRCIDR1=0x4100F403\nTRCIDR2=0x488\n" },
+	{ "sub/etm0.ini",
+	  "[device]\nname=ETM_0\nclass=trace_source\ntype=ETM4.2\nlocation=address:0x80\n"
+	  "[regs]\nTRCCONFIGR(0x004)=0xC1\nTRCTRACEIDR(id:0x10,size:64)=0x10\n"
+	  "TRCIDR0=0\nTRCIDR10=7\nTRCIDR1=0x4100F403\nTRCIDR2=0x488\n" },
 	{ "ete1.ini", "[device]\nname=ETE_1\nclass=trace_source\ntype=ETE\n"
 		      "[regs]\nTRCCONFIGR=1\nTRCTRACEIDR=2\nTRCIDR0=0\nTRCIDR2=0x1088\n" },
 	{ "etb.bin", "0123456789abcdef" },
@@ -78,7 +79,8 @@ static const char *write_snapshot(const struct edit edits[MAX_EDITS])
 		char name[64];
 
 		REQUIRE(text, "out of memory");
-		for (size_t i = 0; i < MAX_EDITS && edits[i].from && strstr(file->name, ".ini"); i++) {
+		for (size_t i = 0; i < MAX_EDITS && edits[i].from && strstr(file->name, ".ini");
+		     i++) {
 			used[i] |= strstr(text, edits[i].from) != NULL;
 			text = edited(text, &edits[i]);
 		}
@@ -117,7 +119,8 @@ static char *describe(const struct tw_capture *capture)
 	for (size_t i = 0; (unit = tw_capture_unit(capture, i)); i++)
 		fprintf(out, "%s %s cpu%d%s id%d %x/%x/%x;", unit->name, protocols[unit->protocol],
 			unit->cpu, unit->m_profile ? "M" : "", unit->trace_id,
-			unit->registers.trcconfigr, unit->registers.trcidr1, unit->registers.trcidr2);
+			unit->registers.trcconfigr, unit->registers.trcidr1,
+			unit->registers.trcidr2);
 	for (size_t i = 0; (run = tw_capture_run(capture, i)); i++)
 		fprintf(out, "%s %s %" PRIu64 "+%" PRIu64 ";", run->buffer, framings[run->framing],
 			run->offset, run->size);
@@ -161,16 +164,20 @@ TEST(reads_files_as_people_save_them)
 		{ "long value", { { "=etb.bin", "=" DOTS_100 DOTS_100 DOTS_100 "etb.bin" } } },
 		{ "quotes", { { "=a.bin", "=\"a.bin\"" }, { "=0x488", "='0x488'" } } },
 		{ "backslashes", { { "sub/", "sub\\" } } },
-		{ "case of keys", { { "file=", "FILE=" }, { "TRCIDR", "trcidr" }, { "[d", "[D" } } },
+		{ "case of keys",
+		  { { "file=", "FILE=" }, { "TRCIDR", "trcidr" }, { "[d", "[D" } } },
 		{ "case of values",
-		  { { "=core", "=Core" }, { "=ETM4", "=etm4" }, { "source_data", "SOURCE_DATA" } } },
+		  { { "=core", "=Core" },
+		    { "=ETM4", "=etm4" },
+		    { "source_data", "SOURCE_DATA" } } },
 		{ "case of names", { { "ETM_0=ETB", "etm_0=etb" }, { "=b1,b0", "=B1, B0" } } },
 		{ "decimal and octal", { { "0x1000", "4096" }, { "0x2000", "020000" } } },
 		{ "colon in a name", { { "cpu_0", "cluster:0" } } },
 		{ "location", { { "cpu_0=ETM_0", "cpu_0=@address:0x80" } } },
 		{ "stream 0", { { "ETM_0=ETB", "ETM_0(stream:0)=ETB" } } },
 		{ "unknown things", { { "[trace]", "[clusters]\na=b\n[trace]\nnew=1" } } },
-		{ "a dump of two cores", { { "length=4", "length=4\n[dump]\nfile=a.bin\naddress=4096" } } },
+		{ "a dump of two cores",
+		  { { "length=4", "length=4\n[dump]\nfile=a.bin\naddress=4096" } } },
 	};
 
 	FOR_ROWS(row, rows)
@@ -186,58 +193,97 @@ TEST(reads_every_part_and_survives_a_bad_one)
 		const char *want;
 		const char *loss;
 	} rows[] = {
-		{ "M profile", { { "Cortex-A53", "Cortex-M85" }, { "Neoverse-V9", "ARMv8.1-M" } },
+		{ "M profile",
+		  { { "Cortex-A53", "Cortex-M85" }, { "Neoverse-V9", "ARMv8.1-M" } },
 		  "ETM_0 etm4 cpu0M id16 c1/4100f403/488;ETE_1 ete cpu1M id2 1/0/1088;" RUNS MAPS },
-		{ "DSTREAM", { { "=coresight", "=dstream_coresight" } },
+		{ "DSTREAM",
+		  { { "=coresight", "=dstream_coresight" } },
 		  UNITS "ETB dstream 0+16;TRBE bare 0+5;" MAPS },
-		{ "file list", { { "=trbe.bin", "=trbe.bin, a.bin" } },
+		{ "file list",
+		  { { "=trbe.bin", "=trbe.bin, a.bin" } },
 		  UNITS "ETB frames 0+16;TRBE bare 0+13;" MAPS },
-		{ "hole in a file list", { { "=trbe.bin", "=trbe.bin,gone,a.bin" } },
-		  UNITS RUNS "TRBE bare 5+8;" MAPS, "gone: No such file" },
-		{ "source in two buffers", { { "ETE_1=TRBE", "ETE_1=TRBE,ETB" } },
+		{ "hole in a file list",
+		  { { "=trbe.bin", "=trbe.bin,gone,a.bin" } },
+		  UNITS RUNS "TRBE bare 5+8;" MAPS,
+		  "gone: No such file" },
+		{ "source in two buffers",
+		  { { "ETE_1=TRBE", "ETE_1=TRBE,ETB" } },
 		  UNITS ETE_UNIT RUNS MAPS },
-		{ "no [source_buffers]", { { "[source_buffers]", "[x]" }, { "b1,b0", "b0" } },
+		{ "no [source_buffers]",
+		  { { "[source_buffers]", "[x]" }, { "b1,b0", "b0" } },
 		  UNITS "ETB frames 0+16;" MAPS },
-		{ "data stream", { { "ETM_0=ETB", "ETM_0=ETB\nETM_0(stream:1)=ETB" } },
-		  ETM_UNIT "ETM_0 other cpu0 id17 c1/4100f403/488;" ETE_UNIT RUNS MAPS, "data stream" },
-		{ "other protocol", { { "=ETM4.2", "=PTM1.1" } },
-		  "ETM_0 other cpu0 id0 0/0/0;" ETE_UNIT RUNS "sub/b.bin 2000-2003 ff;", "PTM1.1" },
-		{ "no core", { { "cpu_1=ETE_1", "" } },
+		{ "data stream",
+		  { { "ETM_0=ETB", "ETM_0=ETB\nETM_0(stream:1)=ETB" } },
+		  ETM_UNIT "ETM_0 other cpu0 id17 c1/4100f403/488;" ETE_UNIT RUNS MAPS,
+		  "data stream" },
+		{ "other protocol",
+		  { { "=ETM4.2", "=PTM1.1" } },
+		  "ETM_0 other cpu0 id0 0/0/0;" ETE_UNIT RUNS "sub/b.bin 2000-2003 ff;",
+		  "PTM1.1" },
+		{ "no core",
+		  { { "cpu_1=ETE_1", "" } },
 		  ETM_UNIT "ETE_1 ete cpu-1 id2 1/0/1088;" RUNS MAPS },
-		{ "missing trace", { { "etb.bin", "gone" } }, UNITS "TRBE bare 0+5;" MAPS,
+		{ "missing trace",
+		  { { "etb.bin", "gone" } },
+		  UNITS "TRBE bare 0+5;" MAPS,
 		  "trace.ini:5: " },
-		{ "missing device", { { "ete1.ini", "gone.ini" } },
-		  ETM_UNIT "ETB frames 0+16;a.bin 1000-1007 ff;", "gone.ini: No such file" },
-		{ "bad register", { { "=0x1088", "=0x1O88" } },
-		  ETM_UNIT "ETB frames 0+16;a.bin 1000-1007 ff;", "ete1.ini:9: TRCIDR2 is \"0x1O88\"" },
-		{ "two values", { { "TRCCONFIGR=1", "TRCCONFIGR=1\nTRCCONFIGR(4)=2" } },
-		  ETM_UNIT "ETB frames 0+16;a.bin 1000-1007 ff;", "another value in line 6" },
-		{ "missing register", { { "TRCIDR2=0x1088", "" } },
-		  ETM_UNIT "ETE_1 ete cpu1 id2 1/0/0;" RUNS MAPS, "has no TRCIDR2" },
-		{ "bad line", { { "length=4", "length=4\nwords" } }, UNITS RUNS MAPS, "cpu1.ini:9: " },
-		{ "one ID twice", { { "ETE_1=TRBE", "ETE_1=ETB" }, { "IDR=2", "IDR=16" }, { "b1,", "" } },
-		  ETM_UNIT "ETE_1 ete cpu1 id16 1/0/1088;ETB frames 0+16;" MAPS, "ID 0x10 too" },
-		{ "offset without length", { { "length=4", "offset=6" } },
+		{ "missing device",
+		  { { "ete1.ini", "gone.ini" } },
+		  ETM_UNIT "ETB frames 0+16;a.bin 1000-1007 ff;",
+		  "gone.ini: No such file" },
+		{ "bad register",
+		  { { "=0x1088", "=0x1O88" } },
+		  ETM_UNIT "ETB frames 0+16;a.bin 1000-1007 ff;",
+		  "ete1.ini:9: TRCIDR2 is \"0x1O88\"" },
+		{ "two values",
+		  { { "TRCCONFIGR=1", "TRCCONFIGR=1\nTRCCONFIGR(4)=2" } },
+		  ETM_UNIT "ETB frames 0+16;a.bin 1000-1007 ff;",
+		  "another value in line 6" },
+		{ "missing register",
+		  { { "TRCIDR2=0x1088", "" } },
+		  ETM_UNIT "ETE_1 ete cpu1 id2 1/0/0;" RUNS MAPS,
+		  "has no TRCIDR2" },
+		{ "bad line",
+		  { { "length=4", "length=4\nwords" } },
+		  UNITS RUNS MAPS,
+		  "cpu1.ini:9: " },
+		{ "one ID twice",
+		  { { "ETE_1=TRBE", "ETE_1=ETB" }, { "IDR=2", "IDR=16" }, { "b1,", "" } },
+		  ETM_UNIT "ETE_1 ete cpu1 id16 1/0/1088;ETB frames 0+16;" MAPS,
+		  "ID 0x10 too" },
+		{ "offset without length",
+		  { { "length=4", "offset=6" } },
 		  UNITS RUNS "a.bin 1000-1007 ff;sub/b.bin 2000-2001 ff;" },
 		{ "repeated section, one file twice",
 		  { { "=0x1000", "=0x1000\n[dump]\nfile=a.bin\naddress=0x3000\noffset=4" } },
 		  UNITS RUNS "a.bin@0x1000 1000-1007 ff;a.bin+0x4@0x3000 3000-3003 ff;"
 			     "sub/b.bin 2000-2003 ff;" },
-		{ "overlap", { { "=0x1000", "=0x1000\n[dump]\nfile=etb.bin\naddress=0xff8" } },
-		  UNITS RUNS MAPS, "overlaps a.bin" },
+		{ "overlap",
+		  { { "=0x1000", "=0x1000\n[dump]\nfile=etb.bin\naddress=0xff8" } },
+		  UNITS RUNS MAPS,
+		  "overlaps a.bin" },
 		{ "one address in two memory spaces",
 		  { { "=0x1000", "=0x1000\nspace=el2" }, { "=0x2000", "=0x1000\nspace=\"S\"" } },
 		  UNITS RUNS "a.bin 1000-1007 8;sub/b.bin 1000-1003 43;" },
-		{ "short dump", { { "length=4", "length=9" } }, UNITS RUNS "a.bin 1000-1007 ff;",
+		{ "short dump",
+		  { { "length=4", "length=9" } },
+		  UNITS RUNS "a.bin 1000-1007 ff;",
 		  "only 8 bytes" },
-		{ "dump past the top", { { "0x2000", "0xfffffffffffffffe" } },
-		  UNITS RUNS "a.bin 1000-1007 ff;", "top of memory" },
-		{ "dump without an address", { { "address=0x2000", "" } },
-		  UNITS RUNS "a.bin 1000-1007 ff;", "cpu1.ini:5: [dump.text] has no address" },
-		{ "missing dump", { { "sub/b.bin", "gone" } },
+		{ "dump past the top",
+		  { { "0x2000", "0xfffffffffffffffe" } },
+		  UNITS RUNS "a.bin 1000-1007 ff;",
+		  "top of memory" },
+		{ "dump without an address",
+		  { { "address=0x2000", "" } },
+		  UNITS RUNS "a.bin 1000-1007 ff;",
+		  "cpu1.ini:5: [dump.text] has no address" },
+		{ "missing dump",
+		  { { "sub/b.bin", "gone" } },
 		  UNITS RUNS "a.bin 1000-1007 ff;gone 2000-2003 ff;" },
-		{ "missing dump hides nothing", { { "a.bin", "gone\nlength=0x2000" } },
-		  UNITS RUNS "sub/b.bin 2000-2003 ff;", "gone at 0x1000 is skipped: No such file" },
+		{ "missing dump hides nothing",
+		  { { "a.bin", "gone\nlength=0x2000" } },
+		  UNITS RUNS "sub/b.bin 2000-2003 ff;",
+		  "gone at 0x1000 is skipped: No such file" },
 	};
 
 	FOR_ROWS(row, rows)
@@ -279,14 +325,18 @@ TEST(says_why_nothing_can_be_read)
 		enum tw_status status;
 		const char *message;
 	} rows[] = {
-		{ { { "version=1.0", "version=2.0" } }, TW_EUNSUPPORTED, "snapshot.ini:2: version 2.0" },
+		{ { { "version=1.0", "version=2.0" } },
+		  TW_EUNSUPPORTED,
+		  "snapshot.ini:2: version 2.0" },
 		{ { { "[trace]", "[other]" } }, TW_EFORMAT, "has no [trace] section" },
 		{ { { "=trace.ini", "=gone.ini" } }, TW_EIO, "gone.ini: No such file" },
 		{ { { "=trace.ini", "=fifo" } }, TW_EIO, "fifo: not a regular file" },
 		{ { { "=trace.ini", "=wide.ini" } }, TW_EFORMAT, "UTF-16" },
 		{ { { "=trace.ini", "=huge.ini" } }, TW_ELIMIT, "4 MiB" },
 		{ { { "[source_buffers]", "[x]" } }, TW_EFORMAT, "no [source_buffers]" },
-		{ { { "=etb.bin", "=fifo" }, { "=trbe.bin", "=sub" } }, TW_EFORMAT, "not a regular file" },
+		{ { { "=etb.bin", "=fifo" }, { "=trbe.bin", "=sub" } },
+		  TW_EFORMAT,
+		  "not a regular file" },
 	};
 	const size_t huge_size = (4 << 20) + 1;
 	char *huge = calloc(huge_size, 1);
