@@ -102,10 +102,11 @@ static struct reading best_frames(const struct window *window, enum tw_framing o
 			keep_better(&best, port);
 	}
 	if (has_fsync && (!only || only == TW_FRAMING_DSTREAM)) {
-		struct reading blocks = read_as(window, TW_FRAMING_DSTREAM, 0);
+		struct reading blocks = { 0 };
 
 		if (block_start && block_start < window->file_size)
 			keep_better(&blocks, read_as(window, TW_FRAMING_DSTREAM, block_start));
+		keep_better(&blocks, read_as(window, TW_FRAMING_DSTREAM, 0));
 		if (blocks.has_port_syncs)
 			keep_better(&best, blocks);
 	}

@@ -58,8 +58,8 @@ static enum tw_status add_framed_units(const struct input *input, struct tw_capt
 	}
 	if (!capture->units.count)
 		return FAIL(input->error, TW_EFORMAT,
-"%s: is not trace: no source in its frames has a sync point (A-sync); "
-"check the framing, or record for longer",
+			    "%s: is not trace: no source in its frames has a sync point (A-sync); "
+			    "check the framing, or record for longer",
 			    input->name);
 	return TW_OK;
 }

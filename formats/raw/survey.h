@@ -24,7 +24,7 @@ struct survey_source {
 struct survey {
 	enum tw_framing framing;
 	uint32_t block_offset; /* of the first byte, in its DSTREAM block */
-	bool ids_only; /* only find the sources that have an A-sync, which is faster */
+	bool ids_only;	       /* only find the sources that have an A-sync, which is faster */
 	uint64_t syncs;
 	uint64_t full_syncs;  /* those that a Trace Info follows */
 	bool opens_with_sync; /* the data begins with just an A-sync */

@@ -7,7 +7,7 @@ source "$(dirname "$0")/../support/test.sh"
 link() {
 	local name=$1 target=$2
 	shift 2
-	printf '.globl _start\n_start: nop\nbne _start\nb _start\n' >loop.s
+	printf 'loop: nop\nbne loop\nb loop\n' >loop.s
 	clang-19 --target="$target" -c loop.s -o loop.o
 	ld.lld-19 -N -e 0x8000 -Ttext=0x8000 "$@" loop.o -o "$name"
 }
