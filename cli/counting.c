@@ -43,7 +43,7 @@ static bool count_input(struct job *job, struct counting *counting, const char *
 static const char *cause_of_no_counts(const struct job *job, const struct counting *counting)
 {
 	if (!counting->has_trace)
-		return "the input holds no trace; record with a trace event, such as -e cs_etm//u";
+		return "the input holds no trace; record it again, with an event such as cs_etm//u";
 	if (!counting->passed_filters)
 		return "the filter matched nothing; choose from what is listed above";
 	if (counting->lacks_code)

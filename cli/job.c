@@ -139,6 +139,18 @@ static bool check_sysroot(const char *path)
 	       REFUSE("--sysroot %s: not a folder; give a single binary with --elf", path);
 }
 
+static void warn_of_unused_options(const struct job *job, const char *path,
+				   const struct tw_capture *capture)
+{
+	static const struct tw_registers unset;
+	const struct tw_open_opts *opts = &job->open;
+
+	if (!job->quiet && strcmp(capture->format, "raw") != 0 &&
+	    (opts->framing || memcmp(&opts->registers, &unset, sizeof(unset)) != 0))
+		say("%s: has its own framing and registers; --framing and --reg are for raw trace",
+		    input_name(path));
+}
+
 bool job_open_input(struct job *job, const char *path, struct tw_capture **capture)
 {
 	struct tw_error error = { "" };
@@ -153,11 +165,12 @@ bool job_open_input(struct job *job, const char *path, struct tw_capture **captu
 	else
 		status = tw_capture_open_fd(STDIN_FILENO, input_name(path), &job->open, capture,
 					    &error);
-	if (status == TW_OK)
-		return spares_capture(job, path, *capture);
-	if (*error.message)
+	if (status != TW_OK && *error.message)
 		return REFUSE("%s", error.message);
-	return REFUSE("%s: %s", input_name(path), tw_status_text(status));
+	if (status != TW_OK)
+		return REFUSE("%s: %s", input_name(path), tw_status_text(status));
+	warn_of_unused_options(job, path, *capture);
+	return spares_capture(job, path, *capture);
 }
 
 /* Is a value new to the set? Without memory it seems so, and is merely listed twice. */

@@ -8,11 +8,11 @@
 
 enum {
 	MAX_LINES_PER_REASON = 8,
-	MAX_QUOTED_SIZE = 400, /* of a path or a cause, so that the cure always fits on the line */
+	MAX_QUOTED_SIZE = 512, /* of a path or a cause, so that the cure always fits on the line */
 };
 
 struct wording {
-	const char *what;  /* the binary's path follows it */
+	const char *what;
 	const char *cause; /* unless the loss has its own */
 	const char *cure;
 };
@@ -40,13 +40,12 @@ static const struct wording wordings[] = {
 			       "record again; for raw trace, check --protocol and --reg" },
 	[TW_LOSS_NO_MAPPING] = { "execution left the known code", "nothing is mapped there",
 				 "supply it with --elf FILE[@ADDRESS] or --image FILE@ADDRESS" },
-	[TW_LOSS_NO_IMAGE] = { "no code for", "it has none at that address",
+	[TW_LOSS_NO_IMAGE] = { "no code", "it has none at that address",
 			       "supply it with --sysroot DIR or --elf FILE" },
-	[TW_LOSS_WRONG_BUILD_ID] = { "wrong build ID for", "the file is not the one that ran",
+	[TW_LOSS_WRONG_BUILD_ID] = { "wrong build ID", "the file is not the one that ran",
 				     "supply the recorded build with --sysroot DIR or --elf FILE" },
-	[TW_LOSS_IMPOSSIBLE_ATOM] = { "the trace does not fit the code of",
-				      "it differs from what ran",
-				      "supply the code as it was in memory, with --elf or --image" },
+	[TW_LOSS_IMPOSSIBLE_ATOM] = { "impossible trace", "the code differs from what ran",
+				      "supply the code that really ran, with --elf or --image" },
 };
 
 bool is_lack_of_code(enum tw_loss_reason reason)
@@ -63,6 +62,9 @@ static struct wording wording_of(const struct tw_loss *loss)
 		wording = wordings[loss->reason];
 	if (loss->detail)
 		wording.cause = loss->detail;
+	/* A reader that knows the cure gives it after the cause. */
+	if (loss->detail && strstr(loss->detail, "; "))
+		wording.cure = NULL;
 	if (!loss->binary || !is_lack_of_code(loss->reason))
 		return wording;
 
@@ -75,35 +77,39 @@ static struct wording wording_of(const struct tw_loss *loss)
 	return wording;
 }
 
-static void add_extent(struct phrase *phrase, const struct tw_loss *loss)
+static void add_extent(struct phrase *line, const struct tw_loss *loss)
 {
 	bool has_address = is_lack_of_code(loss->reason) || loss->reason == TW_LOSS_IMPOSSIBLE_ATOM;
+	struct phrase parts = { 0 };
 
-	if (loss->count == 1)
-		phrase_add(phrase, "once");
-	else
-		phrase_add(phrase, "%" PRIu64 " times", loss->count);
+	if (loss->count > 1)
+		phrase_add_item(&parts, "%" PRIu64 " times", loss->count);
 	if (loss->bytes)
-		phrase_add(phrase, ", %" PRIu64 " byte%s", loss->bytes, plural(loss->bytes));
-	if (!loss->buffer && !loss->offset)
-		return;
-	phrase_add(phrase, ", %sat offset 0x%" PRIx64, loss->count == 1 ? "" : "first ",
-		   loss->offset);
+		phrase_add_item(&parts, "%" PRIu64 " byte%s", loss->bytes, plural(loss->bytes));
+	if (loss->buffer || loss->offset)
+		phrase_add_item(&parts, "%sat offset 0x%" PRIx64, loss->count > 1 ? "first " : "",
+				loss->offset);
 	if (loss->buffer)
-		phrase_add(phrase, " in %.*s", MAX_QUOTED_SIZE, loss->buffer);
-	if (has_address)
-		phrase_add(phrase, ", address 0x%" PRIx64, loss->address);
+		phrase_add(&parts, " in %.*s", MAX_QUOTED_SIZE, loss->buffer);
+	if (loss->buffer && has_address)
+		phrase_add_item(&parts, "address 0x%" PRIx64, loss->address);
+	if (parts.items)
+		phrase_add(line, " (%s%s)", loss->count > 1 ? "" : "once, ", parts.text);
 }
 
 static void say_loss(const char *input, const struct tw_loss *loss)
 {
 	struct wording wording = wording_of(loss);
-	struct phrase extent = { 0 };
+	struct phrase line = { 0 };
 
-	add_extent(&extent, loss);
-	say("%s: %s%s%.*s: %.*s (%s); %s", input, wording.what, loss->binary ? " " : "",
-	    MAX_QUOTED_SIZE, loss->binary ? tw_binary_path(loss->binary) : "", MAX_QUOTED_SIZE,
-	    wording.cause, extent.text, wording.cure);
+	phrase_add(&line, "%s", wording.what);
+	if (loss->binary)
+		phrase_add(&line, " for %.*s", MAX_QUOTED_SIZE, tw_binary_path(loss->binary));
+	add_extent(&line, loss);
+	phrase_add(&line, ": %.*s", MAX_QUOTED_SIZE, wording.cause);
+	if (wording.cure)
+		phrase_add(&line, "; %s", wording.cure);
+	say("%s: %s", input, line.text);
 }
 
 /* By reason, then the most frequent first, then by place. */

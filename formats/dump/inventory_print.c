@@ -110,8 +110,7 @@ static void print_units(struct out *out, const struct inventory *inventory)
 
 		columns_add(&table, "%s", unit->name ? unit->name : "");
 		columns_add(&table, unit->cpu < 0 ? "" : "CPU %d", unit->cpu);
-		columns_add(&table, unit->protocol == TW_PROTOCOL_SPE ? "" : "ID 0x%02x",
-			    unit->trace_id);
+		columns_add(&table, has_trace_id(unit) ? "ID 0x%02x" : "", unit->trace_id);
 		columns_add(&table, "%s", version_of(unit, room));
 		add_configuration(&table, unit);
 	}
@@ -226,7 +225,7 @@ static void json_unit(struct out *out, const struct tw_unit *unit)
 	json_string(out, "name", unit->name);
 	json_name(out, "protocol", protocol_name(unit->protocol));
 	json_id(out, "cpu", unit->cpu);
-	if (unit->protocol != TW_PROTOCOL_SPE)
+	if (has_trace_id(unit))
 		json_number(out, "trace_id", unit->trace_id);
 	if (etm_is_protocol(unit->protocol))
 		json_etm(out, unit);

@@ -1,5 +1,7 @@
 #include "formats/dump/line.h"
 
+#include "formats/dump/selection.h"
+
 enum {
 	MIN_OFFSET_DIGITS = 6,
 	MAX_BUFFER_WIDTH = 24, /* a longer name pushes its own lines to the right */
@@ -45,11 +47,6 @@ void print_heading(struct printer *printer)
 	if (printer->row_bytes)
 		out_format(printer->out, "%-*s ", (int)printer->row_bytes * BYTE_WIDTH, "bytes");
 	out_format(printer->out, "%-*s meaning\n", KIND_WIDTH, "kind");
-}
-
-static bool has_trace_id(const struct tw_unit *unit)
-{
-	return unit && unit->protocol != TW_PROTOCOL_SPE;
 }
 
 static void render_text_source(struct out *out, const void *subject)

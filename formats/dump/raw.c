@@ -143,8 +143,13 @@ static void print_text(struct dump_source *source)
 
 	for (const struct frame_span *span = frame->spans; span < frame->spans + frame->span_count;
 	     span++) {
-		at = put_text(put_hex_digits(put_text(at, "0x"), span->id, 2), ": ");
-		at = put_text(put_spaced_bytes(at, frame->bytes + span->start, span->size), " ");
+		bool is_first = span == frame->spans;
+
+		if (is_first || span->id != span[-1].id) {
+			at = put_text(at, is_first ? "0x" : " 0x");
+			at = put_text(put_hex_digits(at, span->id, 2), ": ");
+		}
+		at = put_spaced_bytes(at, frame->bytes + span->start, span->size);
 	}
 	end_text_line(source->printer, at, NULL, 0);
 }

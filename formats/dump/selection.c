@@ -1,6 +1,7 @@
 #include "formats/dump/selection.h"
 
 #include "decoder/capture.h"
+#include "decoder/etm/config.h"
 
 bool selects_binary(const struct selection *selection, const struct tw_binary *binary)
 {
@@ -17,6 +18,11 @@ const struct tw_unit *unit_of(const struct tw_capture *capture, const struct tw_
 			      uint8_t trace_id)
 {
 	return (const struct tw_unit *)capture_route(capture, (const struct run *)run, trace_id);
+}
+
+bool has_trace_id(const struct tw_unit *unit)
+{
+	return unit && (etm_is_protocol(unit->protocol) || unit->trace_id);
 }
 
 bool selects_run(const struct selection *selection, const struct tw_capture *capture,

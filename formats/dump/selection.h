@@ -17,6 +17,9 @@ bool selects_unit(const struct selection *selection, const struct tw_unit *unit)
 const struct tw_unit *unit_of(const struct tw_capture *capture, const struct tw_run *run,
 			      uint8_t trace_id);
 
+/* SPE has none, and that of a protocol that is not decoded may be unknown. unit may be NULL. */
+bool has_trace_id(const struct tw_unit *unit);
+
 /* False only if the run can hold nothing that is selected: frames may be of any unit. */
 bool selects_run(const struct selection *selection, const struct tw_capture *capture,
 		 const struct tw_run *run);

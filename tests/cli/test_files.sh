@@ -112,6 +112,9 @@ done
 expect_error 1 'strict' profile lossy.bin --image code.bin@0x1000 --strict -o to/folder/
 expect_files to file
 
+expect_status 0 tracewalk dump snapshot --reg TRCCONFIGR=1
+expect_match err '--reg are for raw trace'
+
 # Each empty profile has its cause.
 expect_error 1 'empty: the binaries.*--elf' profile trace.bin
 expect_match err 'address 0x1000'
@@ -120,7 +123,7 @@ expect_error 1 'empty: the trace shows no instruction' profile idle.bin --image 
 expect_error 1 'empty: the filter' profile snapshot --buffer other
 expect_error 1 'empty: the filter' profile snapshot --tid 7
 rm snapshot/code.bin
-expect_error 1 'no code for .*code.bin' profile snapshot
+expect_error 1 'no code.*code.bin.*No such file' profile snapshot
 : >snapshot/trace.bin
 expect_error 1 'empty: the input holds no trace' profile snapshot
 expect_status 0 tracewalk dump snapshot
