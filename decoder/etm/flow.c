@@ -19,20 +19,23 @@ static void skip(struct flow_state *state, const uint8_t *bytes, size_t size, ui
 	if (!state->skipped)
 		state->skipped_from = offset;
 	state->skipped += size;
-	state->skipped_trace = state->skipped_trace || !etm_is_filler(bytes, size);
+	if (!state->loss && !etm_is_filler(bytes, size))
+		state->loss = TW_LOSS_UNSYNCED;
 }
 
 static void report_skipped(struct flow *flow)
 {
 	struct flow_state *state = &flow->state;
 
-	if (state->skipped_trace)
+	if (state->loss)
 		follower_emit_gap(
 			&flow->follower, state->skipped_from,
-			&(struct tw_gap){ .reason = TW_LOSS_UNSYNCED,
+			&(struct tw_gap){ .reason = (enum tw_loss_reason)state->loss,
+					  .detail = state->problem,
 					  .bytes = (uint32_t)MIN(state->skipped, UINT32_MAX) });
 	state->skipped = state->skipped_from = 0;
-	state->skipped_trace = false;
+	state->problem = NULL;
+	state->loss = 0;
 }
 
 static void drop_uncommitted(struct flow *flow)
@@ -42,14 +45,31 @@ static void drop_uncommitted(struct flow *flow)
 }
 
 /* Trace was lost. Decoding stops until the next sync point. */
-static void lose_sync(struct flow *flow, uint64_t offset, const struct tw_gap *gap)
+static void lose_sync(struct flow *flow)
 {
 	drop_uncommitted(flow);
-	follower_emit_gap(&flow->follower, offset, gap);
 	follower_lose_track(&flow->follower);
-	if (gap->reason != TW_LOSS_OVERFLOW)
-		flow->follower.state.marker_seen = false;
 	flow->state.phase = FLOW_UNSYNCED;
+}
+
+/* The gap waits for the next sync point, so that one gap gives the cause and all that it cost. */
+static void reject(struct flow *flow, const struct tw_packet *packet, enum tw_loss_reason reason,
+		   const char *problem)
+{
+	lose_sync(flow);
+	flow->follower.state.marker_seen = false;
+	skip(&flow->state, packet->bytes, packet->size, packet->offset);
+	flow->state.loss = reason;
+	flow->state.problem = problem;
+}
+
+static void take_overflow(struct flow *flow, const struct tw_packet *packet)
+{
+	drop_uncommitted(flow);
+	report_skipped(flow);
+	follower_emit_gap(&flow->follower, packet->offset,
+			  &(struct tw_gap){ .reason = TW_LOSS_OVERFLOW });
+	lose_sync(flow);
 }
 
 static const char *add(struct flow *flow, const struct item *item)
@@ -282,13 +302,10 @@ static const char *take_while_decoding(struct flow *flow, const struct tw_packet
 		take_discard(flow, packet);
 		return NULL;
 	case TW_PACKET_OVERFLOW:
-		lose_sync(flow, packet->offset, &(struct tw_gap){ .reason = TW_LOSS_OVERFLOW });
+		take_overflow(flow, packet);
 		return NULL;
 	case TW_PACKET_BAD:
-		lose_sync(flow, packet->offset,
-			  &(struct tw_gap){ .reason = TW_LOSS_BAD_PACKET,
-					    .bytes = packet->size,
-					    .detail = packet->problem });
+		reject(flow, packet, TW_LOSS_BAD_PACKET, packet->problem);
 		return NULL;
 	default:
 		return NULL;
@@ -325,8 +342,7 @@ static const char *take_while_stopped(struct flow *flow, const struct tw_packet 
 	else if (aligned && packet->kind == TW_PACKET_EVENT && flow->follower.config.ete)
 		return add_measurement(flow, packet, ITEM_EVENT);
 	else if (packet->kind == TW_PACKET_OVERFLOW)
-		follower_emit_gap(&flow->follower, packet->offset,
-				  &(struct tw_gap){ .reason = TW_LOSS_OVERFLOW });
+		take_overflow(flow, packet);
 	else
 		skip(state, packet->bytes, packet->size, packet->offset);
 	return NULL;
@@ -342,8 +358,7 @@ static void take(struct flow *flow, const struct tw_packet *packet)
 		problem = flow->state.phase == FLOW_DECODING ? take_while_decoding(flow, packet)
 							     : take_while_stopped(flow, packet);
 	if (UNLIKELY(problem))
-		lose_sync(flow, packet->offset,
-			  &(struct tw_gap){ .reason = TW_LOSS_BAD_FLOW, .detail = problem });
+		reject(flow, packet, TW_LOSS_BAD_FLOW, problem);
 	if (UNLIKELY(flow->state.parser.sync == PARSER_DOUBTING))
 		flow->state.phase = FLOW_ALIGNED;
 }

@@ -19,8 +19,9 @@ struct flow_state {
 	struct context context; /* the latest parsed, with the IDs of earlier ones */
 	uint64_t skipped;	/* bytes since decoding stopped */
 	uint64_t skipped_from;
-	uint32_t phase;		/* enum flow_phase */
-	uint32_t skipped_trace; /* nonzero if some of those bytes were more than padding */
+	const char *problem; /* why it stopped, if the trace was at fault */
+	uint32_t phase;	     /* enum flow_phase */
+	uint32_t loss;	     /* enum tw_loss_reason of those bytes; 0 while they are only padding */
 };
 
 struct flow {
