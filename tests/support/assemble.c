@@ -42,7 +42,7 @@ struct bytes elf_section_bytes(const char *path, const char *name)
 	return bytes;
 }
 
-struct bytes assemble(enum assembly_target target, const char *source)
+const char *assemble_object(enum assembly_target target, const char *source)
 {
 	const char *object = scratch_path("assembled.o");
 	const char *arguments[] = { "llvm-mc-19",
@@ -61,5 +61,10 @@ struct bytes assemble(enum assembly_target target, const char *source)
 		"cannot run %s", arguments[0]);
 	REQUIRE(waitpid(child, &status, 0) == child && !status, "%s refused the source",
 		arguments[0]);
-	return elf_section_bytes(object, ".text");
+	return object;
+}
+
+struct bytes assemble(enum assembly_target target, const char *source)
+{
+	return elf_section_bytes(assemble_object(target, source), ".text");
 }

@@ -17,6 +17,9 @@ enum assembly_target {
  */
 struct bytes assemble(enum assembly_target target, const char *source);
 
+/* The path of the object file instead. The next call overwrites it. */
+const char *assemble_object(enum assembly_target target, const char *source);
+
 /* The bytes of a section of an ELF file, to be freed with ARRAY_FREE. */
 struct bytes elf_section_bytes(const char *path, const char *name);
 

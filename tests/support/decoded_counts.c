@@ -1,0 +1,222 @@
+/* Counts as text, from tw_counts and, independently, by adding up tw_elements. */
+#include "decoder/capture.h"
+#include "disasm/scanner.h"
+#include "tests/support/decoded.h"
+#include "tests/support/test.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/* A range or an edge. Equal ones have equal names. */
+struct sum {
+	char name[160];
+	uint64_t count;
+	uint64_t not_taken;
+};
+
+struct sums {
+	struct sum *items;
+	size_t count;
+	size_t capacity;
+	unsigned shown;
+};
+
+static void add_range(struct sums *sums, const struct tw_binary *binary,
+		      const struct tw_range_count *range)
+{
+	struct sum sum = { .count = range->count, .not_taken = range->not_taken };
+	int length = snprintf(sum.name, sizeof(sum.name), "%" PRIx64 "-%" PRIx64, range->start,
+			      range->end);
+
+	if (sums->shown & SHOW_DETAIL)
+		snprintf(sum.name + length, sizeof(sum.name) - length,
+			 " in %s, last %" PRIx64 ", %u of set %d", tw_binary_path(binary),
+			 range->last, range->instructions, range->isa);
+	REQUIRE(ARRAY_PUSH(sums, sum), "out of memory");
+}
+
+static void add_edge(struct sums *sums, const struct tw_binary *binary,
+		     const struct tw_branch_count *edge)
+{
+	struct sum sum = { .count = edge->count };
+	int length = edge->to_binary
+			     ? snprintf(sum.name, sizeof(sum.name), "%" PRIx64 ">%" PRIx64,
+					edge->from, edge->to)
+			     : snprintf(sum.name, sizeof(sum.name), "%" PRIx64 ">?", edge->from);
+
+	if (sums->shown & SHOW_DETAIL)
+		snprintf(sum.name + length, sizeof(sum.name) - length, " from %s to %s",
+			 tw_binary_path(binary),
+			 edge->to_binary ? tw_binary_path(edge->to_binary) : "nothing");
+	REQUIRE(ARRAY_PUSH(sums, sum), "out of memory");
+}
+
+static int compare_sums(const void *a, const void *b)
+{
+	return strcmp(((const struct sum *)a)->name, ((const struct sum *)b)->name);
+}
+
+/* Frees the sums. */
+static struct lines describe_sums(struct sums *sums, bool merge)
+{
+	struct lines lines = { 0 };
+
+	ARRAY_SORT(sums, compare_sums);
+	ARRAY_FOR(sum, sums) {
+		if (merge && sum != ARRAY_LAST(sums) && !compare_sums(sum, sum + 1)) {
+			sum[1].count += sum->count;
+			sum[1].not_taken += sum->not_taken;
+		} else if (sum->not_taken) {
+			lines_add(&lines, "%s x%" PRIu64 " n%" PRIu64, sum->name, sum->count,
+				  sum->not_taken);
+		} else {
+			lines_add(&lines, "%s x%" PRIu64, sum->name, sum->count);
+		}
+	}
+	ARRAY_FREE(sums);
+	lines_sort(&lines);
+	return lines;
+}
+
+struct lines describe_counts(const struct tw_capture *capture, const struct tw_decode_opts *opts,
+			     unsigned shown, struct lines *losses)
+{
+	const struct tw_binary_counts *binary;
+	struct sums sums = { .shown = shown };
+	struct tw_counts *counts;
+
+	REQUIRE_OK(tw_counts_new(&counts));
+	REQUIRE_OK(tw_counts_add(counts, capture, opts));
+	for (size_t i = 0; (binary = tw_counts_binary(counts, i)); i++) {
+		for (size_t k = 0; k < binary->range_count; k++)
+			add_range(&sums, binary->binary, &binary->ranges[k]);
+		for (size_t k = 0; k < binary->branch_count; k++)
+			add_edge(&sums, binary->binary, &binary->branches[k]);
+	}
+	if (losses)
+		describe_losses(losses, tw_counts_losses(counts), shown);
+	tw_counts_free(counts);
+	return describe_sums(&sums, false);
+}
+
+static struct code code_at(const struct tw_capture *capture, const struct tw_element *element,
+			   uint64_t address)
+{
+	const struct run *run = (const struct run *)element->run;
+	uint64_t until;
+
+	return spaces_find(
+		capture->spaces,
+		spaces_view(capture->spaces, element->tid, run->time_from, run->time_to, &until),
+		MEMORY_ANY, address);
+}
+
+/* No element gives a direct branch's target, so it is looked up in the code. */
+static struct tw_target direct_target(const struct tw_capture *capture, struct scanner *scanner,
+				      const struct tw_element *element)
+{
+	const struct tw_range *range = &element->range;
+	uint64_t address = range->end - range->last_size;
+	uint8_t bytes[4];
+	struct scan_request request = { bytes, range->last_size, .limit = 1, .address = address,
+					.isa = range->isa };
+	struct stretch branch;
+	struct code code;
+
+	for (size_t i = 0; i < range->last_size; i++) {
+		code = code_at(capture, element, address + i);
+		REQUIRE(code.bytes, "a range ends at %" PRIx64 ", which has no code", range->end);
+		bytes[i] = code.bytes[address + i - code.start];
+	}
+	REQUIRE_OK(scanner_scan(scanner, &request, &branch));
+	address += branch.displacement;
+	if (range->isa != TW_ISA_A64)
+		address = (uint32_t)address;
+	code = code_at(capture, element, address);
+	return (struct tw_target){ address, code.bytes ? code.binary : NULL,
+				   code.address + (address - code.start) };
+}
+
+static uint64_t last_in_binary(const struct tw_range *range)
+{
+	return range->binary_start + (range->end - range->start) - range->last_size;
+}
+
+static void add_taken(struct sums *sums, const struct tw_range *from, struct tw_target to)
+{
+	add_edge(
+		sums, from->binary,
+		&(struct tw_branch_count){ last_in_binary(from), to.binary_address, to.binary, 1 });
+}
+
+/* The offsets and units of Q and exception packets, whose ranges say nothing of a last branch. */
+static struct table packets_without_outcome(const struct tw_capture *capture,
+					    const struct tw_decode_opts *opts)
+{
+	const struct tw_packet *packet;
+	struct tw_packets *packets;
+	struct table table = { 0 };
+
+	REQUIRE_OK(tw_packets_new(capture, opts, &packets));
+	while (tw_packets_next(packets, &packet) == TW_OK)
+		if (packet->kind == TW_PACKET_Q || packet->kind == TW_PACKET_EXCEPTION)
+			REQUIRE(table_put(&table, packet->offset, (uintptr_t)packet->unit),
+				"out of memory");
+	tw_packets_free(packets);
+	return table;
+}
+
+static void add_up_unit(struct sums *sums, const struct tw_capture *capture,
+			const struct table *no_outcome, const struct element_list *elements,
+			const struct tw_unit *unit)
+{
+	struct scanner *scanner = scanner_new(TW_WALKER_FAST);
+	const struct tw_range *range = NULL;
+
+	ARRAY_FOR(element, elements) {
+		if (element->unit != unit)
+			continue;
+		if (element->kind == TW_ELEMENT_TARGET && !element->target.of_exception) {
+			REQUIRE(range && range->taken,
+				"the target at offset %" PRIu64 " has no branch", element->offset);
+			add_taken(sums, range, element->target);
+			range = NULL;
+		}
+		if (element->kind != TW_ELEMENT_RANGE)
+			continue;
+		range = &element->range;
+		add_range(sums, range->binary,
+			  &(struct tw_range_count){ .start = range->binary_start,
+						    .last = last_in_binary(range),
+						    .end = last_in_binary(range) + range->last_size,
+						    .count = 1,
+						    .not_taken = range_ends_in_branch(range) &&
+								 !range->taken,
+						    .instructions = range->instructions,
+						    .isa = range->isa });
+		if (range->waypoint == TW_WAYPOINT_DIRECT && range->taken &&
+		    !table_find(no_outcome, element->offset, (uintptr_t)unit)) {
+			add_taken(sums, range, direct_target(capture, scanner, element));
+			range = NULL;
+		}
+	}
+	scanner_free(scanner);
+}
+
+bool counts_match_elements(const struct tw_capture *capture, const struct tw_decode_opts *opts)
+{
+	struct lines counted_losses = { 0 }, losses = { 0 }, added;
+	struct lines counted = describe_counts(capture, opts, SHOW_ALL, &counted_losses);
+	struct element_list elements = decode_elements(capture, opts, SHOW_ALL, &losses);
+	struct sums sums = { .shown = SHOW_ALL };
+	struct table no_outcome = packets_without_outcome(capture, opts);
+	bool same_losses;
+
+	for (size_t i = 0; tw_capture_unit(capture, i); i++)
+		add_up_unit(&sums, capture, &no_outcome, &elements, tw_capture_unit(capture, i));
+	table_free(&no_outcome);
+	ARRAY_FREE(&elements);
+	added = describe_sums(&sums, true);
+	same_losses = lines_match("the losses of counts and of elements", &counted_losses, &losses);
+	return lines_match("counts and the sums of elements", &counted, &added) && same_losses;
+}
