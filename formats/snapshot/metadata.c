@@ -119,7 +119,7 @@ static enum tw_status link_core(struct snapshot *snapshot, const struct ini_entr
 			source->core = core;
 		else if (source && !snapshot->lacks_devices)
 			TRY(SNAPSHOT_LOSE(snapshot, TW_LOSS_TRUNCATED_FILE,
-					  "%s:%u: no core is named %s; "
+					  "%s:%u: no device with class=core is named %s; "
 					  "correct the name, or add its file to [device_list]",
 					  snapshot->metadata.path, entry->line, entry->key));
 	}
@@ -151,10 +151,11 @@ static enum tw_status link_buffers(struct snapshot *snapshot, const struct names
 	if (!source.device && snapshot->lacks_devices)
 		return TW_OK;
 	if (!source.device)
-		return SNAPSHOT_LOSE(snapshot, TW_LOSS_UNSUPPORTED,
-				     "%s:%u: no trace source is named %s, so any trace of it is "
-				     "skipped; add its file to [device_list]",
-				     path, entry->line, entry->key);
+		return SNAPSHOT_LOSE(
+			snapshot, TW_LOSS_UNSUPPORTED,
+			"%s:%u: no device with class=trace_source is named %s, so its trace is "
+			"skipped; correct the name, or add its file to [device_list]",
+			path, entry->line, entry->key);
 	for (const char *item; (item = ini_next_item(&list));) {
 		const struct name *name = names_find(buffer_names, item);
 

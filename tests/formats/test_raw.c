@@ -74,7 +74,7 @@ TEST(tells_the_framing_wherever_the_file_begins)
 	static const struct {
 		const char *name;
 		enum tw_framing framing;
-		size_t step; /* the run begins at a multiple of this, in the whole trace */
+		uint32_t step; /* the run begins at a multiple of this, in the whole trace */
 		struct formatter formatter;
 		bool barriers;
 	} rows[] = {

@@ -173,6 +173,7 @@ TEST(reads_files_as_people_save_them)
 		{ "case of names", { { "ETM_0=ETB", "etm_0=etb" }, { "=b1,b0", "=B1, B0" } } },
 		{ "decimal and octal", { { "0x1000", "4096" }, { "0x2000", "020000" } } },
 		{ "colon in a name", { { "cpu_0", "cluster:0" } } },
+		{ "name outside ASCII", { { "cpu_1", "c\xc5\x93ur \xc3\xa0" } } },
 		{ "location", { { "cpu_0=ETM_0", "cpu_0=@address:0x80" } } },
 		{ "stream 0", { { "ETM_0=ETB", "ETM_0(stream:0)=ETB" } } },
 		{ "unknown things", { { "[trace]", "[clusters]\na=b\n[trace]\nnew=1" } } },
