@@ -26,12 +26,14 @@ const struct tw_binary *perf_binary(struct recording *recording, const char *pat
 
 static enum tw_status map_user(struct recording *recording, const struct change *map)
 {
-	struct mapping mapping = { .start = map->start,
-				   .last = map->last,
-				   .origin = map->offset,
-				   .binary = perf_binary(recording, map->name, map->build_id),
-				   .anchor = ANCHOR_FILE_OFFSET,
-				   .memory_spaces = MEMORY_ANY };
+	struct mapping mapping = {
+		.start = map->start,
+		.last = map->last,
+		.origin = map->offset,
+		.binary = map->code ? map->code : perf_binary(recording, map->name, map->build_id),
+		.anchor = ANCHOR_FILE_OFFSET,
+		.memory_spaces = MEMORY_ANY
+	};
 
 	if (!mapping.binary)
 		return TW_ENOMEM;

@@ -78,6 +78,7 @@ struct change {
 	size_t order;
 	const char *name; /* a thread's, or NULL; a mapping's path */
 	const char *build_id;
+	const struct tw_binary *code; /* if the file itself holds it */
 	uint64_t start;
 	uint64_t last;
 	uint64_t offset;

@@ -90,6 +90,31 @@ static enum tw_status take_map(struct recording *recording, struct record *recor
 	return add_change(recording, &map);
 }
 
+/* The emulated driver follows the mapping of its signal trampoline with the code. */
+static enum tw_status take_code(struct recording *recording, struct record *record,
+				const struct trailer *trailer)
+{
+	struct change *map = recording->changes.count ? ARRAY_LAST(&recording->changes) : NULL;
+	uint64_t address = reader_u64(&record->body);
+	uint16_t old_size = reader_u16(&record->body);
+	uint16_t size = reader_u16(&record->body);
+	const uint8_t *bytes = reader_bytes(&record->body, size);
+
+	(void)trailer;
+	if (record->body.failed || old_size || !size || !map || map->kind != CHANGE_USER_MAP ||
+	    map->start != address)
+		return TW_OK;
+
+	struct tw_binary *code = binary_from_memory(map->name, bytes, size, map->offset);
+
+	if (!code || !ARRAY_PUSH(&recording->binaries, code)) {
+		binary_release(code);
+		return TW_ENOMEM;
+	}
+	map->code = code;
+	return TW_OK;
+}
+
 static enum tw_status take_comm(struct recording *recording, struct record *record,
 				const struct trailer *trailer)
 {
@@ -292,6 +317,7 @@ static enum tw_status (*const kernel_records[])(struct recording *, struct recor
 	[PERF_RECORD_ITRACE_START] = take_start,
 	[PERF_RECORD_SWITCH] = take_switch,
 	[PERF_RECORD_SWITCH_CPU_WIDE] = take_switch,
+	[PERF_RECORD_TEXT_POKE] = take_code,
 	[PERF_RECORD_AUX_OUTPUT_HW_ID] = take_hw_id,
 };
 

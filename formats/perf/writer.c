@@ -433,6 +433,18 @@ void perf_write_map(struct perf_writer *writer, const struct perf_stamp *stamp,
 	end_record(writer, stamp);
 }
 
+void perf_write_code(struct perf_writer *writer, const struct perf_stamp *stamp, uint64_t address,
+		     const uint8_t *code, uint16_t size)
+{
+	struct bytes *record = begin_record(writer, PERF_RECORD_TEXT_POKE, PERF_RECORD_MISC_USER);
+
+	put64(record, address);
+	put16(record, 0); /* nothing was there before */
+	put16(record, size);
+	bytes_put(record, code, size);
+	end_record(writer, stamp);
+}
+
 static void write_task(struct perf_writer *writer, uint32_t type, const struct perf_stamp *stamp,
 		       int32_t parent_pid, int32_t parent_tid)
 {

@@ -88,6 +88,9 @@ void perf_write_comm(struct perf_writer *writer, const struct perf_stamp *stamp,
 /* MMAP2. A pid of PERF_KERNEL_PID makes it the kernel's. */
 void perf_write_map(struct perf_writer *writer, const struct perf_stamp *stamp,
 		    const struct perf_map *map);
+/* The code of the user mapping that was just written, for one that has no file: a TEXT_POKE. */
+void perf_write_code(struct perf_writer *writer, const struct perf_stamp *stamp, uint64_t address,
+		     const uint8_t *code, uint16_t size);
 /* The stamp names the child. */
 void perf_write_fork(struct perf_writer *writer, const struct perf_stamp *stamp, int32_t parent_pid,
 		     int32_t parent_tid);
