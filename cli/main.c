@@ -4,7 +4,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-static const struct command *const commands[] = { &info_command, &dump_command, &profile_command };
+static const struct command *const commands[] = { &info_command, &dump_command, &profile_command,
+						  &record_command };
 
 enum {
 	MAX_GROUPS = 1 + SHARED_GROUP_COUNT + 1 /* a command's own, the shared ones, and the end */

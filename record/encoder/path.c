@@ -71,6 +71,7 @@ static void send_position(struct path_encoder *path)
 	else
 		encode_address(&path->packets, path->position);
 	path->owes_address = path->owes_context = path->owes_sync_address = false;
+	path->predicted = false;
 	if (UNLIKELY(path->owes_timestamp))
 		path_timestamp(path);
 }
@@ -156,7 +157,8 @@ void path_branch(struct path_encoder *path, const struct path_branch *branch)
 	encode_atom(&path->packets, branch->taken);
 	count_p0(path);
 	path->position = branch->taken ? branch->target : branch->next;
-	path->at_indirect_target = false;
+	path->at_indirect_target = branch->taken && branch->indirect;
+	path->predicted = false;
 	path->owes_address = path->owes_sync_address;
 	if (branch->taken) {
 		if (UNLIKELY(branch->exception_return))
@@ -191,7 +193,7 @@ void path_exception(struct path_encoder *path, uint16_t type, struct code_addres
 	}
 	count_p0(path);
 	path->position = return_address;
-	path->owes_address = path->at_indirect_target = false;
+	path->owes_address = path->at_indirect_target = path->predicted = false;
 	count_cycles(path);
 	if (path->opts.timestamps)
 		path_timestamp(path);
@@ -213,11 +215,21 @@ void path_enter_handler(struct path_encoder *path, struct code_address vector,
 		path_set_context(path, context);
 }
 
+/* A decoder learns of a predicted return only from the next P0 element, and none may come. */
+static void catch_up_to_stop(struct path_encoder *path)
+{
+	if (path->predicted) {
+		path->owes_address = true;
+		path->stack_depth = 0; /* an address does not pop the decoder's stack */
+	}
+	catch_up(path);
+}
+
 void path_trace_on(struct path_encoder *path, struct code_address address,
 		   const struct tw_context *context)
 {
 	if (path->started)
-		catch_up(path);
+		catch_up_to_stop(path);
 	else
 		path_sync(path);
 	encode_header(&path->packets, ETM_TRACE_ON);
@@ -228,7 +240,7 @@ void path_trace_on(struct path_encoder *path, struct code_address address,
 
 void path_flush(struct path_encoder *path)
 {
-	catch_up(path);
+	catch_up_to_stop(path);
 	if (path->uncommitted)
 		encode_commit(&path->packets, path->uncommitted);
 	path->uncommitted = 0;

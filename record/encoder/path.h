@@ -59,6 +59,7 @@ struct path_encoder {
 	bool owes_timestamp;
 	bool owes_sync_address;
 	bool at_indirect_target;
+	bool predicted; /* the return stack gave that target */
 };
 
 void path_init(struct path_encoder *path, const struct etm_config *config,

@@ -1,0 +1,35 @@
+/* The process that is recorded. All zeros is none. */
+#ifndef RECORD_CHILD_H
+#define RECORD_CHILD_H
+
+#include "base/status.h"
+
+#include <signal.h>
+
+struct child {
+	pid_t pid;
+	const char *name;
+	int signals; /* readable when child_is_running() has something to do */
+	int gate; /* a socket: a byte lets the child exec, and an errno comes back if it cannot */
+	bool ended;
+	int wait_status;
+	sigset_t old_mask;
+};
+
+/*
+ * Forks a child that waits to run a command, which is looked for in PATH. It inherits the
+ * descriptor keep, unless that is -1.
+ */
+MUST_CHECK enum tw_status child_fork(struct child *child, const char *const *command, int keep,
+				     struct tw_error *error);
+
+/* Returns once it has made its exec. */
+MUST_CHECK enum tw_status child_release(struct child *child, struct tw_error *error);
+
+/* Also passes on to it any interrupt, hang-up or termination that was sent to us alone. */
+bool child_is_running(struct child *child);
+
+/* Kills it, if it has not ended. */
+void child_close(struct child *child);
+
+#endif

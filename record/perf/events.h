@@ -1,0 +1,40 @@
+/* The kernel's events for one recording: what they are asked to do, and opening them. */
+#ifndef RECORD_PERF_EVENTS_H
+#define RECORD_PERF_EVENTS_H
+
+#include "record/perf/ring.h"
+#include "record/record.h"
+
+/*
+ * The kernel stops the trace event when its buffer fills. So a second event, which counts nothing,
+ * asks for the records of processes and mappings.
+ */
+enum event_role {
+	ROLE_TRACE,
+	ROLE_TRACKING,
+	EVENT_ROLES,
+};
+
+/* Both events on one CPU, or for one thread, and the rings that they share. */
+struct event_pair {
+	struct ring ring;
+	int fds[EVENT_ROLES];
+	uint64_t ids[EVENT_ROLES];
+};
+
+/* Fills in what the spec left open, as perf record does. */
+void event_complete(struct event *event, const struct record_opts *opts);
+
+struct perf_event_attr role_attr(const struct event *event, const struct record_opts *opts,
+				 enum event_role role);
+
+/* The ring's cpu must be set. The events start at the child's exec. Close it whatever happens. */
+MUST_CHECK enum tw_status pair_open(struct event_pair *pair, const struct recording *recording,
+				    struct tw_error *error);
+void pair_close(struct event_pair *pair);
+
+/* Explains an errno from perf_event_open(). */
+enum tw_status explain_refusal(int failure, const struct event *event,
+			       const struct record_opts *opts, struct tw_error *error);
+
+#endif

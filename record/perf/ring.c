@@ -1,0 +1,141 @@
+#include "record/perf/ring.h"
+
+#include "base/reader.h"
+
+enum {
+	MMAP2_PATH_AT = 64,
+	LOST_COUNT_AT = 8,
+	AUX_FLAGS_AT = 16,
+};
+
+/* The bytes of a ring between two running counts. */
+static struct perf_payload span_of(const uint8_t *base, uint64_t size, uint64_t tail, uint64_t head)
+{
+	uint64_t first = MIN(head - tail, size - tail % size);
+
+	return (struct perf_payload){ .position = tail,
+				      .bytes = base + tail % size,
+				      .size = first,
+				      .wrapped = base,
+				      .wrapped_size = head - tail - first };
+}
+
+static bool note_path(struct harvest *harvest, const char *path)
+{
+	struct string_key key = string_key(path);
+	uint64_t *seen = table_put(&harvest->path_index, key.a, key.b);
+
+	if (!seen || !ARRAY_RESERVE(&harvest->paths, 1))
+		return false;
+	if ((*seen)++)
+		return true;
+	harvest->paths.items[harvest->paths.count++] = strdup(path);
+	return *ARRAY_LAST(&harvest->paths);
+}
+
+static bool note_record(struct harvest *harvest, uint32_t type, struct reader body)
+{
+	if (type == PERF_RECORD_LOST) {
+		reader_seek(&body, LOST_COUNT_AT);
+		harvest->lost_records += reader_u64(&body);
+	} else if (type == PERF_RECORD_AUX) {
+		reader_seek(&body, AUX_FLAGS_AT);
+
+		uint64_t flags = reader_u64(&body);
+
+		harvest->truncated_runs += !!(flags & PERF_AUX_FLAG_TRUNCATED);
+		harvest->damaged_runs +=
+			!!(flags & (PERF_AUX_FLAG_PARTIAL | PERF_AUX_FLAG_COLLISION));
+	} else if (type == PERF_RECORD_MMAP2) {
+		reader_seek(&body, MMAP2_PATH_AT);
+
+		const char *path = reader_string(&body);
+
+		return *path != '/' || note_path(harvest, path);
+	}
+	return true;
+}
+
+static bool note_records(struct harvest *harvest)
+{
+	struct reader records = reader_of(harvest->records.items, harvest->records.count);
+
+	records.big_endian = BYTE_ORDER == BIG_ENDIAN;
+	while (reader_left(&records)) {
+		uint32_t type = reader_u32(&records);
+
+		reader_u16(&records); /* misc */
+
+		uint64_t size = reader_u16(&records);
+
+		if (!note_record(harvest, type,
+				 reader_part(&records, size - PERF_RECORD_HEADER_SIZE)))
+			return false;
+	}
+	return true;
+}
+
+static enum tw_status drain_records(const struct ring *ring, struct perf_writer *writer,
+				    struct harvest *harvest)
+{
+	struct perf_event_mmap_page *control = ring->control;
+	uint64_t head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
+
+	if (head == control->data_tail)
+		return TW_OK;
+
+	struct perf_payload span = span_of((const uint8_t *)control + control->data_offset,
+					   control->data_size, control->data_tail, head);
+
+	harvest->records.count = 0;
+	bytes_put(&harvest->records, span.bytes, span.size);
+	bytes_put(&harvest->records, span.wrapped, span.wrapped_size);
+	__atomic_store_n(&control->data_tail, head, __ATOMIC_RELEASE);
+	if (harvest->records.failed || !note_records(harvest))
+		return TW_ENOMEM;
+	perf_write_records(writer, harvest->records.items, harvest->records.count);
+	return TW_OK;
+}
+
+/* The head moves only at the end of a run, so no run is ever split between two payloads. */
+static void drain_trace(const struct ring *ring, struct perf_writer *writer,
+			struct harvest *harvest)
+{
+	struct perf_event_mmap_page *control = ring->control;
+	uint64_t head = __atomic_load_n(&control->aux_head, __ATOMIC_ACQUIRE);
+	uint64_t tail = control->aux_tail;
+
+	if (head == tail)
+		return;
+	/* A sink that cannot be held back overwrites its oldest bytes. */
+	if (head - tail > control->aux_size) {
+		tail = head - control->aux_size;
+		harvest->damaged_runs++;
+	}
+	struct perf_payload payload = span_of(ring->aux, control->aux_size, tail, head);
+
+	payload.ring = ring->number;
+	payload.cpu = ring->cpu;
+	payload.tid = ring->tid;
+	perf_write_payload(writer, &payload);
+	harvest->trace_size += head - tail;
+	__atomic_store_n(&control->aux_tail, head, __ATOMIC_RELEASE);
+}
+
+enum tw_status ring_drain(const struct ring *ring, struct perf_writer *writer,
+			  struct harvest *harvest)
+{
+	TRY(drain_records(ring, writer, harvest));
+	if (ring->aux)
+		drain_trace(ring, writer, harvest);
+	return TW_OK;
+}
+
+void harvest_free(struct harvest *harvest)
+{
+	ARRAY_FOR(path, &harvest->paths)
+		free(*path);
+	ARRAY_FREE(&harvest->paths);
+	ARRAY_FREE(&harvest->records);
+	table_free(&harvest->path_index);
+}

@@ -1,0 +1,33 @@
+/* The two rings that the kernel fills for an event: records, and AUX trace. */
+#ifndef RECORD_PERF_RING_H
+#define RECORD_PERF_RING_H
+
+#include "base/table.h"
+#include "formats/perf/writer.h"
+
+struct ring {
+	struct perf_event_mmap_page *control; /* the records follow it, at its data_offset */
+	const uint8_t *aux;		      /* NULL: the event has no trace */
+	uint32_t number;
+	int32_t cpu; /* -1: a per-thread ring */
+	int32_t tid; /* of a per-thread ring; otherwise -1 */
+};
+
+/* What has come through the rings. All zeros is nothing. */
+struct harvest {
+	uint64_t trace_size;
+	uint64_t lost_records;
+	uint64_t truncated_runs; /* the kernel stops an event at each, until it is enabled again */
+	uint64_t damaged_runs;
+	ARRAY(char *) paths; /* of the code that was mapped */
+	struct table path_index;
+	struct bytes records; /* scratch */
+};
+
+/* Moves all that is in the rings to the file. Returns TW_OK or TW_ENOMEM. */
+MUST_CHECK enum tw_status ring_drain(const struct ring *ring, struct perf_writer *writer,
+				     struct harvest *harvest);
+
+void harvest_free(struct harvest *harvest);
+
+#endif

@@ -1,0 +1,102 @@
+/*
+ * The memory that the QEMU plugin shares with the recorder. The plugin only reports what each
+ * thread does, through a ring of its own. All else happens in the recorder, which outlives a crash.
+ */
+#ifndef RECORD_PLUGIN_CHANNEL_H
+#define RECORD_PLUGIN_CHANNEL_H
+
+#include "base/bits.h"
+
+#include <limits.h>
+#include <pthread.h>
+#include <stdalign.h>
+#include <stdatomic.h>
+
+enum {
+	CHANNEL_VERSION = 1,
+	CHANNEL_THREADS = 1024, /* that are traced at one time. Only rings in use take memory */
+	CHANNEL_RING_SIZE = 16384,
+	CACHE_LINE_SIZE = 64,
+	A64_SIZE = 4,
+};
+
+/* Linux's, on AArch64. */
+enum guest_syscall {
+	GUEST_RT_SIGACTION = 134,
+	GUEST_RT_SIGRETURN = 139,
+	GUEST_MUNMAP = 215,
+	GUEST_MREMAP = 216,
+	GUEST_EXECVE = 221,
+	GUEST_MMAP = 222,
+	GUEST_EXECVEAT = 281,
+};
+
+/* The code that a signal handler returns to, as a little-endian number: mov x8, #139; svc #0. */
+#define SIGRETURN_CODE UINT64_C(0xd4000001d2801168)
+
+enum report_kind {
+	REPORT_BLOCK,	      /* one begins at value. It has count instructions, the last is word */
+	REPORT_HANDLER_BLOCK, /* the same, where a signal handler begins */
+	REPORT_UNFINISHED,    /* the last block was left with count instructions not yet begun */
+	REPORT_SYSCALL,	      /* number word. For an exec, the data is its path */
+	REPORT_TIME,	      /* value is CLOCK_MONOTONIC, in nanoseconds */
+	REPORT_DATA,	      /* value is eight more bytes for the next report that takes data */
+	REPORT_REGION,	      /* the data is a struct region */
+	REPORT_REMOVAL,	      /* code has been unmapped; value numbers that removal */
+};
+
+struct report {
+	uint64_t value;
+	uint32_t word;
+	uint16_t count;
+	uint16_t kind;
+};
+
+enum region_kind {
+	REGION_FILE,
+	REGION_ANONYMOUS,
+	REGION_TRAMPOLINE, /* just SIGRETURN_CODE */
+};
+
+/* A mapping that code has run from. Each thread reports all of its process's, oldest first. */
+struct region {
+	uint64_t start;
+	uint64_t end;
+	uint64_t offset;
+	uint64_t inode;
+	uint64_t serial; /* rises within a process */
+	uint64_t time;
+	uint64_t kind; /* enum region_kind */
+	char path[PATH_MAX];
+};
+
+enum slot_state {
+	SLOT_FREE,
+	SLOT_CLAIMED,
+	SLOT_LIVE,
+};
+
+struct slot {
+	_Atomic uint32_t state;
+	int32_t pid;
+	int32_t tid;
+	int32_t parent_pid;
+	/* Robust, and held by the thread: the kernel marks it at an exit, a crash or an exec. */
+	pthread_mutex_t alive;
+	alignas(CACHE_LINE_SIZE) _Atomic uint64_t head;
+	uint32_t not_begun; /* instructions of the latest block, after the one that is running */
+	alignas(CACHE_LINE_SIZE) _Atomic uint64_t tail;
+};
+
+struct channel {
+	uint32_t version;
+	_Atomic bool stopped;
+	_Atomic uint32_t slots_used; /* none from here on has ever been */
+	_Atomic uint32_t untraced_threads;
+	_Atomic uint64_t removals;
+	pthread_mutex_t recorder_alive; /* robust, and held by the recorder */
+	struct slot slots[CHANNEL_THREADS];
+	struct report rings[CHANNEL_THREADS][CHANNEL_RING_SIZE];
+};
+
+#endif

@@ -1,0 +1,225 @@
+/* The QEMU plugin: reports each block that the guest runs, and each system call. */
+#include "record/plugin/qemu.h"
+#include "record/plugin/regions.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* All that a block's callback is given. Blocks have at most 512 instructions. */
+#define BLOCK_ADDRESS GENMASK(53, 0)
+#define BLOCK_COUNT   GENMASK(63, 54)
+
+/* Of an A64 opcode: the classes of data processing, which cannot fault. */
+#define A64_IMMEDIATE_MASK  GENMASK(28, 26)
+#define A64_IMMEDIATE_CLASS BIT(28)
+#define A64_REGISTER_CLASS  (BIT(27) | BIT(25)) /* floating point and SIMD too */
+
+enum {
+	BLOCKS_BETWEEN_TIMES = 256,
+	GUEST_SIGNALS = 65,
+	GUEST_SIG_IGN = 1,
+	GUEST_MAP_FIXED = 0x10,
+	GUEST_MREMAP_FIXED = 2,
+	HANDLER_FILTER_SIZE = 4096,
+};
+
+struct guest_thread {
+	struct sender sender;
+	struct regions_sent regions;
+	uint32_t *not_begun; /* in the slot, or else spare */
+	uint32_t spare;
+	uint32_t blocks_to_time;
+};
+
+const int qemu_plugin_version = 1;
+
+static struct channel *channel;
+static _Atomic uintptr_t guest_base; /* what QEMU adds to a guest address */
+static _Atomic uint64_t handlers[GUEST_SIGNALS];
+static _Atomic bool handler_filter[HANDLER_FILTER_SIZE]; /* spares most blocks the search */
+static _Thread_local struct guest_thread self __attribute__((tls_model("initial-exec")));
+
+static _Atomic bool *filter_entry(uint64_t address)
+{
+	return &handler_filter[address / A64_SIZE % HANDLER_FILTER_SIZE];
+}
+
+static bool is_handler(uint64_t address)
+{
+	if (LIKELY(!atomic_load_explicit(filter_entry(address), memory_order_relaxed)))
+		return false;
+	for (size_t number = 1; number < GUEST_SIGNALS; number++)
+		if (handlers[number] == address)
+			return true;
+	return false;
+}
+
+static void send_time(void)
+{
+	send_report(&self.sender, (struct report){ monotonic_time(), .kind = REPORT_TIME });
+	self.blocks_to_time = BLOCKS_BETWEEN_TIMES;
+}
+
+static NEVER_INLINE void catch_up(void)
+{
+	if (!self.not_begun) {
+		sender_open(&self.sender, channel);
+		self.not_begun = self.sender.slot ? &self.sender.slot->not_begun : &self.spare;
+	}
+	regions_send(&self.sender, &self.regions);
+}
+
+static void on_block(unsigned vcpu, void *data)
+{
+	uint64_t address = FIELD_GET(BLOCK_ADDRESS, (uintptr_t)data);
+	uint16_t count = (uint16_t)FIELD_GET(BLOCK_COUNT, (uintptr_t)data);
+	uintptr_t last = guest_base + address + (uint64_t)(count - 1) * A64_SIZE;
+
+	(void)vcpu;
+	if (UNLIKELY(self.regions.generation != regions_generation))
+		catch_up();
+	if (!sender_has_room(&self.sender))
+		return;
+	if (UNLIKELY(*self.not_begun))
+		send_report(&self.sender, (struct report){ .kind = REPORT_UNFINISHED,
+							   .count = (uint16_t)*self.not_begun });
+	if (UNLIKELY(!self.blocks_to_time--))
+		send_time();
+	if (!sender_has_room(&self.sender))
+		return;
+	*self.not_begun = count - 1U;
+	send_report(
+		&self.sender,
+		(struct report){
+			.kind = is_handler(address) ? REPORT_HANDLER_BLOCK : REPORT_BLOCK,
+			.value = address,
+			.count = count,
+			/* NOLINTNEXTLINE(performance-no-int-to-ptr): it is the guest's memory. */
+			.word = load_le32((const uint8_t *)last),
+		});
+}
+
+/* If the instruction faults, nothing of ours runs afterwards, so its place is left beforehand. */
+static void on_instruction(unsigned vcpu, void *data)
+{
+	(void)vcpu;
+	*self.not_begun = (uint32_t)(uintptr_t)data;
+}
+
+static bool can_fault(uint32_t opcode)
+{
+	return (opcode & A64_IMMEDIATE_MASK) != A64_IMMEDIATE_CLASS &&
+	       (opcode & A64_REGISTER_CLASS) != A64_REGISTER_CLASS;
+}
+
+static void *as_data(uint64_t value)
+{
+	return (void *)(uintptr_t)value; /* NOLINT(performance-no-int-to-ptr): it is never read. */
+}
+
+static void on_translation(uint64_t plugin, struct qemu_block *block)
+{
+	uint64_t address = qemu_plugin_tb_vaddr(block);
+	size_t count = qemu_plugin_tb_n_insns(block);
+	const uint8_t *code =
+		count ? qemu_plugin_insn_haddr(qemu_plugin_tb_get_insn(block, 0)) : NULL;
+
+	(void)plugin;
+	if (!code || address % A64_SIZE || channel->stopped)
+		return;
+	guest_base = (uintptr_t)code - address;
+	regions_cover(address, code, count * A64_SIZE);
+	qemu_plugin_register_vcpu_tb_exec_cb(
+		block, on_block, QEMU_NO_REGISTERS,
+		as_data(FIELD_PREP(BLOCK_ADDRESS, address) | FIELD_PREP(BLOCK_COUNT, count)));
+	for (size_t i = 1; i < count; i++)
+		if (i == count - 1 || can_fault(load_le32(code + i * A64_SIZE)))
+			qemu_plugin_register_vcpu_insn_exec_cb(qemu_plugin_tb_get_insn(block, i),
+							       on_instruction, QEMU_NO_REGISTERS,
+							       as_data(count - 1 - i));
+}
+
+/* Reads as much as is there: a system call's pointer may be bad. */
+static size_t read_guest(uint64_t address, void *data, size_t size)
+{
+	int memory = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
+	ssize_t got = memory < 0 ? 0 : pread(memory, data, size, (off_t)(guest_base + address));
+
+	if (memory >= 0)
+		close(memory);
+	return (size_t)MAX(got, 0);
+}
+
+static void note_handler(uint64_t number, uint64_t action)
+{
+	uint8_t handler[sizeof(uint64_t)];
+
+	if (number >= GUEST_SIGNALS || !action ||
+	    read_guest(action, handler, sizeof(handler)) != sizeof(handler) ||
+	    load_le64(handler) <= GUEST_SIG_IGN)
+		return;
+	handlers[number] = load_le64(handler);
+	*filter_entry(load_le64(handler)) = true;
+}
+
+static void send_path(uint64_t address)
+{
+	char path[PATH_MAX];
+
+	send_data(&self.sender, path, strnlen(path, read_guest(address, path, sizeof(path))));
+}
+
+static void on_syscall(uint64_t plugin, unsigned vcpu, int64_t number, uint64_t a0, uint64_t a1,
+		       uint64_t a2, uint64_t a3, uint64_t a4, uint64_t a5, uint64_t a6, uint64_t a7)
+{
+	(void)plugin, (void)vcpu, (void)a5, (void)a6, (void)a7;
+	if (channel->stopped)
+		return;
+	send_time();
+	self.blocks_to_time = 0;
+	if (number == GUEST_EXECVE || number == GUEST_EXECVEAT)
+		send_path(number == GUEST_EXECVE ? a0 : a1);
+	send_report(&self.sender,
+		    (struct report){ .kind = REPORT_SYSCALL, .word = (uint32_t)number });
+	if (number == GUEST_RT_SIGACTION)
+		note_handler(a0, a1);
+	if (number == GUEST_MUNMAP || number == GUEST_MREMAP ||
+	    (number == GUEST_MMAP && a3 & GUEST_MAP_FIXED))
+		regions_remove(channel, a0, a1);
+	if (number == GUEST_MREMAP && a3 & GUEST_MREMAP_FIXED)
+		regions_remove(channel, a4, a2);
+}
+
+/* The child of a fork is a new thread, which claims its own slot at its first block. */
+static void forget_thread(void)
+{
+	self = (struct guest_thread){ 0 };
+}
+
+static bool map_channel(const char *argument)
+{
+	struct stat status;
+	int fd;
+
+	if (sscanf(argument, "fd=%d", &fd) != 1 || fstat(fd, &status) ||
+	    status.st_size != sizeof(*channel))
+		return false;
+	channel = mmap(NULL, sizeof(*channel), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	close(fd);
+	return channel != MAP_FAILED && channel->version == CHANNEL_VERSION &&
+	       madvise(channel, sizeof(*channel), MADV_DONTDUMP) == 0;
+}
+
+int qemu_plugin_install(uint64_t plugin, const struct qemu_info *info, int argc, char **argv)
+{
+	(void)info;
+	if (argc != 1 || !map_channel(argv[0]) || !regions_init() ||
+	    pthread_atfork(NULL, NULL, forget_thread))
+		return -1;
+	qemu_plugin_register_vcpu_tb_trans_cb(plugin, on_translation);
+	qemu_plugin_register_vcpu_syscall_cb(plugin, on_syscall);
+	return 0;
+}

@@ -1,0 +1,99 @@
+#include "record/record.h"
+
+#include "decoder/etm/fields.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+
+/* Of config. The term "contextid" is one or the other, as the kernel runs at EL1 or EL2. */
+#define CONFIG_CONTEXTIDR_EL1 BIT(14)
+#define CONFIG_CONTEXTIDR_EL2 BIT(15)
+
+const struct driver *driver_at(size_t index)
+{
+	static const struct driver *const drivers[] = { &perf_driver, &emulated_driver };
+
+	return index < ARRAY_SIZE(drivers) ? drivers[index] : NULL;
+}
+
+void recording_note(const struct recording *recording, const char *format, ...)
+{
+	struct tw_error note;
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(note.message, sizeof(note.message), format, arguments);
+	va_end(arguments);
+	recording->opts->note(note.message);
+}
+
+struct perf_event_attr event_attr(const struct event *event)
+{
+	return (struct perf_event_attr){
+		.type = event->pmu->type,
+		.size = sizeof(struct perf_event_attr),
+		.config = event->words[EVENT_CONFIG],
+		.config1 = event->words[EVENT_CONFIG1],
+		.config2 = event->words[EVENT_CONFIG2],
+		.sample_period = MAX(event->words[EVENT_PERIOD], 1),
+		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_IDENTIFIER,
+		.sample_id_all = true,
+		.exclude_user = event->kernel && !event->user,
+		.exclude_kernel = event->user && !event->kernel,
+		.exclude_hv = event->user || event->kernel,
+	};
+}
+
+uint32_t event_trcconfigr(const struct event *event)
+{
+	uint64_t config = event->words[EVENT_CONFIG];
+
+	return (uint32_t)(TRCCONFIGR_RES1 |
+			  (event_term(event, "branch_broadcast") ? TRCCONFIGR_BB : 0) |
+			  (event_term(event, "cycacc") ? TRCCONFIGR_CCI : 0) |
+			  (event_term(event, "timestamp") ? TRCCONFIGR_TS : 0) |
+			  (event_term(event, "retstack") ? TRCCONFIGR_RS : 0) |
+			  (config & CONFIG_CONTEXTIDR_EL1 ? TRCCONFIGR_CID : 0) |
+			  (config & CONFIG_CONTEXTIDR_EL2 ? TRCCONFIGR_VMID | TRCCONFIGR_VMIDOPT
+							  : 0));
+}
+
+static enum tw_status run(const struct driver *driver, struct recording *recording,
+			  struct tw_error *error)
+{
+	uint64_t limit = recording->opts->max_size;
+	bool told = false;
+
+	TRY(driver->open(recording, error));
+	TRY(driver->start(recording, error));
+	do {
+		TRY(driver->drain(recording, error));
+		if (limit && recording->trace_size >= limit && !told) {
+			recording_note(recording,
+				       "the trace has reached its limit of %" PRIu64
+				       " bytes; the rest of the run is untraced",
+				       limit);
+			told = true;
+		}
+	} while (child_is_running(&recording->child));
+	return TW_OK;
+}
+
+enum tw_status record_run(const struct driver *driver, const struct event *event,
+			  const struct record_opts *opts, struct record_result *result,
+			  struct tw_error *error)
+{
+	struct recording recording = { .opts = opts, .event = *event };
+	enum tw_status status = run(driver, &recording, error);
+	/* The first failure is the one that is told. */
+	enum tw_status later = driver->close(&recording, status == TW_OK ? error : NULL);
+
+	status = status == TW_OK ? later : status;
+	if (recording.writer) {
+		later = perf_writer_finish(recording.writer, status == TW_OK ? error : NULL);
+		status = status == TW_OK ? later : status;
+	}
+	*result = (struct record_result){ recording.child.wait_status, recording.trace_size };
+	child_close(&recording.child);
+	return status;
+}
