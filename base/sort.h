@@ -11,4 +11,13 @@
 MUST_CHECK bool sort_by_first_word(void *items, size_t count, size_t item_size,
 				   int (*compare)(const void *, const void *));
 
+/*
+ * Binary search. Sets the variable index to the first value below count for which is_before, an
+ * expression in index, is false; or to count.
+ */
+#define PARTITION_POINT(index, count, is_before)                       \
+	for (size_t first_ = 0, past_ = (count);                       \
+	     (index) = first_ + (past_ - first_) / 2, first_ < past_;) \
+	(is_before) ? (first_ = (index) + 1) : (past_ = (index))
+
 #endif

@@ -1,0 +1,36 @@
+/* A binary's DWARF, opened, with an index from addresses to compilation units. */
+#ifndef FORMATS_SOURCE_DEBUG_INFO_H
+#define FORMATS_SOURCE_DEBUG_INFO_H
+
+#include "formats/source/lines.h"
+
+#include <elfutils/libdw.h>
+
+struct debug_unit {
+	Dwarf_Die die;
+	const char *folder; /* where it was compiled, or NULL */
+	bool has_been_read;
+	ARRAY(struct source_line) lines; /* by address */
+};
+
+struct unit_range {
+	uint64_t start;
+	uint64_t end;
+	size_t unit;
+};
+
+struct debug_info {
+	const struct tw_binary *binary;
+	Elf *elf;
+	Dwarf *dwarf; /* NULL if there is none */
+	ARRAY(struct debug_unit) units;
+	ARRAY(struct unit_range) ranges; /* sorted, and apart */
+};
+
+/* Opens it, the first time. NULL if memory ran out. */
+struct debug_info *debug_info_of(struct source_lines *lines, const struct tw_binary *binary);
+
+/* Is this the address of code? Linkers leave the DWARF of what they discard at 0, or at -1. */
+bool debug_info_is_live(const struct debug_info *info, uint64_t start);
+
+#endif
