@@ -325,6 +325,18 @@ static void consider_sysroot(const struct hunt *hunt, const char *path)
 		consider(hunt, "%s/%.*s.ko", sysroot, (int)strcspn(path + 1, "]"), path + 1);
 }
 
+/* A program is often built outside its sysroot. Its build ID tells if it is still there. */
+static void consider_outside_sysroot(const struct hunt *hunt, const char *path)
+{
+	if (!*hunt->search->sysroot || !*hunt->build_id || *path != '/' || is_over(hunt) ||
+	    hunt->finding->path)
+		return;
+	consider(hunt, "%s", path);
+	/* This machine's own file of that name is no news. */
+	if (!is_over(hunt))
+		conclude(hunt->finding, BINARY_MISSING, NULL, NULL);
+}
+
 static void consider_files(const struct hunt *hunt, char *path, bool stale)
 {
 	static const char *const compressions[] = { ".xz", ".gz", ".zst" };
@@ -340,6 +352,7 @@ static void consider_files(const struct hunt *hunt, char *path, bool stale)
 		consider_sysroot(hunt, path);
 	consider_by_id(hunt, search->cache, "", "/elf");
 	consider_by_id(hunt, search->cache, "", "/vdso");
+	consider_outside_sysroot(hunt, path);
 }
 
 void search_binary(const struct search *search, const char *path, const char *build_id,
