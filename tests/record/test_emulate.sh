@@ -1,0 +1,217 @@
+#!/usr/bin/env bash
+# The emulated driver: what profile makes of its captures is what really ran.
+# shellcheck source=tests/support/test.sh
+source "$(dirname "$0")/../support/test.sh"
+
+ulimit -c 0
+programs=$source_dir/tests/record/programs
+for step in 1 2 3; do
+	aarch64-linux-gnu-gcc -O1 -shared -fPIC -DSTEP=$step -o libwork$step.so "$programs/library.c"
+done
+aarch64-linux-gnu-gcc -O1 -fPIE -c "$programs/guest.c"
+aarch64-linux-gnu-gcc -o app guest.o -L. -lwork1 -Wl,-rpath,"$PWD"
+aarch64-linux-gnu-gcc -o static guest.o "$programs/library.c" -static 2>/dev/null
+
+# record STATUS SPEC ARGUMENT...: the program's output is then in "said", and ours in "told".
+record() {
+	local status=$1 spec=$2
+	shift 2
+	expect_status "$status" tracewalk record --driver emulate -e "$spec" --truth truth "$@"
+	mv out said
+	mv err told
+}
+
+counts() {
+	jq -r 'select(.kind == "range" or .kind == "branch") |
+		[.binary, .start, .last, .end, .not_taken, .from, .to_binary, .to, .count] | @tsv' "$1" |
+		sort
+}
+
+# expect_truth OPTION...: the profile is then in "out".
+expect_truth() {
+	expect_status 0 tracewalk profile perf.data --format jsonl "$@"
+	diff <(counts truth) <(counts out) >&2 || fail "line ${BASH_LINENO[0]}: not the true counts"
+}
+
+# address_of SYMBOL [PROGRAM]
+address_of() {
+	printf '0x%x' "0x$(llvm-nm-19 "${2:-app}" | awk -v name="$1" '$3 == name { print $1 }')"
+}
+
+# runs_of FUNCTION [PROGRAM]: how often the profile has it entered.
+runs_of() {
+	jq -n --arg start "$(address_of "$@")" --arg name "/${2:-app}" \
+		'[inputs | select(.start == $start and (.binary | endswith($name))).count] | add' out
+}
+
+# packets: those of perf.data, into "packets".
+packets() {
+	tracewalk dump perf.data --packets --format jsonl >packets
+}
+
+# Shared libraries, and the program's arguments, output and status.
+record 7 cs_etm//u -- ./app plain "two words"
+expect_equal "output" "$(cat said)" "499 4950 two words"
+expect_match told '^to standard error$'
+expect_match told 'wrote perf.data, with [0-9]+ bytes of emulated trace'
+expect_truth --strict
+expect_equal "ticks" "$(runs_of tick)" 1000
+expect_match out 'libwork1\.so'
+expect_match out 'libc\.so\.6'
+
+# Each term and sink.
+record 7 cs_etm//u -- ./static plain
+expect_truth --strict
+packets
+expect_no_match packets '"kind":"(timestamp|cycle_count)"|context_id'
+addresses=$(grep -c '"kind":"address"' packets)
+for terms in retstack branch_broadcast timestamp cycacc,cc_threshold=20 contextid @trbe0 \
+	@trbe0,retstack,timestamp,cycacc,contextid; do
+	record 7 "cs_etm/$terms/u" -- ./static plain
+	expect_truth --strict
+	expect_equal "ticks with $terms" "$(runs_of tick static)" 1000
+	packets
+	now=$(grep -c '"kind":"address"' packets)
+	case $terms in
+	retstack) [ "$now" -lt $((addresses * 2 / 3)) ] || fail "the return stack saved nothing" ;;
+	branch_broadcast) [ "$now" -gt "$addresses" ] || fail "no branch was broadcast" ;;
+	timestamp) expect_match packets '"kind":"timestamp"' ;;
+	cycacc*) expect_match packets '"kind":"cycle_count".*"cycles":2[0-9][,}]' ;;
+	contextid) expect_match packets 'context_id' ;;
+	@trbe0) tracewalk info perf.data >about && expect_match about 'ETE' ;;
+	esac
+done
+tracewalk info perf.data >about
+expect_match about '[Ee]mulated'
+
+# Debian's perf counts the same instructions.
+for sink in tmc_etr0 trbe0; do
+	record 0 "cs_etm/@$sink/u" -- ./app threads
+	expect_truth --strict
+	expect_equal "ticks in threads" "$(runs_of tick)" 60000
+	perf report --stdio --itrace=i1i --sort dso >report 2>err || fail "perf: $(cat err)"
+	expect_equal "instructions by perf" "$(awk '/^# Event count/ { print $NF }' report)" \
+		"$(jq -n '[inputs | select(.kind == "range") | .count * .instructions] | add' out)"
+done
+
+# Signals. A call that one hides is neither lost nor counted twice.
+for terms in "" retstack,timestamp; do
+	record 0 "cs_etm/$terms/u" -- ./app signals
+	expect_truth --strict
+	read -r ticks alarms <said
+	expect_equal "calls of tick" "$(jq -n --arg to "$(address_of tick)" --arg app "$(realpath app)" \
+		'[inputs | select(.to == $to and .to_binary == $app).count] | add' out)" "$ticks"
+	expect_equal "handlers" "$(runs_of on_alarm)" "$alarms"
+	expect_equal "returns from them" \
+		"$(jq 'select(.binary == "[sigpage]").count' out)" "$alarms"
+done
+
+# A crash: the trace ends with an exception at the instruction.
+while read -r how status symbol type; do
+	record "$status" cs_etm/retstack/u -- ./static crash "$how"
+	expect_match told "killed by signal $((status - 128))"
+	expect_truth --strict
+	expect_equal "ticks before $how" "$(runs_of tick static)" 100
+	tracewalk dump perf.data --elements --format jsonl >elements
+	[ "$symbol" = - ] || expect_equal "the end of $how" \
+		"$(tail -n 2 elements | jq -r '.end // "\(.return_address) \(.type)"' | xargs)" \
+		"$(address_of "$symbol" static) $(address_of "$symbol" static) $type"
+done <<-'EOF'
+	store 139 faulting_instruction 12
+	undefined 132 undefined_instruction 3
+	call 139 wild_call 11
+	abort 134 - -
+EOF
+
+# fork is followed, and exec is reported.
+record 0 cs_etm//u -- ./app forks /bin/true
+expect_truth --strict
+expect_equal "ticks in three processes" "$(runs_of tick)" 2220
+expect_match told '1 program ran untraced.*/bin/true'
+
+# Libraries that replace one another.
+for terms in "" timestamp; do
+	record 0 "cs_etm/$terms/u" -- ./app load ./libwork2.so ./libwork3.so ./libwork2.so
+	expect_truth --strict
+	expect_equal "calls in libwork2" "$(runs_of library_work libwork2.so)" 4
+	expect_equal "calls in libwork3" "$(runs_of library_work libwork3.so)" 2
+done
+
+# Generated code has no image, and costs nothing else.
+record 0 cs_etm//u -- ./app generate
+expect_truth
+expect_match err 'anon'
+expect_equal "ticks after generated code" "$(runs_of tick)" 100
+
+# A sysroot. Paths in it are recorded as the guest knows them.
+mkdir -p "the root/lib" "the root/bin"
+cp /usr/aarch64-linux-gnu/lib/{ld-linux-aarch64.so.1,libc.so.6} "the root/lib"
+cp app "the root/bin/inside"
+for program in inside /bin/inside ./app; do
+	PATH=$PATH:/bin record 7 cs_etm//u --sysroot "the root" -- "$program" plain
+	expect_truth --strict --sysroot "the root"
+	expect_match out '"/lib/libc\.so\.6"'
+done
+
+# Many runs, and the size limit.
+record 0 cs_etm/retstack/u -- ./static count 1500000
+expect_truth --strict
+expect_equal "ticks in a long run" "$(runs_of tick static)" 1500000
+record 0 cs_etm/@trbe0/u --max-size 100K -- ./static count 1500000
+expect_equal "output past the limit" "$(cat said)" "done"
+expect_match told 'reached its limit'
+expect_match told 'with 1024[0-9]{2} bytes'
+expect_truth --strict
+
+# Ctrl-C goes to the whole process group; kill goes to the recorder alone.
+mkfifo ready
+set -m
+for target in "-INT -- -" "-TERM "; do
+	rm perf.data
+	env --default-signal tracewalk record --driver emulate --truth truth -- ./static spin \
+		>ready 2>told &
+	read -r _ <ready
+	# shellcheck disable=SC2086 # The target is several words.
+	kill $target$!
+	status=0
+	wait $! || status=$?
+	expect_match told "killed by signal $((status - 128))"
+	expect_truth --strict
+	expect_equal "ticks before kill $target" "$(runs_of tick static)" 100
+done
+set +m
+
+# Mistakes leave the last capture as it was.
+cp perf.data before
+mkdir empty
+while IFS='|' read -r status arguments message; do
+	# shellcheck disable=SC2086 # They are several words.
+	expect_status "$status" tracewalk record --driver emulate $arguments
+	expect_match err "$message"
+	cmp perf.data before
+done <<-'EOF'
+	1|-- ./absent|absent: no such program
+	1|-- app|app: no such program in PATH.*\./
+	1|-- /bin/true|not an AArch64 Linux program
+	1|-- ./guest.o|guest.o: not executable
+	1|--sysroot empty -- ./app plain|did not start it.*--sysroot
+	1|--sysroot absent -- ./app|absent: cannot use it as the sysroot
+	1|-e cs_etm//k -- ./app|runs no kernel
+	1|-o app -- ./app plain|app is part of the input
+	1|--truth app -- ./app plain|app is part of the command
+	1|-o /dev/full -- ./static count 1|/dev/full: cannot write: No space
+	2|-o - -- ./app|standard output is the program's
+	2|--truth perf.data -- ./app|both name perf.data
+	2|--max-size 3x -- ./app|such as 4096, 512K
+	2|--per-thread -- ./app|--per-thread needs --driver perf
+	2||needs a program
+EOF
+expect_status 1 env PATH="$build" tracewalk record --driver emulate -- ./app
+expect_match err 'qemu-aarch64 is not in PATH.*apt install qemu-user'
+
+# An installed copy finds its plugin, even where the path holds QEMU's separator.
+mkdir -p a,b/bin a,b/lib/tracewalk
+cp "$build/tracewalk" a,b/bin
+cp "$build/tracewalk-qemu.so" a,b/lib/tracewalk
+expect_status 0 a,b/bin/tracewalk record --driver emulate -q -- ./static count 1
+expect_equal "messages with -q" "$(cat err)" ""
