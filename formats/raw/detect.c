@@ -7,7 +7,8 @@
 enum {
 	WINDOW_SIZE = 32 << 10,
 	WINDOW_STEP = WINDOW_SIZE - 4 * DSTREAM_BLOCK_SIZE, /* no A-sync falls between two */
-	MAX_CENSUS_MIB = 64,
+	/* Up to this size, a file is read once more to learn its sources. */
+	MAX_CENSUS_MIB = 256,
 	FULL_SYNC_WEIGHT = 2, /* an A-sync that merely opens the file has 1 */
 	DECISIVE_WEIGHT = 3 * FULL_SYNC_WEIGHT,
 	FRAMES_PER_ODDITY = 4, /* real frames are better; packets read as frames are far worse */
