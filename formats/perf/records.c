@@ -354,11 +354,10 @@ static void place_hiperf_payload(struct recording *recording, struct payload *pa
 enum tw_status perf_take_payload(struct recording *recording, struct record *record, uint32_t store,
 				 struct section bytes)
 {
-	struct payload payload = { .offset = bytes.offset, .store = store };
+	struct payload payload = { .size = bytes.size, .offset = bytes.offset, .store = store };
 	struct reader *body = &record->body;
 
 	payload.position = reader_u64(body);
-	payload.size = MIN(bytes.size, UINT64_MAX - payload.position);
 	reader_u64(body); /* the reference */
 	reader_u32(body); /* the ring's number */
 	payload.tid = read_id(body);
@@ -370,5 +369,6 @@ enum tw_status perf_take_payload(struct recording *recording, struct record *rec
 	} else if (payload.cpu != CPU_UNKNOWN && recording->kind != PERF_TRACE_SPE) {
 		payload.tid = TID_UNKNOWN;
 	}
+	payload.size = MIN(payload.size, UINT64_MAX - payload.position);
 	return !payload.size || ARRAY_PUSH(&recording->payloads, payload) ? TW_OK : TW_ENOMEM;
 }

@@ -3,13 +3,13 @@
  * those are unbroken. Both are sorted by their place in the ring and merged, so each byte is
  * decoded once, however payloads overlap.
  */
+#include "decoder/frames/frame.h"
 #include "formats/perf/recording.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
 enum {
-	FRAME_SIZE = 16,
 	OVERLAP_PROOF_SIZE = 4096,
 };
 
