@@ -8,7 +8,7 @@ struct perf_file perf_file_start(const char *name, uint64_t trailer)
 	const struct perf_source event = {
 		.attr = { .type = 8,
 			  .sample_period = 1,
-			  .sample_type = trailer,
+			  .sample_type = PERF_SAMPLE_IP | trailer,
 			  .sample_id_all = 1 },
 		.ids = (const uint64_t[]){ 41, 42 },
 		.id_count = 2,
