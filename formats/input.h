@@ -16,6 +16,7 @@ struct input {
 	struct store store; /* borrowed from the capture */
 	uint8_t head[INPUT_HEAD_SIZE];
 	size_t head_size;
+	uint64_t gzip_size;	  /* what it was unwrapped from; 0 if it was not */
 	struct tw_open_opts opts; /* its pointers last only until the capture is open */
 	struct search *search;
 	struct tw_error *error; /* may be NULL */

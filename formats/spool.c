@@ -21,6 +21,9 @@ enum {
 enum tw_status input_check_expansion(const struct input *input, uint64_t compressed,
 				     uint64_t expanded)
 {
+	/* Compression inside gzip does not earn a second allowance. */
+	if (input->gzip_size)
+		compressed = input->gzip_size;
 	if (expanded <= FREE_EXPANSION || (expanded - FREE_EXPANSION) / MAX_EXPANSION <= compressed)
 		return TW_OK;
 	return FAIL(input->error, TW_ELIMIT,

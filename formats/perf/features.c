@@ -222,6 +222,8 @@ static enum tw_status read_each(struct recording *recording, struct bytes *bytes
 		struct reader place = perf_bytes(recording, bytes->items, bytes->count);
 		struct section section = perf_section(&place);
 
+		if (feature == PERF_FEATURE_AUXTRACE)
+			recording->payload_index = section;
 		if (feature == SIMPLEPERF_FEATURE_INIT_MAP) {
 			TRY(read_initial_maps(recording, section));
 		} else if (is_taken(feature)) {

@@ -49,6 +49,11 @@ struct payload {
 	bool cut_start;
 };
 
+static inline uint64_t payload_end(const struct payload *payload)
+{
+	return payload->position + payload->size;
+}
+
 /* An AUX record: an unbroken stretch of a ring. */
 struct span {
 	uint64_t position;
@@ -108,6 +113,7 @@ struct recording {
 	ARRAY(const char *) build_ids;
 	struct table module_texts; /* a path to where .text lies, from the module's base */
 	uint64_t midr;
+	struct section payload_index; /* where the AUXTRACE records are */
 
 	/* From the records. */
 	uint32_t kind;	      /* enum perf_trace_kind; 0 until AUXTRACE_INFO */
@@ -219,6 +225,13 @@ const char *perf_build_id(const struct recording *recording, const char *path);
 MUST_CHECK enum tw_status perf_add_units(struct recording *recording);
 /* Sets the unit and the sink of a run that was made on a CPU, which may be unknown. */
 MUST_CHECK enum tw_status perf_route_run(struct recording *recording, int32_t cpu, struct run *run);
+
+/* rings.c */
+
+/* Numbers the rings, and sorts payloads and spans by ring and position. */
+MUST_CHECK enum tw_status perf_sort_rings(struct recording *recording);
+bool perf_read_payload(const struct recording *recording, const struct payload *payload,
+		       uint64_t at, uint8_t *bytes, size_t size);
 
 /* runs.c */
 

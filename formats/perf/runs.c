@@ -9,12 +9,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum {
-	OVERLAP_PROOF_SIZE = 4096,
-};
-
-#define NO_RING UINT32_MAX
-
 struct ring_name {
 	char text[sizeof("tid-2147483648")];
 };
@@ -30,11 +24,6 @@ struct cutter {
 	struct ring_name name;
 };
 
-static uint64_t end_of(const struct payload *payload)
-{
-	return payload->position + payload->size;
-}
-
 static struct ring_name ring_name(int32_t cpu, int32_t tid)
 {
 	struct ring_name name;
@@ -42,128 +31,6 @@ static struct ring_name ring_name(int32_t cpu, int32_t tid)
 	snprintf(name.text, sizeof(name.text), "%s%" PRId32, cpu == CPU_UNKNOWN ? "tid" : "cpu",
 		 cpu == CPU_UNKNOWN ? tid : cpu);
 	return name;
-}
-
-static uint32_t ring_of_span(const struct table *rings, const struct trailer *trailer)
-{
-	const uint64_t *ring = table_find(rings, false, id_key(trailer->cpu));
-
-	if (!ring)
-		ring = table_find(rings, true, id_key(trailer->tid));
-	/* A trailer may lack what names the ring, which is no matter if there is only one. */
-	if (!ring && rings->entries.count == 1 &&
-	    (rings->entries.items[0].key[0] ? trailer->tid == TID_UNKNOWN
-					    : trailer->cpu == CPU_UNKNOWN))
-		return 0;
-	return ring ? (uint32_t)*ring - 1 : NO_RING;
-}
-
-static enum tw_status number_rings(struct recording *recording, struct table *rings)
-{
-	ARRAY_FOR(payload, &recording->payloads) {
-		bool per_thread = payload->cpu == CPU_UNKNOWN;
-		uint64_t *ring = table_put(rings, per_thread,
-					   id_key(per_thread ? payload->tid : payload->cpu));
-
-		if (!ring)
-			return TW_ENOMEM;
-		if (!*ring)
-			*ring = rings->entries.count;
-		payload->ring = (uint32_t)*ring - 1;
-	}
-	ARRAY_FOR(span, &recording->spans)
-		span->ring = ring_of_span(rings, &span->trailer);
-	return TW_OK;
-}
-
-static int compare_payloads_by_file(const void *left, const void *right)
-{
-	const struct payload *a = left;
-	const struct payload *b = right;
-
-	return a->ring != b->ring ? COMPARE(a->ring, b->ring) : COMPARE(a->offset, b->offset);
-}
-
-static int compare_payloads(const void *left, const void *right)
-{
-	const struct payload *a = left;
-	const struct payload *b = right;
-
-	if (a->ring == b->ring && a->position != b->position)
-		return COMPARE(a->position, b->position);
-	return compare_payloads_by_file(a, b);
-}
-
-static int compare_spans(const void *left, const void *right)
-{
-	const struct span *a = left;
-	const struct span *b = right;
-
-	if (a->ring != b->ring)
-		return COMPARE(a->ring, b->ring);
-	if (a->position != b->position)
-		return COMPARE(a->position, b->position);
-	return COMPARE(a->offset, b->offset);
-}
-
-static bool read_payload(const struct recording *recording, const struct payload *payload,
-			 uint64_t at, uint8_t *bytes, size_t size)
-{
-	return !store_read(&recording->capture->stores.items[payload->store], payload->offset + at,
-			   bytes, size);
-}
-
-/* How much of an SPE snapshot the one before it held too. The bytes confirm the positions. */
-static uint64_t repeated_size(const struct recording *recording, const struct payload *before,
-			      const struct payload *payload)
-{
-	uint8_t old[OVERLAP_PROOF_SIZE];
-	uint8_t new[OVERLAP_PROOF_SIZE];
-
-	if (end_of(before) <= payload->position)
-		return 0;
-
-	uint64_t repeated = (end_of(before) - payload->position - 1) % payload->size + 1;
-	size_t size = (size_t)MIN(MIN(repeated, before->size), sizeof(old));
-
-	if (read_payload(recording, before, before->size - size, old, size) &&
-	    read_payload(recording, payload, repeated - size, new, size) && !memcmp(old, new, size))
-		return repeated;
-	return 0;
-}
-
-/* In snapshots SPE's positions wrap with the ring, so what is new in each payload is one run. */
-static void unwrap_spe_snapshots(struct recording *recording)
-{
-	struct payload before = { .ring = NO_RING };
-
-	ARRAY_SORT(&recording->payloads, compare_payloads_by_file);
-	ARRAY_FOR(payload, &recording->payloads) {
-		bool follows = before.ring == payload->ring;
-		uint64_t repeated = follows ? repeated_size(recording, &before, payload) : 0;
-
-		payload->cut_start = !repeated && payload->position &&
-				     !(follows && payload->position == end_of(&before));
-		before = *payload;
-		payload->offset += repeated;
-		payload->size -= repeated;
-		payload->position = payload->offset;
-	}
-	ARRAY_FOR(span, &recording->spans)
-		span->size = 0;
-}
-
-/* Padding does not advance the ring, so the next payload shows where it began. */
-static void trim_padding(struct recording *recording)
-{
-	for (size_t i = 1; i < recording->payloads.count; i++) {
-		struct payload *payload = &recording->payloads.items[i - 1];
-		const struct payload *next = payload + 1;
-
-		if (next->ring == payload->ring &&
-		    end_of(payload) - next->position < PERF_ALIGNMENT)
-			payload->size = next->position - payload->position;
-	}
 }
 
 static enum tw_status report_flags(struct recording *recording, const struct span *span)
@@ -203,10 +70,10 @@ static bool find_bytes(struct cutter *cutter, uint64_t limit)
 	while (cutter->done < limit) {
 		for (; cutter->next < cutter->end && cutter->next->position <= cutter->done;
 		     cutter->next++)
-			if (end_of(cutter->next) >= end_of(cutter->current))
+			if (payload_end(cutter->next) >= payload_end(cutter->current))
 				cutter->current = cutter->next;
 		if (cutter->current->position <= cutter->done &&
-		    cutter->done < end_of(cutter->current))
+		    cutter->done < payload_end(cutter->current))
 			return true;
 		cutter->done =
 			cutter->next < cutter->end ? MIN(cutter->next->position, limit) : limit;
@@ -225,7 +92,7 @@ static struct run take_bytes(struct cutter *cutter, const struct span *span, uin
 		.info = { .framing = raw ? TW_FRAMING_NONE : TW_FRAMING_MEMORY,
 			  .buffer = cutter->name.text,
 			  .offset = payload->offset + (cutter->done - payload->position),
-			  .size = MIN(limit, end_of(payload)) - cutter->done,
+			  .size = MIN(limit, payload_end(payload)) - cutter->done,
 			  .cpu = payload->cpu,
 			  .tid = payload->tid },
 		.store = payload->store,
@@ -287,9 +154,9 @@ static void drop_padding(const struct cutter *cutter, struct run *run)
 	const struct payload *payload = cutter->current;
 	uint8_t tail[PERF_ALIGNMENT - 1];
 
-	if (cutter->done != end_of(payload) ||
-	    !read_payload(cutter->recording, payload, payload->size - sizeof(tail), tail,
-			  sizeof(tail)))
+	if (cutter->done != payload_end(payload) ||
+	    !perf_read_payload(cutter->recording, payload, payload->size - sizeof(tail), tail,
+			       sizeof(tail)))
 		return;
 	for (size_t left = sizeof(tail); left && !tail[left - 1]; left--)
 		run->info.size--;
@@ -393,22 +260,13 @@ static int compare_runs(const void *left, const void *right)
 enum tw_status perf_add_runs(struct recording *recording)
 {
 	struct tw_capture *capture = recording->capture;
-	struct table rings = { 0 };
-	enum tw_status status = number_rings(recording, &rings);
 	bool announced = false;
 
-	table_free(&rings);
-	TRY(status);
 	ARRAY_FOR(span, &recording->spans) {
 		TRY(report_flags(recording, span));
 		announced |= span->size && !recording->snapshots;
 	}
-	if (recording->snapshots && recording->kind == PERF_TRACE_SPE &&
-	    recording->dialect != DIALECT_HIPERF)
-		unwrap_spe_snapshots(recording);
-	ARRAY_SORT(&recording->payloads, compare_payloads);
-	ARRAY_SORT(&recording->spans, compare_spans);
-	trim_padding(recording);
+	TRY(perf_sort_rings(recording));
 	TRY(cut_rings(recording));
 	ARRAY_SORT(&capture->runs, compare_runs);
 	for (size_t i = 0; i < capture->runs.count; i++)

@@ -12,8 +12,11 @@ enum {
 
 struct stream {
 	struct recording *recording;
-	uint64_t at; /* the file offset of the next record */
+	uint64_t at;	    /* the file offset of the next record */
+	uint64_t record_at; /* and of the current one */
 	uint64_t end;
+	bool ends_early;      /* the section is longer than the file */
+	uint64_t index_at;    /* how much of the index of payloads is behind us */
 	struct reader window; /* what has been read from there on */
 	size_t read_size;     /* small after a jump, since the next may follow at once */
 	const char *damage;   /* why the walk ended early */
@@ -26,11 +29,43 @@ struct stream {
 };
 
 static const char cut[] = "the file ends before its data does";
+static const char damaged[] = "a record is damaged";
 
 static enum tw_status stop(struct stream *stream, const char *damage)
 {
 	stream->damage = damage;
 	return TW_END;
+}
+
+static void move_to(struct stream *stream, uint64_t offset)
+{
+	stream->at = stream->record_at = offset;
+	stream->window = perf_bytes(stream->recording, stream->buffer, 0);
+	stream->read_size = FIRST_READ_SIZE;
+	stream->plain_size = 0;
+	if (stream->record_zstd)
+		ZSTD_DCtx_reset(stream->record_zstd, ZSTD_reset_session_only);
+}
+
+/* Where the file's index has the first AUXTRACE record after the current record; else the end. */
+static uint64_t next_payload(struct stream *stream)
+{
+	const struct recording *recording = stream->recording;
+	const struct section *index = &recording->payload_index;
+	uint8_t bytes[sizeof(uint64_t)];
+
+	for (; stream->index_at < index->size; stream->index_at += PERF_SECTION_SIZE) {
+		if (store_read(&recording->file, index->offset + stream->index_at, bytes,
+			       sizeof(bytes)))
+			break;
+
+		struct reader entry = perf_bytes(recording, bytes, sizeof(bytes));
+		uint64_t offset = reader_u64(&entry);
+
+		if (offset > stream->record_at && offset >= stream->at)
+			return MIN(offset, stream->end);
+	}
+	return stream->end;
 }
 
 /* Makes the window longer. False if it reaches the end already, or cannot be read. */
@@ -50,7 +85,7 @@ static bool widen(struct stream *stream)
 static enum tw_status skip(struct stream *stream, uint64_t size)
 {
 	if (size > stream->end - stream->at)
-		return stop(stream, cut);
+		return stop(stream, stream->recording->has_feature_table ? damaged : cut);
 	stream->at += size;
 	if (size > reader_left(&stream->window))
 		stream->read_size = FIRST_READ_SIZE;
@@ -182,11 +217,13 @@ static enum tw_status take_payload(struct stream *stream, struct record *record)
 	struct recording *recording = stream->recording;
 
 	if (record->body.size < PERF_AUXTRACE_SIZE - PERF_RECORD_HEADER_SIZE)
-		return stop(stream, "a record is damaged");
+		return stop(stream, damaged);
 
 	uint64_t size = reader_u64(&record->body);
-	struct section present = { stream->at, MIN(size, stream->end - stream->at) };
+	struct section present = { stream->at, size };
 
+	if (size > stream->end - stream->at)
+		present.size = next_payload(stream) - stream->at;
 	if (recording->dialect == DIALECT_SIMPLEPERF && stream->record_zstd)
 		TRY(take_compressed_payload(stream, record, present));
 	else
@@ -214,16 +251,37 @@ static enum tw_status walk(struct stream *stream)
 	while (stream->at < stream->end) {
 		struct record record = { .offset = stream->at };
 
+		stream->record_at = stream->at;
 		while (!perf_next_record(&stream->window, &record)) {
 			if (is_undersized(stream->window))
-				return stop(stream, "a record is damaged");
+				return stop(stream, damaged);
 			if (!widen(stream))
 				return stop(stream, cut);
 		}
 		stream->at += PERF_RECORD_HEADER_SIZE + record.body.size;
 		TRY(take(stream, &record));
 	}
-	return stream->plain_size ? stop(stream, cut) : TW_OK;
+	return stream->plain_size || stream->ends_early ? stop(stream, cut) : TW_OK;
+}
+
+/* Goes on after damage, as long as there is a payload to go on from. */
+static enum tw_status walk_past_damage(struct stream *stream)
+{
+	enum tw_status result = TW_OK;
+	enum tw_status status;
+
+	while ((status = walk(stream)) == TW_END) {
+		uint64_t next = next_payload(stream);
+
+		result = TW_END;
+		stream->recording->incomplete = true;
+		TRY(perf_lose(stream->recording, TW_LOSS_TRUNCATED_FILE, stream->record_at,
+			      stream->damage));
+		if (next == stream->end)
+			return TW_END;
+		move_to(stream, next);
+	}
+	return status == TW_OK ? result : status;
 }
 
 enum tw_status perf_read_records(struct recording *recording, struct section section)
@@ -237,19 +295,12 @@ enum tw_status perf_read_records(struct recording *recording, struct section sec
 		return TW_ENOMEM;
 	memset(stream, 0, offsetof(struct stream, buffer));
 	stream->recording = recording;
-	stream->at = section.offset;
 	stream->end = MIN(end, recording->file.size);
-	stream->window = perf_bytes(recording, stream->buffer, 0);
-	stream->read_size = FIRST_READ_SIZE;
-	status = walk(stream);
-	if (status == TW_OK && end > stream->end)
-		status = stop(stream, cut);
-	if (status == TW_END) {
-		recording->incomplete = true;
-		if (perf_lose(recording, TW_LOSS_TRUNCATED_FILE,
-			      stream->damage == cut ? stream->end : stream->at, stream->damage))
-			status = TW_ENOMEM;
-	}
+	stream->ends_early = end > stream->end;
+	/* simpleperf leaves out the count with which Linux perf begins the index. */
+	stream->index_at = recording->payload_index.size % PERF_SECTION_SIZE;
+	move_to(stream, section.offset);
+	status = walk_past_damage(stream);
 	ZSTD_freeDCtx(stream->record_zstd);
 	ZSTD_freeDCtx(stream->trace_zstd);
 	free(stream);

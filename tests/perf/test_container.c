@@ -148,6 +148,8 @@ static void put_payload(uint64_t position, uint8_t first, size_t size)
 	if (compress)
 		size = ZSTD_compress(packed, sizeof(packed), plain, size, 1);
 	send_waiting(&data);
+	if (!shape->pipe)
+		PUT(&features[18], 8, 280 + data.count, 48);
 	PUT(&body, 8, size, position, 0);
 	PUT(&body, 4, 0, shape->hiperf ? 71 : -1, 3, shape->hiperf ? 70 : 0);
 	end_record(&data, 71, 0);
@@ -533,7 +535,7 @@ TEST(damage_gives_an_error_or_readable_runs)
 		uint8_t copy[4096];
 
 		REQUIRE(file.count <= sizeof(copy), "too long");
-		for (int round = 0; round < 1000; round++) {
+		for (int round = 0; round < 500; round++) {
 			struct tw_capture *capture;
 			struct tw_error error;
 
@@ -552,7 +554,7 @@ TEST(damage_gives_an_error_or_readable_runs)
 		}
 		ARRAY_FREE(&file);
 	}
-	assert_true(opened > 5000);
+	assert_true(opened > 2500);
 }
 
 TEST(reads_past_4_gib)

@@ -477,7 +477,10 @@ TEST(kcore_has_the_code_that_ran)
 
 TEST(linux_perf_reads_the_writers_files)
 {
-	start(TW_PROTOCOL_ETM4, TRCCONFIGR_CID);
+	struct unit unit = usual_unit(TW_PROTOCOL_ETM4, 0, TRCCONFIGR_CID);
+
+	/* perf 6.1 matches AUX records to a thread's ring only if they name no CPU. */
+	start_with("perf.data", FULL_TRAILER & ~PERF_SAMPLE_CPU, &unit, 1);
 	perf_write_clock(file.writer, &(struct clock){ .shift = 1, .mult = 2 });
 	perf_write_comm(file.writer, STAMP(6, 0, 1), "app", true);
 	map(6, 2, "/three", AT);
@@ -492,12 +495,13 @@ TEST(linux_perf_reads_the_writers_files)
 	perf_write_round(file.writer);
 	perf_write_exit(file.writer, STAMP(7, 0, 10), 6, 6);
 	expect("0/7 /three 1000+3, 0/7 /three 1000+3, 0/7 /three 1000+3");
-	run_in_scratch("export HOME=$PWD; perf script --header --symfs root --itrace=i1i "
-		       "-F comm,tid,ip,dso -i perf.data >out; "
-		       "grep -q 'emulated by tracewalk' out; grep -q 'cs_etm = 8' out; "
-		       "grep -q 'cmdline : tracewalk record' out; "
-		       "test $(grep -Ec 'app +7 +40000[048] .*three' out) = 9; "
-		       "perf buildid-list -i perf.data | grep -q '^33333333 */three'");
+	run_in_scratch(
+		"export HOME=$PWD; perf script --header --symfs root --itrace=i1i "
+		"-F comm,tid,ip,dso -i perf.data >out 2>err; test $(grep -c 'CS ETM' err) = 0; "
+		"grep -q 'emulated by tracewalk' out; grep -q 'cs_etm = 8' out; "
+		"grep -q 'cmdline : tracewalk record' out; "
+		"test $(grep -Ec 'app +7 +40000[048] .*three' out) = 9; "
+		"perf buildid-list -i perf.data 2>err | grep -q '^33333333 */three'");
 }
 
 RUN_TESTS(cmocka_unit_test(two_processes_at_one_address),

@@ -184,6 +184,36 @@ TEST(a_run_lasts_from_the_one_before_it)
 	tw_capture_free(capture);
 }
 
+TEST(goes_on_at_the_payload_after_a_damaged_record)
+{
+	static const uint64_t too_small[] = { PERF_RECORD_COMM | 4ULL << 48 };
+	static const uint64_t too_large[] = {
+		PERF_RECORD_AUXTRACE | 48ULL << 48, 1 << 20, 16, 0, 0, 0
+	};
+	static const struct {
+		const uint64_t *record;
+		size_t size;
+	} rows[] = { { too_small, sizeof(too_small) }, { too_large, sizeof(too_large) } };
+	struct unit unit = usual_unit(TW_PROTOCOL_ETM4, 0, 0);
+
+	FOR_ROWS(row, rows) {
+		struct perf_file file = perf_file_start("damaged.data", FULL_TRAILER);
+		struct tw_capture *capture;
+
+		perf_write_units(file.writer, &unit, 1);
+		write_step(file.writer, &(struct step){ AUX, 0, 0, 16 }, 1);
+		write_step(file.writer, &(struct step){ PAYLOAD, 0, 0, 16 }, 2);
+		perf_write_records(file.writer, row->record, row->size);
+		write_step(file.writer, &(struct step){ PAYLOAD, 0, 32, 32 }, 3);
+		write_step(file.writer, &(struct step){ AUX, 0, 48, 16 }, 4);
+		capture = perf_file_open(&file, NULL);
+		assert_string_equal(words_for_runs(capture).text,
+				    "cpu0 frames 0+16, cpu0 frames 32+16, cpu0 frames 48+16");
+		assert_string_equal(words_for_losses(&capture->losses).text, "truncated_file 1");
+		tw_capture_free(capture);
+	}
+}
+
 TEST(matches_many_spans)
 {
 	enum {
@@ -332,6 +362,7 @@ TEST(the_writer_reports_a_full_disk)
 
 RUN_TESTS(cmocka_unit_test(matches_spans_to_payloads),
 	  cmocka_unit_test(a_run_lasts_from_the_one_before_it),
+	  cmocka_unit_test(goes_on_at_the_payload_after_a_damaged_record),
 	  cmocka_unit_test(matches_many_spans), cmocka_unit_test(reads_descriptions_of_units),
 	  cmocka_unit_test(keeps_switches_models_and_the_clock_for_spe),
 	  cmocka_unit_test(the_writer_reports_a_full_disk))

@@ -1,0 +1,56 @@
+/* What the two halves of the perf.data writer share. */
+#ifndef FORMATS_PERF_WRITER_STATE_H
+#define FORMATS_PERF_WRITER_STATE_H
+
+#include "formats/perf/writer.h"
+
+enum {
+	LAST_FEATURE = PERF_FEATURE_AUXTRACE,
+};
+
+struct perf_writer {
+	FILE *file;
+	const char *name;
+	int failure; /* an errno */
+	bool emulated;
+	struct perf_event_attr attr; /* of the first event */
+	uint64_t id;
+	uint64_t size;
+	uint64_t data_offset;
+	uint64_t payload_count;
+	struct bytes record; /* being made */
+	struct bytes features[LAST_FEATURE + 1];
+};
+
+static inline void put16(struct bytes *bytes, uint64_t value)
+{
+	bytes_put_le(bytes, value, sizeof(uint16_t));
+}
+
+static inline void put32(struct bytes *bytes, int64_t value)
+{
+	bytes_put_le(bytes, (uint64_t)value, sizeof(uint32_t));
+}
+
+static inline void put64(struct bytes *bytes, uint64_t value)
+{
+	bytes_put_le(bytes, value, sizeof(uint64_t));
+}
+
+static inline size_t padding(uint64_t size)
+{
+	return (size_t)(-size % PERF_ALIGNMENT);
+}
+
+static inline void put_text(struct bytes *bytes, const char *text)
+{
+	bytes_put(bytes, text, strlen(text) + 1);
+}
+
+/* Keeps an errno, unless there is one already. */
+void perf_writer_fail(struct perf_writer *writer, int failure);
+
+/* Writes the bytes and empties them. */
+void perf_writer_flush(struct perf_writer *writer, struct bytes *bytes);
+
+#endif
