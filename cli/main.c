@@ -134,6 +134,10 @@ static enum exit_status run(char **words)
 {
 	bool wants_help = has_option(words, "--help") || has_option(words, "-h");
 
+	if (!*words) {
+		print_overview(STDERR_FILENO);
+		return EXIT_USAGE;
+	}
 	if (has_option(words, "--version"))
 		return print_version();
 	if (strcmp(*words, "help") == 0) {
@@ -153,8 +157,5 @@ static enum exit_status run(char **words)
 int main(int argc, char **argv)
 {
 	hold_standard_streams();
-	if (argc > 1)
-		return (int)run(argv + 1);
-	print_overview(STDERR_FILENO);
-	return EXIT_USAGE;
+	return (int)run(argv + MIN(argc, 1));
 }

@@ -83,6 +83,14 @@ static const char *state_of(const struct tw_binary *binary)
 	}
 }
 
+static void add_number_if(struct columns *table, bool applies, const char *format, int number)
+{
+	if (applies)
+		columns_add(table, format, number);
+	else
+		columns_add(table, "%s", "");
+}
+
 static void add_configuration(struct columns *table, const struct tw_unit *unit)
 {
 	struct features features = features_of(unit);
@@ -109,8 +117,8 @@ static void print_units(struct out *out, const struct inventory *inventory)
 		const struct tw_unit *unit = *item;
 
 		columns_add(&table, "%s", unit->name ? unit->name : "");
-		columns_add(&table, unit->cpu < 0 ? "" : "CPU %d", unit->cpu);
-		columns_add(&table, has_trace_id(unit) ? "ID 0x%02x" : "", unit->trace_id);
+		add_number_if(&table, unit->cpu >= 0, "CPU %d", unit->cpu);
+		add_number_if(&table, has_trace_id(unit), "ID 0x%02x", unit->trace_id);
 		columns_add(&table, "%s", version_of(unit, room));
 		add_configuration(&table, unit);
 	}
@@ -144,7 +152,7 @@ static void print_threads(struct out *out, const struct inventory *inventory)
 		bool same_process =
 			thread > inventory->threads.items && thread[-1].pid == thread->pid;
 
-		columns_add(&table, same_process ? "" : "pid %d", thread->pid);
+		add_number_if(&table, !same_process, "pid %d", thread->pid);
 		columns_add(&table, "tid %d", thread->tid);
 		columns_add(&table, "%s", thread->name);
 	}

@@ -86,7 +86,7 @@ static char *put_meaning(char *at, const struct tw_packet *packet)
 		at = put_text(put_decimal(at, packet->size), " byte");
 		return put_text(put_text(at, plural(packet->size)), " skipped");
 	case TW_PACKET_BAD:
-		return mempcpy(at, packet->problem, strnlen(packet->problem, MAX_MEANING_SIZE));
+		return put_bytes(at, packet->problem, strnlen(packet->problem, MAX_MEANING_SIZE));
 	case TW_PACKET_TRACE_INFO:
 		at = put_named_hex(at, "info", packet->value);
 		at = put_named_number(at, "speculation", packet->count);

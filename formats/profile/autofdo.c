@@ -102,6 +102,10 @@ static void add_edges(struct section *section, const struct tw_branch_count *edg
 
 	if (!to_offset(section, edges->from, &from))
 		return;
+	if (count == 1) {
+		add_line(section, (struct line){ from, target_of(section, edges), edges->count });
+		return;
+	}
 	for (size_t i = 0; i < count; i++)
 		if (!target_of(section, &edges[i]))
 			add_line(section, (struct line){ from, 0, edges[i].count });

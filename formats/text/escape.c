@@ -57,7 +57,7 @@ static size_t out_escaped(struct out *out, const char *text, const char *special
 		if (is_printable(character.code)) {
 			if (*special && strchr(special, *text))
 				*at++ = escape;
-			at = mempcpy(at, text, character.size);
+			at = put_bytes(at, text, character.size);
 			text += character.size;
 			width++;
 		} else {
@@ -97,7 +97,7 @@ void out_json_string(struct out *out, const char *text)
 		if (character.code == '"' || character.code == '\\')
 			*at++ = '\\';
 		if (is_printable(character.code))
-			at = mempcpy(at, text, character.size);
+			at = put_bytes(at, text, character.size);
 		else if (character.code == NOT_UTF8)
 			at = put_text(at, "\\ufffd");
 		else

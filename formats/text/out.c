@@ -57,31 +57,13 @@ bool out_flush(struct out *out)
 	return !out->error;
 }
 
-static unsigned decimal_digits(uint64_t value)
-{
-	unsigned digits = 1;
-
-	for (; value >= 10000; value /= 10000)
-		digits += 4;
-	return digits + (value >= 10) + (value >= 100) + (value >= 1000);
-}
-
 char *put_long_decimal(char *at, uint64_t value)
 {
-	static const char pairs[] = "00010203040506070809101112131415161718192021222324"
-				    "25262728293031323334353637383940414243444546474849"
-				    "50515253545556575859606162636465666768697071727374"
-				    "75767778798081828384858687888990919293949596979899";
-	char *end = at + decimal_digits(value);
-	char *next = end;
+	uint64_t digits = decimal8((uint32_t)(value % DECIMAL8_LIMIT));
 
-	for (; value >= 10; value /= 100) {
-		next -= 2;
-		memcpy(next, &pairs[value % 100 * 2], 2);
-	}
-	if (next > at)
-		*at = (char)('0' + value);
-	return end;
+	at = put_decimal(at, value / DECIMAL8_LIMIT);
+	store_le((uint8_t *)at, digits + '0' * EACH_BYTE, sizeof(digits));
+	return at + sizeof(digits);
 }
 
 void out_long_bytes(struct out *out, const void *data, size_t size)
@@ -89,7 +71,7 @@ void out_long_bytes(struct out *out, const void *data, size_t size)
 	for (size_t done = 0; done < size; done += OUT_MAX_RESERVE) {
 		size_t part = MIN(size - done, OUT_MAX_RESERVE);
 
-		out_commit(out, mempcpy(out_reserve(out, part), (const char *)data + done, part));
+		out_commit(out, put_bytes(out_reserve(out, part), (const char *)data + done, part));
 	}
 }
 

@@ -10,7 +10,10 @@
 
 #include "base/array.h"
 
+#define EACH_BYTE UINT64_C(0x0101010101010101)
+
 enum {
+	DECIMAL8_LIMIT = 100000000,
 	OUT_BUFFER_SIZE = 64 * 1024,
 	OUT_MAX_RESERVE = 1024,
 	PUT_NUMBER_SIZE = 24, /* the room that any number needs; all of it may be written on */
@@ -53,9 +56,16 @@ static ALWAYS_INLINE void out_commit(struct out *out, char *end)
 
 /* Each put_*() returns the end of what it wrote. */
 
+/* Not mempcpy(), which is a call even for a constant size in strict C11. */
+static ALWAYS_INLINE char *put_bytes(char *at, const void *data, size_t size)
+{
+	memcpy(at, data, size);
+	return at + size;
+}
+
 static ALWAYS_INLINE char *put_text(char *at, const char *text)
 {
-	return mempcpy(at, text, strlen(text));
+	return put_bytes(at, text, strlen(text));
 }
 
 /* Spaces up to column, if at has not passed it. */
@@ -67,17 +77,17 @@ static ALWAYS_INLINE char *put_padding(char *at, char *column)
 	return column;
 }
 
-/* Eight hex digits at once: each nibble is spread to a byte, and those over 9 become letters. */
-static ALWAYS_INLINE void store_hex8(char *at, uint32_t value)
+/* All 16 hex digits at once: each nibble is spread to a byte, and those over 9 become letters. */
+static ALWAYS_INLINE void store_hex16(char *at, uint64_t value)
 {
-	const uint64_t ones = UINT64_C(0x0101010101010101);
-	uint64_t digits = value;
+	typedef uint8_t bytes8 __attribute__((vector_size(8)));
+	typedef uint16_t pairs8 __attribute__((vector_size(16)));
+	typedef int8_t digits16 __attribute__((vector_size(16)));
 
-	digits = (digits | digits << 16) & UINT64_C(0x0000ffff0000ffff);
-	digits = (digits | digits << 8) & UINT64_C(0x00ff00ff00ff00ff);
-	digits = (digits | digits << 4) & 0x0f * ones;
-	digits += '0' * ones + ((digits + 6 * ones) >> 4 & ones) * ('a' - '0' - 10);
-	digits = htobe64(digits);
+	pairs8 pairs = __builtin_convertvector((bytes8)htobe64(value), pairs8);
+	digits16 digits = (digits16)((pairs >> 4) * htole16(1) | (pairs & 0xf) * htole16(1 << 8));
+
+	digits += '0' + ((digits > 9) & ('a' - '0' - 10));
 	memcpy(at, &digits, sizeof(digits));
 }
 
@@ -89,10 +99,7 @@ static ALWAYS_INLINE unsigned hex_digits(uint64_t value)
 /* The low 1 to 16 digits of value. */
 static ALWAYS_INLINE char *put_hex_digits(char *at, uint64_t value, unsigned digits)
 {
-	value <<= (64 - 4 * digits) & 63;
-	store_hex8(at, (uint32_t)(value >> 32));
-	if (digits > 8)
-		store_hex8(at + 8, (uint32_t)value);
+	store_hex16(at, value << ((64 - 4 * digits) & 63));
 	return at + digits;
 }
 
@@ -107,14 +114,33 @@ static ALWAYS_INLINE char *put_0x(char *at, uint64_t value)
 	return put_hex(put_text(at, "0x"), value);
 }
 
+/*
+ * The eight decimal digits of a number under DECIMAL8_LIMIT, a byte each, the first one lowest.
+ * Each step splits every part in two, dividing by 100 and then by 10 through their reciprocals.
+ */
+static ALWAYS_INLINE uint64_t decimal8(uint32_t value)
+{
+	uint64_t parts = value / 10000 | (uint64_t)(value % 10000) << 32;
+	uint64_t high = parts * 10486 >> 20 & UINT64_C(0x0000007f0000007f);
+
+	parts = high | (parts - 100 * high) << 16;
+	high = parts * 103 >> 10 & UINT64_C(0x000f000f000f000f);
+	return high | (parts - 10 * high) << 8;
+}
+
 char *put_long_decimal(char *at, uint64_t value);
 
+/* It does not branch on the number of digits, which no processor predicts. */
 static ALWAYS_INLINE char *put_decimal(char *at, uint64_t value)
 {
-	if (value > 9)
+	if (UNLIKELY(value >= DECIMAL8_LIMIT))
 		return put_long_decimal(at, value);
-	*at = (char)('0' + value);
-	return at + 1;
+
+	uint64_t digits = decimal8((uint32_t)value);
+	unsigned zeros = (unsigned)__builtin_ctzll(digits | BIT(56)) / 8;
+
+	store_le((uint8_t *)at, (digits + '0' * EACH_BYTE) >> 8 * zeros, sizeof(digits));
+	return at + sizeof(digits) - zeros;
 }
 
 void out_long_bytes(struct out *out, const void *data, size_t size);
@@ -122,7 +148,7 @@ void out_long_bytes(struct out *out, const void *data, size_t size);
 static ALWAYS_INLINE void out_bytes(struct out *out, const void *data, size_t size)
 {
 	if (LIKELY(size <= OUT_MAX_RESERVE))
-		out_commit(out, mempcpy(out_reserve(out, size), data, size));
+		out_commit(out, put_bytes(out_reserve(out, size), data, size));
 	else
 		out_long_bytes(out, data, size);
 }

@@ -124,6 +124,12 @@ expect_error 1 'empty: the filter' profile snapshot --buffer other
 expect_error 1 'empty: the filter' profile snapshot --tid 7
 rm snapshot/code.bin
 expect_error 1 'no code.*code.bin.*No such file' profile snapshot
+for number in {1..20}; do
+	printf '%s\n' "[dump$number]" "file=absent$number" "address=0x${number}0000"
+done >>snapshot/cpu.ini
+expect_status 0 tracewalk info snapshot
+expect_equal 'lines for 21 losses of one reason' "$(wc -l <err)" 9
+expect_match err 'and 13 more'
 : >snapshot/trace.bin
 expect_error 1 'empty: the input holds no trace' profile snapshot
 expect_status 0 tracewalk dump snapshot
