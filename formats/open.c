@@ -139,8 +139,8 @@ static enum tw_status prepare_file(struct input *input, int fd, struct tw_losses
 	TRY(read_head(input));
 	if (!has_signature(input, &gzip))
 		return TW_OK;
-	input->gzip_size = input->store.size;
 	status = spool_gzip(input, losses, &plain);
+	input->gzip_size = input->store.size;
 	store_close(&input->store);
 	input->store = plain;
 	return status == TW_OK ? read_head(input) : status;

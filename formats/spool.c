@@ -10,11 +10,11 @@
 enum {
 	PIECE_SIZE = 32 << 10,
 	/*
-	 * Compressed input may give FREE_EXPANSION bytes, and MAX_EXPANSION more for each byte of
-	 * it. The trace of ordinary programs shrinks 5 to 70 times.
+	 * Compressed input may give FREE_EXPANSION bytes, and MAX_EXPANSION more for each byte read
+	 * so far. The trace of ordinary programs shrinks 5 to 70 times.
 	 */
 	FREE_EXPANSION = 256 << 20,
-	MAX_EXPANSION = 500,
+	MAX_EXPANSION = 200,
 	GZIP_WINDOW_BITS = 16 + MAX_WBITS,
 };
 
@@ -74,16 +74,15 @@ enum tw_status spool_descriptor(const struct input *input, int fd, struct store 
 
 /* Returns TW_END if the file is cut or damaged. */
 static enum tw_status inflate_members(const struct input *input, z_stream *stream,
-				      struct store *store)
+				      uint8_t packed[PIECE_SIZE], struct store *store)
 {
-	uint8_t packed[PIECE_SIZE];
 	uint8_t plain[PIECE_SIZE];
 	uint64_t at = 0;
 
 	for (;;) {
 		if (!stream->avail_in) {
 			stream->next_in = packed;
-			stream->avail_in = (uInt)MIN(sizeof(packed), input->store.size - at);
+			stream->avail_in = (uInt)MIN(PIECE_SIZE, input->store.size - at);
 			if (store_read(&input->store, at, packed, stream->avail_in))
 				return TW_END;
 			at += stream->avail_in;
@@ -94,7 +93,7 @@ static enum tw_status inflate_members(const struct input *input, z_stream *strea
 		int result = inflate(stream, Z_NO_FLUSH);
 
 		TRY(store_append(store, plain, sizeof(plain) - stream->avail_out, input->error));
-		TRY(input_check_expansion(input, input->store.size, store->size));
+		TRY(input_check_expansion(input, at, store->size));
 		if (result == Z_STREAM_END && !stream->avail_in && at == input->store.size)
 			return TW_OK;
 		if (result == Z_STREAM_END)
@@ -106,13 +105,14 @@ static enum tw_status inflate_members(const struct input *input, z_stream *strea
 
 enum tw_status spool_gzip(const struct input *input, struct tw_losses *losses, struct store *store)
 {
+	uint8_t packed[PIECE_SIZE];
 	z_stream stream = { 0 };
 	enum tw_status status;
 
 	TRY(store_open_temporary(store, input->opts.temp_dir, input->error));
 	if (inflateInit2(&stream, GZIP_WINDOW_BITS) != Z_OK)
 		return TW_ENOMEM;
-	status = inflate_members(input, &stream, store);
+	status = inflate_members(input, &stream, packed, store);
 	inflateEnd(&stream);
 	if (status != TW_END)
 		return status;

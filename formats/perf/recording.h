@@ -98,14 +98,14 @@ struct recording {
 	/* From the header. */
 	enum perf_dialect dialect;
 	bool big_endian;
+	bool has_feature_table;
+	bool timed;	    /* some records have a time */
+	bool foreign_clock; /* which TIME_CONV does not give */
 	struct section data;
 	uint64_t features[PERF_FEATURE_COUNT / 64];
-	bool has_feature_table;
 	ARRAY(uint64_t) trailers; /* for each attr, the PERF_SAMPLE_ bits of its trailer */
 	struct table attr_of_id;  /* an event's ID to an index into trailers */
 	uint64_t usual_trailer;	  /* the first that is not empty */
-	bool timed;		  /* some records have a time */
-	bool foreign_clock;	  /* which TIME_CONV does not give */
 
 	/* From the features. Strings as keys and values are the addresses of the capture's copies.
 	 */
@@ -116,7 +116,9 @@ struct recording {
 	struct section payload_index; /* where the AUXTRACE records are */
 
 	/* From the records. */
-	uint32_t kind;	      /* enum perf_trace_kind; 0 until AUXTRACE_INFO */
+	uint32_t kind; /* enum perf_trace_kind; 0 until AUXTRACE_INFO */
+	bool snapshots;
+	bool incomplete;      /* records are missing */
 	ARRAY(uint64_t) info; /* its words */
 	struct table hw_ids;  /* by CPU */
 	ARRAY(struct payload) payloads;
@@ -125,8 +127,7 @@ struct recording {
 	struct table pid_of_tid; /* 1 + the latest, so that repeats are not kept */
 	uint64_t now;
 	uint64_t first_start; /* the time of the earliest ITRACE_START; 0: none */
-	bool snapshots;
-	bool incomplete; /* records are missing */
+	uint64_t bytes_packed;
 	uint64_t bytes_expanded;
 
 	/* While the capture is filled. */

@@ -104,6 +104,7 @@ static enum tw_status expand(struct stream *stream, ZSTD_DCtx **zstd, ZSTD_inBuf
 	if (!*zstd)
 		return TW_ENOMEM;
 
+	size_t started_at = in->pos;
 	size_t result = ZSTD_decompressStream(*zstd, out, in);
 
 	if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
@@ -111,7 +112,8 @@ static enum tw_status expand(struct stream *stream, ZSTD_DCtx **zstd, ZSTD_inBuf
 	if (ZSTD_isError(result))
 		return stop(stream, "compressed data is damaged");
 	recording->bytes_expanded += out->pos;
-	return input_check_expansion(recording->input, recording->file.size,
+	recording->bytes_packed += in->pos - started_at;
+	return input_check_expansion(recording->input, recording->bytes_packed,
 				     recording->bytes_expanded);
 }
 
