@@ -7,7 +7,6 @@ enum {
 	FIRST_DELAY_MS = 500,
 	INTERVAL_MS = 100,
 	LINE_WIDTH = 48,
-	MEGABYTE = 1000 * 1000,
 };
 
 static uint64_t milliseconds(void)
@@ -33,7 +32,7 @@ bool progress_show(void *context, uint64_t bytes_done, uint64_t bytes_total)
 	progress->next_time = now + INTERVAL_MS;
 	progress->shown = true;
 	fprintf(stderr, "\rtracewalk: decoded %3.0f%% of %.1f MB",
-		100 * (double)bytes_done / (double)bytes_total, (double)bytes_total / MEGABYTE);
+		100 * (double)bytes_done / (double)bytes_total, (double)bytes_total / 1e6);
 	return true;
 }
 
