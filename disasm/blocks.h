@@ -137,11 +137,46 @@ static inline bool is_branch(enum tw_waypoint waypoint)
 	return waypoint == TW_WAYPOINT_DIRECT || waypoint == TW_WAYPOINT_INDIRECT;
 }
 
-/* Can the block's waypoint give an N atom? Some trace units give one for a branch to the next. */
+/* The position after a block that lies at a position. */
+static inline uint64_t block_fall_through(const struct block *block, uint64_t position)
+{
+	return ((position & ~POSITION_THUMB) + block->size) | (block->isa == TW_ISA_T32);
+}
+
+static inline uint64_t block_target_address(const struct block *block, uint64_t position)
+{
+	return (position & ~POSITION_THUMB) + block->size - block->last_size +
+	       (uint64_t)(int64_t)block->displacement;
+}
+
+/* Does its direct branch wrap at 32 bits? Its link then does not hold. */
+static inline bool block_target_wraps(const struct block *block, uint64_t position)
+{
+	return block->isa != TW_ISA_A64 && block_target_address(block, position) > UINT32_MAX;
+}
+
+/* The position that its direct branch leads to. */
+static inline uint64_t block_target(const struct block *block, uint64_t position)
+{
+	uint64_t address = block_target_address(block, position);
+	bool exchanges = block->branch_flags & TW_BRANCH_EXCHANGE;
+
+	if (block->isa == TW_ISA_A64)
+		return address;
+	return (uint32_t)address | ((block->isa == TW_ISA_T32) != exchanges);
+}
+
+/*
+ * Can the block's waypoint give an N atom? Some trace units give one for a branch to the next
+ * instruction, which is where a jump table's first case often lies.
+ */
 static inline bool block_can_fall_through(const struct block *block)
 {
-	return !is_branch(block->waypoint) || block->branch_flags & TW_BRANCH_CONDITIONAL ||
-	       (block->waypoint == TW_WAYPOINT_DIRECT && block->displacement == block->last_size);
+	if (!is_branch(block->waypoint) || block->branch_flags & TW_BRANCH_CONDITIONAL)
+		return true;
+	if (block->waypoint == TW_WAYPOINT_INDIRECT)
+		return !block->branch_flags;
+	return block->displacement == block->last_size;
 }
 
 #endif

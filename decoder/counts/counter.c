@@ -33,20 +33,22 @@ static enum tw_status ledger_add(struct ledger *ledger, uint8_t id, const struct
 }
 
 enum tw_status counter_init(struct counter *counter, const struct tw_capture *capture,
-			    const struct tw_decode_opts *opts)
+			    const struct tw_decode_opts *opts, uint64_t trace_size)
 {
 	memset(counter, 0, sizeof(*counter));
 	counter->tally.wraps = true;
 	demux_init(&counter->demux, capture, opts);
 	TRY(workspace_init(&counter->workspace, capture, opts));
 	counter->workspace.direct_targets = true;
-	return TW_OK;
+	return sprinter_init(&counter->sprinter, &counter->workspace, trace_size) ? TW_OK
+										  : TW_ENOMEM;
 }
 
 void counter_free(struct counter *counter)
 {
 	for (uint32_t i = 0; i < counter->demux.lanes_made; i++)
 		flow_free(&counter->flows[i]);
+	sprinter_free(&counter->sprinter);
 	workspace_free(&counter->workspace);
 	demux_free(&counter->demux);
 	tally_free(&counter->tally);
@@ -147,16 +149,46 @@ static enum tw_status count_elements(struct counter *counter, uint8_t id, struct
 	return workspace_status(&counter->workspace);
 }
 
+/* Reports the steps that the counting path found no code for, and takes them away. */
+static enum tw_status count_unreadable(struct counter *counter, uint8_t id, struct ledger *ledger)
+{
+	struct sprinter *sprinter = &counter->sprinter;
+	const struct tw_run *run = &counter->demux.run->info;
+
+	while (sprinter->unreadable_count) {
+		const struct unreadable_steps *steps =
+			&sprinter->unreadable[--sprinter->unreadable_count];
+
+		TRY(ledger_add(ledger, id,
+			       &(struct tw_loss){
+				       .reason = reason_for_no_code(steps->binary),
+				       .count = steps->count,
+				       .binary = steps->binary,
+				       .buffer = run->buffer,
+				       .run = run->index,
+				       .offset = steps->offset,
+				       .address = steps->address,
+			       }));
+	}
+	return TW_OK;
+}
+
 static enum tw_status count_source(struct counter *counter, uint32_t index, struct account account)
 {
 	struct source *source = &counter->demux.sources[index];
 	struct flow *flow = &counter->flows[index];
 	bool final = demux_is_final(&counter->demux);
+	bool may_sprint = !counter->workspace.capture->tuning.general_path;
 
 	if (source->unit->info.skipped)
 		source->lane.at = source->lane.size;
-	while (flow_step(flow, &source->lane, final))
+	sprinter_forget_plan(&counter->sprinter);
+	do {
+		if (may_sprint && can_sprint(flow, &source->lane))
+			TRY(sprint(&counter->sprinter, flow, &source->lane, account.weight));
 		TRY(count_elements(counter, source->id, account));
+	} while (flow_step(flow, &source->lane, final));
+	TRY(count_unreadable(counter, source->id, account.ledger));
 	if (final)
 		flow_finish(flow);
 	return count_elements(counter, source->id, account);
@@ -181,5 +213,9 @@ enum tw_status counter_advance(struct counter *counter, uint64_t offset, uint64_
 
 enum tw_status counter_finish(struct counter *counter)
 {
+	struct memo *memo = &counter->sprinter.memo;
+
+	TRY(memo_flush(memo));
+	TRY(block_counts_move(&memo->counts, memo->blocks, &counter->tally));
 	return workspace_status(&counter->workspace);
 }

@@ -3,7 +3,7 @@
 #define DECODER_COUNTS_COUNTER_H
 
 #include "decoder/counts/cut.h"
-#include "decoder/counts/tally.h"
+#include "decoder/counts/sprint.h"
 
 /* What a stretch of trace counts for. Sums wrap, so the last takes back what the second added. */
 #define WEIGHT_NOTHING UINT64_C(0)
@@ -29,12 +29,13 @@ struct counter {
 	struct flow flows[TRACE_ID_COUNT]; /* for the demux's sources */
 	uint32_t flows_started;
 	struct id_set ids; /* that are being decoded */
+	struct sprinter sprinter;
 	struct tally tally;
 };
 
-/* Returns TW_OK or TW_ENOMEM. Free it either way. */
+/* trace_size is about how much it will count. Returns TW_OK or TW_ENOMEM; free it either way. */
 MUST_CHECK enum tw_status counter_init(struct counter *counter, const struct tw_capture *capture,
-				       const struct tw_decode_opts *opts);
+				       const struct tw_decode_opts *opts, uint64_t trace_size);
 void counter_free(struct counter *counter);
 
 /* Each of the following returns TW_OK, TW_EIO or TW_ENOMEM. */

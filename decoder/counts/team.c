@@ -74,7 +74,8 @@ static void *work(void *argument)
 {
 	struct member *member = argument;
 	struct team *team = member->team;
-	enum tw_status status = counter_init(&member->counter, team->capture, team->opts);
+	enum tw_status status =
+		counter_init(&member->counter, team->capture, team->opts, team->bytes);
 	struct piece *piece;
 
 	while ((piece = next_piece(team, status)))

@@ -73,12 +73,15 @@ static void empty_stack(struct follower_state *state)
 	state->stack_incomplete = false;
 }
 
-/* Code runs that is not followed. Its calls and returns would make later pops wrong. */
+void follower_move_to(struct follower *follower, uint64_t position)
+{
+	set_whereabouts(follower, AT_POSITION, position);
+}
+
 static void lose_position(struct follower *follower)
 {
 	set_whereabouts(follower, LOST, 0);
-	follower->state.stack.depth = 0;
-	follower->state.stack_incomplete = follower->config.return_stack;
+	follower_lose_stack(follower);
 }
 
 void follower_lose_track(struct follower *follower)
@@ -91,15 +94,9 @@ void follower_lose_track(struct follower *follower)
 	follower_set_context(follower, &context);
 }
 
-/* M-profile cores have one state, and need not send a context. */
-static bool knows_context(const struct follower *follower)
-{
-	return follower->state.context.known || follower->config.m_profile;
-}
-
 static bool can_walk(const struct follower *follower)
 {
-	return follower->state.whereabouts == AT_POSITION && knows_context(follower);
+	return follower->state.whereabouts == AT_POSITION && follower_knows_context(follower);
 }
 
 static uint64_t position_of(const struct follower *follower, uint64_t address)
@@ -135,15 +132,11 @@ static void emit_mismatch(struct follower *follower, const struct walk *walk, ui
 static void emit_unreadable(struct follower *follower, uint64_t address)
 {
 	const struct region *region = blocks_region(blocks_of(follower), follower->scope, address);
-	struct tw_gap gap = { .reason = TW_LOSS_NO_MAPPING,
-			      .address = address,
-			      .binary = region->binary };
 
-	if (gap.binary)
-		gap.reason = binary_load(gap.binary)->state == BINARY_WRONG_BUILD_ID
-				     ? TW_LOSS_WRONG_BUILD_ID
-				     : TW_LOSS_NO_IMAGE;
-	emit(follower, TW_ELEMENT_GAP)->gap = gap;
+	emit(follower, TW_ELEMENT_GAP)->gap =
+		(struct tw_gap){ .reason = reason_for_no_code(region->binary),
+				 .address = address,
+				 .binary = region->binary };
 }
 
 /* Reports a walk that did not arrive, with what it did read. */
@@ -223,48 +216,49 @@ static struct open_branch branch_at_end_of(const struct walk *walk)
 	};
 }
 
+static uint64_t last_block_start(const struct walk *walk)
+{
+	return walk->end - walk->last.size;
+}
+
 static uint64_t position_after(const struct walk *walk)
 {
-	return walk->end | (walk->last.isa == TW_ISA_T32);
+	return block_fall_through(&walk->last, last_block_start(walk));
 }
 
-static uint64_t direct_target(const struct walk *walk)
+static bool pushes_link(const struct follower *follower, const struct walk *walk)
 {
-	const struct block *last = &walk->last;
-	uint64_t target = walk->end - last->last_size + (uint64_t)(int64_t)last->displacement;
-	bool exchanges = last->branch_flags & TW_BRANCH_EXCHANGE;
-
-	if (last->isa == TW_ISA_A64)
-		return target;
-	return (uint32_t)target | ((last->isa == TW_ISA_T32) != exchanges);
+	return follower->config.return_stack && walk->last.branch_flags & TW_BRANCH_CALL &&
+	       !follower->state.pushes_suspended;
 }
 
-static ALWAYS_INLINE void take_branch(struct follower *follower, const struct walk *walk)
+static ALWAYS_INLINE void take_direct_branch(struct follower *follower, const struct walk *walk)
 {
 	struct follower_state *state = &follower->state;
-	uint8_t flags = walk->last.branch_flags;
-	bool pushes =
-		flags & TW_BRANCH_CALL && follower->config.return_stack && !state->pushes_suspended;
 
-	if (walk->last.waypoint == TW_WAYPOINT_DIRECT) {
-		state->position = direct_target(walk);
-		if (pushes)
-			return_stack_push(&state->stack, position_after(walk));
-		if (follower->workspace->direct_targets) {
-			struct open_branch branch = branch_at_end_of(walk);
+	state->position = block_target(&walk->last, last_block_start(walk));
+	if (UNLIKELY(block_target_wraps(&walk->last, last_block_start(walk))))
+		follower->block = NO_BLOCK;
+	if (pushes_link(follower, walk))
+		return_stack_push(&state->stack, position_after(walk));
+	if (follower->workspace->direct_targets) {
+		struct open_branch branch = branch_at_end_of(walk);
 
-			emit_target(follower, &branch, state->position);
-		}
-		return;
+		emit_target(follower, &branch, state->position);
 	}
-	/* The trace unit compares the target with its stack before it pushes a call's link. */
-	state->whereabouts = AFTER_BRANCH;
-	state->position = 0;
-	state->branch = branch_at_end_of(walk);
-	state->branch.has_link = pushes;
-	state->branch.link = pushes ? position_after(walk) : 0;
-	state->branch.returns_from_exception = flags & TW_BRANCH_EXCEPTION_RETURN;
-	if (state->branch.returns_from_exception && follower->config.ete)
+}
+
+/* The trace unit compares the target with its stack before it pushes a call's link. */
+static ALWAYS_INLINE void take_indirect_branch(struct follower *follower, const struct walk *walk)
+{
+	struct open_branch *branch = &follower->state.branch;
+
+	set_whereabouts(follower, AFTER_BRANCH, 0);
+	*branch = branch_at_end_of(walk);
+	branch->has_link = pushes_link(follower, walk);
+	branch->link = branch->has_link ? position_after(walk) : 0;
+	branch->returns_from_exception = walk->last.branch_flags & TW_BRANCH_EXCEPTION_RETURN;
+	if (branch->returns_from_exception && follower->config.ete)
 		emit(follower, TW_ELEMENT_EXCEPTION_RETURN);
 }
 
@@ -273,16 +267,43 @@ static ALWAYS_INLINE void pass_waypoint(struct follower *follower, const struct 
 					bool taken)
 {
 	emit_range(follower, walk, taken);
-	if (taken && is_branch(walk->last.waypoint)) {
-		take_branch(follower, walk);
+	follower->block =
+		walk->block ? blocks_next(blocks_of(follower), walk->block, taken) : NO_BLOCK;
+	if (taken && walk->last.waypoint == TW_WAYPOINT_DIRECT) {
+		take_direct_branch(follower, walk);
+	} else if (taken && walk->last.waypoint == TW_WAYPOINT_INDIRECT) {
+		take_indirect_branch(follower, walk);
 	} else {
 		follower->state.position = position_after(walk);
 		if (UNLIKELY(!taken && !block_can_fall_through(&walk->last)))
 			emit_mismatch(follower, walk, walk->end - walk->last.last_size,
 				      "an unconditional branch that was not taken");
 	}
-	follower->block =
-		walk->block ? blocks_next(blocks_of(follower), walk->block, taken) : NO_BLOCK;
+}
+
+/* The walk through one block, which lies at the position. */
+static ALWAYS_INLINE struct walk walk_of_block(const struct follower *follower, uint32_t number)
+{
+	const struct blocks *blocks = blocks_of(follower);
+	const struct block *block = &blocks->all.items[number];
+	uint64_t start = follower->state.position & ~POSITION_THUMB;
+
+	return (struct walk){
+		.instructions = block->instructions,
+		.start = start,
+		.end = start + block->size,
+		.binary = blocks->sections.items[block->section].binary,
+		.binary_start = block_address(blocks, block),
+		.block = number,
+		.last = *block,
+	};
+}
+
+void follower_await_target(struct follower *follower, uint32_t block)
+{
+	struct walk walk = walk_of_block(follower, block);
+
+	take_indirect_branch(follower, &walk);
 }
 
 static NEVER_INLINE void follow_long_walk(struct follower *follower, bool taken)
@@ -299,29 +320,16 @@ static NEVER_INLINE void follow_long_walk(struct follower *follower, bool taken)
 
 static ALWAYS_INLINE void follow_atom(struct follower *follower, bool taken)
 {
-	struct blocks *blocks = blocks_of(follower);
-	uint64_t start = follower->state.position & ~POSITION_THUMB;
-
 	if (follower->block < FIRST_BLOCK)
-		follower->block = blocks_at(blocks, follower->scope, follower->state.position);
+		follower->block =
+			blocks_at(blocks_of(follower), follower->scope, follower->state.position);
 
-	const struct block *block = &blocks->all.items[follower->block];
+	struct walk walk = walk_of_block(follower, follower->block);
 
-	if (UNLIKELY(block->waypoint == TW_WAYPOINT_NONE)) {
+	if (LIKELY(walk.last.waypoint != TW_WAYPOINT_NONE))
+		pass_waypoint(follower, &walk, taken);
+	else
 		follow_long_walk(follower, taken);
-		return;
-	}
-	pass_waypoint(follower,
-		      &(struct walk){
-			      .instructions = block->instructions,
-			      .start = start,
-			      .end = start + block->size,
-			      .binary = blocks->sections.items[block->section].binary,
-			      .binary_start = block_address(blocks, block),
-			      .block = follower->block,
-			      .last = *block,
-		      },
-		      taken);
 }
 
 static const char *follow_atoms(struct follower *follower, uint64_t atoms, uint32_t count)
@@ -526,7 +534,7 @@ static void follow_time(struct follower *follower, const struct item *item)
 	} else if (item->kind == ITEM_TIMESTAMP_MARKER) {
 		follower->state.marker_seen = true;
 		emit(follower, TW_ELEMENT_TIMESTAMP_MARKER);
-	} else if (follower->state.marker_seen || !follower->config.timestamps_need_marker) {
+	} else if (follower_heeds_timestamps(follower)) {
 		follower_set_timestamp(follower, item->value);
 		emit(follower, TW_ELEMENT_TIMESTAMP)->timestamp = time;
 	}

@@ -103,7 +103,39 @@ struct tw_element *follower_emit(struct follower *follower, enum tw_element_kind
 /* Makes a gap that is no particular thread's, so that no filter drops it. */
 void follower_emit_gap(struct follower *follower, uint64_t offset, const struct tw_gap *gap);
 
-/* For the follower's own files. */
+/* M-profile cores have one state, and need not send a context. */
+static inline bool follower_knows_context(const struct follower *follower)
+{
+	return follower->state.context.known || follower->config.m_profile;
+}
+
+static inline bool follower_heeds_timestamps(const struct follower *follower)
+{
+	return follower->state.marker_seen || !follower->config.timestamps_need_marker;
+}
+
+/* Code runs that is not followed. Its calls and returns would make later pops wrong. */
+static inline void follower_lose_stack(struct follower *follower)
+{
+	follower->state.stack.depth = 0;
+	follower->state.stack_incomplete = follower->config.return_stack;
+}
+
+/* Why there is no code at an address that this binary, or nothing, is mapped at. */
+static inline enum tw_loss_reason reason_for_no_code(const struct tw_binary *binary)
+{
+	if (!binary)
+		return TW_LOSS_NO_MAPPING;
+	return binary_load(binary)->state == BINARY_WRONG_BUILD_ID ? TW_LOSS_WRONG_BUILD_ID
+								   : TW_LOSS_NO_IMAGE;
+}
+
+/* For the counting path, which tells the follower where it has got to. */
+void follower_move_to(struct follower *follower, uint64_t position);
+/* The block at the position has run, and its indirect branch was taken. */
+void follower_await_target(struct follower *follower, uint32_t block);
+
+/* For that and the follower's own files. */
 void follower_set_context(struct follower *follower, const struct context *context);
 void follower_set_timestamp(struct follower *follower, uint64_t timestamp);
 void follower_refresh(struct follower *follower);

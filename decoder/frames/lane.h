@@ -7,7 +7,7 @@
 
 enum {
 	/* Bytes past the end that may be read, so that loops can load whole words and vectors. */
-	LANE_SLACK = 128,
+	LANE_SLACK = 1152,
 	/* The most that a reader may leave unread when it asks for more. No packet is longer. */
 	LANE_MAX_REST = 64,
 };

@@ -1,0 +1,64 @@
+/*
+ * The counting path. It takes atoms, addresses and measurements of time straight from the bytes,
+ * as steps, and stops at anything else. It leaves the flow just as the general path would have.
+ */
+#ifndef DECODER_COUNTS_SPRINT_H
+#define DECODER_COUNTS_SPRINT_H
+
+#include "decoder/counts/memo.h"
+#include "decoder/counts/plan.h"
+#include "decoder/etm/flow.h"
+
+/* Steps in code that has no image: as common as any other, when a library is not at hand. */
+struct unreadable_steps {
+	const struct tw_binary *binary;
+	uint64_t count;
+	uint64_t offset; /* of the first */
+	uint64_t address;
+};
+
+enum {
+	MAX_UNREADABLE_BINARIES = 8
+};
+
+struct sprinter {
+	struct plan plan;
+	const uint8_t *planned; /* the bytes that the plan is of; NULL if there is none */
+	uint64_t addresses[ETM_ADDRESS_HISTORY + PLAN_SIZE]; /* the history, oldest first */
+	struct memo memo;
+	uint64_t bytes_since_flush;
+	/* The caller reports these, and takes them away. */
+	struct unreadable_steps unreadable[MAX_UNREADABLE_BINARIES];
+	uint32_t unreadable_count;
+	bool use_avx2;
+};
+
+/* trace_size is about how much there is to count. False if memory ran out; free it either way. */
+MUST_CHECK bool sprinter_init(struct sprinter *sprinter, struct workspace *workspace,
+			      uint64_t trace_size);
+void sprinter_free(struct sprinter *sprinter);
+
+/* To be called when the bytes of the lanes have changed. */
+static inline void sprinter_forget_plan(struct sprinter *sprinter)
+{
+	sprinter->planned = NULL;
+}
+
+/* Is the flow in a state that steps can begin in, and the lane at what may be one? */
+static inline bool can_sprint(const struct flow *flow, const struct lane *lane)
+{
+	const struct follower *follower = &flow->follower;
+
+	return follower->state.whereabouts == AT_POSITION &&
+	       lane->size - lane->at > MAX_STEP_SIZE &&
+	       lane->bytes[lane->at] >= ETM_ADDRESS_MATCH && !follower->config.max_speculation &&
+	       flow->state.phase == FLOW_DECODING && flow->state.unfinished.kind == ITEM_NONE &&
+	       follower_knows_context(follower) && !follower->state.pushes_suspended &&
+	       follower->scope - 1 < FIELD_GET(STEP_SCOPE, UINT32_MAX);
+}
+
+/* Counts as many steps as it can, each for weight. Returns TW_OK or TW_ENOMEM. */
+MUST_CHECK enum tw_status sprint(struct sprinter *sprinter, struct flow *flow, struct lane *lane,
+				 uint64_t weight);
+
+#endif
