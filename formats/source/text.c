@@ -2,6 +2,8 @@
 
 #include "base/store.h"
 
+#include <stdio.h>
+
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* Compilers end a line at LF, CRLF or a lone CR. */
@@ -79,4 +81,22 @@ void source_texts_free(struct source_texts *texts)
 	}
 	ARRAY_FREE(&texts->files);
 	table_free(&texts->numbers);
+}
+
+const char *source_excerpt(const char *line, struct excerpt *room)
+{
+	const size_t most = sizeof(room->text) - sizeof("...");
+
+	line += strspn(line, " \t");
+
+	size_t size = strnlen(line, most);
+
+	/* Not in the middle of a UTF-8 character. */
+	while (size && ((uint8_t)line[size] & 0xc0) == 0x80)
+		size--;
+	snprintf(room->text, sizeof(room->text), "%.*s%s", (int)size, line,
+		 line[size] ? "..." : "");
+	for (char *tab = room->text; (tab = strchr(tab, '\t'));)
+		*tab = ' ';
+	return room->text;
 }

@@ -34,4 +34,11 @@ MUST_CHECK enum tw_status source_texts_line(struct source_texts *texts, const ch
 
 void source_texts_free(struct source_texts *texts);
 
+struct excerpt {
+	char text[160];
+};
+
+/* A line without its indentation, with spaces for tabs, and cut if it is long. It lies in room. */
+const char *source_excerpt(const char *line, struct excerpt *room);
+
 #endif
