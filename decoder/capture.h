@@ -42,6 +42,7 @@ struct thread_switch {
 	uint64_t time;
 	int32_t cpu;
 	int32_t tid;
+	bool first_only; /* it began to be traced there, and its later comings may go untold */
 };
 
 /* A CPU that is fed from memory. */

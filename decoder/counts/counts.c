@@ -2,6 +2,7 @@
 #include "decoder/counts/counts.h"
 
 #include "decoder/counts/team.h"
+#include "decoder/spe/branches.h"
 
 enum tw_status tw_counts_new(struct tw_counts **counts)
 {
@@ -23,6 +24,8 @@ enum tw_status tw_counts_add(struct tw_counts *counts, const struct tw_capture *
 	losses_free(&counts->losses);
 	status = count_etm(capture, &ours, &tally, &counts->losses);
 	if (status == TW_OK)
+		status = count_spe(capture, &ours, &tally, &counts->losses, &counts->sampled);
+	if (status == TW_OK)
 		status = counts_merge(counts, &tally);
 	losses_sort(&counts->losses);
 	tally_free(&tally);
@@ -33,6 +36,11 @@ enum tw_status tw_counts_add(struct tw_counts *counts, const struct tw_capture *
 const struct tw_binary_counts *tw_counts_binary(const struct tw_counts *counts, size_t index)
 {
 	return index < counts->results.count ? &counts->results.items[index] : NULL;
+}
+
+bool tw_counts_sampled(const struct tw_counts *counts)
+{
+	return counts->sampled;
 }
 
 const struct tw_losses *tw_counts_losses(const struct tw_counts *counts)

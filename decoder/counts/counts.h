@@ -10,6 +10,7 @@ struct tw_counts {
 	struct table identities;	 /* a build ID or path to 1 + an index into sums */
 	ARRAY(struct tw_binary_counts) results;
 	struct tw_losses losses; /* of the latest input: whoever adds one empties and fills it */
+	bool sampled;
 };
 
 /* Adds a tally in. It can then only be freed. Returns TW_OK or TW_ENOMEM. */

@@ -82,6 +82,8 @@ static size_t fold_ranges(struct tw_range_count *ranges, size_t count, bool wrap
 		for (; i < count && !compare_ranges(&sum, &ranges[i]); i++) {
 			sum.count = tally_sum(wraps, sum.count, ranges[i].count);
 			sum.not_taken = tally_sum(wraps, sum.not_taken, ranges[i].not_taken);
+			sum.mispredicted =
+				tally_sum(wraps, sum.mispredicted, ranges[i].mispredicted);
 		}
 		if (sum.count || sum.not_taken)
 			ranges[kept++] = sum;

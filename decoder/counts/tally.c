@@ -32,6 +32,7 @@ enum tw_status tally_add_range(struct tally *tally, const struct tw_binary *bina
 	    sum->instructions == range->instructions) {
 		sum->count = tally_sum(tally->wraps, sum->count, range->count);
 		sum->not_taken = tally_sum(tally->wraps, sum->not_taken, range->not_taken);
+		sum->mispredicted = tally_sum(tally->wraps, sum->mispredicted, range->mispredicted);
 		return TW_OK;
 	}
 	if (!number || !ARRAY_PUSH(&part->ranges, *range))

@@ -39,9 +39,9 @@ static enum tw_status note_thread(struct recording *recording, int32_t pid, int3
 }
 
 static enum tw_status note_switch(struct recording *recording, const struct trailer *trailer,
-				  int32_t tid)
+				  int32_t tid, bool first_only)
 {
-	struct thread_switch entry = { .time = trailer->time, .cpu = trailer->cpu, .tid = tid };
+	struct thread_switch entry = { trailer->time, trailer->cpu, tid, first_only };
 
 	if (recording->kind == PERF_TRACE_CORESIGHT || trailer->cpu == CPU_UNKNOWN)
 		return TW_OK;
@@ -181,7 +181,7 @@ static enum tw_status take_start(struct recording *recording, struct record *rec
 	if (!recording->first_start || trailer->time < recording->first_start)
 		recording->first_start = trailer->time;
 	TRY(note_thread(recording, pid, tid, trailer->time));
-	return note_switch(recording, trailer, tid);
+	return note_switch(recording, trailer, tid, true);
 }
 
 static enum tw_status take_switch(struct recording *recording, struct record *record,
@@ -199,7 +199,7 @@ static enum tw_status take_switch(struct recording *recording, struct record *re
 		return TW_OK;
 	TRY(note_thread(recording, other_pid, other_tid, trailer->time));
 	TRY(note_thread(recording, trailer->pid, trailer->tid, trailer->time));
-	return note_switch(recording, trailer, leaves ? other_tid : trailer->tid);
+	return note_switch(recording, trailer, leaves ? other_tid : trailer->tid, false);
 }
 
 static enum tw_status take_hw_id(struct recording *recording, struct record *record,

@@ -54,6 +54,8 @@ static void write_range(struct writer *writer, const struct tw_range_count *rang
 	json_hex(out, "end", range->end);
 	json_number(out, "count", range->count);
 	json_number(out, "not_taken", range->not_taken);
+	if (range->mispredicted)
+		json_number(out, "mispredicted", range->mispredicted);
 	json_number(out, "instructions", range->instructions);
 	json_name(out, "isa", isa_name(range->isa));
 	json_end(out);

@@ -12,6 +12,7 @@ struct tw_range_count {
 	uint64_t not_taken; /* how often the branch at last fell through */
 	uint32_t instructions;
 	enum tw_isa isa;
+	uint64_t mispredicted; /* of not_taken; known from SPE only */
 };
 
 /* A taken edge. */
@@ -52,6 +53,14 @@ TW_API enum tw_status tw_counts_add(struct tw_counts *counts, const struct tw_ca
 /* Binary number index in the order of paths, or NULL past the last. It lives until the next add. */
 TW_API const struct tw_binary_counts *tw_counts_binary(const struct tw_counts *counts,
 						       size_t index);
+
+/*
+ * Did any of the counts come from SPE? Those are samples of retired branches. One that was taken
+ * gives an edge and, if the CPU names the previous branch target, the range from there, which may
+ * hold branches that fell through. One that was not taken adds to not_taken, and not to count, in a
+ * range of that one instruction.
+ */
+TW_API bool tw_counts_sampled(const struct tw_counts *counts);
 
 /* What was found lost while the latest input was decoded. */
 TW_API const struct tw_losses *tw_counts_losses(const struct tw_counts *counts);

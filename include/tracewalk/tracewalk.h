@@ -6,5 +6,6 @@
 #include <tracewalk/counts.h>
 #include <tracewalk/elements.h>
 #include <tracewalk/packets.h>
+#include <tracewalk/spe.h>
 
 #endif

@@ -1,0 +1,107 @@
+#include "decoder/spe/branches.h"
+
+#include "decoder/spe/records.h"
+
+enum {
+	/* Real code has a taken branch long before. A longer range comes of a stale target. */
+	MAX_RANGE_SIZE = 1 << 20
+};
+
+static struct tw_range_count range_to(uint64_t start, uint64_t last)
+{
+	return (struct tw_range_count){
+		.start = start,
+		.last = last,
+		.end = last + SPE_INSTRUCTION_SIZE,
+		.instructions = (uint32_t)((last - start) / SPE_INSTRUCTION_SIZE + 1),
+		.isa = TW_ISA_A64,
+	};
+}
+
+/*
+ * Each stretch of straight code ends in one taken branch, so those sample all stretches alike.
+ * Counting the ranges of other records too would weigh a stretch's start above its end.
+ */
+static enum tw_status count_range(struct tw_spe_records *records, struct tally *tally,
+				  struct tw_spe_place branch)
+{
+	const struct tw_spe_record *record = &records->record;
+	struct tw_spe_place start = spe_locate(records, record->previous_target);
+	uint64_t size = record->pc - record->previous_target;
+	struct tw_range_count range = range_to(start.address, branch.address);
+
+	if (size >= MAX_RANGE_SIZE || size % SPE_INSTRUCTION_SIZE || !start.has_code ||
+	    start.binary != branch.binary || start.address + size != branch.address)
+		return spe_window_lose(
+			&records->window,
+			(struct tw_loss){
+				.reason = TW_LOSS_BAD_FLOW,
+				.count = 1,
+				.detail = "a previous branch target does not lead to its branch",
+				.offset = record->offset });
+	range.count = 1;
+	return tally_add_range(tally, branch.binary, &range);
+}
+
+static enum tw_status count_branch(struct tw_spe_records *records, struct tally *tally,
+				   struct tw_spe_place place)
+{
+	const struct tw_spe_record *record = &records->record;
+	bool mispredicted = record->events & TW_SPE_MISPREDICTED;
+	struct tw_branch_count edge = { .from = place.address,
+					.count = 1,
+					.mispredicted = mispredicted };
+
+	if (record->events & TW_SPE_NOT_TAKEN) {
+		struct tw_range_count range = range_to(place.address, place.address);
+
+		range.not_taken = 1;
+		range.mispredicted = mispredicted;
+		return tally_add_range(tally, place.binary, &range);
+	}
+	if (record->fields & TW_SPE_HAS_TARGET) {
+		struct tw_spe_place target = spe_locate(records, record->target);
+
+		edge.to_binary = target.has_code ? target.binary : NULL;
+		edge.to = target.has_code ? target.address : 0;
+	}
+	TRY(tally_add_branch(tally, place.binary, &edge));
+	return record->previous_target ? count_range(records, tally, place) : TW_OK;
+}
+
+static enum tw_status count_records(struct tw_spe_records *records, struct tally *tally,
+				    bool *sampled)
+{
+	const struct tw_spe_record *record;
+	enum tw_status status;
+
+	while ((status = spe_next_with_progress(records, &record)) == TW_OK) {
+		if (record->op != TW_SPE_OP_BRANCH || !(record->events & TW_SPE_RETIRED) ||
+		    !(record->fields & TW_SPE_HAS_PC))
+			continue;
+
+		struct tw_spe_place place = spe_locate(records, record->pc);
+
+		*sampled |= place.has_code;
+		TRY(place.has_code ? count_branch(records, tally, place)
+				   : spe_note_codeless(records, place.binary));
+	}
+	return status == TW_END ? TW_OK : status;
+}
+
+enum tw_status count_spe(const struct tw_capture *capture, const struct tw_decode_opts *opts,
+			 struct tally *tally, struct tw_losses *losses, bool *sampled)
+{
+	struct tw_spe_records *records;
+
+	if (!capture_has_spe(capture))
+		return TW_OK;
+	TRY(tw_spe_records_new(capture, opts, &records));
+
+	enum tw_status status = count_records(records, tally, sampled);
+
+	if (status == TW_OK)
+		status = spe_add_losses(records, losses);
+	tw_spe_records_free(records);
+	return status;
+}

@@ -1,0 +1,30 @@
+/*
+ * Finds the next record after damage. SPE has no marker for that, and parsing on from a bad header
+ * reads payloads as headers, which can invent the end of a record or step over the real one. So
+ * each byte is tried as the start of a record that looks like those before.
+ */
+#ifndef DECODER_SPE_RESYNC_H
+#define DECODER_SPE_RESYNC_H
+
+#include "decoder/spe/window.h"
+
+/* What the hardware's records have looked like, as enum tw_spe_field. */
+struct spe_habits {
+	uint32_t first;	 /* the packet that one began with */
+	uint32_t fields; /* all that one had */
+};
+
+/* What a search passed over. */
+struct spe_skipped {
+	uint64_t records; /* that plainly began there, and were damaged too */
+	bool any_trace;	  /* it was not all padding */
+};
+
+/* Moves the window to the next whole record, or to the end of the run. Returns TW_OK or TW_EIO. */
+MUST_CHECK enum tw_status spe_resync(struct spe_window *window, struct spe_habits habits,
+				     struct spe_skipped *skipped);
+
+/* The enum tw_spe_field of the packet at a place in the window, or 0. */
+uint32_t spe_field_at(const struct spe_window *window, const uint8_t *at);
+
+#endif
