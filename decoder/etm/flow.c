@@ -348,10 +348,28 @@ static const char *take_while_stopped(struct flow *flow, const struct tw_packet 
 	return NULL;
 }
 
+/* Damage that parsed as packets can show here. Decoding then starts afresh at this sync point. */
+static void check_sync_point(struct flow *flow, const struct tw_packet *info)
+{
+	enum item_kind unfinished = flow->state.unfinished.kind;
+
+	if (unfinished == ITEM_EXCEPTION)
+		reject(flow, info, TW_LOSS_BAD_FLOW, "an exception without its address");
+	else if (unfinished == ITEM_NONE && flow->follower.config.max_speculation &&
+		 info->count != flow->queue.depth)
+		reject(flow, info, TW_LOSS_BAD_FLOW, "a sync point with another speculation depth");
+	else
+		return;
+	flow->state.skipped = 0;
+	flow->state.phase = FLOW_ALIGNED;
+}
+
 static void take(struct flow *flow, const struct tw_packet *packet)
 {
 	const char *problem = NULL;
 
+	if (UNLIKELY(packet->kind == TW_PACKET_TRACE_INFO) && flow->state.phase == FLOW_DECODING)
+		check_sync_point(flow, packet);
 	if (UNLIKELY(flow->state.unfinished.kind != ITEM_NONE) && moves_on(packet))
 		problem = finish_item(flow, packet);
 	if (!problem)

@@ -18,6 +18,22 @@ static void release(struct speculation *queue, struct follower *follower)
 	}
 }
 
+/* A contradiction that shows only after the next sync point has come must not cost what follows. */
+static const char *contain(const struct speculation *queue, struct follower *follower,
+			   const char *problem)
+{
+	for (size_t i = queue->oldest; problem && i < queue->items.count; i++) {
+		if (queue->items.items[i].kind == ITEM_TRACE_INFO) {
+			follower_emit_gap(
+				follower, follower->offset,
+				&(struct tw_gap){ .reason = TW_LOSS_BAD_FLOW, .detail = problem });
+			follower_lose_track(follower);
+			return NULL;
+		}
+	}
+	return problem;
+}
+
 /* Commits up to *count P0 elements of the oldest item. A packet's atoms can be split. */
 static const char *commit_oldest(struct speculation *queue, struct follower *follower,
 				 uint64_t *count)
@@ -35,7 +51,7 @@ static const char *commit_oldest(struct speculation *queue, struct follower *fol
 	}
 	*count -= part.p0;
 	queue->depth -= part.p0;
-	return follower_apply(follower, &part);
+	return contain(queue, follower, follower_apply(follower, &part));
 }
 
 const char *speculation_commit(struct speculation *queue, struct follower *follower, uint64_t count,
