@@ -1,21 +1,17 @@
 #include "tests/support/assemble.h"
 
 #include "tests/support/test.h"
+#include "tests/support/toolchain.h"
 
 #include <fcntl.h>
 #include <gelf.h>
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-static const struct {
-	const char *triple;
-	const char *features;
-} targets[] = {
-	[ASSEMBLE_A64] = { "-triple=aarch64", "-mattr=+all" },
-	[ASSEMBLE_AARCH32] = { "-triple=armv7a", "-mattr=+virtualization,+trustzone,+neon,"
-						 "+acquire-release" },
-	[ASSEMBLE_M_PROFILE] = { "-triple=thumbv8.1m.main", "-mattr=+mve,+lob,+pacbti,+8msecext" },
+static const char *const targets[] = {
+	[ASSEMBLE_A64] = "-triple=aarch64 -mattr=+all",
+	[ASSEMBLE_AARCH32] =
+		"-triple=armv7a -mattr=+virtualization,+trustzone,+neon,+acquire-release",
+	[ASSEMBLE_M_PROFILE] = "-triple=thumbv8.1m.main -mattr=+mve,+lob,+pacbti,+8msecext",
 };
 
 struct bytes elf_section_bytes(const char *path, const char *name)
@@ -44,24 +40,10 @@ struct bytes elf_section_bytes(const char *path, const char *name)
 
 const char *assemble_object(enum assembly_target target, const char *source)
 {
-	const char *object = scratch_path("assembled.o");
-	const char *arguments[] = { "llvm-mc-19",
-				    targets[target].triple,
-				    targets[target].features,
-				    "-filetype=obj",
-				    "--no-warn",
-				    "-o",
-				    object,
-				    scratch_file("assembled.s", source, strlen(source)),
-				    NULL };
-	int status;
-	pid_t child;
-
-	REQUIRE(!posix_spawnp(&child, arguments[0], NULL, NULL, (char **)arguments, environ),
-		"cannot run %s", arguments[0]);
-	REQUIRE(waitpid(child, &status, 0) == child && !status, "%s refused the source",
-		arguments[0]);
-	return object;
+	scratch_file("assembled.s", source, strlen(source));
+	run_in_scratch("llvm-mc-19 %s -filetype=obj --no-warn -o assembled.o assembled.s",
+		       targets[target]);
+	return scratch_path("assembled.o");
 }
 
 struct bytes assemble(enum assembly_target target, const char *source)
