@@ -1,6 +1,7 @@
 #include "cli/counting.h"
 
 #include "cli/losses.h"
+#include "formats/source/lines.h"
 
 static bool has_trace(const struct tw_capture *capture)
 {
@@ -49,6 +50,9 @@ static const char *cause_of_no_counts(const struct job *job, const struct counti
 	if (counting->lacks_code)
 		return "the binaries that ran were not found; supply them with --sysroot DIR, "
 		       "--elf FILE or --image FILE@ADDRESS";
+	if (window_is_given(&job->window))
+		return "nothing that is selected ran in the window of --time; 'tracewalk info "
+		       "--times' shows the span of the trace";
 	if (job->decode.filters || job->decode.buffer)
 		return "the filter matched nothing that ran; 'tracewalk info' lists the buffers, "
 		       "CPUs and threads";
@@ -87,6 +91,28 @@ bool count_inputs(struct job *job, struct counting *counting)
 		if (!count_input(job, counting, job->operands.items[i]))
 			return false;
 	return select_binaries(job, counting) && job_check_strict(job);
+}
+
+bool check_source_lines(const struct job *job, struct counting *counting, bool are_needed)
+{
+	const char *outcome = are_needed ? "left out for lack of" : "no lines for lack of";
+	struct phrase lacking = { 0 };
+	size_t kept = 0;
+
+	ARRAY_FOR(counts, &counting->selected) {
+		bool has_lines = source_dwarf_version(counts->binary);
+
+		if (!has_lines)
+			phrase_add_item(&lacking, "%s", tw_binary_path(counts->binary));
+		if (has_lines || !are_needed)
+			counting->selected.items[kept++] = *counts;
+	}
+	counting->selected.count = kept;
+	if (lacking.items && !(kept && job->quiet))
+		say("%s debug information: %s; build with -g, or put the debug files under the "
+		    "sysroot's /usr/lib/debug",
+		    kept ? outcome : "no binary has", phrase_end_list(&lacking));
+	return kept;
 }
 
 void counting_free(struct counting *counting)

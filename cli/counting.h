@@ -23,6 +23,12 @@ struct counting {
  */
 bool count_inputs(struct job *job, struct counting *counting);
 
+/*
+ * Names the selected binaries that have no debug information. If lines are needed, it drops them,
+ * and is false if none is left.
+ */
+bool check_source_lines(const struct job *job, struct counting *counting, bool are_needed);
+
 void counting_free(struct counting *counting);
 
 #endif

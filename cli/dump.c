@@ -47,8 +47,15 @@ static bool dump(struct job *job, const void *own, const char *path,
 	return done;
 }
 
-static enum exit_status run(struct job *job, const void *values)
+static enum exit_status run(struct job *job, const void *own)
 {
+	const struct dump_values *values = own;
+
+	if (window_is_given(&job->window) && (values->raw || values->packets) &&
+	    !values->elements) {
+		say("--time selects elements, not bytes or packets; add --elements");
+		return EXIT_USAGE;
+	}
 	return job_run_on_capture(job, values, dump);
 }
 
@@ -63,6 +70,6 @@ const struct command dump_command = {
 	.most_operands = 1,
 	.options = options,
 	.values_size = sizeof(struct dump_values),
-	.shared_options = ALL_SHARED_OPTIONS,
+	.shared_options = ALL_SHARED_OPTIONS | TIME_OPTIONS,
 	.run = run,
 };

@@ -1,11 +1,15 @@
 #include "cli/command.h"
 #include "formats/dump/inventory.h"
+#include "formats/report/times.h"
 
 struct info_values {
 	size_t format;
+	bool times;
 };
 
 static const struct option options[] = {
+	{ "times", .type = OPTION_FLAG, .field = offsetof(struct info_values, times),
+	  .help = "also read the packets, and show the first and last timestamp" },
 	TEXT_FORMAT_OPTION(struct info_values),
 	{ 0 },
 };
@@ -23,6 +27,10 @@ static bool describe(struct job *job, const void *own, const char *path,
 	else if (done)
 		inventory_print_text(&job->output.out, &inventory);
 	inventory_free(&inventory);
+	if (done && values->times)
+		done = job_end_decoding(job, path,
+					print_time_span(&job->output.out, capture, &job->decode,
+							values->format == FORMAT_JSONL));
 	return done && job_report(job, path, capture, NULL);
 }
 

@@ -170,7 +170,8 @@ bool job_open_input(struct job *job, const char *path, struct tw_capture **captu
 	if (status != TW_OK)
 		return REFUSE("%s: %s", input_name(path), tw_status_text(status));
 	warn_of_unused_options(job, path, *capture);
-	return spares_capture(job, path, *capture);
+	return spares_capture(job, path, *capture) &&
+		       window_apply(&job->window, input_name(path), *capture, &job->decode);
 }
 
 /* Is a value new to the set? Without memory it seems so, and is merely listed twice. */

@@ -10,17 +10,19 @@
 #include "cli/options.h"
 #include "cli/output.h"
 #include "cli/progress.h"
+#include "cli/window.h"
 #include "formats/dump/selection.h"
 
 enum shared_options {
 	INPUT_OPTIONS = 1 << 0,
 	FILTER_OPTIONS = 1 << 1,
 	OUTPUT_OPTIONS = 1 << 2,
+	TIME_OPTIONS = 1 << 3, /* only for commands that name it */
 	ALL_SHARED_OPTIONS = INPUT_OPTIONS | FILTER_OPTIONS | OUTPUT_OPTIONS,
 };
 
 enum {
-	SHARED_GROUP_COUNT = 4
+	SHARED_GROUP_COUNT = 5
 };
 
 /* The choices of --format, for commands that print for people or for programs. */
@@ -61,6 +63,7 @@ struct job {
 	struct number cpu;
 	struct number tid;
 	struct number threads;
+	struct window window;
 	size_t protocol;
 	size_t framing;
 	size_t walker;
@@ -88,7 +91,10 @@ bool job_open_output(struct job *job);
 bool job_open_output_in(struct job *job, struct output_folder *folder, const char *name,
 			const char *extension);
 
-/* Opens an operand. Open the output first, so that it can be checked against the capture. */
+/*
+ * Opens an operand, and sets the time filter for it. Open the output first, so that it can be
+ * checked against the capture.
+ */
 bool job_open_input(struct job *job, const char *path, struct tw_capture **capture);
 
 /* False, after saying what the capture has, if --buffer, --cpu or --trace-id matches nothing. */

@@ -58,7 +58,8 @@ static enum exit_status run(struct job *job, const void *own)
 	const struct profile_writer *writer = profile_writer_at(values->format);
 	bool to_folder = is_folder_path(job->output_path);
 	struct counting counting = { 0 };
-	bool done = (to_folder || job_open_output(job)) && count_inputs(job, &counting);
+	bool done = (to_folder || job_open_output(job)) && count_inputs(job, &counting) &&
+		    (!writer->needs_lines || check_source_lines(job, &counting, true));
 
 	if (done) {
 		struct profile profile = { .binaries = counting.selected.items,
@@ -82,6 +83,6 @@ const struct command profile_command = {
 	.most_operands = SIZE_MAX,
 	.options = options,
 	.values_size = sizeof(struct profile_values),
-	.shared_options = ALL_SHARED_OPTIONS,
+	.shared_options = ALL_SHARED_OPTIONS | TIME_OPTIONS,
 	.run = run,
 };

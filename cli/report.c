@@ -5,7 +5,6 @@
 #include "disasm/binary.h"
 #include "formats/report/annotate.h"
 #include "formats/source/demangle.h"
-#include "formats/source/lines.h"
 
 enum {
 	DEFAULT_LIMIT = 20
@@ -71,24 +70,8 @@ static bool refuse_name(const struct report *report, const char *name)
 		      name);
 }
 
-static void warn_of_missing_lines(const struct report *report)
+static bool print_counts(const struct report_values *values, const struct report *report)
 {
-	struct phrase lacking = { 0 };
-
-	for (size_t i = 0; i < report->binary_count; i++)
-		if (!source_dwarf_version(report->binaries[i].binary))
-			phrase_add_item(&lacking, "%s", tw_binary_path(report->binaries[i].binary));
-	if (lacking.items)
-		say("no source lines for %s; build with -g, or install the debug files",
-		    phrase_end_list(&lacking));
-}
-
-static bool print_counts(const struct job *job, const struct report_values *values,
-			 const struct report *report)
-{
-	if (values->by == REPORT_BY_LINE && !job->quiet)
-		warn_of_missing_lines(report);
-
 	enum tw_status status = values->function
 					? report_annotation(report, values->function)
 					: report_ranking(report, (enum report_by)values->by);
@@ -108,7 +91,8 @@ static enum exit_status run(struct job *job, const void *own)
 		return EXIT_USAGE;
 	}
 
-	bool done = job_open_output(job) && count_inputs(job, &counting);
+	bool done = job_open_output(job) && count_inputs(job, &counting) &&
+		    (values->by != REPORT_BY_LINE || check_source_lines(job, &counting, false));
 
 	if (done) {
 		struct report report = {
@@ -119,7 +103,7 @@ static enum exit_status run(struct job *job, const void *own)
 			.binary_count = counting.selected.count,
 		};
 
-		done = print_counts(job, values, &report);
+		done = print_counts(values, &report);
 	}
 	counting_free(&counting);
 	return job_finish(job, done);
@@ -138,6 +122,6 @@ const struct command report_command = {
 	.most_operands = SIZE_MAX,
 	.options = options,
 	.values_size = sizeof(struct report_values),
-	.shared_options = ALL_SHARED_OPTIONS,
+	.shared_options = ALL_SHARED_OPTIONS | TIME_OPTIONS,
 	.run = run,
 };

@@ -184,6 +184,13 @@ static const struct option filter_options[] = {
 	{ 0 },
 };
 
+static const struct option time_options[] = {
+	{ "time", .value = "FROM,TO", .type = OPTION_CUSTOM, FIELD(window), .take = window_take,
+	  .help = "only what ran between these timestamps, or times such as 12.5s; either may be "
+		  "left out; 'tracewalk info --times' shows the span" },
+	{ 0 },
+};
+
 static const struct option output_options[] = {
 	{ "output", .letter = 'o', .value = "FILE", .type = OPTION_TEXT, FIELD(output_path),
 	  .help = "write this file, whole or not at all" },
@@ -202,6 +209,8 @@ void job_list_groups(struct job *job, unsigned shared, struct option_group *grou
 	}
 	if (shared & FILTER_OPTIONS)
 		*groups++ = (struct option_group){ "Filters", filter_options, job };
+	if (shared & TIME_OPTIONS)
+		*groups++ = (struct option_group){ "Time", time_options, job };
 	if (shared & OUTPUT_OPTIONS)
 		*groups++ = (struct option_group){ "Output", output_options, job };
 	*groups = (struct option_group){ 0 };

@@ -2,6 +2,7 @@
 
 static const struct profile_writer writers[] = {
 	{ .name = "autofdo", .extension = ".autofdo.txt", .write = write_autofdo },
+	{ .name = "lcov", .extension = ".info", .write = write_lcov, .needs_lines = true },
 	{ .name = "jsonl", .extension = ".jsonl", .write = write_profile_jsonl },
 };
 

@@ -21,12 +21,14 @@ struct profile_writer {
 	const char *name;
 	const char *extension; /* of its files in a folder */
 	profile_write_fn *write;
+	bool needs_lines; /* it is given only binaries that have debug information */
 };
 
 /* Writer number index, or NULL past the last. The first is the default. */
 const struct profile_writer *profile_writer_at(size_t index);
 
 profile_write_fn write_autofdo;
+profile_write_fn write_lcov;
 profile_write_fn write_profile_jsonl;
 
 #endif

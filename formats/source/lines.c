@@ -13,11 +13,10 @@ static const char *read_row(Dwarf_Lines *rows, size_t index, struct source_line 
 	if (dwarf_lineendsequence(row, &ends_sequence) || ends_sequence ||
 	    dwarf_lineno(row, &number) || number <= 0 || dwarf_lineaddr(row, &line->start) ||
 	    dwarf_lineaddr(dwarf_onesrcline(rows, index + 1), &line->end) ||
-	    dwarf_linebeginstatement(row, &line->is_statement))
+	    line->start >= line->end)
 		return NULL;
 	line->number = (uint32_t)number;
-	return line->start < line->end || line->is_statement ? dwarf_linesrc(row, NULL, NULL)
-							     : NULL;
+	return dwarf_linesrc(row, NULL, NULL);
 }
 
 static enum tw_status read_unit(struct source_lines *lines, struct debug_unit *unit)
@@ -101,11 +100,8 @@ enum tw_status source_lines_find(struct source_lines *lines, const struct tw_bin
 static enum tw_status walk_range(const struct debug_unit *unit, const struct unit_range *range,
 				 source_line_visitor *visit, void *context)
 {
-	size_t index = line_after(unit, range->start);
-
-	while (index && unit->lines.items[index - 1].start == range->start)
-		index--;
-	for (; index < unit->lines.count && unit->lines.items[index].start < range->end; index++) {
+	for (size_t index = line_after(unit, range->start);
+	     index < unit->lines.count && unit->lines.items[index].start < range->end; index++) {
 		struct source_line line = clipped(unit->lines.items[index], range);
 
 		TRY(visit(context, &line));

@@ -13,7 +13,6 @@ struct source_line {
 	uint64_t end;	  /* exclusive */
 	const char *file; /* NULL if the code has no line; equal paths are equal pointers */
 	uint32_t number;  /* from 1 */
-	bool is_statement;
 };
 
 struct debug_info;
@@ -39,10 +38,7 @@ MUST_CHECK enum tw_status source_lines_find(struct source_lines *lines,
 
 typedef enum tw_status source_line_visitor(void *context, const struct source_line *line);
 
-/*
- * Visits all of a binary's lines in the order of their addresses, until a visit fails. A statement
- * that shares its first instruction with the next has start equal to end.
- */
+/* Visits all of a binary's lines in the order of their addresses, until a visit fails. */
 MUST_CHECK enum tw_status source_lines_walk(struct source_lines *lines,
 					    const struct tw_binary *binary,
 					    source_line_visitor *visit, void *context);
