@@ -277,7 +277,7 @@ static enum exit_status record(struct job *job, struct record_values *values,
 			       const struct event *event)
 {
 	struct record_opts *opts = &values->opts;
-	struct record_result result;
+	struct record_result result = { 0 };
 	struct tw_error error;
 	struct output truth;
 	bool done = open_capture(job, opts);

@@ -77,6 +77,11 @@ MUST_CHECK enum tw_status record_run(const struct driver *driver, const struct e
 
 /* For drivers: */
 
+static inline enum tw_status no_memory(struct tw_error *error)
+{
+	return FAIL(error, TW_ENOMEM, "out of memory");
+}
+
 PRINTF_LIKE(2) void recording_note(const struct recording *recording, const char *format, ...);
 
 /* Whether no more trace should be taken: the limit is reached, or the file cannot be written. */

@@ -29,11 +29,6 @@ static const struct emulated_pmu *const emulated_pmus[] = {
 	[PMU_CORESIGHT] = &emulated_coresight,
 };
 
-static enum tw_status no_memory(struct tw_error *error)
-{
-	return FAIL(error, TW_ENOMEM, "out of memory");
-}
-
 static enum tw_status probe(const struct record_opts *opts, struct pmus *pmus,
 			    struct tw_error *error)
 {

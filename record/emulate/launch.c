@@ -157,6 +157,6 @@ enum tw_status launch_prepare(struct launch *launch, const struct record_opts *o
 	    (*launch->root && !add_words(launch, (const char *[]){ "-L", launch->root, NULL })) ||
 	    !add_words(launch, (const char *[]){ "--", launch->program, NULL }) ||
 	    !add_words(launch, opts->command + 1) || !ARRAY_PUSH(&launch->command, NULL))
-		return FAIL(error, TW_ENOMEM, "out of memory");
+		return no_memory(error);
 	return TW_OK;
 }

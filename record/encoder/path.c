@@ -151,12 +151,19 @@ static void send_exception_return(struct path_encoder *path)
 		count_p0(path);
 }
 
+/* Field by field: one wide load of what the caller has just stored in pieces stalls the core. */
+static ALWAYS_INLINE void move_to(struct path_encoder *path, const struct code_address *address)
+{
+	path->position.value = address->value;
+	path->position.thumb = address->thumb;
+}
+
 void path_branch(struct path_encoder *path, const struct path_branch *branch)
 {
 	begin_p0(path);
 	encode_atom(&path->packets, branch->taken);
 	count_p0(path);
-	path->position = branch->taken ? branch->target : branch->next;
+	move_to(path, branch->taken ? &branch->target : &branch->next);
 	path->at_indirect_target = branch->taken && branch->indirect;
 	path->predicted = false;
 	path->owes_address = path->owes_sync_address;
@@ -164,9 +171,10 @@ void path_branch(struct path_encoder *path, const struct path_branch *branch)
 		if (UNLIKELY(branch->exception_return))
 			send_exception_return(path);
 		if (branch->indirect)
-			path->at_indirect_target =
-				branch->exception_return || !pop_if_predicted(path, branch->target);
-		path->owes_address |= path->at_indirect_target || path->opts.branch_broadcast;
+			path->predicted =
+				!branch->exception_return && pop_if_predicted(path, branch->target);
+		path->owes_address |=
+			(branch->indirect && !path->predicted) || path->opts.branch_broadcast;
 		if (branch->link)
 			push_return(path, branch->next);
 	}

@@ -19,11 +19,6 @@ struct session {
 	bool stopped;
 };
 
-static enum tw_status no_memory(struct tw_error *error)
-{
-	return FAIL(error, TW_ENOMEM, "out of memory");
-}
-
 static enum tw_status probe(const struct record_opts *opts, struct pmus *pmus,
 			    struct tw_error *error)
 {

@@ -69,6 +69,9 @@ struct perf_event_attr role_attr(const struct event *event, const struct record_
 	attr.inherit = !opts->per_thread;
 	if (!opts->per_thread)
 		attr.sample_type |= PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
+	/* Trace IDs and registers are the CPU's, also in a thread's ring. */
+	if (event->pmu->kind == PMU_CORESIGHT)
+		attr.sample_type |= PERF_SAMPLE_CPU;
 	if (role == ROLE_TRACE)
 		return attr;
 	attr.type = PERF_TYPE_SOFTWARE;

@@ -90,7 +90,7 @@ enum tw_status machine_read(struct machine *machine, const char *sysfs, const st
 			struct unit unit = { .info.cpu = (int32_t)cpu };
 
 			if (read_unit(&unit, sysfs, event) && !ARRAY_PUSH(&machine->units, unit))
-				return FAIL(error, TW_ENOMEM, "out of memory");
+				return no_memory(error);
 		}
 	}
 	if (!machine->units.count)

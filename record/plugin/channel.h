@@ -76,16 +76,17 @@ enum slot_state {
 	SLOT_LIVE,
 };
 
+/* The thread writes the first cache line and the recorder the second. */
 struct slot {
+	alignas(CACHE_LINE_SIZE) _Atomic uint64_t head;
+	uint32_t not_begun; /* instructions of the latest block, after the one that is running */
 	_Atomic uint32_t state;
 	int32_t pid;
 	int32_t tid;
 	int32_t parent_pid;
+	alignas(CACHE_LINE_SIZE) _Atomic uint64_t tail;
 	/* Robust, and held by the thread: the kernel marks it at an exit, a crash or an exec. */
 	pthread_mutex_t alive;
-	alignas(CACHE_LINE_SIZE) _Atomic uint64_t head;
-	uint32_t not_begun; /* instructions of the latest block, after the one that is running */
-	alignas(CACHE_LINE_SIZE) _Atomic uint64_t tail;
 };
 
 struct channel {

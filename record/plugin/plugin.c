@@ -81,7 +81,7 @@ static void on_block(unsigned vcpu, void *data)
 	(void)vcpu;
 	if (UNLIKELY(self.regions.generation != regions_generation))
 		catch_up();
-	if (!sender_has_room(&self.sender))
+	if (UNLIKELY(channel->stopped))
 		return;
 	if (UNLIKELY(*self.not_begun))
 		send_report(&self.sender, (struct report){ .kind = REPORT_UNFINISHED,
