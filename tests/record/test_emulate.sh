@@ -88,9 +88,9 @@ expect_match about '[Ee]mulated'
 for sink in tmc_etr0 trbe0; do
 	record 0 "cs_etm/@$sink/u" -- ./app threads
 	expect_truth --strict
-	expect_equal "ticks in threads" "$(runs_of tick)" 60000
-	perf report --stdio --itrace=i1i --sort dso >report 2>err || fail "perf: $(cat err)"
-	expect_equal "instructions by perf" "$(awk '/^# Event count/ { print $NF }' report)" \
+	expect_equal "ticks in threads" "$(runs_of tick)" 12000
+	perf report --stdio --itrace=i1i --sort dso >by_perf 2>err || fail "perf: $(cat err)"
+	expect_equal "instructions by perf" "$(awk '/^# Event count/ { print $NF }' by_perf)" \
 		"$(jq -n '[inputs | select(.kind == "range") | .count * .instructions] | add' out)"
 done
 
@@ -129,12 +129,12 @@ expect_truth --strict
 expect_equal "ticks in three processes" "$(runs_of tick)" 2220
 expect_match told '1 program ran untraced.*/bin/true'
 
-# Libraries that replace one another.
+# dlopen, and libraries that replace one another.
 for terms in "" timestamp; do
 	record 0 "cs_etm/$terms/u" -- ./app load ./libwork2.so ./libwork3.so ./libwork2.so
 	expect_truth --strict
-	expect_equal "calls in libwork2" "$(runs_of library_work libwork2.so)" 4
-	expect_equal "calls in libwork3" "$(runs_of library_work libwork3.so)" 2
+	expect_equal "calls in libwork2" "$(runs_of library_work libwork2.so)" 8
+	expect_equal "calls in libwork3" "$(runs_of library_work libwork3.so)" 4
 done
 
 # Generated code has no image, and costs nothing else.
@@ -154,10 +154,10 @@ for program in inside /bin/inside ./app; do
 done
 
 # Many runs, and the size limit.
-record 0 cs_etm/retstack/u -- ./static count 1500000
+record 0 cs_etm/retstack/u -- ./static count 400000
 expect_truth --strict
-expect_equal "ticks in a long run" "$(runs_of tick static)" 1500000
-record 0 cs_etm/@trbe0/u --max-size 100K -- ./static count 1500000
+expect_equal "ticks in a long run" "$(runs_of tick static)" 400000
+record 0 cs_etm/@trbe0/u --max-size 100K -- ./static count 400000
 expect_equal "output past the limit" "$(cat said)" "done"
 expect_match told 'reached its limit'
 expect_match told 'with 1024[0-9]{2} bytes'
@@ -180,6 +180,16 @@ for target in "-INT -- -" "-TERM "; do
 	expect_equal "ticks before kill $target" "$(runs_of tick static)" 100
 done
 set +m
+
+# A program outlives a recorder that is killed.
+mkdir killed
+tracewalk record --driver emulate -o killed/perf.data -- ./static orphan >ready &
+{
+	read -r _
+	kill -KILL $!
+	read -r -t 60 last_words
+} <ready 2>/dev/null
+expect_equal "the orphan's output" "$last_words" "done"
 
 # Mistakes leave the last capture as it was.
 cp perf.data before

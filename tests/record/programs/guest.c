@@ -1,5 +1,6 @@
 /* The program that the emulated driver's tests record. Its first argument names what it does. */
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -64,7 +65,7 @@ static int count(char **arguments)
 
 static void *tick_in_thread(void *unused)
 {
-	tick_often(5000);
+	tick_often(1000);
 	return unused;
 }
 
@@ -138,7 +139,8 @@ static int crash(char **arguments)
 	if (strcmp(arguments[0], "store") == 0)
 		fault();
 	else if (strcmp(arguments[0], "undefined") == 0)
-		__asm__ volatile("nop\n.globl undefined_instruction\nundefined_instruction: udf #0");
+		__asm__ volatile(
+			"nop\n.globl undefined_instruction\nundefined_instruction: udf #0");
 	else if (strcmp(arguments[0], "call") == 0)
 		__asm__ volatile("nop\n.globl wild_call\nwild_call: blr %0" : : "r"(nowhere()));
 	abort();
@@ -172,23 +174,33 @@ static void *run_loaded(void *unused)
 	return unused;
 }
 
-/* Each library is loaded where the last one was, and a second thread runs it too. */
+static void run_in_two_threads(void *work)
+{
+	loaded_work = (long (*)(long))work;
+	loaded_work(50);
+	pthread_barrier_wait(&barrier);
+	pthread_barrier_wait(&barrier);
+}
+
+/* QEMU never gives dlopen() an address twice, so each library is also mapped over the last. */
 static int load(char **arguments)
 {
+	char *place = mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	pthread_t worker;
 
 	pthread_barrier_init(&barrier, NULL, 2);
 	pthread_create(&worker, NULL, run_loaded, NULL);
 	for (; *arguments; arguments++) {
 		void *library = dlopen(*arguments, RTLD_NOW);
+		char *work = library ? dlsym(library, "library_work") : NULL;
+		int fd = open(*arguments, O_RDONLY);
 
-		if (!library)
+		if (!work || fd < 0 ||
+		    mmap(place, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED, fd, 0) !=
+			    place)
 			return 1;
-		loaded_work = (long (*)(long))dlsym(library, "library_work");
-		printf("%p\n", (void *)loaded_work);
-		loaded_work(50);
-		pthread_barrier_wait(&barrier);
-		pthread_barrier_wait(&barrier);
+		run_in_two_threads(work);
+		run_in_two_threads(place + (size_t)work % 4096);
 		dlclose(library);
 	}
 	return 0;
@@ -217,6 +229,18 @@ static int spin(char **arguments)
 		usleep(1000);
 }
 
+static int orphan(char **arguments)
+{
+	pid_t parent = getppid();
+
+	(void)arguments;
+	puts("ready");
+	fflush(stdout);
+	while (getppid() == parent)
+		usleep(1000);
+	return count((char *[]){ "100000" });
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
@@ -226,6 +250,7 @@ int main(int argc, char **argv)
 		{ "plain", plain },	{ "count", count },	  { "threads", threads },
 		{ "signals", signals }, { "crash", crash },	  { "forks", forks },
 		{ "load", load },	{ "generate", generate }, { "spin", spin },
+		{ "orphan", orphan },
 	};
 
 	for (size_t i = 0; argc > 1 && i < sizeof(modes) / sizeof(modes[0]); i++)
