@@ -1,17 +1,36 @@
 #include "base/array.h"
 
+#include "base/pages.h"
+
 enum {
-	FIRST_CAPACITY = 8
+	FIRST_CAPACITY = 8,
+	/* Beyond this, realloc() is better: it moves pages, where a copy would need them twice. */
+	MAX_COPIED_SIZE = 16 * 1024 * 1024,
 };
+
+static void *resize(void *items, size_t old_size, size_t size)
+{
+	void *grown;
+
+	if (size < PAGES_LARGE_SIZE || old_size > MAX_COPIED_SIZE)
+		return realloc(items, size);
+	grown = pages_alloc(size);
+	if (grown && items) {
+		memcpy(grown, items, old_size);
+		free(items);
+	}
+	return grown;
+}
 
 void *array_grow(void *items, size_t *capacity, size_t count, size_t extra, size_t item_size)
 {
 	size_t wanted = MAX(add_saturating(count, extra), MAX(*capacity * 2, FIRST_CAPACITY));
-	void *grown = wanted > PTRDIFF_MAX / item_size ? NULL : realloc(items, wanted * item_size);
+	size_t size = wanted > PTRDIFF_MAX / item_size ? 0 : pages_size(wanted * item_size);
+	void *grown = size ? resize(items, *capacity * item_size, size) : NULL;
 
 	if (!grown)
 		return items;
-	*capacity = wanted;
+	*capacity = size / item_size;
 	return grown;
 }
 

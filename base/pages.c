@@ -1,35 +1,35 @@
 #include "base/pages.h"
 
 #include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 enum {
-	HUGE_PAGE_SIZE = 2 * 1024 * 1024
+	CACHE_LINE_SIZE = 64,
+	HUGE_PAGE_SIZE = 2 * 1024 * 1024,
 };
 
-void *pages_new(size_t size)
+size_t pages_size(size_t size)
 {
-	size_t spare = size % HUGE_PAGE_SIZE ? 0 : HUGE_PAGE_SIZE;
-	uint8_t *pages = mmap(NULL, size + spare, PROT_READ | PROT_WRITE,
-			      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-	if (pages == MAP_FAILED)
-		return NULL;
-	if (!spare)
-		return pages;
-
-	/* A huge page must be aligned, so the spare is trimmed from both ends. */
-	size_t lead = -(uintptr_t)pages % HUGE_PAGE_SIZE;
-
-	if (lead)
-		munmap(pages, lead);
-	munmap(pages + lead + size, spare - lead);
-	madvise(pages + lead, size, MADV_HUGEPAGE);
-	return pages + lead;
+	return size < PAGES_LARGE_SIZE || size > PTRDIFF_MAX ? size : size + -size % HUGE_PAGE_SIZE;
 }
 
-void pages_free(void *pages, size_t size)
+void *pages_alloc(size_t size)
 {
-	if (pages)
-		munmap(pages, size);
+	void *pages;
+
+	if (posix_memalign(&pages, size < PAGES_LARGE_SIZE ? CACHE_LINE_SIZE : HUGE_PAGE_SIZE,
+			   pages_size(size)))
+		return NULL;
+	if (size >= PAGES_LARGE_SIZE)
+		madvise(pages, pages_size(size), MADV_HUGEPAGE);
+	return pages;
+}
+
+void *pages_zeroed(size_t size)
+{
+	void *pages = pages_alloc(size);
+
+	return pages ? memset(pages, 0, size) : NULL;
 }

@@ -1,14 +1,24 @@
-/* Memory for large tables that are used at random: zeroed, aligned, and on huge pages if it can be.
+/*
+ * Memory for large arrays. Touching fresh memory costs ten times less on huge pages, and for a
+ * large program's trace that is a quarter of the whole job.
  */
 #ifndef BASE_PAGES_H
 #define BASE_PAGES_H
 
 #include <stddef.h>
 
-/* NULL if memory ran out. */
-void *pages_new(size_t size);
+/* From this size on, the faults of small pages cost more than clearing a huge one. */
+enum {
+	PAGES_LARGE_SIZE = 256 * 1024
+};
 
-/* Accepts NULL. */
-void pages_free(void *pages, size_t size);
+/* The size that pages_alloc() really gives for a size. */
+size_t pages_size(size_t size);
+
+/* As malloc(), but aligned to a cache line, and on huge pages if it is large. Use free(). */
+void *pages_alloc(size_t size);
+
+/* The same, zeroed. */
+void *pages_zeroed(size_t size);
 
 #endif

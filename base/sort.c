@@ -1,5 +1,7 @@
 #include "base/sort.h"
 
+#include "base/pages.h"
+
 #include <stdlib.h>
 
 enum {
@@ -38,7 +40,7 @@ static void sort_by_digit(const uint8_t *from, uint8_t *to, size_t count, size_t
 /* varying has the bits in which the words differ. */
 static bool sort_by_word(uint8_t *items, size_t count, size_t item_size, uint64_t varying)
 {
-	uint8_t *spare = malloc(count * item_size);
+	uint8_t *spare = pages_alloc(count * item_size);
 	uint8_t *from = items;
 	uint8_t *to = spare;
 

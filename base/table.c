@@ -1,5 +1,7 @@
 #include "base/table.h"
 
+#include "base/pages.h"
+
 enum {
 	FIRST_SLOTS = 32
 };
@@ -17,7 +19,7 @@ static void place(struct table *table, size_t index)
 static bool grow(struct table *table)
 {
 	size_t count = table->slots ? (table->mask + 1) * 4 : FIRST_SLOTS;
-	uint32_t *slots = count > UINT32_MAX ? NULL : calloc(count, sizeof(*slots));
+	uint32_t *slots = count > UINT32_MAX ? NULL : pages_zeroed(count * sizeof(*slots));
 
 	if (!slots)
 		return false;

@@ -3,6 +3,10 @@
 /* Larger code is cut into sections at multiples of this, so that offsets have 32 bits. */
 #define SECTION_WINDOW GENMASK(29, 0)
 
+/* Of an offset in a section, for the index of blocks. */
+#define OFFSET_PAGE   GENMASK(31, 12)
+#define OFFSET_BUCKET GENMASK(11, 4)
+
 /* Addresses that differ only in these bits share a place in the cache of regions. */
 enum {
 	REGION_GRAIN_BITS = 16
@@ -30,7 +34,7 @@ void blocks_free(struct blocks *blocks)
 	ARRAY_FREE(&blocks->all);
 	ARRAY_FREE(&blocks->sections);
 	ARRAY_FREE(&blocks->scopes);
-	table_free(&blocks->block_index);
+	ARRAY_FREE(&blocks->pages);
 	table_free(&blocks->section_index);
 	table_free(&blocks->view_index);
 	table_free(&blocks->scope_index);
@@ -147,16 +151,62 @@ static uint32_t scan_block(struct blocks *blocks, uint32_t number, uint32_t offs
 	return (uint32_t)blocks->all.count++;
 }
 
+/* Appends empty places to the index, and returns the first. 0 if memory ran out. */
+static uint32_t extend_index(struct blocks *blocks, size_t count)
+{
+	size_t first = MAX(blocks->pages.count, 1);
+
+	if (first + count > UINT32_MAX || !ARRAY_RESERVE(&blocks->pages, count + 1))
+		return run_out_of_memory(blocks);
+	memset(blocks->pages.items + first, 0, count * sizeof(*blocks->pages.items));
+	blocks->pages.count = first + count;
+	return (uint32_t)first;
+}
+
+/*
+ * The index is a tree: a section's directory, a page of it, and a bucket of that, which begins a
+ * list of the blocks that start in those few bytes. Code that runs together lies together, so this
+ * misses the cache far less than hashing would. Returns the bucket's place; 0 if memory ran out.
+ */
+static uint32_t bucket_of(struct blocks *blocks, uint32_t number, uint32_t offset)
+{
+	struct section *section = &blocks->sections.items[number];
+
+	if (!section->directory)
+		section->directory =
+			extend_index(blocks, FIELD_GET(OFFSET_PAGE, section->size) + 1);
+	if (!section->directory)
+		return 0;
+
+	size_t entry = section->directory + FIELD_GET(OFFSET_PAGE, offset);
+	uint32_t page = blocks->pages.items[entry];
+
+	if (!page) {
+		page = extend_index(blocks, FIELD_GET(OFFSET_BUCKET, UINT32_MAX) + 1);
+		blocks->pages.items[entry] = page;
+	}
+	return page ? page + (uint32_t)FIELD_GET(OFFSET_BUCKET, offset) : 0;
+}
+
 static uint32_t block_in_section(struct blocks *blocks, uint32_t section, uint32_t offset,
 				 enum tw_isa isa)
 {
-	uint64_t *number = table_put(&blocks->block_index, (uint64_t)section << 32 | offset, isa);
+	uint32_t bucket = bucket_of(blocks, section, offset);
+	uint32_t number;
 
-	if (!number)
-		return run_out_of_memory(blocks);
-	if (!*number)
-		*number = scan_block(blocks, section, offset, isa);
-	return (uint32_t)*number;
+	if (!bucket)
+		return NO_BLOCK;
+	for (number = blocks->pages.items[bucket]; number;
+	     number = blocks->all.items[number].neighbour)
+		if (blocks->all.items[number].offset == offset &&
+		    blocks->all.items[number].isa == isa)
+			return number;
+	number = scan_block(blocks, section, offset, isa);
+	if (number) {
+		blocks->all.items[number].neighbour = blocks->pages.items[bucket];
+		blocks->pages.items[bucket] = number;
+	}
+	return number;
 }
 
 uint32_t blocks_at(struct blocks *blocks, uint32_t scope, uint64_t position)

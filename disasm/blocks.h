@@ -30,6 +30,7 @@ struct section {
 	const uint8_t *bytes;
 	uint64_t address; /* the ELF virtual address of its start */
 	uint32_t size;
+	uint32_t directory;   /* where its part of the index of blocks begins */
 	uint8_t misalignment; /* the low bits of its run-time address, which BLX depends on */
 	bool waits_are_waypoints;
 };
@@ -45,7 +46,8 @@ struct region {
 
 /* Code up to a waypoint or, rarely, to the end of its section or of a long straight stretch. */
 struct block {
-	uint32_t next[2]; /* for N and E: a block, LINK_UNKNOWN or LINK_OUTSIDE */
+	uint32_t next[2];   /* for N and E: a block, LINK_UNKNOWN or LINK_OUTSIDE */
+	uint32_t neighbour; /* the next in its bucket of the index */
 	uint32_t section;
 	uint32_t offset; /* in the section */
 	int32_t displacement;
@@ -76,7 +78,7 @@ struct blocks {
 	ARRAY(struct block) all;
 	ARRAY(struct section) sections;
 	ARRAY(struct scope) scopes;
-	struct table block_index;
+	ARRAY(uint32_t) pages; /* the index of blocks, as blocks.c lays it out */
 	struct table section_index;
 	struct table view_index;
 	struct table scope_index;

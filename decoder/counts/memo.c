@@ -6,23 +6,23 @@ bool memo_init(struct memo *memo, struct blocks *blocks, size_t size)
 {
 	size = MAX(size, MEMO_WAYS);
 	*memo = (struct memo){ .blocks = blocks,
-			       .steps = pages_new(size * sizeof(*memo->steps)),
+			       .steps = pages_zeroed(size * sizeof(*memo->steps)),
 			       .size = size,
-			       .mask = size - MEMO_WAYS };
+			       .mask = (size - MEMO_WAYS) * sizeof(*memo->steps) };
 	return memo->steps;
 }
 
 bool memo_allow_return_stack(struct memo *memo)
 {
 	if (!memo->effects)
-		memo->effects = pages_new(memo->size * sizeof(*memo->effects));
+		memo->effects = pages_alloc(memo->size * sizeof(*memo->effects));
 	return memo->effects;
 }
 
 void memo_free(struct memo *memo)
 {
-	pages_free(memo->steps, memo->size * sizeof(*memo->steps));
-	pages_free(memo->effects, memo->size * sizeof(*memo->effects));
+	free(memo->steps);
+	free(memo->effects);
 	block_counts_free(&memo->counts);
 }
 
@@ -62,26 +62,35 @@ static void put(struct memo *memo, size_t place, const struct step *step,
 		memo->effects[place] = *effect;
 }
 
+static bool has_key(const struct step *kept, const struct step *step)
+{
+	return kept->start == step->start && kept->atoms == step->atoms &&
+	       (kept->mode & ~STEP_ENDS_AFTER_BRANCH) == step->mode &&
+	       (step->mode & STEP_OPEN || kept->end == step->end);
+}
+
 static bool holds(const struct memo *memo, size_t place, const struct step *step,
 		  const struct return_stack *stack)
 {
-	const struct step *kept = &memo->steps[place];
-
-	return kept->start == step->start && kept->atoms == step->atoms &&
-	       (kept->mode & ~STEP_ENDS_AFTER_BRANCH) == step->mode &&
-	       (step->mode & STEP_OPEN || kept->end == step->end) &&
+	return has_key(&memo->steps[place], step) &&
 	       (!(step->mode & STEP_RETURN_STACK) || effect_applies(&memo->effects[place], stack));
+}
+
+static const struct step *hit(struct memo *memo, size_t place, const struct step *step,
+			      struct return_stack *stack)
+{
+	memo->steps[place].count += step->count;
+	if (step->mode & STEP_RETURN_STACK)
+		effect_apply(&memo->effects[place], stack);
+	return &memo->steps[place];
 }
 
 static const struct step *hit_second(struct memo *memo, size_t first, const struct step *step,
 				     struct return_stack *stack)
 {
-	struct step *second = &memo->steps[first + 1];
+	const struct step *second = hit(memo, first + 1, step, stack);
 	struct stack_effect effect;
 
-	second->count += step->count;
-	if (step->mode & STEP_RETURN_STACK)
-		effect_apply(&memo->effects[first + 1], stack);
 	if (second->count <= memo->steps[first].count)
 		return second;
 
@@ -129,13 +138,25 @@ static const struct step *learn(struct memo *memo, size_t first, const struct st
 	return &memo->steps[place];
 }
 
+static size_t first_place(const struct memo *memo, const struct step *step, uint64_t caller)
+{
+	return (size_t)(memo_place(memo, step->start, step->atoms, step->end, step->mode + caller) -
+			memo->steps);
+}
+
 const struct step *memo_miss(struct memo *memo, const struct step *step, struct return_stack *stack)
 {
-	size_t first = memo_place(memo->mask, step->start, step->atoms, step->end, step->mode,
-				  step->mode & STEP_RETURN_STACK ? stack_top(stack) : 0);
+	size_t first = first_place(memo, step, 0);
 
 	if (holds(memo, first + 1, step, stack))
 		return hit_second(memo, first, step, stack);
+	if (!has_key(&memo->steps[first], step) || !memo->steps[first + 1].mode || !stack->depth)
+		return learn(memo, first, step, stack);
+	/* The same step, returning to yet another caller. Each of those has places of its own. */
+	first = first_place(memo, step, return_stack_peek(stack, 0));
+	for (size_t place = first; place < first + MEMO_WAYS; place++)
+		if (holds(memo, place, step, stack))
+			return hit(memo, place, step, stack);
 	return learn(memo, first, step, stack);
 }
 

@@ -14,7 +14,7 @@ struct memo {
 	struct step *steps;
 	struct stack_effect *effects; /* beside the steps; NULL until a return stack is met */
 	size_t size;
-	uint64_t mask; /* of a hash, giving the index of a first place */
+	uint64_t mask; /* of a hash, giving the byte offset of a first place */
 	struct block_counts counts;
 	struct step unkept; /* the latest step that could be followed but not kept */
 	bool out_of_memory;
@@ -25,22 +25,20 @@ MUST_CHECK bool memo_init(struct memo *memo, struct blocks *blocks, size_t size)
 MUST_CHECK bool memo_allow_return_stack(struct memo *memo);
 void memo_free(struct memo *memo);
 
-/*
- * The first place of a step. end is 0 for an open one. top is the top of the return stack, or 0:
- * a function's steps differ by the caller that they return to.
- */
-static ALWAYS_INLINE size_t memo_place(uint64_t mask, uint64_t start, uint64_t atoms, uint64_t end,
-				       uint64_t mode, uint64_t top)
+/* The first place of a step. end is 0 for an open one. */
+static ALWAYS_INLINE struct step *memo_place(const struct memo *memo, uint64_t start,
+					     uint64_t atoms, uint64_t end, uint64_t mode)
 {
 	const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
-	uint64_t mixed = (atoms + mode) * odd + start + (end << 21 | end >> 43) + (top << 9);
+	uint64_t mixed = (atoms + mode) * odd + start + (end << 21 | end >> 43);
 
-	return (mixed * odd >> 44) & mask;
+	return (struct step *)((uint8_t *)memo->steps + ((mixed * odd >> 39) & memo->mask));
 }
 
-static ALWAYS_INLINE uint64_t stack_top(const struct return_stack *stack)
+static ALWAYS_INLINE struct stack_effect *memo_effect(const struct memo *memo,
+						      const struct step *step)
 {
-	return return_stack_peek(stack, 0) & -(uint64_t)(stack->depth != 0);
+	return &memo->effects[step - memo->steps];
 }
 
 /* Does the stack have the entries that the step returned to? It has no branch to mispredict. */

@@ -12,7 +12,7 @@ enum {
 	PLAN_SIZE = 1024,
 	PLAN_MARGIN = 32, /* a vector's width, by which each pass looks further than the next */
 	PLAN_READS = PLAN_SIZE + 4 * PLAN_MARGIN,
-	MAX_STEP_ATOM_PACKETS = 7, /* before an address; an open step can have one more */
+	MAX_STEP_ATOM_PACKETS = 7,
 	MAX_STEP_SIZE = MAX_STEP_ATOM_PACKETS + 9,
 };
 
@@ -24,8 +24,8 @@ enum {
 };
 
 struct plan {
-	uint8_t sizes[PLAN_SIZE];	 /* above MAX_STEP_SIZE if no address ends the step */
-	uint8_t atom_packets[PLAN_SIZE]; /* if one does */
+	uint8_t sizes[PLAN_SIZE]; /* above MAX_STEP_SIZE if no address ends the step */
+	uint8_t atom_packets[PLAN_SIZE];
 	uint8_t forms[PLAN_SIZE + 3 * PLAN_MARGIN]; /* of an address packet that begins there */
 };
 
@@ -36,6 +36,7 @@ struct plan {
 enum {
 	NOT_AN_ADDRESS = MAX_STEP_SIZE + 1,
 	NONE_NEAR = UINT8_MAX,
+	RUN_TOO_LONG = MAX_STEP_ATOM_PACKETS + NEAREST_SIZE, /* the size of a step with none near */
 };
 
 /* The loops below are written so that compilers vectorise them: fixed counts, and no branches. */

@@ -5,8 +5,7 @@
 #ifndef DECODER_COUNTS_SPRINT_H
 #define DECODER_COUNTS_SPRINT_H
 
-#include "decoder/counts/memo.h"
-#include "decoder/counts/plan.h"
+#include "decoder/counts/batch.h"
 #include "decoder/etm/flow.h"
 
 /* Steps in code that has no image: as common as any other, when a library is not at hand. */
@@ -24,7 +23,7 @@ enum {
 struct sprinter {
 	struct plan plan;
 	const uint8_t *planned; /* the bytes that the plan is of; NULL if there is none */
-	uint64_t addresses[ETM_ADDRESS_HISTORY + PLAN_SIZE]; /* the history, oldest first */
+	struct batch batch;
 	struct memo memo;
 	uint64_t bytes_since_flush;
 	/* The caller reports these, and takes them away. */

@@ -1,5 +1,5 @@
 /*
- * A step is the counting path's unit of trace: up to eight atom packets, and the address packet
+ * A step is the counting path's unit of trace: up to seven atom packets, and the address packet
  * after them if there is one. Programs repeat their steps, so each is counted whenever it occurs
  * but followed through the code only twice: to see that it can be, and to hand out its count.
  */
