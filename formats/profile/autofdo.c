@@ -1,39 +1,42 @@
-/* AutoFDO's text profile, in file offsets, laid out as simpleperf's inject command does. */
-#include "disasm/binary.h"
-#include "formats/profile/writers.h"
+/* AutoFDO's text profile, laid out as simpleperf's inject command does. */
+#include "formats/profile/advice.h"
+#include "formats/profile/rows.h"
+#include "formats/source/lines.h"
 #include "formats/text/escape.h"
 
 enum {
 	BUILD_ID_DIGITS = 40,
-	MAX_LINE_SIZE = 4 * PUT_NUMBER_SIZE,
-};
-
-struct line {
-	uint64_t first;
-	uint64_t second;
-	uint64_t count;
+	/* AutoFDO 0.19 skips compilation units of any later version, and says nothing. */
+	OLD_AUTOFDO_DWARF = 4,
 };
 
 /* The lines of one section, which must be counted before they are written. */
 struct section {
-	ARRAY(struct line) lines;
-	bool unsorted;
+	struct rows rows;
 	const struct tw_binary *binary;
-	struct segment segment; /* the last one that was used */
+	enum autofdo_addresses addresses;
+	struct segment segment; /* the last one that was used; its offset is the number to print */
 };
+
+static uint64_t from_first_segment(const struct tw_binary *binary, const struct segment *segment)
+{
+	return segment->address - binary_load(binary)->segments[0].address;
+}
 
 static bool use_segment_of(struct section *section, uint64_t address)
 {
 	const struct segment *segment = binary_segment(section->binary, address);
 
-	/* No consumer reads a plain image, so its offsets would mean nothing: it keeps addresses.
-	 */
-	if (!binary_load(section->binary)->is_elf)
+	/* No consumer reads a plain image, so it keeps its addresses. */
+	if (!binary_load(section->binary)->is_elf) {
 		section->segment = (struct segment){ .size = UINT64_MAX };
-	else if (segment && segment->executable)
-		section->segment = *segment;
-	else
+		return true;
+	}
+	if (!segment || !segment->executable)
 		return false;
+	section->segment = *segment;
+	if (section->addresses == AUTOFDO_FIRST_SEGMENT)
+		section->segment.offset = from_first_segment(section->binary, segment);
 	return true;
 }
 
@@ -47,39 +50,15 @@ static ALWAYS_INLINE bool to_offset(struct section *section, uint64_t address, u
 	return true;
 }
 
-static int compare_lines(const void *left, const void *right)
-{
-	const struct line *a = left;
-	const struct line *b = right;
-
-	return a->first != b->first ? COMPARE(a->first, b->first) : COMPARE(a->second, b->second);
-}
-
-/* Appends a line, for which there is room, or adds it to an equal one just before. */
-static ALWAYS_INLINE void add_line(struct section *section, struct line line)
-{
-	if (section->lines.count) {
-		struct line *last = ARRAY_LAST(&section->lines);
-		int order = compare_lines(last, &line);
-
-		if (!order) {
-			last->count = add_saturating(last->count, line.count);
-			return;
-		}
-		section->unsorted |= order > 0;
-	}
-	section->lines.items[section->lines.count++] = line;
-}
-
 static void add_ranges(struct section *section, const struct tw_binary_counts *counts)
 {
 	for (size_t i = 0; i < counts->range_count; i++) {
 		const struct tw_range_count *range = &counts->ranges[i];
-		struct line line = { .count = range->count };
+		struct row row = { .count = range->count };
 
-		if (to_offset(section, range->start, &line.first) &&
-		    to_offset(section, range->last, &line.second))
-			add_line(section, line);
+		if (to_offset(section, range->start, &row.first) &&
+		    to_offset(section, range->last, &row.second))
+			rows_add(&section->rows, row);
 	}
 }
 
@@ -103,17 +82,18 @@ static void add_edges(struct section *section, const struct tw_branch_count *edg
 	if (!to_offset(section, edges->from, &from))
 		return;
 	if (count == 1) {
-		add_line(section, (struct line){ from, target_of(section, edges), edges->count });
+		rows_add(&section->rows,
+			 (struct row){ from, target_of(section, edges), edges->count, 0 });
 		return;
 	}
 	for (size_t i = 0; i < count; i++)
 		if (!target_of(section, &edges[i]))
-			add_line(section, (struct line){ from, 0, edges[i].count });
+			rows_add(&section->rows, (struct row){ from, 0, edges[i].count, 0 });
 	for (size_t i = 0; i < count; i++) {
 		uint64_t to = target_of(section, &edges[i]);
 
 		if (to)
-			add_line(section, (struct line){ from, to, edges[i].count });
+			rows_add(&section->rows, (struct row){ from, to, edges[i].count, 0 });
 	}
 }
 
@@ -128,36 +108,6 @@ static void add_branches(struct section *section, const struct tw_binary_counts 
 	}
 }
 
-/* Counts come in the order of addresses, which is that of offsets in all but odd files. */
-static void sort_lines(struct section *section)
-{
-	size_t count = section->lines.count;
-
-	ARRAY_SORT(&section->lines, compare_lines);
-	section->lines.count = 0;
-	for (size_t i = 0; i < count; i++)
-		add_line(section, section->lines.items[i]);
-	section->unsorted = false;
-}
-
-/* Writes the section and empties it. */
-static ALWAYS_INLINE void write_section(struct out *out, struct section *section,
-					const char *separator)
-{
-	if (section->unsorted)
-		sort_lines(section);
-	out_decimal(out, section->lines.count);
-	out_char(out, '\n');
-	ARRAY_FOR(line, &section->lines) {
-		char *at = put_hex(out_reserve(out, MAX_LINE_SIZE), line->first);
-
-		at = put_hex(put_text(at, separator), line->second);
-		at = put_decimal(put_text(at, ":"), line->count);
-		out_commit(out, put_text(at, "\n"));
-	}
-	section->lines.count = 0;
-}
-
 static void write_identity(struct out *out, const struct tw_binary *binary)
 {
 	const char *build_id = tw_binary_build_id(binary);
@@ -170,20 +120,20 @@ static void write_identity(struct out *out, const struct tw_binary *binary)
 	out_text(out, "\n\n");
 }
 
-static bool write_binary(struct out *out, const struct tw_binary_counts *counts)
+static enum tw_status write_binary(struct out *out, const struct profile *profile,
+				   const struct tw_binary_counts *counts, struct tw_error *error)
 {
-	struct section section = { .binary = counts->binary };
+	struct section section = { .binary = counts->binary, .addresses = profile->addresses };
 
-	if (!ARRAY_RESERVE(&section.lines, MAX(counts->range_count, counts->branch_count) + 1))
-		return false;
+	if (!ARRAY_RESERVE(&section.rows.list, MAX(counts->range_count, counts->branch_count) + 1))
+		return FAIL(error, TW_ENOMEM, "out of memory");
 	add_ranges(&section, counts);
-	write_section(out, &section, "-");
+	rows_write_counted(out, &section.rows, "-");
 	out_text(out, "0\n"); /* single addresses, which only sampling gives */
 	add_branches(&section, counts);
-	write_section(out, &section, "->");
+	rows_write_counted(out, &section.rows, "->");
 	write_identity(out, counts->binary);
-	ARRAY_FREE(&section.lines);
-	return true;
+	return rows_finish(&section.rows, error);
 }
 
 enum tw_status write_autofdo(struct out *out, const struct profile *profile, struct tw_error *error)
@@ -194,7 +144,54 @@ enum tw_status write_autofdo(struct out *out, const struct profile *profile, str
 			out,
 			"// Please split this file. AutoFDO only accepts profile for one binary.\n");
 	for (size_t i = 0; i < profile->count; i++)
-		if (!write_binary(out, &profile->binaries[i]))
-			return FAIL(error, TW_ENOMEM, "out of memory");
+		TRY(write_binary(out, profile, &profile->binaries[i], error));
 	return TW_OK;
+}
+
+static bool conventions_differ(const struct tw_binary *binary)
+{
+	const struct binary_image *image = binary_load(binary);
+
+	for (size_t i = 0; i < image->segment_count; i++) {
+		const struct segment *segment = &image->segments[i];
+
+		if (segment->executable && segment->offset != from_first_segment(binary, segment))
+			return true;
+	}
+	return false;
+}
+
+void advise_autofdo(struct out *notes, const struct profile *profile, const char *path)
+{
+	const struct tw_binary *binary = profile->binaries->binary;
+
+	if (profile->count > 1) {
+		out_format(notes,
+			   "warning: the profile holds %zu binaries, and AutoFDO reads one; choose "
+			   "with --binary REGEX, or write a file for each with -o DIR/\n",
+			   profile->count);
+		return;
+	}
+	/* This is the default format, and a profile of plain code is not meant for AutoFDO. */
+	if (!binary_load(binary)->is_elf || !advise_of_dwarf(notes, binary, "AutoFDO"))
+		return;
+	if (source_dwarf_version(binary) > OLD_AUTOFDO_DWARF)
+		advise_warning(
+			notes, binary,
+			"has DWARF 5, which AutoFDO 0.19 (Debian 12's) silently skips; build "
+			"with -gdwarf-4, or use --format llvm-profgen");
+	if (conventions_differ(binary))
+		advise_warning(
+			notes, binary,
+			profile->addresses == AUTOFDO_FILE_OFFSET
+				? "has a layout for which AutoFDO 0.19 (Debian 12's) needs "
+				  "--addresses first-segment; these file offsets suit current "
+				  "AutoFDO"
+				: "has a layout for which current AutoFDO needs --addresses "
+				  "file-offset; these addresses suit AutoFDO 0.19");
+	advise_command(notes, "create_llvm_prof --profiler=text");
+	advise_argument(notes, "--profile=", path);
+	advise_argument(notes, "--binary=", binary_debug_file(binary));
+	advise_result(notes, "--out=", binary, ".prof");
+	out_char(notes, '\n');
 }

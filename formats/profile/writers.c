@@ -1,10 +1,14 @@
 #include "formats/profile/writers.h"
 
+/* clang-format off */
 static const struct profile_writer writers[] = {
-	{ .name = "autofdo", .extension = ".autofdo.txt", .write = write_autofdo },
-	{ .name = "lcov", .extension = ".info", .write = write_lcov, .needs_lines = true },
-	{ .name = "jsonl", .extension = ".jsonl", .write = write_profile_jsonl },
+	{ "autofdo", ".autofdo.txt", write_autofdo, advise_autofdo, .needs_layout = true },
+	{ "llvm-profgen", ".profgen.txt", write_profgen, advise_profgen, .one_binary = true },
+	{ "bolt", ".bolt.txt", write_bolt, advise_bolt, .one_binary = true },
+	{ "lcov", ".info", .write = write_lcov, .needs_lines = true },
+	{ "jsonl", ".jsonl", .write = write_profile_jsonl },
 };
+/* clang-format on */
 
 const struct profile_writer *profile_writer_at(size_t index)
 {

@@ -2,26 +2,40 @@
 #ifndef FORMATS_PROFILE_WRITERS_H
 #define FORMATS_PROFILE_WRITERS_H
 
-#include "base/status.h"
+#include "formats/profile/arrivals.h"
 #include "formats/text/out.h"
 
 #include <tracewalk/counts.h>
+
+/* What the numbers in an AutoFDO profile are. Its releases differ. */
+enum autofdo_addresses {
+	AUTOFDO_FILE_OFFSET,
+	AUTOFDO_FIRST_SEGMENT, /* virtual addresses less that of the first PT_LOAD */
+};
 
 /* What goes into one file. */
 struct profile {
 	const struct tw_binary_counts *binaries; /* in the order of their paths */
 	size_t count;
+	const struct arrivals *arrivals; /* from every binary, chosen or not; may be NULL */
+	enum autofdo_addresses addresses;
 };
 
 /* A failure to write is the stream's to tell, not the status's. */
 typedef enum tw_status profile_write_fn(struct out *out, const struct profile *profile,
 					struct tw_error *error);
 
+/* Lines for the user about a profile that was written to path: warnings, and what to run next. */
+typedef void profile_advise_fn(struct out *notes, const struct profile *profile, const char *path);
+
 struct profile_writer {
 	const char *name;
 	const char *extension; /* of its files in a folder */
 	profile_write_fn *write;
-	bool needs_lines; /* it is given only binaries that have debug information */
+	profile_advise_fn *advise; /* may be NULL */
+	bool needs_lines;	   /* it is given only binaries that have debug information */
+	bool one_binary;	   /* its files hold just one, with the arrivals from the others */
+	bool needs_layout;	   /* its addresses depend on the segments of the binary */
 };
 
 /* Writer number index, or NULL past the last. The first is the default. */
@@ -29,6 +43,11 @@ const struct profile_writer *profile_writer_at(size_t index);
 
 profile_write_fn write_autofdo;
 profile_write_fn write_lcov;
+profile_write_fn write_bolt;
+profile_write_fn write_profgen;
 profile_write_fn write_profile_jsonl;
+profile_advise_fn advise_autofdo;
+profile_advise_fn advise_bolt;
+profile_advise_fn advise_profgen;
 
 #endif

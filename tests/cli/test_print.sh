@@ -93,7 +93,8 @@ expect_status 0 tracewalk dump --raw port.bin --framing tpiu
 expect_match out '^000010 .* raw +0x10: (00 ){11}80 70$'
 
 expect_status 0 tracewalk profile trace.bin --elf app
-expect_text err </dev/null
+expect_match err 'warning: app has no debug information'
+expect_equal 'lines of advice' "$(wc -l <err)" 1
 expect_text out <<'END'
 5
 400-404:3

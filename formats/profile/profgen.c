@@ -1,0 +1,36 @@
+/*
+ * llvm-profgen's unsymbolized profile, in virtual addresses. It has no room for a comment. A branch
+ * that was not taken needs no line, because the range after it has its own count.
+ */
+#include "formats/profile/advice.h"
+#include "formats/profile/rows.h"
+
+enum tw_status write_profgen(struct out *out, const struct profile *profile, struct tw_error *error)
+{
+	struct rows rows = { 0 };
+
+	rows_add_ranges(&rows, profile->binaries);
+	rows_write_counted(out, &rows, "-");
+	rows_add_edges(&rows, profile, profile->binaries);
+	rows_write_counted(out, &rows, "->");
+	return rows_finish(&rows, error);
+}
+
+void advise_profgen(struct out *notes, const struct profile *profile, const char *path)
+{
+	const struct tw_binary *binary = profile->binaries->binary;
+
+	if (!advise_of_file(notes, binary, "llvm-profgen") ||
+	    !advise_of_dwarf(notes, binary, "llvm-profgen"))
+		return;
+
+	const char *file = binary_load(binary)->file;
+
+	advise_command(notes, "llvm-profgen --use-offset=0");
+	advise_argument(notes, "--unsymbolized-profile=", path);
+	advise_argument(notes, "--binary=", file);
+	if (strcmp(binary_debug_file(binary), file) != 0)
+		advise_argument(notes, "--debug-binary=", binary_debug_file(binary));
+	advise_result(notes, "--output=", binary, ".prof");
+	out_char(notes, '\n');
+}

@@ -1,0 +1,82 @@
+/* What the compilers' formats are made of: counted pairs of addresses, sorted and without repeats.
+ */
+#ifndef FORMATS_PROFILE_ROWS_H
+#define FORMATS_PROFILE_ROWS_H
+
+#include "formats/profile/writers.h"
+
+enum {
+	MAX_ROW_SIZE = 5 * PUT_NUMBER_SIZE
+};
+
+struct row {
+	uint64_t first;
+	uint64_t second;
+	uint64_t count;
+	uint64_t mispredicted;
+};
+
+/* All zeros is an empty one. When memory runs out, failed is set and stays set. */
+struct rows {
+	ARRAY(struct row) list;
+	bool unsorted;
+	bool failed;
+};
+
+static inline int compare_rows(const void *left, const void *right)
+{
+	const struct row *a = left;
+	const struct row *b = right;
+
+	return a->first != b->first ? COMPARE(a->first, b->first) : COMPARE(a->second, b->second);
+}
+
+/* Appends a row, or adds it to an equal one just before. One without a count is dropped. */
+static ALWAYS_INLINE void rows_add(struct rows *rows, struct row row)
+{
+	if (!row.count)
+		return;
+	if (rows->list.count) {
+		struct row *last = ARRAY_LAST(&rows->list);
+		int order = compare_rows(last, &row);
+
+		if (!order) {
+			last->count = add_saturating(last->count, row.count);
+			last->mispredicted = add_saturating(last->mispredicted, row.mispredicted);
+			return;
+		}
+		rows->unsorted |= order > 0;
+	}
+	rows->failed |= !ARRAY_PUSH(&rows->list, row);
+}
+
+void rows_sort(struct rows *rows);
+
+/* Adds a binary's ranges, from their first instruction to their last. */
+void rows_add_ranges(struct rows *rows, const struct tw_binary_counts *counts);
+
+/* Adds the taken edges that leave or enter a binary. An end in another binary is 0. */
+void rows_add_edges(struct rows *rows, const struct profile *profile,
+		    const struct tw_binary_counts *counts);
+
+/* Writes the number of rows and then "first<separator>second:count" for each, and empties them. */
+static ALWAYS_INLINE void rows_write_counted(struct out *out, struct rows *rows,
+					     const char *separator)
+{
+	rows_sort(rows);
+	out_decimal(out, rows->list.count);
+	out_char(out, '\n');
+	ARRAY_FOR(row, &rows->list) {
+		char *at = put_hex(out_reserve(out, MAX_ROW_SIZE), row->first);
+
+		at = put_hex(put_text(at, separator), row->second);
+		at = put_decimal(put_text(at, ":"), row->count);
+		out_commit(out, put_text(at, "\n"));
+	}
+	rows->list.count = 0;
+}
+
+/* Frees them. Returns TW_OK or, if memory ever ran out, TW_ENOMEM. */
+MUST_CHECK enum tw_status rows_finish(struct rows *rows, struct tw_error *error);
+
+#endif
