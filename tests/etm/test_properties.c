@@ -8,8 +8,10 @@
 
 static uint64_t rounds = 1;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): seed is a name that the macro declares. */
 #define FOR_SEEDS(seed, first, count) \
 	for (uint64_t seed = (first); seed < (first) + (count)*rounds; seed++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static void make(struct scenario *scenario, uint64_t seed)
 {

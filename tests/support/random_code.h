@@ -31,8 +31,8 @@ struct random_block {
 struct random_code {
 	uint64_t address;
 	struct bytes bytes;
-	ARRAY(struct random_block)
-		blocks; /* in the order of addresses; the last cannot fall through */
+	/* In the order of addresses. The last cannot fall through. */
+	ARRAY(struct random_block) blocks;
 };
 
 struct random_code_opts {
