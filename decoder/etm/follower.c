@@ -196,7 +196,8 @@ static const char *pop_target(struct follower *follower)
 		arrive(follower, state->branch.prediction);
 	} else if (state->stack.depth) {
 		arrive(follower, return_stack_pop(&state->stack));
-	} else if (state->stack_incomplete) {
+	} else if (state->stack_incomplete || state->pushes_suspended) {
+		/* Just after a sync point the fault lies before it, and its address is due. */
 		emit(follower, TW_ELEMENT_GAP)->gap = (struct tw_gap){
 			.reason = TW_LOSS_BAD_FLOW,
 			.detail = "the return stack was lost in code that could not be followed",
