@@ -83,11 +83,8 @@ static bool open_writer(struct recording *recording, bool timed)
 
 	source.attr.exclude_kernel = source.attr.exclude_hv = true;
 	source.attr.mmap = source.attr.mmap2 = source.attr.comm = source.attr.task = true;
-	if (timed) {
+	if (timed)
 		source.attr.sample_type |= PERF_SAMPLE_TIME;
-		source.attr.use_clockid = true;
-		source.attr.clockid = CLOCK_MONOTONIC;
-	}
 	recording->writer =
 		perf_writer_new(recording->opts->file, &(struct perf_file_opts){
 							       .name = recording->opts->file_name,
