@@ -3,7 +3,7 @@
 #include "base/sort.h"
 #include "disasm/binary.h"
 #include "formats/report/cells.h"
-#include "formats/report/listing.h"
+#include "formats/report/matches.h"
 #include "formats/source/demangle.h"
 #include "formats/source/text.h"
 #include "formats/text/escape.h"
@@ -17,19 +17,10 @@ enum {
 	MAX_TARGETS_SHOWN = 4,	/* of an indirect branch */
 };
 
-struct match {
-	const struct listing *listing;
-	const struct tw_symbol *symbol;
-	uint64_t instructions;
-	uint64_t highest_count;
-	size_t serial;
-};
-
 struct annotation {
 	const struct report *report;
 	struct out *out;
-	struct listing *listings; /* one a binary; made only where the name is found */
-	ARRAY(struct match) matches;
+	struct matches matches;
 	struct source_lines lines;
 	struct source_texts texts;
 	struct sheet sheet; /* unless the format is text */
@@ -50,73 +41,6 @@ static const struct sheet_column columns[] = {
 static const struct tw_binary *binary_of(const struct match *match)
 {
 	return match->listing->executed.counts->binary;
-}
-
-/* Is it the name, but for spaces, which people place as they like, and a clone's suffix? */
-static bool reads_as(const char *candidate, const char *name)
-{
-	for (;; candidate++, name++) {
-		candidate += strspn(candidate, " ");
-		name += strspn(name, " ");
-		if (!*name)
-			return !*candidate || *candidate == '.' ||
-			       !strncmp(candidate, "[clone", strlen("[clone"));
-		if (*candidate != *name)
-			return false;
-	}
-}
-
-static bool has_name(const struct tw_symbol *symbol, const char *name)
-{
-	struct demangled room;
-
-	return reads_as(symbol->name, name) || reads_as(demangle(symbol->name, &room), name) ||
-	       reads_as(demangle_briefly(symbol->name, &room), name);
-}
-
-static enum tw_status add_match(struct annotation *annotation, size_t binary,
-				const struct tw_symbol *symbol)
-{
-	struct listing *listing = &annotation->listings[binary];
-	struct match match = { listing, symbol, .serial = annotation->matches.count };
-
-	if (!listing->executed.counts)
-		TRY(listing_init(listing, &annotation->report->binaries[binary]));
-	for (const struct counted_instruction *at =
-		     executed_from(&listing->executed, symbol->address);
-	     at && at <= ARRAY_LAST(&listing->executed.instructions) &&
-	     at->address - symbol->address < symbol->size;
-	     at++) {
-		match.instructions = add_saturating(match.instructions, at->count);
-		match.highest_count = MAX(match.highest_count, at->count);
-	}
-	return ARRAY_PUSH(&annotation->matches, match) ? TW_OK : TW_ENOMEM;
-}
-
-/* A function is known by one name, but the user may give an alias of it. */
-static const struct tw_symbol *aliased(const struct tw_binary *binary, const char *name)
-{
-	const struct tw_symbol *symbol;
-	uint64_t value;
-
-	if (!binary_symbol_value(binary, name, &value))
-		return NULL;
-	symbol = tw_binary_symbol(binary, value);
-	return symbol && symbol->address == (value & ~BIT(0)) ? symbol : NULL;
-}
-
-static enum tw_status find_matches(struct annotation *annotation, const char *name)
-{
-	for (size_t i = 0; i < annotation->report->binary_count; i++) {
-		const struct tw_binary *binary = annotation->report->binaries[i].binary;
-		const struct tw_symbol *alias = aliased(binary, name);
-		const struct tw_symbol *symbol;
-
-		for (size_t j = 0; (symbol = binary_symbol_at(binary, j)); j++)
-			if (symbol == alias || has_name(symbol, name))
-				TRY(add_match(annotation, i, symbol));
-	}
-	return annotation->matches.count ? TW_OK : TW_END;
 }
 
 static enum tw_status text_of(const struct match *match, const struct listing_item *item,
@@ -339,22 +263,13 @@ static enum tw_status print_function(struct annotation *annotation, const struct
 	return TW_OK;
 }
 
-static int compare_matches(const void *left, const void *right)
-{
-	const struct match *a = left, *b = right;
-
-	return a->instructions != b->instructions ? COMPARE(b->instructions, a->instructions)
-						  : COMPARE(a->serial, b->serial);
-}
-
 static enum tw_status print_matches(struct annotation *annotation)
 {
 	const struct report *report = annotation->report;
-	size_t all = annotation->matches.count;
+	size_t all = annotation->matches.list.count;
 	size_t ran = 0;
 
-	ARRAY_SORT(&annotation->matches, compare_matches);
-	ARRAY_FOR(match, &annotation->matches)
+	ARRAY_FOR(match, &annotation->matches.list)
 		ran += match->instructions > 0;
 
 	size_t listed = ran ? ran : all;
@@ -364,7 +279,7 @@ static enum tw_status print_matches(struct annotation *annotation)
 	for (size_t i = 0; i < shown; i++) {
 		if (i && report->format == SHEET_TEXT)
 			out_char(report->out, '\n');
-		TRY(print_function(annotation, &annotation->matches.items[i]));
+		TRY(print_function(annotation, &annotation->matches.list.items[i]));
 	}
 	sheet_end(&annotation->sheet);
 	if (shown < all && report->format == SHEET_TEXT)
@@ -376,23 +291,12 @@ static enum tw_status print_matches(struct annotation *annotation)
 
 enum tw_status report_annotation(const struct report *report, const char *name)
 {
-	struct annotation annotation = {
-		.report = report,
-		.out = report->out,
-		.listings = calloc(report->binary_count, sizeof(struct listing)),
-	};
-
-	if (!annotation.listings)
-		return TW_ENOMEM;
-
-	enum tw_status status = find_matches(&annotation, name);
+	struct annotation annotation = { .report = report, .out = report->out };
+	enum tw_status status = matches_find(&annotation.matches, report, name);
 
 	if (status == TW_OK)
 		status = print_matches(&annotation);
-	for (size_t i = 0; i < report->binary_count; i++)
-		listing_free(&annotation.listings[i]);
-	free(annotation.listings);
-	ARRAY_FREE(&annotation.matches);
+	matches_free(&annotation.matches);
 	source_texts_free(&annotation.texts);
 	source_lines_free(&annotation.lines);
 	return status;

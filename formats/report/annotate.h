@@ -5,10 +5,8 @@
 #include "formats/report/report.h"
 
 /*
- * Lists the functions of a name, the busiest first, as many as the limit allows. The name is a
- * symbol, or is demangled, with or without parameters; it covers clones such as name.cold. Those
- * that never ran are listed only if none did. Returns TW_OK, TW_END if no function has the name,
- * or TW_ENOMEM.
+ * Lists the functions that matches_find() finds for a name, as many as the limit allows. Those that
+ * never ran are listed only if none did. Returns TW_OK, TW_END if there is none, or TW_ENOMEM.
  */
 MUST_CHECK enum tw_status report_annotation(const struct report *report, const char *name);
 

@@ -65,6 +65,11 @@ static enum tw_status add_function(struct survey *survey, const char *name,
 							.name = name });
 }
 
+static bool is_described(const struct function_copy *copy)
+{
+	return copy && copy->name && copy->declared.file;
+}
+
 /* Assembly, and code with split DWARF, has functions that only symbols tell of. */
 static enum tw_status note_instruction(struct survey *survey, struct source_position position,
 				       const struct counted_instruction *instruction)
@@ -72,7 +77,7 @@ static enum tw_status note_instruction(struct survey *survey, struct source_posi
 	const struct function_copy *copy =
 		function_copies_at(&survey->copies, instruction->address);
 	const struct tw_symbol *symbol =
-		copy ? NULL : tw_binary_symbol(survey->binary, instruction->address);
+		is_described(copy) ? NULL : tw_binary_symbol(survey->binary, instruction->address);
 
 	if (symbol && symbol->address == instruction->address)
 		TRY(add_function(survey, symbol->name, position,
@@ -135,7 +140,7 @@ static enum tw_status note_copy(struct survey *survey, const struct function_cop
 
 	uint64_t entries = entries_of(survey, copy);
 
-	if (copy->name && copy->declared.file) {
+	if (is_described(copy)) {
 		TRY(add_function(survey, copy->name, copy->declared, entries));
 		TRY(note_line(survey, copy, copy->declared, entries));
 	}

@@ -53,7 +53,11 @@ bool debug_info_is_live(const struct debug_info *info, uint64_t start)
 {
 	const struct segment *segment = binary_segment(info->binary, start);
 
-	return segment && segment->executable && (start || tw_binary_symbol(info->binary, 0));
+	if (!segment || !segment->executable)
+		return false;
+	/* What a Cortex-M has at 0 is its vector table. */
+	return start ||
+	       (tw_binary_symbol(info->binary, 0) && !binary_load(info->binary)->m_profile);
 }
 
 /* By the unit's own ranges, because clang writes no .debug_aranges. */

@@ -19,7 +19,34 @@ static const char *read_row(Dwarf_Lines *rows, size_t index, struct source_line 
 	return dwarf_linesrc(row, NULL, NULL);
 }
 
-static enum tw_status read_unit(struct source_lines *lines, struct debug_unit *unit)
+static int note_discarded(Dwarf_Die *function, void *reach)
+{
+	Dwarf_Addr base, start, end;
+
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(function, at, &base, &start, &end)) > 0;)
+		if (!start)
+			*(uint64_t *)reach = MAX(*(uint64_t *)reach, end);
+	return DWARF_CB_OK;
+}
+
+/*
+ * The lines of functions that the linker discarded run from address 0, and libdw mixes them with
+ * those of any real code there. Below the address returned, no line can be believed.
+ */
+static uint64_t reach_of_discarded(const struct debug_info *info, struct debug_unit *unit,
+				   Dwarf_Lines *rows)
+{
+	uint64_t reach = 0;
+	Dwarf_Addr lowest;
+
+	if (!dwarf_lineaddr(dwarf_onesrcline(rows, 0), &lowest) && !lowest &&
+	    !debug_info_is_live(info, 0))
+		(void)dwarf_getfuncs(&unit->die, note_discarded, &reach, 0);
+	return reach;
+}
+
+static enum tw_status read_unit(struct source_lines *lines, const struct debug_info *info,
+				struct debug_unit *unit)
 {
 	struct source_line line = { 0 };
 	const char *latest_name = NULL;
@@ -31,10 +58,13 @@ static enum tw_status read_unit(struct source_lines *lines, struct debug_unit *u
 	unit->has_been_read = true;
 	if (dwarf_getsrclines(&unit->die, &rows, &count))
 		return TW_OK;
+
+	uint64_t doubtful = reach_of_discarded(info, unit, rows);
+
 	for (size_t i = 0; i + 1 < count; i++) {
 		const char *name = read_row(rows, i, &line);
 
-		if (!name)
+		if (!name || line.start < doubtful)
 			continue;
 		if (name != latest_name)
 			line.file = source_paths_add(&lines->paths, unit->folder, name);
@@ -61,12 +91,13 @@ static struct source_line clipped(struct source_line line, const struct unit_ran
 	return line;
 }
 
-static enum tw_status find_in_range(struct source_lines *lines, struct debug_unit *unit,
+static enum tw_status find_in_range(struct source_lines *lines, const struct debug_info *info,
 				    const struct unit_range *range, struct source_line *line)
 {
+	struct debug_unit *unit = &info->units.items[range->unit];
 	size_t index;
 
-	TRY(read_unit(lines, unit));
+	TRY(read_unit(lines, info, unit));
 	index = line_after(unit, line->start);
 	if (index == unit->lines.count)
 		line->end = range->end;
@@ -92,7 +123,7 @@ enum tw_status source_lines_find(struct source_lines *lines, const struct tw_bin
 		return TW_OK;
 	range = &info->ranges.items[index];
 	if (range->start <= address)
-		return find_in_range(lines, &info->units.items[range->unit], range, line);
+		return find_in_range(lines, info, range, line);
 	line->end = range->start;
 	return TW_OK;
 }
@@ -119,7 +150,7 @@ enum tw_status source_lines_walk(struct source_lines *lines, const struct tw_bin
 	ARRAY_FOR(range, &info->ranges) {
 		struct debug_unit *unit = &info->units.items[range->unit];
 
-		TRY(read_unit(lines, unit));
+		TRY(read_unit(lines, info, unit));
 		TRY(walk_range(unit, range, visit, context));
 	}
 	return TW_OK;

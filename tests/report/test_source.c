@@ -92,7 +92,7 @@ TEST(reads_lines_of_text)
 
 static enum tw_status note_line(void *context, const struct source_line *line)
 {
-	*(uint64_t *)context |= BIT(line->number);
+	*(uint64_t *)context |= BIT(MIN(line->number, 63));
 	return TW_OK;
 }
 
@@ -153,6 +153,25 @@ TEST(finds_lines_in_what_compilers_write)
 	}
 }
 
-RUN_TESTS(cmocka_unit_test(demangles), cmocka_unit_test(leaves_huge_names_mangled),
+TEST(gives_no_line_of_discarded_code)
+{
+	run_in_scratch(
+		"{ echo 'volatile int v; void _start(void) { for (;;) v++; } void gone(void) {';"
+		"yes 'v++;' | head -n 300; echo '}'; } >gone.c && aarch64-linux-gnu-gcc -g "
+		"-nostdlib -pie -ffunction-sections -Wl,--gc-sections gone.c -o gone");
+
+	struct tw_binary *binary = binary_from_elf(scratch_path("gone"));
+	struct source_lines lines = { 0 };
+	uint64_t seen = 0;
+
+	assert_int_equal(source_dwarf_version(binary), 5);
+	REQUIRE_OK(source_lines_walk(&lines, binary, note_line, &seen));
+	assert_int_equal(seen & ~BIT(1), 0);
+	source_lines_free(&lines);
+	binary_release(binary);
+}
+
+RUN_TESTS(cmocka_unit_test(gives_no_line_of_discarded_code), cmocka_unit_test(demangles),
+	  cmocka_unit_test(leaves_huge_names_mangled),
 	  cmocka_unit_test(tidies_paths_and_keeps_each_once), cmocka_unit_test(reads_lines_of_text),
 	  cmocka_unit_test(finds_lines_in_what_compilers_write))
