@@ -2,7 +2,8 @@
 set(plugin_folder lib/tracewalk)
 
 # QEMU loads this, and has no sanitizer's run-time library.
-add_library(tracewalk_qemu MODULE plugin/plugin.c plugin/regions.c plugin/sender.c ../base/array.c)
+add_library(tracewalk_qemu MODULE plugin/plugin.c plugin/regions.c plugin/sender.c ../base/array.c
+	../base/pages.c)
 target_include_directories(tracewalk_qemu PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(tracewalk_qemu PRIVATE Threads::Threads)
 target_compile_options(tracewalk_qemu PRIVATE -fno-sanitize=all)
