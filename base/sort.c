@@ -90,3 +90,25 @@ bool sort_by_first_word(void *items, size_t count, size_t item_size,
 	}
 	return true;
 }
+
+void sort_first(void *items, size_t count, size_t item_size, size_t wanted,
+		int (*compare)(const void *, const void *))
+{
+	uint8_t *bytes = items;
+	const uint8_t *worst = NULL; /* of the best so far */
+	size_t kept = 0;
+
+	if (!count || !wanted)
+		return;
+	for (size_t i = 0; i < count; i++) {
+		if (worst && compare(bytes + i * item_size, worst) >= 0)
+			continue;
+		memmove(bytes + kept++ * item_size, bytes + i * item_size, item_size);
+		if (kept / 2 == wanted) {
+			qsort(items, kept, item_size, compare);
+			kept = wanted;
+			worst = bytes + (wanted - 1) * item_size;
+		}
+	}
+	qsort(items, kept, item_size, compare);
+}

@@ -20,4 +20,8 @@ MUST_CHECK bool sort_by_first_word(void *items, size_t count, size_t item_size,
 	     (index) = first_ + (past_ - first_) / 2, first_ < past_;) \
 	(is_before) ? (first_ = (index) + 1) : (past_ = (index))
 
+/* Puts the first wanted items of qsort()'s order at the front. The others are overwritten. */
+void sort_first(void *items, size_t count, size_t item_size, size_t wanted,
+		int (*compare)(const void *, const void *));
+
 #endif

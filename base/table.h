@@ -46,6 +46,21 @@ static inline uint64_t *table_find(const struct table *table, uint64_t a, uint64
 uint64_t *table_put(struct table *table, uint64_t a, uint64_t b);
 
 /*
+ * For a table that holds 1 + an index into an array: that number for a key. If the key is new, the
+ * remaining arguments are pushed as its item. 0 if memory ran out.
+ */
+#define TABLE_NUMBER(table, a, b, array, ...)                                           \
+	__extension__({                                                                 \
+		uint64_t *numbered = table_find(table, a, b);                           \
+                                                                                        \
+		if (UNLIKELY(!numbered))                                                \
+			numbered = table_put(table, a, b);                              \
+		if (UNLIKELY(numbered && !*numbered) && ARRAY_PUSH(array, __VA_ARGS__)) \
+			*numbered = (array)->count;                                     \
+		numbered ? (size_t)*numbered : 0;                                       \
+	})
+
+/*
  * A string as a key: two independent 64-bit hashes, table_put(table, key.a, key.b). A table whose
  * strings come from the input must still compare them.
  */

@@ -1,6 +1,7 @@
 #include "cli/counting.h"
 
 #include "cli/losses.h"
+#include "decoder/spe/records.h"
 #include "formats/source/lines.h"
 
 static bool has_trace(const struct tw_capture *capture)
@@ -17,6 +18,7 @@ static bool count_capture(struct job *job, struct counting *counting, const char
 			  const struct tw_capture *capture)
 {
 	counting->has_trace |= has_trace(capture);
+	counting->has_spe |= capture_has_spe(capture);
 	/* The filter may match in another input. */
 	if (!job_check_filters(job, path, capture))
 		return true;
@@ -33,10 +35,11 @@ static bool count_capture(struct job *job, struct counting *counting, const char
 
 static bool count_input(struct job *job, struct counting *counting, const char *path)
 {
-	struct tw_capture *capture = NULL;
-	bool done =
-		job_open_input(job, path, &capture) && count_capture(job, counting, path, capture);
+	struct tw_capture *capture = counting->first;
+	bool done = (capture || job_open_input(job, path, &capture)) &&
+		    count_capture(job, counting, path, capture);
 
+	counting->first = NULL;
 	tw_capture_free(capture);
 	return done;
 }
@@ -56,6 +59,9 @@ static const char *cause_of_no_counts(const struct job *job, const struct counti
 	if (job->decode.filters || job->decode.buffer)
 		return "the filter matched nothing that ran; 'tracewalk info' lists the buffers, "
 		       "CPUs and threads";
+	if (counting->has_spe)
+		return "no SPE record is of a branch that retired; record with "
+		       "-e arm_spe_0/branch_filter=1/";
 	return "the trace shows no instruction being run; 'tracewalk dump --packets' shows what it "
 	       "holds";
 }
@@ -117,6 +123,7 @@ bool check_source_lines(const struct job *job, struct counting *counting, bool a
 
 void counting_free(struct counting *counting)
 {
+	tw_capture_free(counting->first);
 	ARRAY_FREE(&counting->selected);
 	tw_counts_free(counting->counts);
 }

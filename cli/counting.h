@@ -8,6 +8,7 @@
 
 /* All zeros is an empty one. */
 struct counting {
+	struct tw_capture *first; /* the first operand, if it is open already; it is freed */
 	struct tw_counts *counts;
 	ARRAY(struct tw_binary_counts)
 	selected; /* what ran, of the binaries that --binary leaves */
@@ -15,6 +16,7 @@ struct counting {
 	bool has_trace;
 	bool passed_filters;
 	bool lacks_code;
+	bool has_spe;
 };
 
 /*

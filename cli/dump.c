@@ -1,6 +1,7 @@
 #include "formats/dump/dump.h"
 
 #include "cli/command.h"
+#include "decoder/spe/records.h"
 
 struct dump_values {
 	size_t format;
@@ -17,8 +18,9 @@ static const struct option options[] = {
 	  .help = "the bytes, and the trace IDs in each frame" },
 	{ "packets", .type = OPTION_FLAG, FIELD(packets), .help = "the packets; no code is needed" },
 	{ "elements", .type = OPTION_FLAG, FIELD(elements),
-	  .help = "what was executed (the default)" },
-	TEXT_FORMAT_OPTION(struct dump_values),
+	  .help = "what was executed, or SPE's records (the default)" },
+	{ "format", .value = "NAME", .type = OPTION_CHOICE, FIELD(format),
+	  .choice = sheet_format_name, .help = "how to print (CSV is for SPE records)" },
 	{ 0 },
 };
 /* clang-format on */
@@ -31,10 +33,14 @@ static bool dump(struct job *job, const void *own, const char *path,
 			  (values->elements ? DUMP_ELEMENTS : 0U);
 	struct dump_opts opts = { .selection = job->selection,
 				  .layers = layers ? layers : DUMP_ELEMENTS,
-				  .json = values->format == FORMAT_JSONL };
+				  .format = (enum sheet_format)values->format };
 	struct tw_losses losses = { 0 };
 	struct stat destination;
 
+	if (opts.format == SHEET_CSV && !capture_has_spe(capture))
+		return REFUSE(
+			"%s: holds no SPE, and only that is dumped as CSV; use --format jsonl",
+			input_name(path));
 	/* Progress would garble lines that reach the terminal, directly or through a pager. */
 	if (fstat(job->output.out.fd, &destination) != 0 || !S_ISREG(destination.st_mode))
 		job->decode.progress = NULL;
@@ -56,6 +62,10 @@ static enum exit_status run(struct job *job, const void *own)
 		say("--time selects elements, not bytes or packets; add --elements");
 		return EXIT_USAGE;
 	}
+	if (values->format == SHEET_CSV && (values->raw || values->packets)) {
+		say("--format csv is for SPE records; leave out --raw and --packets, or use jsonl");
+		return EXIT_USAGE;
+	}
 	return job_run_on_capture(job, values, dump);
 }
 
@@ -70,6 +80,6 @@ const struct command dump_command = {
 	.most_operands = 1,
 	.options = options,
 	.values_size = sizeof(struct dump_values),
-	.shared_options = ALL_SHARED_OPTIONS | TIME_OPTIONS,
+	.shared_options = ALL_SHARED_OPTIONS | SPE_OPTIONS | TIME_OPTIONS,
 	.run = run,
 };

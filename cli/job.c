@@ -1,7 +1,7 @@
 #include "cli/job.h"
 
 #include "cli/losses.h"
-#include "decoder/capture.h"
+#include "decoder/spe/records.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -171,7 +171,7 @@ bool job_open_input(struct job *job, const char *path, struct tw_capture **captu
 		return REFUSE("%s: %s", input_name(path), tw_status_text(status));
 	warn_of_unused_options(job, path, *capture);
 	return spares_capture(job, path, *capture) &&
-		       window_apply(&job->window, input_name(path), *capture, &job->decode);
+	       window_apply(&job->window, input_name(path), *capture, &job->decode);
 }
 
 /* Is a value new to the set? Without memory it seems so, and is merely listed twice. */
@@ -225,6 +225,12 @@ static bool check_units(const struct job *job, const char *name, const struct tw
 
 bool job_check_filters(const struct job *job, const char *path, const struct tw_capture *capture)
 {
+	const struct spe_filter *spe = &job->selection.spe;
+
+	if ((spe->ops || spe->events || spe->least_latency) && !capture_has_spe(capture))
+		return REFUSE("%s: holds no SPE, so --op, --event and --min-latency match nothing; "
+			      "leave them out",
+			      input_name(path));
 	if (job->decode.buffer && !check_buffer(input_name(path), capture, job->decode.buffer))
 		return false;
 	return !(job->cpu.given || job->trace_id.given) ||

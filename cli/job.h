@@ -18,11 +18,12 @@ enum shared_options {
 	FILTER_OPTIONS = 1 << 1,
 	OUTPUT_OPTIONS = 1 << 2,
 	TIME_OPTIONS = 1 << 3, /* only for commands that name it */
+	SPE_OPTIONS = 1 << 4,  /* likewise */
 	ALL_SHARED_OPTIONS = INPUT_OPTIONS | FILTER_OPTIONS | OUTPUT_OPTIONS,
 };
 
 enum {
-	SHARED_GROUP_COUNT = 5
+	SHARED_GROUP_COUNT = 6
 };
 
 /* The choices of --format, for commands that print for people or for programs. */

@@ -2,16 +2,20 @@
 
 #include "cli/command.h"
 #include "cli/counting.h"
+#include "cli/report_spe.h"
+#include "decoder/spe/records.h"
 #include "disasm/binary.h"
 #include "formats/report/annotate.h"
 #include "formats/source/demangle.h"
 
 enum {
-	DEFAULT_LIMIT = 20
+	DEFAULT_LIMIT = 20,
+	DEFAULT_SPE_LIMIT = 10, /* it has many tables */
 };
 
 struct report_values {
 	size_t by;
+	size_t section;
 	size_t format;
 	struct number limit;
 	const char *function;
@@ -25,8 +29,10 @@ static const struct option options[] = {
 	  .help = "what to rank" },
 	{ "annotate", .value = "FUNCTION", .type = OPTION_TEXT, FIELD(function),
 	  .help = "list a function's instructions, with source lines and counts" },
+	{ "section", .value = "NAME", .type = OPTION_CHOICE, FIELD(section),
+	  .choice = spe_section_name, .help = "which part of a report on SPE" },
 	{ "limit", .value = "N", .type = OPTION_NUMBER, FIELD(limit), .most = UINT64_MAX,
-	  .help = "how many rows to show (default 20; 0: all)" },
+	  .help = "how many rows to show (default 20, or 10 for SPE; 0: all)" },
 	{ "format", .value = "NAME", .type = OPTION_CHOICE, FIELD(format),
 	  .choice = sheet_format_name, .help = "how to print" },
 	{ 0 },
@@ -81,32 +87,59 @@ static bool print_counts(const struct report_values *values, const struct report
 	return status == TW_OK || REFUSE("%s", tw_status_text(status));
 }
 
+static struct report report_of(struct job *job, const struct report_values *values, uint64_t limit)
+{
+	return (struct report){ .out = &job->output.out,
+				.format = (enum sheet_format)values->format,
+				.limit = values->limit.given ? values->limit.value : limit };
+}
+
+/* It frees the capture, as does the next. */
+static bool report_on_trace(struct job *job, const struct report_values *values,
+			    struct tw_capture *first)
+{
+	struct report report = report_of(job, values, DEFAULT_LIMIT);
+	struct counting counting = { .first = first };
+	bool done = (values->section == SPE_SECTION_ALL ||
+		     REFUSE("--section is for SPE, which the input does not hold; use --by")) &&
+		    count_inputs(job, &counting) &&
+		    (!counting.has_spe ||
+		     REFUSE("only some of the inputs hold SPE; report on those by themselves")) &&
+		    (values->by != REPORT_BY_LINE || check_source_lines(job, &counting, false));
+
+	report.binaries = counting.selected.items;
+	report.binary_count = counting.selected.count;
+	done = done && print_counts(values, &report);
+	counting_free(&counting);
+	return done;
+}
+
+static bool report_on_samples(struct job *job, const struct report_values *values,
+			      struct tw_capture *first)
+{
+	struct spe_report report = { .report = report_of(job, values, DEFAULT_SPE_LIMIT),
+				     .by = (enum report_by)values->by };
+
+	if (!values->function && values->by <= REPORT_BY_ADDRESS)
+		return report_spe(job, first, &report, (enum spe_section)values->section);
+	tw_capture_free(first);
+	return REFUSE("SPE is ranked by function, binary, line or address, and not annotated; "
+		      "try --by address --op branch, or 'tracewalk profile --format jsonl'");
+}
+
 static enum exit_status run(struct job *job, const void *own)
 {
 	const struct report_values *values = own;
-	struct counting counting = { 0 };
+	struct tw_capture *first;
 
 	if (values->function && values->by != REPORT_BY_FUNCTION) {
 		say("--annotate lists one function, and --by ranks many; give one of them");
 		return EXIT_USAGE;
 	}
-
-	bool done = job_open_output(job) && count_inputs(job, &counting) &&
-		    (values->by != REPORT_BY_LINE || check_source_lines(job, &counting, false));
-
-	if (done) {
-		struct report report = {
-			.out = &job->output.out,
-			.format = (enum sheet_format)values->format,
-			.limit = values->limit.given ? values->limit.value : DEFAULT_LIMIT,
-			.binaries = counting.selected.items,
-			.binary_count = counting.selected.count,
-		};
-
-		done = print_counts(values, &report);
-	}
-	counting_free(&counting);
-	return job_finish(job, done);
+	if (!job_open_output(job) || !job_open_input(job, job->operands.items[0], &first))
+		return job_finish(job, false);
+	return job_finish(job, capture_has_spe(first) ? report_on_samples(job, values, first)
+						      : report_on_trace(job, values, first));
 }
 
 const struct command report_command = {
@@ -115,13 +148,16 @@ const struct command report_command = {
 	.operands = "INPUT...",
 	.details = "Ranks functions, binaries, source lines or addresses by instructions run;\n"
 		   "branches by how often they went their rarer way; or the targets of indirect\n"
-		   "calls. All the inputs are added up.\n",
+		   "calls. All the inputs are added up.\n"
+		   "For SPE, it shows each event's hot spots, latencies, data sources, and the\n"
+		   "cache lines and pages that threads touch.\n",
 	.examples = "  tracewalk report perf.data --sysroot rootfs --by line\n"
-		    "  tracewalk report perf.data --annotate 'Parser::next' | less\n",
+		    "  tracewalk report perf.data --annotate 'Parser::next' | less\n"
+		    "  tracewalk report spe.data --event llc-miss --by address\n",
 	.least_operands = 1,
 	.most_operands = SIZE_MAX,
 	.options = options,
 	.values_size = sizeof(struct report_values),
-	.shared_options = ALL_SHARED_OPTIONS | TIME_OPTIONS,
+	.shared_options = ALL_SHARED_OPTIONS | SPE_OPTIONS | TIME_OPTIONS,
 	.run = run,
 };

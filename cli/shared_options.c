@@ -1,6 +1,7 @@
 /* The options that several subcommands take. */
 #include "cli/job.h"
 
+#include "cli/spe_options.h"
 #include "formats/text/names.h"
 
 #include <stdio.h>
@@ -211,6 +212,9 @@ void job_list_groups(struct job *job, unsigned shared, struct option_group *grou
 		*groups++ = (struct option_group){ "Filters", filter_options, job };
 	if (shared & TIME_OPTIONS)
 		*groups++ = (struct option_group){ "Time", time_options, job };
+	if (shared & SPE_OPTIONS)
+		*groups++ = (struct option_group){ "Filters of SPE records", spe_filter_options,
+						   &job->selection.spe };
 	if (shared & OUTPUT_OPTIONS)
 		*groups++ = (struct option_group){ "Output", output_options, job };
 	*groups = (struct option_group){ 0 };

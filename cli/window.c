@@ -1,7 +1,7 @@
 #include "cli/window.h"
 
 #include "cli/options.h"
-#include "decoder/capture.h"
+#include "decoder/spe/records.h"
 #include "formats/report/times.h"
 
 #include <stdio.h>
@@ -78,20 +78,12 @@ bool window_take(void *field, const char *text, struct tw_error *error)
 	       FAIL(error, false, "the window is empty: TO must come after FROM");
 }
 
-static bool has_spe(const struct tw_capture *capture)
-{
-	ARRAY_FOR(unit, &capture->units)
-		if (unit->info.protocol == TW_PROTOCOL_SPE)
-			return true;
-	return false;
-}
-
 /* The packets are asked, because the registers of raw trace are often not known. */
 static bool check_timestamps(const char *name, const struct tw_capture *capture)
 {
 	struct time_span span;
 
-	if (has_spe(capture))
+	if (capture_has_spe(capture))
 		return true;
 
 	enum tw_status status = time_span_read(capture, NULL, 1, &span);

@@ -261,22 +261,18 @@ static enum tw_loss_reason reason_for_no_code(const struct tw_binary *binary)
 enum tw_status spe_note_codeless(struct tw_spe_records *records, const struct tw_binary *binary)
 {
 	const struct tw_spe_record *record = &records->record;
-	uint64_t *number = table_put(&records->codeless_index, (uintptr_t)binary, 0);
+	size_t number =
+		TABLE_NUMBER(&records->codeless_index, (uintptr_t)binary, 0, &records->codeless,
+			     (struct tw_loss){ .reason = reason_for_no_code(binary),
+					       .binary = binary,
+					       .buffer = record->run->buffer,
+					       .run = record->run->index,
+					       .offset = record->offset,
+					       .address = record->pc });
 
 	if (!number)
 		return TW_ENOMEM;
-	if (!*number) {
-		if (!ARRAY_PUSH(&records->codeless,
-				(struct tw_loss){ .reason = reason_for_no_code(binary),
-						  .binary = binary,
-						  .buffer = record->run->buffer,
-						  .run = record->run->index,
-						  .offset = record->offset,
-						  .address = record->pc }))
-			return TW_ENOMEM;
-		*number = records->codeless.count;
-	}
-	records->codeless.items[*number - 1].count++;
+	records->codeless.items[number - 1].count++;
 	return TW_OK;
 }
 

@@ -2,7 +2,8 @@
 
 /* Lines at one offset come in this order. */
 static const struct dump_source_type *const types[] = { &raw_source, &packet_source,
-							&element_source };
+							&element_source, &spe_record_source,
+							&spe_packet_source };
 
 enum {
 	LINES_PER_PROGRESS = 1 << 16
@@ -78,8 +79,10 @@ static enum tw_status merge(struct dump *dump)
 		size_t first = earliest(dump);
 		struct dump_source *source = dump->live[first];
 
-		if (dump->opts->json)
+		if (dump->opts->format == SHEET_JSONL)
 			source->type->print_json(source);
+		else if (dump->opts->format == SHEET_CSV)
+			source->type->print_csv(source);
 		else
 			source->type->print_text(source);
 		if (line % LINES_PER_PROGRESS == 0 && !tell_progress(dump, source))
@@ -98,15 +101,20 @@ static enum tw_status merge(struct dump *dump)
 
 static enum tw_status run_dump(struct dump *dump, struct tw_losses *losses)
 {
+	enum sheet_format format = dump->opts->format;
 	unsigned layers = dump->opts->layers;
 	const struct tw_run *run;
 
 	for (size_t i = 0; (run = tw_capture_run(dump->capture, i)); i++)
 		dump->total_bytes += run->size;
-	for (size_t i = 0; i < ARRAY_SIZE(types); i++)
-		if (layers & types[i]->layer)
-			TRY(open_source(dump, i));
-	if (dump->live_count && !dump->opts->json)
+	for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
+		if (!(layers & types[i]->layer) || (format == SHEET_CSV && !types[i]->print_csv))
+			continue;
+		TRY(open_source(dump, i));
+		if (format == SHEET_CSV)
+			types[i]->print_csv_heading(dump->printer.out);
+	}
+	if (dump->live_count && format == SHEET_TEXT)
 		print_heading(&dump->printer);
 	TRY(merge(dump));
 	/* A layer's losses include those of the layers below it. */

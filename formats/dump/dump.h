@@ -1,10 +1,10 @@
-/* A capture's bytes, packets and elements, a line each, as aligned text or as JSON Lines. */
+/* A capture's bytes, packets and elements, a line each, as text, JSON Lines or CSV. */
 #ifndef FORMATS_DUMP_DUMP_H
 #define FORMATS_DUMP_DUMP_H
 
 #include "decoder/losses.h"
 #include "formats/dump/selection.h"
-#include "formats/text/out.h"
+#include "formats/report/sheet.h"
 
 enum dump_layer {
 	DUMP_RAW = 1 << 0,
@@ -14,8 +14,8 @@ enum dump_layer {
 
 struct dump_opts {
 	struct selection selection;
-	unsigned layers; /* enum dump_layer. Several are interleaved by run and offset */
-	bool json;
+	unsigned layers;	  /* enum dump_layer. Several are interleaved by run and offset */
+	enum sheet_format format; /* CSV is for SPE records, and leaves all else out */
 };
 
 /*

@@ -7,12 +7,6 @@ enum {
 	ENDING_WIDTH = 17,
 };
 
-enum verdict {
-	VERDICT_UNKNOWN,
-	VERDICT_KEEP,
-	VERDICT_DROP,
-};
-
 struct element_source {
 	struct dump_source source;
 	struct tw_elements *elements;
@@ -44,17 +38,7 @@ static bool is_selected(struct element_source *self, const struct tw_element *el
 		binary = element->target.binary;
 	else
 		return true;
-	if (!binary)
-		return false;
-
-	uint64_t *verdict = table_put(&self->verdicts, (uintptr_t)binary, 0);
-
-	if (!verdict)
-		return selects_binary(self->source.selection, binary);
-	if (*verdict == VERDICT_UNKNOWN)
-		*verdict = selects_binary(self->source.selection, binary) ? VERDICT_KEEP
-									  : VERDICT_DROP;
-	return *verdict == VERDICT_KEEP;
+	return selects_binary_again(self->source.selection, &self->verdicts, binary);
 }
 
 static enum tw_status next_element(struct dump_source *source)

@@ -3,10 +3,31 @@
 #include "decoder/capture.h"
 #include "decoder/etm/config.h"
 
+enum verdict {
+	VERDICT_UNKNOWN,
+	VERDICT_KEEP,
+	VERDICT_DROP,
+};
+
 bool selects_binary(const struct selection *selection, const struct tw_binary *binary)
 {
 	return !selection->binaries ||
 	       regexec(selection->binaries, tw_binary_path(binary), 0, NULL, 0) == 0;
+}
+
+bool selects_binary_again(const struct selection *selection, struct table *verdicts,
+			  const struct tw_binary *binary)
+{
+	if (!selection->binaries || !binary)
+		return !selection->binaries;
+
+	uint64_t *verdict = table_put(verdicts, (uintptr_t)binary, 0);
+
+	if (!verdict)
+		return selects_binary(selection, binary);
+	if (*verdict == VERDICT_UNKNOWN)
+		*verdict = selects_binary(selection, binary) ? VERDICT_KEEP : VERDICT_DROP;
+	return *verdict == VERDICT_KEEP;
 }
 
 bool selects_unit(const struct selection *selection, const struct tw_unit *unit)

@@ -16,7 +16,7 @@ struct dump_source {
 	uint64_t offset;
 };
 
-/* open, losses and close may be NULL. */
+/* open, losses, close and the two for CSV may be NULL. */
 struct dump_source_type {
 	enum dump_layer layer;
 	size_t size; /* of its own struct, which starts as zeros */
@@ -25,6 +25,8 @@ struct dump_source_type {
 	enum tw_status (*next)(struct dump_source *source);
 	void (*print_text)(struct dump_source *source);
 	void (*print_json)(struct dump_source *source);
+	void (*print_csv_heading)(struct out *out);
+	void (*print_csv)(struct dump_source *source);
 	const struct tw_losses *(*losses)(struct dump_source *source);
 	void (*close)(struct dump_source *source); /* also if open failed */
 };
@@ -32,5 +34,7 @@ struct dump_source_type {
 extern const struct dump_source_type raw_source;
 extern const struct dump_source_type packet_source;
 extern const struct dump_source_type element_source;
+extern const struct dump_source_type spe_packet_source;
+extern const struct dump_source_type spe_record_source;
 
 #endif

@@ -1,0 +1,261 @@
+#include "formats/report/spe_samples.h"
+
+#include "decoder/spe/meaning.h"
+#include "decoder/spe/records.h"
+
+#define NO_USER UINT32_MAX /* the filter by binary leaves it out */
+
+/* The adding of one capture. */
+struct summing {
+	struct spe_samples *samples;
+	const struct selection *selection;
+	struct tw_spe_records *records;
+	struct table users; /* the capture's own binary and command to an index into users */
+	uint32_t kept_events;
+	/* Of the latest record: */
+	const struct tw_unit *unit;
+	const struct spe_source *sources;
+	struct spe_thread thread;
+	uint32_t thread_number; /* 1 + an index into threads; 0: there has been none */
+};
+
+/* The copy that outlives the capture. NULL if memory ran out. */
+static const char *keep_command(struct spe_samples *samples, const char *command)
+{
+	struct string_key key = string_key(command);
+	size_t number =
+		TABLE_NUMBER(&samples->command_index, key.a, key.b, &samples->commands, NULL);
+
+	if (number && !samples->commands.items[number - 1])
+		samples->commands.items[number - 1] = strdup(command);
+	return number ? samples->commands.items[number - 1] : NULL;
+}
+
+/* The first that was met of the same path and build. NULL if memory ran out. */
+static const struct tw_binary *keep_binary(struct spe_samples *samples,
+					   const struct tw_binary *binary)
+{
+	struct string_key path = string_key(tw_binary_path(binary));
+	struct string_key build = string_key(tw_binary_build_id(binary));
+	size_t number = TABLE_NUMBER(&samples->binary_index, path.a + build.b, path.b + build.a,
+				     &samples->binaries, binary_retain(binary));
+
+	return number ? samples->binaries.items[number - 1] : NULL;
+}
+
+static NEVER_INLINE enum tw_status add_user(struct summing *summing, const struct tw_binary *binary,
+					    const char *command, uint32_t *index)
+{
+	struct spe_samples *samples = summing->samples;
+	struct spe_user user = { binary ? keep_binary(samples, binary) : NULL,
+				 keep_command(samples, command) };
+
+	if (!user.command || (binary && !user.binary))
+		return TW_ENOMEM;
+
+	size_t number = TABLE_NUMBER(&samples->user_index, (uintptr_t)user.binary,
+				     (uintptr_t)user.command, &samples->users, user);
+	uint64_t *slot = table_put(&summing->users, (uintptr_t)binary, (uintptr_t)command);
+
+	if (!number || !slot)
+		return TW_ENOMEM;
+
+	bool selected =
+		binary ? selects_binary(summing->selection, binary) : !summing->selection->binaries;
+
+	*slot = *index = selected ? (uint32_t)number - 1 : NO_USER;
+	return TW_OK;
+}
+
+static NEVER_INLINE enum tw_status switch_thread(struct summing *summing,
+						 const struct tw_spe_record *record)
+{
+	struct spe_samples *samples = summing->samples;
+	struct spe_thread thread = { samples->inputs, record->pid, record->tid,
+				     keep_command(samples, record->command) };
+
+	if (!thread.command)
+		return TW_ENOMEM;
+	summing->thread = thread;
+	summing->thread_number =
+		(uint32_t)TABLE_NUMBER(&samples->thread_index, thread.input,
+				       (uint64_t)(uint32_t)thread.pid << 32 | (uint32_t)thread.tid,
+				       &samples->threads, thread);
+	return summing->thread_number ? TW_OK : TW_ENOMEM;
+}
+
+static struct spe_weight weight_of(const struct tw_spe_record *record)
+{
+	return (struct spe_weight){ 1, record->total_latency };
+}
+
+/* NULL if the load's source is absent or has no name. */
+static const struct spe_source *source_of(struct summing *summing,
+					  const struct tw_spe_record *record)
+{
+	if (UNLIKELY(summing->unit != record->unit)) {
+		summing->unit = record->unit;
+		summing->sources = spe_sources_of(record->unit->midr);
+	}
+	return summing->sources && record->fields & TW_SPE_HAS_DATA_SOURCE &&
+			       record->data_source < SPE_SOURCE_COUNT &&
+			       summing->sources[record->data_source].name
+		       ? &summing->sources[record->data_source]
+		       : NULL;
+}
+
+static enum tw_status add_supply(struct spe_samples *samples, const struct tw_spe_record *record,
+				 const struct spe_source *source)
+{
+	bool stated = record->fields & TW_SPE_HAS_DATA_SOURCE;
+	size_t number = TABLE_NUMBER(&samples->supply_index, (uintptr_t)source + stated,
+				     record->data_source, &samples->supplies,
+				     (struct spe_supply){ .name = source ? source->name : NULL,
+							  .value = record->data_source,
+							  .stated = stated });
+
+	if (!number)
+		return TW_ENOMEM;
+	spe_weight_add(&samples->supplies.items[number - 1].weight, weight_of(record));
+	return TW_OK;
+}
+
+static enum tw_status add_access(struct summing *summing, const struct tw_spe_record *record,
+				 uint32_t spot)
+{
+	struct spe_samples *samples = summing->samples;
+	bool is_store = record->op == TW_SPE_OP_STORE;
+	const struct spe_source *source = is_store ? NULL : source_of(summing, record);
+	uint64_t line = record->va / SPE_LINE_SIZE * SPE_LINE_SIZE;
+
+	if (!is_store)
+		TRY(add_supply(samples, record, source));
+	if (!(record->fields & TW_SPE_HAS_VA) || samples->without_touches)
+		return TW_OK;
+	if (UNLIKELY(!summing->thread_number || summing->thread.tid != record->tid ||
+		     summing->thread.pid != record->pid))
+		TRY(switch_thread(summing, record));
+
+	uint32_t thread = summing->thread_number - 1;
+	size_t number =
+		TABLE_NUMBER(&samples->touch_index, line, thread, &samples->touches,
+			     (struct spe_touch){ .address = line, .thread = thread, .spot = spot });
+
+	if (!number)
+		return TW_ENOMEM;
+
+	struct spe_touch *touch = &samples->touches.items[number - 1];
+
+	if (is_store && !touch->stores)
+		touch->spot = spot;
+	spe_weight_add(&touch->weight, weight_of(record));
+	touch->stores += is_store;
+	touch->from_peers += (source && source->from_peer) ||
+			     (!is_store && record->events & TW_SPE_LINE_MODIFIED);
+	*(is_store ? &touch->write_offsets : &touch->read_offsets) |= BIT(record->va - line);
+	return TW_OK;
+}
+
+static void add_latencies(struct spe_samples *samples, const struct tw_spe_record *record)
+{
+	uint32_t fields = record->fields;
+
+	samples->has_latency |= (fields & TW_SPE_HAS_TOTAL_LATENCY) != 0;
+	samples->latencies[record->op][record->total_latency] +=
+		(fields & TW_SPE_HAS_TOTAL_LATENCY) != 0;
+	samples->latencies[SPE_LATENCY_ISSUE][record->issue_latency] +=
+		(fields & TW_SPE_HAS_ISSUE_LATENCY) != 0;
+	samples->latencies[SPE_LATENCY_TRANSLATION][record->translation_latency] +=
+		(fields & TW_SPE_HAS_TRANSLATION_LATENCY) != 0;
+}
+
+static enum tw_status add_record(struct summing *summing, const struct tw_spe_record *record)
+{
+	struct spe_samples *samples = summing->samples;
+	bool has_pc = record->fields & TW_SPE_HAS_PC;
+	struct tw_spe_place place =
+		has_pc ? spe_locate(summing->records, record->pc) : (struct tw_spe_place){ 0 };
+	uint64_t *slot =
+		table_find(&summing->users, (uintptr_t)place.binary, (uintptr_t)record->command);
+	uint32_t user = slot ? (uint32_t)*slot : NO_USER;
+
+	if (UNLIKELY(!slot))
+		TRY(add_user(summing, place.binary, record->command, &user));
+	if (user == NO_USER)
+		return TW_OK;
+	if (UNLIKELY(!place.has_code && has_pc))
+		TRY(spe_note_codeless(summing->records, place.binary));
+
+	bool is_access = record->op_class == SPE_CLASS_MEMORY;
+	uint32_t events = ((uint32_t)record->events & summing->kept_events) | SPE_ANY_RECORD |
+			  (is_access ? SPE_MEMORY_RECORD : 0);
+	size_t number = TABLE_NUMBER(
+		&samples->spot_index, place.address, (uint64_t)user << 32 | events, &samples->spots,
+		(struct spe_spot){ .address = place.address, .user = user, .events = events });
+
+	if (!number)
+		return TW_ENOMEM;
+	samples->kept++;
+	spe_weight_add(&samples->spots.items[number - 1].weight, weight_of(record));
+	add_latencies(samples, record);
+	return is_access ? add_access(summing, record, (uint32_t)number - 1) : TW_OK;
+}
+
+static enum tw_status add_records(struct summing *summing)
+{
+	const struct tw_spe_record *record;
+	enum tw_status status;
+
+	while ((status = spe_next_with_progress(summing->records, &record)) == TW_OK) {
+		summing->samples->decoded++;
+		if (selects_record(summing->selection, record))
+			TRY(add_record(summing, record));
+	}
+	return status == TW_END ? TW_OK : status;
+}
+
+enum tw_status spe_samples_add(struct spe_samples *samples, const struct tw_capture *capture,
+			       const struct selection *selection, struct tw_losses *losses)
+{
+	struct summing summing = { .samples = samples,
+				   .selection = selection,
+				   .kept_events = SPE_RANKED_EVENTS | selection->spe.events };
+
+	if (!samples->latencies)
+		samples->latencies = calloc(SPE_LATENCY_KINDS, sizeof(*samples->latencies));
+	if (!samples->latencies)
+		return TW_ENOMEM;
+	TRY(tw_spe_records_new(capture, selection->decode, &summing.records));
+
+	enum tw_status status = add_records(&summing);
+
+	if (status == TW_OK)
+		status = spe_add_losses(summing.records, losses);
+	samples->inputs++;
+	table_free(&summing.users);
+	tw_spe_records_free(summing.records);
+	return status;
+}
+
+void spe_samples_free(struct spe_samples *samples)
+{
+	ARRAY_FOR(binary, &samples->binaries)
+		binary_release(*binary);
+	ARRAY_FOR(command, &samples->commands)
+		free(*command);
+	ARRAY_FREE(&samples->users);
+	ARRAY_FREE(&samples->spots);
+	ARRAY_FREE(&samples->threads);
+	ARRAY_FREE(&samples->touches);
+	ARRAY_FREE(&samples->supplies);
+	ARRAY_FREE(&samples->binaries);
+	ARRAY_FREE(&samples->commands);
+	free(samples->latencies);
+	table_free(&samples->user_index);
+	table_free(&samples->spot_index);
+	table_free(&samples->thread_index);
+	table_free(&samples->touch_index);
+	table_free(&samples->supply_index);
+	table_free(&samples->binary_index);
+	table_free(&samples->command_index);
+}
