@@ -55,8 +55,9 @@ static void list_near_names(const struct report *report, const char *name, bool 
 			if (slips)
 				suggestion_offer(&suggestion, brief);
 			if (slips ? suggestion.best && suggestion.distance <= 2
-				  : strcasestr(demangle(symbol->name, &room), name) != NULL)
-				phrase_add_item(near, "%.200s", demangle(symbol->name, &room));
+				  : strcasestr(abridge(brief, &room), name) != NULL)
+				phrase_add_item(near, "%.200s",
+						abridge(demangle(symbol->name, &room), &room));
 		}
 	}
 }

@@ -101,7 +101,7 @@ static void print_destination(struct out *out, const struct match *match,
 	if (!symbol)
 		out_0x(out, address);
 	else if (symbol != match->symbol || address == symbol->address)
-		out_safe(out, demangle_briefly(symbol->name, &room));
+		out_safe(out, abridge(demangle_briefly(symbol->name, &room), &room));
 	if (symbol && address != symbol->address)
 		out_format(out, "+0x%" PRIx64, address - symbol->address);
 	if (binary != binary_of(match)) {

@@ -163,7 +163,7 @@ static enum tw_status print_line(struct ranking *ranking, const struct row *row)
 	struct source_line line = { .file = row->group.file, .number = row->group.line };
 	const struct tw_symbol *symbol = row->group.symbol;
 	struct sheet *sheet = &ranking->sheet;
-	struct demangled room;
+	struct demangled room, shorter;
 	const char *name = symbol ? demangle(symbol->name, &room) : NULL;
 	const char *text = NULL;
 
@@ -175,7 +175,8 @@ static enum tw_status print_line(struct ranking *ranking, const struct row *row)
 	if (line.file)
 		sheet_string(sheet, text ? source_excerpt(text, &(struct excerpt){ 0 }) : NULL);
 	else
-		sheet_printf(sheet, "[no line%s%s]", name ? ", in " : "", name ? name : "");
+		sheet_printf(sheet, "[no line%s%s]", name ? ", in " : "",
+			     name ? abridge(name, &shorter) : "");
 	sheet_string(sheet, name);
 	sheet_string(sheet, symbol ? symbol->name : NULL);
 	return TW_OK;

@@ -14,10 +14,10 @@ void sheet_binary(struct sheet *sheet, const struct tw_binary *binary)
 
 void sheet_function(struct sheet *sheet, const struct tw_symbol *symbol)
 {
-	struct demangled room;
+	struct demangled room, shorter;
 	const char *name = symbol ? demangle(symbol->name, &room) : NULL;
 
-	sheet_string(sheet, name ? name : "[no symbol]");
+	sheet_string(sheet, name ? abridge(name, &shorter) : "[no symbol]");
 	sheet_string(sheet, name);
 	sheet_string(sheet, symbol ? symbol->name : NULL);
 }
@@ -37,11 +37,13 @@ void sheet_offset(struct sheet *sheet, const struct tw_binary *binary, uint64_t 
 		sheet_blank(sheet);
 		return;
 	}
+
+	const char *brief = abridge(demangle_briefly(symbol->name, &room), &room);
+
 	if (address == symbol->address)
-		sheet_string(sheet, demangle_briefly(symbol->name, &room));
+		sheet_string(sheet, brief);
 	else
-		sheet_printf(sheet, "%s+0x%" PRIx64, demangle_briefly(symbol->name, &room),
-			     address - symbol->address);
+		sheet_printf(sheet, "%s+0x%" PRIx64, brief, address - symbol->address);
 	sheet_string(sheet, demangle(symbol->name, &room));
 	sheet_string(sheet, symbol->name);
 	sheet_count(sheet, address - symbol->address);

@@ -14,7 +14,7 @@ void sheet_binary(struct sheet *sheet, const struct tw_binary *binary);
 
 #define FUNCTION_COLUMNS(prefix, title) \
 	{ .heading = (title) }, { .key = prefix "function" }, { .key = prefix "symbol" }
-/* The whole demangled name. symbol may be NULL. */
+/* The demangled name, with its parameters. symbol may be NULL. */
 void sheet_function(struct sheet *sheet, const struct tw_symbol *symbol);
 
 #define OFFSET_COLUMNS(prefix, title) \

@@ -201,7 +201,8 @@ uint64_t executed_entries(const struct executed *executed, const struct tw_symbo
 	uint64_t entries = first->count;
 
 	for (const struct counted_instruction *at = first;
-	     at <= last && at->address - function->address < function->size; at++)
+	     at <= last && tw_binary_symbol(executed->counts->binary, at->address) == function;
+	     at++)
 		if (at->waypoint == TW_WAYPOINT_DIRECT && !(at->branch_flags & TW_BRANCH_CALL) &&
 		    instruction_target(at) == function->address)
 			entries -= MIN(entries, at->taken);

@@ -3,32 +3,26 @@
 #include "disasm/binary.h"
 #include "formats/source/demangle.h"
 
-/* Is all of the text one <...>? In A<int>::f<long> it is not. */
-static bool is_template_arguments(const char *text)
-{
-	size_t depth = 0;
-
-	if (*text != '<')
-		return false;
-	do {
-		depth += *text == '<';
-		depth -= *text == '>';
-	} while (*++text && depth);
-	return !*text && !depth;
-}
-
-/* Is it the name, but for spaces, which people place as they like, and a suffix? */
+/* Is it the name, but for spaces, template arguments that the name omits, and a clone's suffix? */
 static bool reads_as(const char *candidate, const char *name)
 {
-	for (;; candidate++, name++) {
-		candidate += strspn(candidate, " ");
+	for (size_t at = 0;;) {
+		at += strspn(candidate + at, " ");
 		name += strspn(name, " ");
-		if (!*name)
-			return !*candidate || *candidate == '.' ||
-			       is_template_arguments(candidate) ||
-			       !strncmp(candidate, "[clone", strlen("[clone"));
-		if (*candidate != *name)
+
+		bool elided = !strncmp(name, ELIDED_ARGUMENTS, strlen(ELIDED_ARGUMENTS));
+		size_t skipped =
+			elided || *name != '<' ? template_arguments_size(candidate, at) : 0;
+
+		if (skipped) {
+			at += skipped;
+			name += elided ? strlen(ELIDED_ARGUMENTS) : 0;
+		} else if (!*name) {
+			return !candidate[at] || candidate[at] == '.' ||
+			       !strncmp(candidate + at, "[clone", strlen("[clone"));
+		} else if (candidate[at++] != *name++) {
 			return false;
+		}
 	}
 }
 

@@ -12,6 +12,10 @@ enum {
 	LONGEST_SYMBOL = DEMANGLE_RECURSION_LIMIT / 2
 };
 
+enum {
+	READABLE_NAME_SIZE = 72
+};
+
 struct sink {
 	struct demangled *room;
 	size_t used;
@@ -61,4 +65,51 @@ const char *demangle(const char *symbol, struct demangled *room)
 const char *demangle_briefly(const char *symbol, struct demangled *room)
 {
 	return demangle_with(symbol, DMGL_ANSI, room);
+}
+
+static bool follows(const char *name, size_t at, const char *word)
+{
+	size_t size = strlen(word);
+
+	return at >= size && !memcmp(name + at - size, word, size);
+}
+
+size_t template_arguments_size(const char *name, size_t at)
+{
+	size_t depth = 0;
+
+	if (name[at] != '<' || follows(name, at, "operator") || follows(name, at, "operator<"))
+		return 0;
+	for (size_t end = at; name[end]; end++) {
+		depth += name[end] == '<';
+		depth -= name[end] == '>';
+		if (!depth)
+			return end + 1 - at;
+	}
+	/* An operator among them has upset the count. */
+	return strlen(name + at);
+}
+
+const char *abridge(const char *name, struct demangled *room)
+{
+	const size_t elided = strlen(ELIDED_ARGUMENTS);
+	size_t size = strlen(name);
+	struct demangled whole;
+	char *end = room->text;
+
+	if (size <= READABLE_NAME_SIZE || size >= DEMANGLED_SIZE)
+		return name;
+	memcpy(whole.text, name, size + 1);
+	for (size_t at = 0; at < size;) {
+		size_t arguments = template_arguments_size(whole.text, at);
+
+		if (arguments > elided) {
+			end = stpcpy(end, ELIDED_ARGUMENTS);
+			at += arguments;
+		} else {
+			*end++ = whole.text[at++];
+		}
+	}
+	*end = '\0';
+	return room->text;
 }

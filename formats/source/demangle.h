@@ -2,6 +2,8 @@
 #ifndef FORMATS_SOURCE_DEMANGLE_H
 #define FORMATS_SOURCE_DEMANGLE_H
 
+#include <stddef.h>
+
 /* A short symbol can stand for gigabytes of text. One that does not fit in this stays mangled. */
 enum {
 	DEMANGLED_SIZE = 16384
@@ -19,5 +21,14 @@ const char *demangle(const char *symbol, struct demangled *room);
 
 /* The same without parameters and return type: "ns::f". */
 const char *demangle_briefly(const char *symbol, struct demangled *room);
+
+/* What stands for a template's arguments in a name that is abridged. */
+#define ELIDED_ARGUMENTS "<...>"
+
+/* Shortens a demangled name that is too long to read: "std::vector<...>::at". It may be in room. */
+const char *abridge(const char *name, struct demangled *room);
+
+/* The size of the template arguments, <...>, that begin at name[at]; 0 if none do. */
+size_t template_arguments_size(const char *name, size_t at);
 
 #endif

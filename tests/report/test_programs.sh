@@ -128,6 +128,7 @@ for program in gxx clangxx; do
 		[1000] _ZN6shapes3addEi
 		[7] shapes::mix<int, long>
 		[7,5] shapes::mix
+		[5] void shapes::mix<...>(char, short)
 	END
 	run 1 report $program --annotate sides
 	expect_match err 'near names: .*shapes::Square::sides\(\) const'
@@ -168,6 +169,6 @@ expect_match err 'window of --time.*info --times'
 run 1 report gcc0 --time 1,
 expect_match err 'no timestamps.*cs_etm/timestamp/u'
 run 2 dump gcc2 --packets --time 1,
-for window in 5 ',' 9,3 ,0 1,2,3 1.5,2 1s,2 1.5ns, -1, 1h, .s, 99999999999s,; do
+for window in 5 ',' 9,3 ,0 1,2,3 1.5,2 1s,2 '1.5ns,' '-1,' '1h,' '.s,' '99999999999s,'; do
 	run 2 report gcc2 --time "$window"
 done

@@ -30,6 +30,26 @@ TEST(demangles)
 	}
 }
 
+#define LONG "a_name_that_is_long_enough_for_the_whole_to_be_more_than_a_table_can_show"
+
+TEST(abridges_long_names)
+{
+	static const struct {
+		const char *name, *want;
+	} rows[] = {
+		{ "std::vector<long>::at", "std::vector<long>::at" },
+		{ LONG, LONG },
+		{ "A<B<" LONG "> >::f<T>(C<long>)", "A<...>::f<T>(C<...>)" },
+		{ "operator<< <" LONG ">(A<long>&)", "operator<< <...>(A<...>&)" },
+		{ "A<" LONG ">::operator<(B<long>)", "A<...>::operator<(B<...>)" },
+		{ "f<&" LONG "::operator< >", "f<...>" },
+	};
+	struct demangled room;
+
+	FOR_ROWS(row, rows)
+		assert_string_equal(abridge(row->name, &room), row->want);
+}
+
 TEST(leaves_huge_names_mangled)
 {
 	char symbol[100000] = "_Z1f1AIiE";
@@ -172,6 +192,6 @@ TEST(gives_no_line_of_discarded_code)
 }
 
 RUN_TESTS(cmocka_unit_test(gives_no_line_of_discarded_code), cmocka_unit_test(demangles),
-	  cmocka_unit_test(leaves_huge_names_mangled),
+	  cmocka_unit_test(abridges_long_names), cmocka_unit_test(leaves_huge_names_mangled),
 	  cmocka_unit_test(tidies_paths_and_keeps_each_once), cmocka_unit_test(reads_lines_of_text),
 	  cmocka_unit_test(finds_lines_in_what_compilers_write))
