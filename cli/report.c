@@ -83,7 +83,7 @@ static bool print_counts(const struct report_values *values, const struct report
 					? report_annotation(report, values->function)
 					: report_ranking(report, (enum report_by)values->by);
 
-	if (status == TW_END)
+	if (values->function && status == TW_END)
 		return refuse_name(report, values->function);
 	return status == TW_OK || REFUSE("%s", tw_status_text(status));
 }
