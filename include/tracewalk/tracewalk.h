@@ -5,6 +5,7 @@
 #include <tracewalk/capture.h>
 #include <tracewalk/counts.h>
 #include <tracewalk/elements.h>
+#include <tracewalk/history.h>
 #include <tracewalk/packets.h>
 #include <tracewalk/spe.h>
 

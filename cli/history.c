@@ -1,0 +1,226 @@
+#include "cli/command.h"
+#include "formats/history/print.h"
+#include "formats/text/names.h"
+
+#include <inttypes.h>
+
+enum {
+	DEFAULT_LAST = 100,
+	/* --last goes back no further than this many items for each instruction asked for. */
+	ITEMS_AN_INSTRUCTION = 1000,
+};
+
+struct history_values {
+	struct number last;
+	struct number from;
+	struct number count;
+	struct number depth;
+	size_t format;
+	bool calls;
+	bool stats;
+	bool no_tid;
+};
+
+static const char *format_name(size_t format)
+{
+	static const char *const names[] = { [HISTORY_TEXT] = "text",
+					     [HISTORY_JSONL] = "jsonl",
+					     [HISTORY_FOLDED] = "folded",
+					     [HISTORY_CHROME] = "chrome" };
+
+	return NAME_AT(names, format);
+}
+
+#define FIELD(member) .field = offsetof(struct history_values, member)
+
+/* clang-format off */
+static const struct option options[] = {
+	{ "last", .value = "N", .type = OPTION_NUMBER, FIELD(last), .least = 1, .most = UINT64_MAX,
+	  .help = "the last N instructions, with the events among them (default 100)" },
+	{ "from", .value = "ID", .type = OPTION_NUMBER, FIELD(from), .most = UINT64_MAX,
+	  .help = "the items from this one on; the first is 0" },
+	{ "count", .value = "N", .type = OPTION_NUMBER, FIELD(count), .least = 1,
+	  .most = UINT64_MAX, .help = "only so many of those" },
+	{ "calls", .type = OPTION_FLAG, FIELD(calls),
+	  .help = "the call tree, of those items or of all" },
+	{ "depth", .value = "N", .type = OPTION_NUMBER, FIELD(depth), .least = 1,
+	  .most = UINT64_MAX, .help = "only so many levels of calls" },
+	{ "stats", .type = OPTION_FLAG, FIELD(stats),
+	  .help = "how many instructions, events and errors there are" },
+	{ "no-tid", .type = OPTION_FLAG, FIELD(no_tid),
+	  .help = "the trace that names no thread, where other trace does" },
+	{ "format", .value = "NAME", .type = OPTION_CHOICE, FIELD(format), .choice = format_name,
+	  .help = "how to print; the last two are for --calls" },
+	{ 0 },
+};
+/* clang-format on */
+
+static bool check_options(const struct job *job, const struct history_values *values)
+{
+	bool pages = values->from.given || values->count.given;
+
+	if (values->last.given && pages)
+		return REFUSE("give either --last, or --from and --count");
+	if (values->stats && (values->calls || values->last.given || pages))
+		return REFUSE("--stats covers the whole history; give it without --calls, --last, "
+			      "--from and --count");
+	if (!values->calls && values->format > HISTORY_JSONL)
+		return REFUSE("--format %s needs --calls", format_name(values->format));
+	if (!values->calls && values->depth.given)
+		return REFUSE("--depth needs --calls");
+	if (values->no_tid && job->tid.given)
+		return REFUSE("give either --tid or --no-tid");
+	return !job->binary.text ||
+	       REFUSE("--binary does not apply: a history holds all that its thread ran");
+}
+
+static enum tw_status find_last(struct tw_history *history, uint64_t wanted, uint64_t *from)
+{
+	const struct tw_history_stats *stats = tw_history_stats(history);
+	const struct tw_item *item;
+	uint64_t found = 0;
+
+	*from = stats->items;
+	/* Where the code is missing, errors can go on for millions of items. */
+	while (*from && found < wanted && (stats->items - *from) / ITEMS_AN_INSTRUCTION < wanted) {
+		TRY(tw_history_seek(history, --*from, &item));
+		found += item->kind == TW_ITEM_INSTRUCTION;
+	}
+	return TW_OK;
+}
+
+static enum tw_status print_passage(struct history_printer *printer,
+				    const struct history_values *values)
+{
+	struct passage *passage = &printer->passage;
+
+	passage->from = values->from.value;
+	passage->to = tw_history_stats(printer->history)->items;
+	passage->depth = values->depth.given ? values->depth.value : UINT64_MAX;
+	if (values->count.given)
+		passage->to = MIN(passage->to, add_saturating(passage->from, values->count.value));
+	else if (values->last.given || !(values->from.given || values->calls))
+		TRY(find_last(printer->history,
+			      values->last.given ? values->last.value : DEFAULT_LAST,
+			      &passage->from));
+	if (!values->calls)
+		return print_items(printer);
+	if (printer->format == HISTORY_FOLDED)
+		return print_folded_stacks(printer);
+	return printer->format == HISTORY_CHROME ? print_chrome_trace(printer)
+						 : print_call_tree(printer);
+}
+
+/* Lists those that the filter keeps, or all if opts is NULL, and returns their number. */
+static size_t list_threads(const struct tw_history *history, const struct tw_decode_opts *opts,
+			   struct phrase *list)
+{
+	const struct tw_thread *thread;
+	size_t count = 0;
+
+	for (size_t i = 0; (thread = tw_history_thread(history, i)); i++) {
+		if (opts && !thread_is_selected(thread, opts))
+			continue;
+		count++;
+		if (!thread->unit)
+			phrase_add_item(list, "%d%s%s", thread->tid, *thread->name ? " " : "",
+					thread->name);
+		else
+			phrase_add_item(list, "%s on trace ID 0x%x",
+					thread->tid ? "an unknown one" : "0",
+					thread->unit->trace_id);
+	}
+	return count;
+}
+
+static bool refuse_empty(const struct job *job, const char *name, const struct tw_history *history)
+{
+	struct phrase list = { 0 };
+
+	if (!list_threads(history, NULL, &list))
+		return REFUSE("%s: the history is empty: no ETM or ETE trace shows code being run; "
+			      "'tracewalk info' shows what the input holds",
+			      name);
+	if (!job->tid.given)
+		return REFUSE("%s: --no-tid matches nothing; the threads are: %s", name,
+			      phrase_end_list(&list));
+	return REFUSE("%s: --tid %d matches nothing; the threads are: %s", name, job->decode.tid,
+		      phrase_end_list(&list));
+}
+
+static bool print(struct job *job, const struct history_values *values, const char *path,
+		  struct tw_history *history)
+{
+	struct history_printer printer = { &job->output.out, history,
+					   .format = (enum history_format)values->format };
+	const struct tw_history_stats *stats = tw_history_stats(history);
+	const char *name = input_name(path);
+	struct phrase list = { 0 };
+	size_t threads = list_threads(history, &job->decode, &list);
+
+	if (threads > 1 && values->format > HISTORY_JSONL)
+		return REFUSE("%s: several threads ran; choose with --tid or --cpu from: %s", name,
+			      phrase_end_list(&list));
+	if (threads > 1) {
+		if (!job->quiet)
+			say("%s: there are %zu histories; choose one", name, threads);
+		print_threads(&printer, &job->decode);
+		return true;
+	}
+	if (values->stats) {
+		print_stats(&printer);
+		return true;
+	}
+	if (values->from.value >= stats->items)
+		return REFUSE("%s: --from %" PRIu64 " is past the last item, which is %" PRIu64,
+			      name, values->from.value, stats->items - 1);
+	return job_end_decoding(job, path, print_passage(&printer, values));
+}
+
+static bool show(struct job *job, const void *values, const char *path,
+		 const struct tw_capture *capture)
+{
+	struct tw_history *history = NULL;
+
+	if (!job_end_decoding(job, path, tw_history_new(capture, &job->decode, &history)))
+		return false;
+
+	bool is_empty = !tw_history_stats(history)->thread;
+	bool done = (is_empty || print(job, values, path, history)) &&
+		    job_report(job, path, capture, tw_history_losses(history)) &&
+		    (!is_empty || refuse_empty(job, input_name(path), history));
+
+	tw_history_free(history);
+	return done;
+}
+
+static enum exit_status run(struct job *job, const void *own)
+{
+	const struct history_values *values = own;
+
+	if (!check_options(job, values))
+		return EXIT_USAGE;
+	if (values->no_tid) {
+		job->decode.filters |= TW_FILTER_TID;
+		job->decode.tid = -1;
+	}
+	return job_run_on_capture(job, values, show);
+}
+
+const struct command history_command = {
+	.name = "history",
+	.summary = "show what a thread ran, instruction by instruction or call by call",
+	.operands = "INPUT",
+	.details = "Shows one thread's past. If several threads ran and none is chosen, it lists "
+		   "them.\nWhere the trace names no threads, each CPU has a history.\n",
+	.examples =
+		"  tracewalk history perf.data --sysroot rootfs --last 200\n"
+		"  tracewalk history perf.data --tid 1234 --calls --depth 4\n"
+		"  tracewalk history perf.data --calls --format folded | flamegraph.pl >app.svg\n",
+	.least_operands = 1,
+	.most_operands = 1,
+	.options = options,
+	.values_size = sizeof(struct history_values),
+	.shared_options = ALL_SHARED_OPTIONS,
+	.run = run,
+};

@@ -1,0 +1,217 @@
+/* The cursor: from an ID or a time to a leg, a window and an entry. */
+#include "decoder/history/history.h"
+
+/* Sets found to the first of [low, high) for which a rising condition on at holds, or to high. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): at is a name that the macro declares. */
+#define BISECT(found, at, low, high, condition)                    \
+	do {                                                       \
+		found = (low);                                     \
+		for (uint64_t above = (high); found < above;) {    \
+			uint64_t at = found + (above - found) / 2; \
+			if (condition)                             \
+				above = at;                        \
+			else                                       \
+				found = at + 1;                    \
+		}                                                  \
+	} while (0)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+static enum tw_status open_history(struct tw_history *history, const struct tw_capture *capture,
+				   const struct tw_decode_opts *theirs, struct grain grain)
+{
+	TRY(decode_opts_copy(&history->opts, theirs));
+
+	struct tw_decode_opts opts = history->opts;
+
+	if (opts.filters & TW_FILTER_TIME)
+		return TW_EINVAL;
+	/* Other threads' items are numbered too, and their timestamps date this one's. */
+	history->opts.filters &= ~(uint32_t)TW_FILTER_TID;
+	TRY(reader_init(&history->reader, capture, &history->opts, grain.step_size));
+	return index_build(&history->index, &history->reader, &opts, grain);
+}
+
+enum tw_status history_new(const struct tw_capture *capture, const struct tw_decode_opts *opts,
+			   struct grain grain, struct tw_history **history)
+{
+	struct tw_history *fresh = calloc(1, sizeof(*fresh));
+	enum tw_status status = fresh ? open_history(fresh, capture, opts, grain) : TW_ENOMEM;
+
+	if (status == TW_OK)
+		*history = fresh;
+	else
+		tw_history_free(fresh);
+	return status;
+}
+
+enum tw_status tw_history_new(const struct tw_capture *capture, const struct tw_decode_opts *opts,
+			      struct tw_history **history)
+{
+	return history_new(capture, opts, DEFAULT_GRAIN, history);
+}
+
+void tw_history_free(struct tw_history *history)
+{
+	if (!history)
+		return;
+	for (size_t i = 0; i < PAGE_COUNT; i++)
+		page_free(&history->pages[i]);
+	ARRAY_FREE(&history->starts);
+	reader_free(&history->reader);
+	index_free(&history->index);
+	decode_opts_free(&history->opts);
+	free(history);
+}
+
+const struct tw_history_stats *tw_history_stats(const struct tw_history *history)
+{
+	return &history->index.stats;
+}
+
+const struct tw_losses *tw_history_losses(const struct tw_history *history)
+{
+	return &history->index.losses;
+}
+
+const struct tw_thread *tw_history_thread(const struct tw_history *history, size_t index)
+{
+	return index < history->index.threads.count ? &history->index.threads.items[index] : NULL;
+}
+
+static uint64_t end_id_of(const struct index *index, const struct leg *leg)
+{
+	return leg == ARRAY_LAST(&index->legs) ? index->stats.items : leg[1].id;
+}
+
+static uint64_t id_at(const struct leg *leg, uint64_t position)
+{
+	return leg->id + leg->changes_cpu + (position - leg->position);
+}
+
+/* A change of CPU stands at the position of the item after it. */
+static uint64_t position_at(const struct leg *leg, uint64_t id)
+{
+	return leg->position + (id - leg->id) - (leg->changes_cpu && id != leg->id);
+}
+
+/* Makes the page that holds a position of a leg the present one. */
+static enum tw_status turn_to(struct tw_history *history, const struct leg *leg, uint64_t position)
+{
+	const struct track *track = &history->index.tracks[leg->track];
+	uint64_t number;
+
+	BISECT(number, at, 0, track->windows.count, track->windows.items[at].end > position);
+
+	const struct window *window = &track->windows.items[number];
+	struct page *page = &history->pages[(2 * leg->track + number % 2) % PAGE_COUNT];
+
+	history->span.size = history->page_end_id = 0;
+	if (page->window != window)
+		TRY(page_load(page, &history->reader,
+			      &history->reader.demux.capture->units.items[leg->track], window,
+			      &history->index.stats));
+	history->leg = leg;
+	history->page = page;
+	history->page_end_id = MIN(end_id_of(&history->index, leg), id_at(leg, window->end));
+	return TW_OK;
+}
+
+enum tw_status history_search(struct tw_history *history, uint64_t id)
+{
+	const struct leg *leg = history->leg;
+	const struct entry *entry = history->span.entry;
+	uint64_t after;
+
+	if (history->span.size && id + 1 == history->span.id && id > leg->id &&
+	    entry != history->page->entries.items) {
+		entry--;
+	} else {
+		BISECT(after, at, 0, history->index.legs.count,
+		       history->index.legs.items[at].id > id);
+		leg = &history->index.legs.items[after - 1];
+
+		uint64_t position = position_at(leg, id);
+
+		TRY(turn_to(history, leg, position));
+		entry = history->page->entries.items;
+		BISECT(after, at, 0, history->page->entries.count, entry[at].position > position);
+		entry += after - 1;
+	}
+	if (leg->changes_cpu && id == leg->id)
+		history->span = (struct span){ entry, id, 1, true };
+	else
+		history->span = (struct span){ entry, id_at(leg, entry->position),
+					       entry_size(entry), false };
+	return TW_OK;
+}
+
+uint64_t history_time(const struct tw_history *history, uint64_t id)
+{
+	const struct entry *entry = history->span.entry;
+	uint64_t time = interval_time(&history->page->periods.items[entry->period].interval,
+				      entry->position + (id - history->span.id));
+
+	return MAX(time, history->leg->floor);
+}
+
+enum tw_status tw_history_seek(struct tw_history *history, uint64_t id, const struct tw_item **item)
+{
+	if (id == TW_HISTORY_LAST)
+		id = history->index.stats.items - 1;
+	if (id >= history->index.stats.items)
+		return TW_END;
+	TRY(history_find(history, id));
+	TRY(history_describe(history, id));
+	history->next_id = id + 1;
+	*item = &history->item;
+	return TW_OK;
+}
+
+enum tw_status tw_history_next(struct tw_history *history, const struct tw_item **item)
+{
+	return tw_history_seek(history, history->next_id, item);
+}
+
+enum tw_status tw_history_previous(struct tw_history *history, const struct tw_item **item)
+{
+	return history->next_id < 2 ? TW_END : tw_history_seek(history, history->next_id - 2, item);
+}
+
+/* After a failure every item seems late enough, which ends a search. */
+static bool is_at_or_after(struct tw_history *history, uint64_t id, uint64_t time,
+			   enum tw_status *status)
+{
+	if (*status == TW_OK)
+		*status = history_find(history, id);
+	return *status != TW_OK || history_time(history, id) >= time;
+}
+
+enum tw_status tw_history_seek_time(struct tw_history *history, uint64_t time,
+				    const struct tw_item **item)
+{
+	const struct index *index = &history->index;
+	enum tw_status status = TW_OK;
+	uint64_t found;
+
+	if (!time || !index->legs.count)
+		return tw_history_seek(history, 0, item);
+	BISECT(found, at, 0, index->legs.count, index->legs.items[at].floor >= time);
+
+	/* The index knows when each window ends, so only one is decoded. */
+	const struct leg *leg = &index->legs.items[found - 1];
+	const struct track *track = &index->tracks[leg->track];
+	const struct window *windows = track->windows.items;
+
+	BISECT(found, at, 0, track->windows.count,
+	       windows[at].end > leg->position &&
+		       interval_time(&windows[at].last, windows[at].end - 1) >= time);
+	if (found == track->windows.count)
+		return TW_END;
+
+	uint64_t start = windows[found].start.position;
+	uint64_t end_id = MIN(end_id_of(index, leg), id_at(leg, windows[found].end));
+
+	BISECT(found, at, start > leg->position ? id_at(leg, start) : leg->id, end_id,
+	       is_at_or_after(history, at, time, &status));
+	return status == TW_OK ? tw_history_seek(history, found, item) : status;
+}

@@ -1,0 +1,333 @@
+/* The pass over the trace: it cuts each track into windows, and leaves the threads to owners.c. */
+#include "decoder/history/owners.h"
+
+/* What passing over a run of another unit is reckoned to cost, in bytes. */
+enum {
+	RUN_COST = 16
+};
+
+/* A track while it is read. */
+struct growth {
+	struct timeline timeline;
+	struct window window; /* the open one */
+	bool has_window;
+	size_t dated_windows;
+	uint64_t unframed_bytes;
+	uint64_t cost_before_window;
+};
+
+struct pass {
+	struct index *index;
+	struct reader *reader;
+	const struct tw_capture *capture;
+	const struct tw_decode_opts *opts;
+	struct grain grain;
+	struct owners owners;
+	struct growth *growths;
+	uint64_t shared_cost; /* what every track would have to read, to come this far */
+	uint64_t bytes_done;
+	uint64_t bytes_total;
+};
+
+static uint32_t track_of(const struct pass *pass, uint32_t source)
+{
+	return (uint32_t)(pass->reader->demux.sources[source].unit - pass->capture->units.items);
+}
+
+static bool window_is_full(const struct pass *pass, const struct growth *growth)
+{
+	return !growth->has_window ||
+	       growth->timeline.position - growth->window.start.position >=
+		       pass->grain.window_items ||
+	       pass->shared_cost + growth->unframed_bytes - growth->cost_before_window >=
+		       pass->grain.window_bytes;
+}
+
+static enum tw_status close_window(struct pass *pass, uint32_t track)
+{
+	struct growth *growth = &pass->growths[track];
+	struct window *window = &growth->window;
+
+	window->end = growth->timeline.position;
+	if (window->end == window->start.position ||
+	    !tenancy_wants(&pass->owners.tenancies[track], window->start.position))
+		checkpoint_free(window->checkpoint);
+	else if (!ARRAY_PUSH(&pass->index->tracks[track].windows, *window))
+		return TW_ENOMEM;
+	window->checkpoint = NULL;
+	return TW_OK;
+}
+
+/* The caller adds the checkpoint. */
+static enum tw_status open_window(struct pass *pass, uint32_t track, uint64_t offset)
+{
+	struct growth *growth = &pass->growths[track];
+
+	TRY(close_window(pass, track));
+	growth->window = (struct window){ .start = growth->timeline,
+					  .offset = offset,
+					  .run = pass->reader->demux.run->info.index };
+	growth->has_window = true;
+	growth->cost_before_window = pass->shared_cost + growth->unframed_bytes;
+	return TW_OK;
+}
+
+static void date(struct pass *pass, uint32_t track, const struct interval *interval)
+{
+	struct track *kept = &pass->index->tracks[track];
+	size_t *dated = &pass->growths[track].dated_windows;
+
+	while (*dated < kept->windows.count)
+		kept->windows.items[(*dated)++].last = *interval;
+	tenancy_date(&pass->owners.tenancies[track], interval);
+}
+
+static enum tw_status note_loss(struct pass *pass, const struct tw_element *element)
+{
+	struct tw_loss loss = loss_of_gap(element);
+	bool is_anothers = pass->opts->filters & TW_FILTER_TID && element->tid != pass->opts->tid &&
+			   is_about_code(loss.reason);
+
+	/* A break in the framing is a gap for each source, and has been counted once. */
+	if (is_anothers || loss.reason == TW_LOSS_FRAMING)
+		return TW_OK;
+	return losses_add(&pass->index->losses, &loss);
+}
+
+static NEVER_INLINE enum tw_status take_slowly(struct pass *pass, uint32_t track,
+					       const struct tw_element *element)
+{
+	struct timeline *timeline = &pass->growths[track].timeline;
+	bool in_order = pass->index->track_count == 1 ||
+			(!timeline->timestamp && pass->reader->demux.source_count == 1);
+	struct interval ended;
+
+	TRY(owners_take(&pass->owners, track, timeline->position, element, in_order));
+	if (element->kind == TW_ELEMENT_RANGE) {
+		timeline_take_range(timeline, &element->range);
+		pass->owners.tenancies[track].instructions += element->range.instructions;
+	} else if (timeline_take(timeline, pass->capture, element, &ended)) {
+		date(pass, track, &ended);
+	}
+	return element->kind == TW_ELEMENT_GAP ? note_loss(pass, element) : TW_OK;
+}
+
+static enum tw_status take_elements(struct pass *pass, uint32_t track)
+{
+	const struct workspace *workspace = &pass->reader->workspace;
+	const struct tw_element *elements = workspace->elements.items;
+	size_t count = workspace->elements.count;
+	struct tenancy *tenancy = &pass->owners.tenancies[track];
+
+	for (size_t i = 0; i < count; i++) {
+		uint64_t instructions = 0;
+
+		for (; tenancy->claimed && i < count; i++) {
+			if (elements[i].kind == TW_ELEMENT_RANGE &&
+			    elements[i].range.waypoint != TW_WAYPOINT_WAIT)
+				instructions += elements[i].range.instructions;
+			else if (elements[i].kind != TW_ELEMENT_TARGET)
+				break;
+		}
+		pass->growths[track].timeline.position += instructions;
+		tenancy->instructions += instructions;
+		if (i < count)
+			TRY(take_slowly(pass, track, &elements[i]));
+	}
+	return workspace_status(workspace);
+}
+
+/* A unit has its first bytes of a run, in the step that began at offset in this state. */
+static enum tw_status meet_source(struct pass *pass, uint32_t track, uint64_t offset,
+				  const struct demux_state *state)
+{
+	const struct run *run = pass->reader->demux.run;
+	struct growth *growth = &pass->growths[track];
+
+	timeline_start_run(&growth->timeline);
+	owners_start_run(&pass->owners, track, growth->timeline.position, run);
+	if (!window_is_full(pass, growth))
+		return TW_OK;
+	TRY(open_window(pass, track, offset));
+	if (offset == run->info.offset)
+		return TW_OK;
+	growth->window.checkpoint = checkpoint_before_source(state);
+	return growth->window.checkpoint ? TW_OK : TW_ENOMEM;
+}
+
+static enum tw_status read_source(struct pass *pass, uint32_t source)
+{
+	struct reader *reader = pass->reader;
+	uint32_t track = track_of(pass, source);
+	struct growth *growth = &pass->growths[track];
+
+	for (bool more = true; more;) {
+		more = reader_decode(reader, source);
+		TRY(take_elements(pass, track));
+	}
+	if (reader->demux.stop == DEMUX_END || !window_is_full(pass, growth))
+		return TW_OK;
+	TRY(open_window(pass, track, reader->demux.offset));
+	growth->window.checkpoint = checkpoint_of_source(reader, source);
+	return growth->window.checkpoint ? TW_OK : TW_ENOMEM;
+}
+
+static enum tw_status report_progress(struct pass *pass, uint64_t size)
+{
+	const struct tw_decode_opts *opts = pass->opts;
+	bool is_due =
+		pass->bytes_done % pass->grain.window_bytes + size >= pass->grain.window_bytes;
+
+	pass->bytes_done += size;
+	if (!opts->progress || !(is_due || pass->bytes_done == pass->bytes_total))
+		return TW_OK;
+	return opts->progress(opts->progress_context, pass->bytes_done, pass->bytes_total)
+		       ? TW_OK
+		       : TW_ECANCELED;
+}
+
+static enum tw_status read_step(struct pass *pass)
+{
+	const struct demux *demux = &pass->reader->demux;
+	struct demux_state state = demux->state;
+	uint64_t offset = demux->offset;
+	uint32_t known_sources = demux->source_count;
+
+	TRY(reader_step(pass->reader));
+	if (demux->loss.count)
+		TRY(losses_add(&pass->index->losses, &demux->loss));
+	for (uint32_t i = known_sources; i < demux->source_count; i++)
+		TRY(meet_source(pass, track_of(pass, i), offset, &state));
+	if (demux->run->info.framing == TW_FRAMING_NONE)
+		pass->growths[demux->run->unit].unframed_bytes += demux->offset - offset;
+	else
+		pass->shared_cost += demux->offset - offset;
+	for (uint32_t i = 0; i < demux->source_count; i++)
+		TRY(read_source(pass, i));
+	return report_progress(pass, demux->offset - offset);
+}
+
+static enum tw_status read_runs(struct pass *pass)
+{
+	ARRAY_FOR(run, &pass->capture->runs)
+		if (demux_wants(pass->capture, pass->opts, run))
+			pass->bytes_total += run->info.size;
+	ARRAY_FOR(run, &pass->capture->runs) {
+		pass->shared_cost += RUN_COST;
+		if (!demux_wants(pass->capture, pass->opts, run))
+			continue;
+		reader_start(pass->reader, run);
+		while (pass->reader->demux.stop != DEMUX_END)
+			TRY(read_step(pass));
+	}
+	return TW_OK;
+}
+
+static enum tw_status end_track(struct pass *pass, uint32_t track)
+{
+	const struct timeline *timeline = &pass->growths[track].timeline;
+	struct interval last = timeline_last_interval(timeline);
+	struct tw_history_stats *stats = &pass->index->stats;
+
+	TRY(close_window(pass, track));
+	TRY(owners_end_track(&pass->owners, track, timeline->position));
+	date(pass, track, &last);
+	if (timeline->timestamp && pass->owners.tenancies[track].stays.count &&
+	    stats->time_unit != TW_TIME_TICKS)
+		stats->time_unit =
+			has_nanoseconds(pass->capture, &pass->capture->units.items[track].info)
+				? TW_TIME_NANOSECONDS
+				: TW_TIME_TICKS;
+	return TW_OK;
+}
+
+/* Gives back the room that an array has to spare, and is the size that is left. */
+#define SHRINK(array)                                                                \
+	((array)->items = shrink((array)->items, (array)->count, &(array)->capacity, \
+				 sizeof(*(array)->items)),                           \
+	 (array)->capacity * sizeof(*(array)->items))
+
+static void *shrink(void *items, size_t count, size_t *capacity, size_t item_size)
+{
+	void *smaller = count ? realloc(items, count * item_size) : NULL;
+
+	if (smaller)
+		*capacity = count;
+	return smaller ? smaller : items;
+}
+
+static void sum_up(struct index *index, size_t chosen)
+{
+	struct tw_history_stats *stats = &index->stats;
+
+	stats->index_bytes = index->track_count * sizeof(*index->tracks) + SHRINK(&index->legs);
+	stats->index_bytes += SHRINK(&index->threads);
+	for (struct track *track = index->tracks; track < index->tracks + index->track_count;
+	     track++) {
+		stats->index_bytes += SHRINK(&track->windows);
+		ARRAY_FOR(window, &track->windows)
+			stats->index_bytes += checkpoint_size(window->checkpoint);
+	}
+	for (unsigned reason = 0; reason <= TW_LOSS_IMPOSSIBLE_ATOM; reason++) {
+		if (is_fatal(reason)) {
+			stats->fatal_errors[reason] = stats->errors[reason];
+			stats->errors[reason] = 0;
+		}
+	}
+	if (chosen) {
+		stats->thread = &index->threads.items[chosen - 1];
+		stats->instructions = stats->thread->instructions;
+	}
+	losses_sort(&index->losses);
+}
+
+static enum tw_status make(struct pass *pass)
+{
+	struct index *index = pass->index;
+	size_t count = pass->capture->units.count;
+
+	index->tracks = calloc(count + 1, sizeof(*index->tracks));
+	pass->growths = calloc(count + 1, sizeof(*pass->growths));
+	pass->owners.tenancies = calloc(count + 1, sizeof(*pass->owners.tenancies));
+	if (!index->tracks || !pass->growths || !pass->owners.tenancies)
+		return TW_ENOMEM;
+	index->track_count = count;
+	TRY(read_runs(pass));
+	for (uint32_t track = 0; track < count; track++)
+		TRY(end_track(pass, track));
+	TRY(owners_make_legs(&pass->owners));
+	sum_up(index, pass->owners.chosen);
+	return TW_OK;
+}
+
+enum tw_status index_build(struct index *index, struct reader *reader,
+			   const struct tw_decode_opts *opts, struct grain grain)
+{
+	const struct tw_capture *capture = reader->demux.capture;
+	struct pass pass = { .index = index,
+			     .reader = reader,
+			     .capture = capture,
+			     .opts = opts,
+			     .grain = grain,
+			     .owners = { .index = index, .capture = capture, .opts = opts } };
+	enum tw_status status = make(&pass);
+
+	for (size_t i = 0; pass.growths && i < index->track_count; i++)
+		checkpoint_free(pass.growths[i].window.checkpoint);
+	free(pass.growths);
+	owners_free(&pass.owners);
+	return status;
+}
+
+void index_free(struct index *index)
+{
+	for (size_t i = 0; i < index->track_count; i++) {
+		ARRAY_FOR(window, &index->tracks[i].windows)
+			checkpoint_free(window->checkpoint);
+		ARRAY_FREE(&index->tracks[i].windows);
+	}
+	free(index->tracks);
+	ARRAY_FREE(&index->legs);
+	ARRAY_FREE(&index->threads);
+	losses_free(&index->losses);
+}

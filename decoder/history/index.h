@@ -1,0 +1,63 @@
+/*
+ * The index of a history, made in one pass.
+ *
+ * A track is all the items of one trace unit, whatever their run or thread, numbered by position.
+ * Windows cut it into pieces that can be decoded alone. Legs say which positions of which
+ * tracks are the thread's, and in what order. Neither grows with the number of sync points,
+ * timestamps or runs.
+ */
+#ifndef DECODER_HISTORY_INDEX_H
+#define DECODER_HISTORY_INDEX_H
+
+#include "decoder/history/reader.h"
+#include "decoder/history/timeline.h"
+
+/* A window ends with the first step that reaches either of its limits. Tests vary them. */
+struct grain {
+	uint32_t step_size;
+	uint32_t window_items;
+	uint32_t window_bytes; /* of runs, other units' frames included */
+};
+
+#define DEFAULT_GRAIN ((struct grain){ 4096, 1 << 16, 1 << 20 })
+
+struct window {
+	struct timeline start;
+	struct interval last;	       /* which holds its last item, and may end long after */
+	uint64_t end;		       /* a position */
+	uint64_t offset;	       /* where decoding starts */
+	struct checkpoint *checkpoint; /* NULL at the start of a run */
+	uint32_t run;
+};
+
+struct track {
+	ARRAY(struct window) windows; /* without those that hold nothing of the thread */
+};
+
+/* Items that follow one another both in the history and on a track. */
+struct leg {
+	uint64_t id;
+	uint64_t position;
+	uint64_t floor; /* the time of the item before it */
+	uint32_t track;
+	bool changes_cpu; /* its first item is that event, which has no position */
+};
+
+struct index {
+	struct track *tracks; /* one for each of the capture's units */
+	size_t track_count;
+	ARRAY(struct leg) legs;
+	ARRAY(struct tw_thread) threads;
+	struct tw_history_stats stats;
+	struct tw_losses losses;
+};
+
+/*
+ * The index is all zeros. The reader's options select no thread; opts may. Returns TW_OK, TW_EIO,
+ * TW_ECANCELED or TW_ENOMEM; free the index either way.
+ */
+MUST_CHECK enum tw_status index_build(struct index *index, struct reader *reader,
+				      const struct tw_decode_opts *opts, struct grain grain);
+void index_free(struct index *index);
+
+#endif

@@ -1,0 +1,79 @@
+/*
+ * Tells whose each item of a track is, and puts the chosen thread's stays on the CPUs in order.
+ *
+ * A trace unit reports a sync point, a Trace On and a timestamp before it names the thread that
+ * they lead up to. So from such an item on, items are unclaimed, until code runs.
+ */
+#ifndef DECODER_HISTORY_OWNERS_H
+#define DECODER_HISTORY_OWNERS_H
+
+#include "decoder/history/index.h"
+
+/* Where an element lies in the capture. */
+struct place {
+	uint64_t offset;
+	uint32_t run;
+};
+
+/* Positions during which the chosen thread cannot have been on another CPU. */
+struct stay {
+	uint64_t start;
+	uint64_t claim; /* the position that dates it */
+	uint64_t end;	/* UINT64_MAX while it lasts */
+	uint64_t time;	/* at claim; 0 if the track has no timestamps */
+	uint64_t last_time;
+	struct place place;
+	uint32_t track;
+};
+
+/* One track's part. All zeros is the start. */
+struct tenancy {
+	ARRAY(struct stay) stays;
+	size_t dated;	       /* stays whose time is known */
+	size_t dated_ends;     /* and whose last_time is */
+	uint64_t instructions; /* not yet added to the owner's */
+	size_t owner;	       /* 1 + an index into threads; 0: nobody yet */
+	bool claimed;
+	/* Of the unclaimed items: */
+	bool may_have_left; /* the thread may have run elsewhere meanwhile */
+	int32_t next_tid;   /* as the last context says */
+	uint64_t from;
+	struct place place;
+	uint64_t events[TW_EVENT_UNKNOWN_PATH + 1];
+	uint64_t errors[TW_LOSS_IMPOSSIBLE_ATOM + 1];
+};
+
+struct owners {
+	struct index *index;
+	const struct tw_capture *capture;
+	const struct tw_decode_opts *opts;
+	struct tenancy *tenancies; /* one a track */
+	struct table threads;	   /* tid and unit to 1 + an index into the index's threads */
+	size_t chosen;		   /* likewise; 0: none has matched yet */
+};
+
+/* A new run of the track begins at this position. */
+void owners_start_run(struct owners *owners, uint32_t track, uint64_t position,
+		      const struct run *run);
+
+/*
+ * Takes an element at a position. A range need only be shown while the tenancy is not claimed, and
+ * the caller adds its instructions afterwards. in_order: the pass sees this thread's trace in the
+ * order in which it ran. Returns TW_OK or TW_ENOMEM.
+ */
+MUST_CHECK enum tw_status owners_take(struct owners *owners, uint32_t track, uint64_t position,
+				      const struct tw_element *element, bool in_order);
+
+/* Dates what lies in an interval that has just ended. */
+void tenancy_date(struct tenancy *tenancy, const struct interval *interval);
+
+/* Could any item from this position up to now be the chosen thread's? */
+bool tenancy_wants(const struct tenancy *tenancy, uint64_t position);
+
+/* Each returns TW_OK or TW_ENOMEM. End every track and date its rest, and then make the legs. */
+MUST_CHECK enum tw_status owners_end_track(struct owners *owners, uint32_t track, uint64_t end);
+MUST_CHECK enum tw_status owners_make_legs(struct owners *owners);
+
+void owners_free(struct owners *owners);
+
+#endif
