@@ -107,7 +107,6 @@ static bool write_run(void *state)
 {
 	struct traced_thread *thread = state;
 	struct coresight *coresight = thread->coresight;
-	struct perf_writer *writer = coresight->recording->writer;
 	const struct bytes *run = &thread->path.packets.out;
 
 	if (!thread->path.started)
@@ -121,15 +120,8 @@ static bool write_run(void *state)
 	}
 	if (run->failed)
 		return false;
-	perf_write_aux(writer, &thread->guest->stamp, thread->position, run->count,
-		       coresight->config.ete ? PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW : 0);
-	perf_write_payload(writer, &(struct perf_payload){ .ring = thread->guest->number,
-							   .cpu = -1,
-							   .tid = thread->guest->stamp.tid,
-							   .position = thread->position,
-							   .bytes = run->items,
-							   .size = run->count });
-	thread->position += run->count;
+	tracer_write_run(coresight->recording, thread->guest, &thread->position, run,
+			 coresight->config.ete ? PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW : 0);
 	count_bytes(thread, run->count);
 	begin_run(thread);
 	return true;
@@ -188,7 +180,7 @@ static void close_coresight(void *tracer)
 }
 
 static const struct tracer coresight_tracer = {
-	open_coresight, begin_thread, trace_range, write_run, end_thread, close_coresight,
+	open_coresight, begin_thread, trace_range, write_run, end_thread, close_coresight, NULL,
 };
 
 /* The bits are those of Linux's driver. */

@@ -27,6 +27,7 @@ struct emulation {
 
 static const struct emulated_pmu *const emulated_pmus[] = {
 	[PMU_CORESIGHT] = &emulated_coresight,
+	[PMU_SPE] = &emulated_spe,
 };
 
 static enum tw_status probe(const struct record_opts *opts, struct pmus *pmus,
@@ -127,6 +128,9 @@ static enum tw_status open_emulation(struct recording *recording, struct tw_erro
 			    "the emulated driver runs no kernel; end the event with /u");
 	TRY(launch_prepare(&emulation->launch, opts, emulation->channel_fd, error));
 	snprintf(emulation->name, sizeof(emulation->name), "%s", basename(opts->command[0]));
+	if (!recording->event.words[EVENT_PERIOD])
+		recording->event.words[EVENT_PERIOD] = pmu->default_period;
+	guest->channel->wants_accesses = pmu->tracer->access;
 	guest->recording = recording;
 	guest->name = emulation->name;
 	/* With no sysroot from the user, the host's paths let the capture decode with none. */

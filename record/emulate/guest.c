@@ -94,6 +94,22 @@ static enum tw_status take_region(struct guest *guest, struct followed_thread *t
 		       : TW_ENOMEM;
 }
 
+static enum tw_status take_access(struct guest *guest, struct followed_thread *thread,
+				  const struct report *report)
+{
+	struct data_access access = { .pc = thread->walk.held.address -
+					    (uint64_t)report->count * A64_SIZE,
+				      .address = report->value,
+				      .opcode = report->word,
+				      .is_store = report->kind == REPORT_STORE };
+
+	for (size_t i = 0; thread->walk.held.address && i < guest->tracer_count; i++)
+		if (guest->tracers[i]->access &&
+		    !guest->tracers[i]->access(thread->tracer_states[i], &access))
+			return TW_ENOMEM;
+	return TW_OK;
+}
+
 /* The guest could scribble on the ring, so no report is trusted with a size. */
 static enum tw_status take_report(struct guest *guest, struct followed_thread *thread,
 				  const struct report *report)
@@ -124,6 +140,9 @@ static enum tw_status take_report(struct guest *guest, struct followed_thread *t
 			thread->data_size += sizeof(report->value);
 		}
 		break;
+	case REPORT_LOAD:
+	case REPORT_STORE:
+		return take_access(guest, thread, report);
 	case REPORT_REGION:
 		return take_region(guest, thread);
 	case REPORT_REMOVAL:

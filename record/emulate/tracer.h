@@ -15,6 +15,14 @@ struct executed {
 	bool taken;
 };
 
+/* A load or a store. */
+struct data_access {
+	uint64_t pc;
+	uint64_t address;
+	uint32_t opcode;
+	bool is_store;
+};
+
 struct guest_thread {
 	struct perf_stamp stamp; /* its time is that of the latest report */
 	uint32_t number;	 /* no other thread of the recording has it */
@@ -32,18 +40,27 @@ struct tracer {
 	/* Comes after a flush. */
 	void (*end_thread)(void *thread);
 	void (*close)(void *tracer);
+	/* May be NULL, which is quicker. An access is told before its range. False if memory ran
+	 * out. */
+	bool (*access)(void *thread, const struct data_access *access);
 };
+
+/* Writes a run of a thread's ring, and moves its position on. flags are PERF_AUX_FLAG_ values. */
+void tracer_write_run(const struct recording *recording, const struct guest_thread *thread,
+		      uint64_t *position, const struct bytes *run, uint64_t flags);
 
 /* A PMU of the emulated machine. */
 struct emulated_pmu {
 	struct pmu pmu;
 	const struct pmu_term *terms;
 	const struct pmu_sink *sinks;
-	const char *time_term;	     /* the term that turns timestamps on */
+	const char *time_term; /* the term that turns timestamps on */
+	uint64_t default_period;
 	const struct tracer *tracer; /* it writes AUXTRACE_INFO, and adds to trace_size */
 };
 
 extern const struct emulated_pmu emulated_coresight;
+extern const struct emulated_pmu emulated_spe;
 extern const struct tracer truth_tracer;
 
 #endif

@@ -150,5 +150,5 @@ static void close_truth(void *tracer)
 }
 
 const struct tracer truth_tracer = {
-	open_truth, begin_thread, count_range, hold_nothing, free, close_truth,
+	open_truth, begin_thread, count_range, hold_nothing, free, close_truth, NULL,
 };

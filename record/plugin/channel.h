@@ -13,7 +13,7 @@
 #include <stdatomic.h>
 
 enum {
-	CHANNEL_VERSION = 1,
+	CHANNEL_VERSION = 2,
 	CHANNEL_THREADS = 1024, /* that are traced at one time. Only rings in use take memory */
 	CHANNEL_RING_SIZE = 16384,
 	CACHE_LINE_SIZE = 64,
@@ -43,6 +43,8 @@ enum report_kind {
 	REPORT_DATA,	      /* value is eight more bytes for the next report that takes data */
 	REPORT_REGION,	      /* the data is a struct region */
 	REPORT_REMOVAL,	      /* code has been unmapped; value numbers that removal */
+	REPORT_LOAD,  /* from value, by opcode word, which count instructions of its block follow */
+	REPORT_STORE, /* likewise */
 };
 
 struct report {
@@ -91,6 +93,7 @@ struct slot {
 
 struct channel {
 	uint32_t version;
+	bool wants_accesses;
 	_Atomic bool stopped;
 	_Atomic uint32_t slots_used; /* none from here on has ever been */
 	_Atomic uint32_t untraced_threads;

@@ -1,4 +1,5 @@
-/* The QEMU plugin: reports each block that the guest runs, and each system call. */
+/* The QEMU plugin: reports each block that the guest runs, each system call, and maybe each access.
+ */
 #include "record/plugin/qemu.h"
 #include "record/plugin/regions.h"
 
@@ -11,6 +12,10 @@
 /* All that a block's callback is given. Blocks have at most 512 instructions. */
 #define BLOCK_ADDRESS GENMASK(53, 0)
 #define BLOCK_COUNT   GENMASK(63, 54)
+
+/* And an access's: the instruction, and how many follow it in its block. */
+#define ACCESS_OPCODE	 GENMASK(31, 0)
+#define ACCESS_FOLLOWING GENMASK(47, 32)
 
 /* Of an A64 opcode: the classes of data processing, which cannot fault. */
 #define A64_IMMEDIATE_MASK  GENMASK(28, 26)
@@ -109,6 +114,17 @@ static void on_instruction(unsigned vcpu, void *data)
 	*self.not_begun = (uint32_t)(uintptr_t)data;
 }
 
+static void on_access(unsigned vcpu, uint32_t info, uint64_t address, void *data)
+{
+	(void)vcpu;
+	send_report(&self.sender,
+		    (struct report){
+			    .kind = qemu_plugin_mem_is_store(info) ? REPORT_STORE : REPORT_LOAD,
+			    .value = address,
+			    .word = (uint32_t)FIELD_GET(ACCESS_OPCODE, (uintptr_t)data),
+			    .count = (uint16_t)FIELD_GET(ACCESS_FOLLOWING, (uintptr_t)data) });
+}
+
 static bool can_fault(uint32_t opcode)
 {
 	return (opcode & A64_IMMEDIATE_MASK) != A64_IMMEDIATE_CLASS &&
@@ -118,6 +134,19 @@ static bool can_fault(uint32_t opcode)
 static void *as_data(uint64_t value)
 {
 	return (void *)(uintptr_t)value; /* NOLINT(performance-no-int-to-ptr): it is never read. */
+}
+
+static void watch_accesses(struct qemu_block *block, const uint8_t *code, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		uint32_t opcode = load_le32(code + i * A64_SIZE);
+
+		if (can_fault(opcode))
+			qemu_plugin_register_vcpu_mem_cb(
+				qemu_plugin_tb_get_insn(block, i), on_access, QEMU_NO_REGISTERS,
+				QEMU_LOADS_AND_STORES,
+				as_data(opcode | FIELD_PREP(ACCESS_FOLLOWING, count - 1 - i)));
+	}
 }
 
 static void on_translation(uint64_t plugin, struct qemu_block *block)
@@ -140,6 +169,8 @@ static void on_translation(uint64_t plugin, struct qemu_block *block)
 			qemu_plugin_register_vcpu_insn_exec_cb(qemu_plugin_tb_get_insn(block, i),
 							       on_instruction, QEMU_NO_REGISTERS,
 							       as_data(count - 1 - i));
+	if (channel->wants_accesses)
+		watch_accesses(block, code, count);
 }
 
 /* Reads as much as is there: a system call's pointer may be bad. */

@@ -2,6 +2,7 @@
 #ifndef RECORD_PLUGIN_QEMU_H
 #define RECORD_PLUGIN_QEMU_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -15,8 +16,13 @@ enum qemu_callback_flags {
 	QEMU_NO_REGISTERS
 };
 
+enum qemu_access_kinds {
+	QEMU_LOADS_AND_STORES = 3
+};
+
 typedef void qemu_translated(uint64_t plugin, struct qemu_block *block);
 typedef void qemu_executing(unsigned vcpu, void *data);
+typedef void qemu_accessed(unsigned vcpu, uint32_t info, uint64_t address, void *data);
 typedef void qemu_syscall(uint64_t plugin, unsigned vcpu, int64_t number, uint64_t a0, uint64_t a1,
 			  uint64_t a2, uint64_t a3, uint64_t a4, uint64_t a5, uint64_t a6,
 			  uint64_t a7);
@@ -28,7 +34,11 @@ void qemu_plugin_register_vcpu_tb_exec_cb(struct qemu_block *block, qemu_executi
 void qemu_plugin_register_vcpu_insn_exec_cb(struct qemu_instruction *instruction,
 					    qemu_executing *callback,
 					    enum qemu_callback_flags flags, void *data);
+void qemu_plugin_register_vcpu_mem_cb(struct qemu_instruction *instruction, qemu_accessed *callback,
+				      enum qemu_callback_flags flags, enum qemu_access_kinds kinds,
+				      void *data);
 
+bool qemu_plugin_mem_is_store(uint32_t info);
 uint64_t qemu_plugin_tb_vaddr(const struct qemu_block *block);
 size_t qemu_plugin_tb_n_insns(const struct qemu_block *block);
 struct qemu_instruction *qemu_plugin_tb_get_insn(const struct qemu_block *block, size_t index);

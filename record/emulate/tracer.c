@@ -1,0 +1,14 @@
+#include "record/emulate/tracer.h"
+
+void tracer_write_run(const struct recording *recording, const struct guest_thread *thread,
+		      uint64_t *position, const struct bytes *run, uint64_t flags)
+{
+	perf_write_aux(recording->writer, &thread->stamp, *position, run->count, flags);
+	perf_write_payload(recording->writer, &(struct perf_payload){ .ring = thread->number,
+								      .cpu = -1,
+								      .tid = thread->stamp.tid,
+								      .position = *position,
+								      .bytes = run->items,
+								      .size = run->count });
+	*position += run->count;
+}
