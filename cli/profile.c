@@ -117,12 +117,21 @@ static bool write_counts(struct writing *writing, const struct profile_values *v
 {
 	const struct profile_writer *writer = writing->writer;
 	struct arrivals arrivals = { 0 };
+	bool sampled = tw_counts_sampled(counting->counts);
+
+	if (sampled && writer->needs_trace)
+		return REFUSE(
+			"%s needs every instruction that ran, and SPE has only samples; record "
+			"with -e cs_etm//u, or choose another --format",
+			writer->name);
+
 	bool done = (!writer->needs_lines || check_source_lines(writing->job, counting, true)) &&
 		    (!writer->needs_layout || drop_missing(writing->job, counting, writer->name));
 	struct profile profile = { .binaries = counting->selected.items,
 				   .count = counting->selected.count,
 				   .arrivals = &arrivals,
-				   .addresses = (enum autofdo_addresses)values->addresses };
+				   .addresses = (enum autofdo_addresses)values->addresses,
+				   .sampled = sampled };
 
 	if (done && writer->one_binary && arrivals_collect(&arrivals, counting->counts) != TW_OK)
 		done = REFUSE("out of memory");

@@ -62,6 +62,18 @@ static void add_ranges(struct section *section, const struct tw_binary_counts *c
 	}
 }
 
+static void add_lone_branches(struct section *section, const struct tw_binary_counts *counts)
+{
+	struct rows lone = { 0 };
+
+	rows_add_lone_branches(&lone, counts);
+	ARRAY_FOR(row, &lone.list)
+		if (to_offset(section, row->first, &row->first))
+			rows_add(&section->rows,
+				 (struct row){ row->first, row->first, row->count, 0 });
+	section->rows.failed |= rows_finish(&lone, NULL) != TW_OK;
+}
+
 /* The file offset of a branch's target; 0 if it lies outside the binary. */
 static ALWAYS_INLINE uint64_t target_of(struct section *section,
 					const struct tw_branch_count *branch)
@@ -127,9 +139,9 @@ static enum tw_status write_binary(struct out *out, const struct profile *profil
 
 	if (!ARRAY_RESERVE(&section.rows.list, MAX(counts->range_count, counts->branch_count) + 1))
 		return FAIL(error, TW_ENOMEM, "out of memory");
-	add_ranges(&section, counts);
+	(lacks_ranges(profile, counts) ? add_lone_branches : add_ranges)(&section, counts);
 	rows_write_counted(out, &section.rows, "-");
-	out_text(out, "0\n"); /* single addresses, which only sampling gives */
+	out_text(out, "0\n"); /* single addresses, which AutoFDO reads only in place of ranges */
 	add_branches(&section, counts);
 	rows_write_counted(out, &section.rows, "->");
 	write_identity(out, counts->binary);

@@ -8,12 +8,6 @@
 #include "formats/profile/advice.h"
 #include "formats/profile/rows.h"
 
-/* A sampled branch that fell through, whose range is not known to have run as a whole. */
-static bool is_lone_branch(const struct tw_range_count *range)
-{
-	return range->not_taken > range->count || range->mispredicted;
-}
-
 /* How many ranges began at an address. */
 static uint64_t entries_at(const struct tw_binary_counts *counts, uint64_t address)
 {
@@ -71,14 +65,14 @@ static void add_resumptions(struct rows *rows, const struct tw_binary_counts *co
 	scanner_free(scanner);
 }
 
-static void add_not_taken(struct rows *rows, const struct tw_binary_counts *counts, bool lone)
+/* With counted false, only their mispredictions are added. */
+static void add_not_taken(struct rows *rows, const struct tw_binary_counts *counts, bool counted)
 {
 	for (size_t i = 0; i < counts->range_count; i++) {
 		const struct tw_range_count *range = &counts->ranges[i];
 
-		if (is_lone_branch(range) == lone)
-			rows_add(rows, (struct row){ range->last, range->end, range->not_taken,
-						     range->mispredicted });
+		rows_add(rows, (struct row){ range->last, range->end,
+					     counted ? range->not_taken : 0, range->mispredicted });
 	}
 }
 
@@ -104,11 +98,15 @@ enum tw_status write_bolt(struct out *out, const struct profile *profile, struct
 	struct rows rows = { 0 };
 
 	rows_add_ranges(&rows, counts);
-	add_not_taken(&rows, counts, false);
+	if (!profile->sampled)
+		add_not_taken(&rows, counts, true);
 	add_resumptions(&rows, counts);
 	write_lines(out, &rows, false);
 	rows_add_edges(&rows, profile, counts);
-	add_not_taken(&rows, counts, true);
+	/* Only a B line holds mispredictions. Sampled ranges count the fall-throughs inside them.
+	 */
+	if (profile->sampled)
+		add_not_taken(&rows, counts, lacks_ranges(profile, counts));
 	write_lines(out, &rows, true);
 	return rows_finish(&rows, error);
 }

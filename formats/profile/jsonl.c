@@ -113,6 +113,7 @@ enum tw_status write_profile_jsonl(struct out *out, const struct profile *profil
 	(void)error;
 	json_begin(out, "profile");
 	json_number(out, "version", PROFILE_VERSION);
+	json_flag(out, "sampled", profile->sampled);
 	json_end(out);
 	for (size_t i = 0; i < profile->count; i++) {
 		bool shared = shares_path_with_next(profile, i) ||

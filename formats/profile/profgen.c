@@ -9,7 +9,10 @@ enum tw_status write_profgen(struct out *out, const struct profile *profile, str
 {
 	struct rows rows = { 0 };
 
-	rows_add_ranges(&rows, profile->binaries);
+	if (lacks_ranges(profile, profile->binaries))
+		rows_add_lone_branches(&rows, profile->binaries);
+	else
+		rows_add_ranges(&rows, profile->binaries);
 	rows_write_counted(out, &rows, "-");
 	rows_add_edges(&rows, profile, profile->binaries);
 	rows_write_counted(out, &rows, "->");

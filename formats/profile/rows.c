@@ -25,6 +25,28 @@ void rows_add_ranges(struct rows *rows, const struct tw_binary_counts *counts)
 	}
 }
 
+bool lacks_ranges(const struct profile *profile, const struct tw_binary_counts *counts)
+{
+	for (size_t i = 0; profile->sampled && i < counts->range_count; i++)
+		if (counts->ranges[i].count)
+			return false;
+	return profile->sampled;
+}
+
+void rows_add_lone_branches(struct rows *rows, const struct tw_binary_counts *counts)
+{
+	for (size_t i = 0; i < counts->range_count; i++) {
+		const struct tw_range_count *range = &counts->ranges[i];
+
+		rows_add(rows, (struct row){ range->last, range->last, range->not_taken, 0 });
+	}
+	for (size_t i = 0; i < counts->branch_count; i++) {
+		const struct tw_branch_count *edge = &counts->branches[i];
+
+		rows_add(rows, (struct row){ edge->from, edge->from, edge->count, 0 });
+	}
+}
+
 void rows_add_edges(struct rows *rows, const struct profile *profile,
 		    const struct tw_binary_counts *counts)
 {

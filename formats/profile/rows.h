@@ -31,10 +31,10 @@ static inline int compare_rows(const void *left, const void *right)
 	return a->first != b->first ? COMPARE(a->first, b->first) : COMPARE(a->second, b->second);
 }
 
-/* Appends a row, or adds it to an equal one just before. One without a count is dropped. */
+/* Appends a row, or adds it to an equal one just before. One that counts nothing is dropped. */
 static ALWAYS_INLINE void rows_add(struct rows *rows, struct row row)
 {
-	if (!row.count)
+	if (!row.count && !row.mispredicted)
 		return;
 	if (rows->list.count) {
 		struct row *last = ARRAY_LAST(&rows->list);
@@ -54,6 +54,15 @@ void rows_sort(struct rows *rows);
 
 /* Adds a binary's ranges, from their first instruction to their last. */
 void rows_add_ranges(struct rows *rows, const struct tw_binary_counts *counts);
+
+/* Are the counts samples from a CPU that does not name the previous branch target? */
+bool lacks_ranges(const struct profile *profile, const struct tw_binary_counts *counts);
+
+/*
+ * Adds each sampled branch as a range of one instruction. Without ranges a compiler learns nothing;
+ * from these it learns the weight of every block that ends in a branch.
+ */
+void rows_add_lone_branches(struct rows *rows, const struct tw_binary_counts *counts);
 
 /* Adds the taken edges that leave or enter a binary. An end in another binary is 0. */
 void rows_add_edges(struct rows *rows, const struct profile *profile,

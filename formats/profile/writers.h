@@ -19,6 +19,7 @@ struct profile {
 	size_t count;
 	const struct arrivals *arrivals; /* from every binary, chosen or not; may be NULL */
 	enum autofdo_addresses addresses;
+	bool sampled; /* as tw_counts_sampled() says */
 };
 
 /* A failure to write is the stream's to tell, not the status's. */
@@ -36,6 +37,7 @@ struct profile_writer {
 	bool needs_lines;	   /* it is given only binaries that have debug information */
 	bool one_binary;	   /* its files hold just one, with the arrivals from the others */
 	bool needs_layout;	   /* its addresses depend on the segments of the binary */
+	bool needs_trace;	   /* it would take code without a sample for code that never ran */
 };
 
 /* Writer number index, or NULL past the last. The first is the default. */
