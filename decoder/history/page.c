@@ -4,6 +4,8 @@ struct loading {
 	struct page *page;
 	struct reader *reader;
 	struct timeline timeline;
+	/* The flow's follower is a batch ahead. This copy is kept at the element being taken. */
+	struct follower shadow;
 	uint64_t end;
 	uint64_t bytes;
 };
@@ -11,6 +13,39 @@ struct loading {
 static bool is_done(const struct loading *loading)
 {
 	return loading->timeline.position >= loading->end;
+}
+
+static void follow_scope(struct follower *shadow, const struct tw_element *element)
+{
+	const struct tw_context *context = &element->context;
+
+	if (element->kind == TW_ELEMENT_CONTEXT)
+		follower_set_context(shadow,
+				     &(struct context){ .context_id = context->context_id,
+							.vmid = context->vmid,
+							.exception_level = context->exception_level,
+							.security = (uint8_t)context->security,
+							.aarch64 = context->aarch64,
+							.has_context_id = context->has_context_id,
+							.has_vmid = context->has_vmid,
+							.known = true });
+	else if (element->kind == TW_ELEMENT_TIMESTAMP)
+		follower_set_timestamp(shadow, element->timestamp.value);
+	else if (element->kind == TW_ELEMENT_DISCARD ||
+		 (element->kind == TW_ELEMENT_GAP && !is_about_code(element->gap.reason)))
+		follower_lose_track(shadow);
+}
+
+static enum tw_status take_other(struct loading *loading, const struct tw_element *element)
+{
+	uint64_t timestamp = loading->timeline.timestamp;
+	struct interval ended;
+
+	follow_scope(&loading->shadow, element);
+	if (timeline_take(&loading->timeline, loading->reader->demux.capture, element, &ended) &&
+	    !ARRAY_PUSH(&loading->page->periods, (struct period){ ended, timestamp }))
+		return TW_ENOMEM;
+	return TW_OK;
 }
 
 static enum tw_status take_elements(struct loading *loading)
@@ -24,15 +59,11 @@ static enum tw_status take_elements(struct loading *loading)
 	for (size_t i = 0; i < workspace->elements.count && !is_done(loading); i++) {
 		const struct tw_element *element = &workspace->elements.items[i];
 		uint64_t position = timeline->position;
-		uint64_t timestamp = timeline->timestamp;
-		struct interval ended;
 
 		if (element->kind == TW_ELEMENT_RANGE)
 			timeline_take_range(timeline, &element->range);
-		else if (element->kind != TW_ELEMENT_TARGET &&
-			 timeline_take(timeline, workspace->capture, element, &ended) &&
-			 !ARRAY_PUSH(&page->periods, (struct period){ ended, timestamp }))
-			return TW_ENOMEM;
+		else if (element->kind != TW_ELEMENT_TARGET)
+			TRY(take_other(loading, element));
 		if (timeline->position == position)
 			continue;
 
@@ -42,7 +73,7 @@ static enum tw_status take_elements(struct loading *loading)
 		entry->position = position;
 		entry->sync = timeline->sync;
 		entry->period = (uint32_t)page->periods.count;
-		entry->scope = loading->reader->flows[0].follower.scope;
+		entry->scope = loading->shadow.scope;
 	}
 	return workspace_status(workspace);
 }
@@ -61,6 +92,7 @@ static enum tw_status read_run(struct loading *loading)
 		if (demux->source_count && !had_source)
 			timeline_start_run(&loading->timeline);
 		for (bool more = demux->source_count; more && !is_done(loading);) {
+			loading->shadow = reader->flows[0].follower;
 			more = reader_decode(reader, 0);
 			TRY(take_elements(loading));
 		}
@@ -102,7 +134,7 @@ static size_t memory_of(const struct page *page)
 enum tw_status page_load(struct page *page, struct reader *reader, const struct unit *unit,
 			 const struct window *window, struct tw_history_stats *stats)
 {
-	struct loading loading = { page, reader, window->start, window->end, 0 };
+	struct loading loading = { page, reader, window->start, .end = window->end };
 	size_t memory = memory_of(page);
 
 	page->entries.count = page->periods.count = 0;

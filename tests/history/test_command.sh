@@ -1,0 +1,122 @@
+#!/usr/bin/env bash
+# tracewalk history on emulated trace of a program whose calls are known.
+# shellcheck source=tests/support/test.sh
+source "$(dirname "$0")/../support/test.sh"
+
+ulimit -c 0
+aarch64-linux-gnu-gcc -O2 -g -Wl,-z,now -o app "$source_dir/tests/history/programs/stacks.c"
+aarch64-linux-gnu-gcc -O2 -static -o static "$source_dir/tests/history/programs/stacks.c"
+
+# record STATUS SPEC COMMAND...
+record() {
+	expect_status "$1" tracewalk record --driver emulate -e "$2" -- "${@:3}"
+}
+
+show() {
+	expect_status 0 tracewalk history perf.data "$@"
+}
+
+# final_stack OPTION...: from main inwards.
+final_stack() {
+	show --calls --format jsonl "$@"
+	jq -r 'select(.unfinished).function' out | sed -n '/^main$/,$p' | paste -sd';'
+}
+
+# instructions_in REGEX: of the folded stacks in "out" that match.
+instructions_in() {
+	{ grep -E -- "$1" out || true; } | awk '{ sum += $NF } END { print sum + 0 }'
+}
+
+first_id_in() {
+	jq -n --arg symbol "$1" 'first(inputs | select(.symbol == $symbol)).id' items
+}
+
+expect_known_stacks() {
+	show --calls --format folded
+	expect_match out ';main;ends_in_leaf [0-9]+$'
+	expect_equal "a tail call" "$(instructions_in ';main;leaf ')" 5
+	expect_match out ';main;catches;jumps_out;jumps_out;jumps_out [0-9]+$'
+	expect_equal "after longjmp" "$(instructions_in ';main;catches;after_jump ')" 5
+	expect_match out ';main;signals;.*\[exception: call\];on_signal [0-9]+$'
+	expect_equal "after a signal" "$(instructions_in ';main;signals;after_signal ')" 5
+	expect_match out ';main;sorts;.*;compare [0-9]+$'
+	expect_equal "after a callback" "$(instructions_in ';main;sorts;after_sort ')" 5
+	expect_no_match out '\[gap\]'
+	expect_equal "the stack" "$(final_stack)" "main;leads_to_fault;faults;[exception: data fault]"
+}
+
+# A crash.
+record 139 cs_etm/timestamp,retstack/u ./app
+show --last 5
+expect_equal "instructions shown" "$(grep -Ec '^ +[0-9]+ +[0-9.]+ +0x' out)" 5
+expect_match out '^leads_to_fault \(app\)$'
+expect_match out ' bl #0x'
+expect_match out '^  stacks\.c:[0-9]+  \*pointer = 0; /\* the fault \*/$'
+expect_match out '-- exception data fault'
+expect_known_stacks
+show --calls
+expect_match out '^ +[0-9]+ +4 +[0-9.]+ +[0-9.]+ +qsort@plt$'
+expect_match out ' leaf \(tail call\)$'
+expect_match out ' \[600\] recurses$'
+expect_match out '^  #1 +faults \(app\)$'
+expect_equal "the stack of a window" "$(final_stack --last 1)" "$(final_stack)"
+
+# Totals and pages.
+total=$(tracewalk profile perf.data --format jsonl |
+	jq -n 'def hex: ltrimstr("0x") | explode |
+			reduce .[] as $c (0; 16 * . + $c - (if $c > 57 then 87 else 48 end));
+		[inputs | select(.kind == "range") | ((.end | hex) - (.start | hex)) / 4 * .count] | add')
+show --stats --format jsonl
+expect_equal "statistics" "$(jq -c '[.kind, .instructions, .time_unit, .errors]' out)" \
+	"[\"stats\",$total,\"nanoseconds\",{}]"
+show --calls --format folded
+expect_equal "folded" "$(instructions_in .)" "$total"
+show --calls --format folded --depth 2
+expect_equal "folded to a depth" "$(instructions_in '^[^;]*(;[^;]*)?$')" "$total"
+show --calls --format jsonl --depth 1
+expect_equal "outermost calls" "$(jq -s 'map(.instructions) | add' out)" "$total"
+show --from 0 --format jsonl -o items
+expect_equal "items" "$(grep -c '^{"kind":"instruction"' items)" "$total"
+show --from 70000 --count 3 --format jsonl
+diff out <(sed -n 70001,70003p items) || fail "a page differs from the whole"
+grep -E '"binary":"[^"]*/app"' items | head -n 2000 >ours || true
+mv ours items
+show --calls --format folded --from "$(first_id_in after_jump)" --count 2
+expect_match out '^_start;.*;main;catches;after_jump 2$'
+expect_equal "stacks in a window" "$(wc -l <out)" 1
+show --calls --format chrome --depth 6
+expect_equal "trace events" "$(jq -c '.traceEvents[1:] | [
+	(map(.ts) == (map(.ts) | sort)), (map(if .ph == "B" then 1 else -1 end) | add),
+	([foreach .[] as $e (0; . + (if $e.ph == "B" then 1 else -1 end))] | max),
+	.[-1].args.instructions > 0, any(.name == "catches")]' out)" "[true,0,6,true,true]"
+
+# A call through a null pointer, in a static program, without timestamps.
+record 139 cs_etm//u ./static call
+expect_equal "a wild call" "$(final_stack)" \
+	"main;leads_to_fault;[unmapped];[exception: instruction fault]"
+record 139 cs_etm//u ./static
+expect_known_stacks
+
+# Threads.
+record 0 cs_etm/timestamp,contextid/u ./app thread
+show
+expect_match err 'there are 2 histories'
+expect_equal "threads listed" "$(grep -c -- '--tid [0-9]' out)" 2
+show --stats --format jsonl
+second=$(jq -s '.[] | select(.tid != .pid).tid' out)
+show --tid "$second" --calls --format folded
+expect_match out ';works;leaf 5$'
+expect_no_match out 'main'
+expect_status 1 tracewalk history perf.data --calls --format folded
+expect_match err 'several threads ran; choose with --tid'
+expect_status 1 tracewalk history perf.data --tid 1
+expect_match err "matches nothing; the threads are: .*$second"
+expect_status 1 tracewalk history perf.data --no-tid
+expect_status 1 tracewalk history perf.data --tid "$second" --from 99999999
+expect_match err 'past the last item'
+
+for wrong in "--last 1 --from 1" "--stats --calls" "--format folded" "--depth 1" "--last 0" \
+	"--binary app" "--tid 1 --no-tid"; do
+	read -ra words <<<"$wrong"
+	expect_status 2 tracewalk history perf.data "${words[@]}"
+done
