@@ -1,6 +1,7 @@
 #include "cli/counting.h"
 
 #include "cli/losses.h"
+#include "decoder/counts/counts.h"
 #include "decoder/spe/records.h"
 #include "formats/source/lines.h"
 
@@ -11,7 +12,36 @@ static bool has_trace(const struct tw_capture *capture)
 	for (size_t i = 0; (run = tw_capture_run(capture, i)); i++)
 		if (run->size)
 			return true;
-	return false;
+	return capture_is_saved(capture);
+}
+
+/*
+ * A merge takes time for all that a sum holds. So an input is counted apart, and sums are merged
+ * when they are of like weight, or at the end.
+ */
+static bool merge_sums(struct counting *counting, bool all)
+{
+	while (counting->sums.count > 1) {
+		struct tw_counts *last = ARRAY_LAST(&counting->sums)->counts;
+		struct tw_counts *before = counting->sums.items[counting->sums.count - 2].counts;
+
+		if (!all && counts_weight(before) > 2 * counts_weight(last))
+			break;
+		if (counts_move(before, last) != TW_OK)
+			return REFUSE("out of memory");
+		tw_counts_free(last);
+		counting->sums.count--;
+	}
+	return true;
+}
+
+static bool begin_sum(struct counting *counting)
+{
+	if (!ARRAY_PUSH(&counting->sums, (struct partial_sum){ NULL }) ||
+	    tw_counts_new(&ARRAY_LAST(&counting->sums)->counts) != TW_OK)
+		return REFUSE("out of memory");
+	counting->counts = ARRAY_LAST(&counting->sums)->counts;
+	return true;
 }
 
 static bool count_capture(struct job *job, struct counting *counting, const char *path,
@@ -91,11 +121,13 @@ static bool select_binaries(const struct job *job, struct counting *counting)
 
 bool count_inputs(struct job *job, struct counting *counting)
 {
-	if (tw_counts_new(&counting->counts) != TW_OK)
-		return REFUSE("out of memory");
-	for (size_t i = 0; i < job->operands.count; i++)
-		if (!count_input(job, counting, job->operands.items[i]))
+	size_t count = job->operands.count;
+
+	for (size_t i = 0; i < count; i++)
+		if (!begin_sum(counting) || !count_input(job, counting, job->operands.items[i]) ||
+		    !merge_sums(counting, i + 1 == count))
 			return false;
+	counting->counts = counting->sums.items[0].counts;
 	return select_binaries(job, counting) && job_check_strict(job);
 }
 
@@ -125,5 +157,7 @@ void counting_free(struct counting *counting)
 {
 	tw_capture_free(counting->first);
 	ARRAY_FREE(&counting->selected);
-	tw_counts_free(counting->counts);
+	ARRAY_FOR(sum, &counting->sums)
+		tw_counts_free(sum->counts);
+	ARRAY_FREE(&counting->sums);
 }

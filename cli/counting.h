@@ -6,10 +6,15 @@
 
 #include <tracewalk/counts.h>
 
+struct partial_sum {
+	struct tw_counts *counts;
+};
+
 /* All zeros is an empty one. */
 struct counting {
-	struct tw_capture *first; /* the first operand, if it is open already; it is freed */
-	struct tw_counts *counts;
+	struct tw_capture *first;	/* the first operand, if it is open already; it is freed */
+	ARRAY(struct partial_sum) sums; /* each far outweighs the next; in the end there is one */
+	struct tw_counts *counts;	/* the last of those */
 	ARRAY(struct tw_binary_counts)
 	selected; /* what ran, of the binaries that --binary leaves */
 	/* What would explain an empty result: */

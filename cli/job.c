@@ -169,6 +169,12 @@ bool job_open_input(struct job *job, const char *path, struct tw_capture **captu
 		return REFUSE("%s", error.message);
 	if (status != TW_OK)
 		return REFUSE("%s: %s", input_name(path), tw_status_text(status));
+	if (capture_is_saved(*capture) &&
+	    (window_is_given(&job->window) || !capture_takes_filters(*capture, &job->decode)))
+		return REFUSE(
+			"%s: holds counts and no trace, so --buffer, --trace-id, --cpu, --tid "
+			"and --time cannot apply; give them when it is made",
+			input_name(path));
 	warn_of_unused_options(job, path, *capture);
 	return spares_capture(job, path, *capture) &&
 	       window_apply(&job->window, input_name(path), *capture, &job->decode);
@@ -275,12 +281,21 @@ enum exit_status job_finish(struct job *job, bool succeeded)
 	return succeeded ? EXIT_DONE : EXIT_FAILED;
 }
 
+static bool holds_trace(const char *path, const struct tw_capture *capture)
+{
+	return !capture_is_saved(capture) ||
+	       REFUSE("%s: holds %s and no trace; give it to 'tracewalk profile' or 'tracewalk "
+		      "report'",
+		      input_name(path), capture->lists ? "branch lists" : "a profile");
+}
+
 enum exit_status job_run_on_capture(struct job *job, const void *values, capture_printer *print)
 {
 	const char *path = job->operands.items[0];
 	struct tw_capture *capture = NULL;
 	bool done = job_open_output(job) && job_open_input(job, path, &capture) &&
-		    job_check_filters(job, path, capture) && print(job, values, path, capture);
+		    holds_trace(path, capture) && job_check_filters(job, path, capture) &&
+		    print(job, values, path, capture);
 
 	tw_capture_free(capture);
 	return job_finish(job, done);

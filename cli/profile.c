@@ -1,3 +1,4 @@
+#include "cli/branch_lists.h"
 #include "cli/command.h"
 #include "cli/counting.h"
 #include "disasm/binary.h"
@@ -157,8 +158,11 @@ static enum exit_status run(struct job *job, const void *own)
 	struct writing writing = { .job = job, .writer = profile_writer_at(values->format) };
 	bool to_folder = is_folder_path(job->output_path);
 	struct counting counting = { 0 };
-	bool done = (to_folder || job_open_output(job)) && count_inputs(job, &counting) &&
-		    write_counts(&writing, values, &counting, to_folder);
+	bool done = (to_folder || job_open_output(job)) &&
+		    (writing.writer->write
+			     ? count_inputs(job, &counting) &&
+				       write_counts(&writing, values, &counting, to_folder)
+			     : write_branch_lists(job, writing.writer->extension));
 	enum exit_status status = job_finish(job, done);
 
 	if (status == EXIT_DONE)
@@ -172,10 +176,12 @@ const struct command profile_command = {
 	.name = "profile",
 	.summary = "count how often each range ran and each branch was taken",
 	.operands = "INPUT...",
-	.details = "Counts ranges and branches by binary, and adds up all the inputs.\n"
+	.details = "Counts ranges and branches by binary, and adds up all the inputs: captures,\n"
+		   "branch lists and JSON Lines profiles.\n"
 		   "With -o DIR/, each binary gets a file of its own.\n",
 	.examples = "  tracewalk profile perf.data --sysroot rootfs --binary '/app$' -o app.txt\n"
-		    "  tracewalk profile trace.bin --elf firmware.elf --format jsonl\n",
+		    "  tracewalk profile trace.bin --elf firmware.elf --format jsonl\n"
+		    "  tracewalk profile maps/*.jsonl --format bolt -o profiles/\n",
 	.least_operands = 1,
 	.most_operands = SIZE_MAX,
 	.options = options,

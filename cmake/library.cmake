@@ -2,7 +2,17 @@
 # visible, for the command and the tests.
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS base/*.c disasm/*.c decoder/*.c formats/*.c)
 
-add_library(tracewalk_objects OBJECT ${library_sources})
+# The code for branch lists is generated while configuring, so that linters find its header.
+find_program(TRACEWALK_PROTOC protoc-c REQUIRED)
+set(proto_folder ${PROJECT_SOURCE_DIR}/formats/branch_list)
+set(generated ${PROJECT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${generated})
+execute_process(COMMAND ${TRACEWALK_PROTOC} --c_out=${generated} branch_list.proto
+	WORKING_DIRECTORY ${proto_folder} COMMAND_ERROR_IS_FATAL ANY)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${proto_folder}/branch_list.proto)
+
+add_library(tracewalk_objects OBJECT ${library_sources} ${generated}/branch_list.pb-c.c)
+target_include_directories(tracewalk_objects SYSTEM PRIVATE ${generated})
 target_include_directories(tracewalk_objects PUBLIC ${PROJECT_SOURCE_DIR} include)
 target_link_libraries(tracewalk_objects PUBLIC tracewalk_dependencies)
 set_source_files_properties(base/status.c PROPERTIES

@@ -1,6 +1,9 @@
 #include "decoder/capture.h"
 
+#include "decoder/counts/saved.h"
 #include "decoder/etm/config.h"
+
+#include <tracewalk/branch_lists.h>
 
 enum tw_status tw_capture_new(struct tw_capture **capture)
 {
@@ -39,6 +42,9 @@ void tw_capture_free(struct tw_capture *capture)
 	table_free(&capture->routes);
 	table_free(&capture->string_index);
 	table_free(&capture->fed_cpus);
+	table_free(&capture->hints.shifts);
+	tw_branch_lists_free(capture->lists);
+	saved_profile_free(capture->profile);
 	losses_free(&capture->losses);
 	spaces_free(capture->spaces);
 	free(capture);

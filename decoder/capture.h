@@ -51,6 +51,14 @@ struct feed {
 	uint32_t open_run;   /* 1 + an index into runs; 0: none is open */
 };
 
+/* What the recorder knew of binaries. It gives their ELF addresses when they are not at hand. */
+struct code_hints {
+	struct table shifts; /* the string key of a path to its code's address - offset */
+	const struct tw_binary *kernel; /* the spaces hold it */
+	uint64_t kernel_start;		/* where its section .text ran; 0: unknown */
+	bool kernel_from_head;		/* no: where its symbol _text did */
+};
+
 struct tw_capture {
 	const char *format; /* static words: "perf.data", "snapshot", ... */
 	bool emulated;	    /* made by the emulated driver */
@@ -62,6 +70,10 @@ struct tw_capture {
 	struct clock clock;
 	struct tw_losses losses;
 	struct tuning tuning;
+	struct code_hints hints;
+	/* In place of trace, it can own one of these: */
+	struct tw_branch_lists *lists;
+	struct saved_profile *profile;
 	/* Private to capture.c and feed.c: */
 	struct table routes; /* sink and trace ID to 1 + an index into units */
 	struct table string_index;
@@ -94,6 +106,18 @@ MUST_CHECK enum tw_status capture_add_run(struct tw_capture *capture, const stru
 /* The unit that a run's bytes of this trace ID come from, or NULL. Unframed runs ignore the ID. */
 const struct unit *capture_route(const struct tw_capture *capture, const struct run *run,
 				 uint8_t trace_id);
+
+static inline bool capture_is_saved(const struct tw_capture *capture)
+{
+	return capture->lists || capture->profile;
+}
+
+/* What was saved no longer knows its buffers, CPUs, threads or times. */
+static inline bool capture_takes_filters(const struct tw_capture *capture,
+					 const struct tw_decode_opts *opts)
+{
+	return !capture_is_saved(capture) || (!opts->filters && !opts->buffer);
+}
 
 /* Do the options' filters keep this run, or this unit? */
 bool run_is_selected(const struct run *run, const struct tw_decode_opts *opts);

@@ -25,7 +25,8 @@ struct tw_binary {
 	char *path;
 	char recorded_id[BUILD_ID_SIZE];
 	struct search *search; /* of a recorded binary */
-	char *image_path;      /* of plain bytes, with: */
+	bool lacks_id;
+	char *image_path; /* of plain bytes, with: */
 	struct segment image_part;
 
 	struct finding code;
@@ -67,6 +68,15 @@ struct tw_binary *binary_recorded(struct search *search, const char *path, const
 	if (build_id[strspn(build_id, "0")])
 		for (size_t i = 0; i < BUILD_ID_SIZE - 1 && isxdigit((uint8_t)build_id[i]); i++)
 			binary->recorded_id[i] = (char)tolower((uint8_t)build_id[i]);
+	return binary;
+}
+
+struct tw_binary *binary_without_id(struct search *search, const char *path)
+{
+	struct tw_binary *binary = binary_recorded(search, path, "");
+
+	if (binary)
+		binary->lacks_id = true;
 	return binary;
 }
 
@@ -184,6 +194,11 @@ static void load_code(struct tw_binary *binary)
 	else
 		finding_note(code, binary->path,
 			     code_file_load_elf(&code->file, binary->path, &error), &error);
+	if (binary->lacks_id && *code->file.build_id) {
+		error_set(&error, "%s has a build ID, and what ran had none", code->path);
+		finding_free(code);
+		finding_note(code, NULL, TW_EFORMAT, &error);
+	}
 	if (code->file.elf && patch_code(&code->file) != TW_OK)
 		finding_note(code, NULL, TW_ENOMEM, NULL);
 	describe(binary);

@@ -18,6 +18,10 @@ MUST_CHECK enum tw_status search_new(const struct tw_open_opts *opts, struct sea
 /* Binaries hold references of their own. Accepts NULL. */
 void search_release(struct search *search);
 
+enum {
+	RECORDED_ID_DIGITS = 40 /* recorders cut or extend a build ID to this */
+};
+
 enum binary_state {
 	BINARY_LOADED,
 	BINARY_MISSING,	       /* no usable file was found */
@@ -52,6 +56,8 @@ struct binary_image {
 
 /* A binary that a capture names. build_id is hex, maybe zero-extended; "" if unknown. */
 struct tw_binary *binary_recorded(struct search *search, const char *path, const char *build_id);
+/* One that is known to have no build ID, so that a file with one is another build. */
+struct tw_binary *binary_without_id(struct search *search, const char *path);
 /* An ELF file that is read from exactly this path. */
 struct tw_binary *binary_from_elf(const char *path);
 /* Plain bytes of a file, shown at address. size 0 is the rest of the file. */

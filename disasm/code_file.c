@@ -11,8 +11,6 @@ enum {
 	SMALL_FILE_SIZE = 32 << 10,
 	/* Programs have under ten segments, and a kcore one for each module. */
 	MAX_SEGMENTS = 4096,
-	/* perf keeps no more of a build ID. */
-	RECORDED_ID_DIGITS = 40,
 };
 
 static enum tw_status bring_in(struct code_file *file, const struct store *store)

@@ -6,7 +6,8 @@
 
 enum {
 	INPUT_HEAD_SIZE = 512,
-	INPUT_STORE = 0, /* the index in capture->stores of an input that is a file */
+	SAVED_BINARY_COST = 2048, /* about the memory that naming a binary takes */
+	INPUT_STORE = 0,	  /* the index in capture->stores of an input that is a file */
 };
 
 struct input {
@@ -32,6 +33,8 @@ struct input_reader {
 extern const struct input_reader perf_reader;
 extern const struct input_reader snapshot_reader;
 extern const struct input_reader raw_reader;
+extern const struct input_reader branch_list_reader;
+extern const struct input_reader profile_reader;
 
 /*
  * Maps a code file for every thread. An image goes to its address. An ELF file's code goes where
@@ -41,6 +44,16 @@ extern const struct input_reader raw_reader;
 MUST_CHECK enum tw_status input_map_code(const struct input *input, struct tw_capture *capture,
 					 const struct tw_code_file *file,
 					 const struct binary_image **image);
+
+/*
+ * A reference to a binary that a branch list or a profile names, or NULL if memory ran out.
+ * build_id is NULL if it is unknown, and "" if the binary has none.
+ */
+struct tw_binary *input_saved_binary(const struct input *input, const char *path,
+				     const char *build_id);
+
+/* Is it hex digits, or nothing? */
+bool is_build_id(const char *text);
 
 /* Fails with TW_ELIMIT if so few compressed bytes may not give so many. */
 MUST_CHECK enum tw_status input_check_expansion(const struct input *input, uint64_t compressed,

@@ -12,6 +12,7 @@
 static const struct input_reader *const readers[] = {
 	&perf_reader,
 	&snapshot_reader,
+	&profile_reader,
 	&raw_reader,
 };
 
@@ -157,6 +158,10 @@ static enum tw_status add_file(struct input *input, int fd, struct tw_capture *c
 
 static enum tw_status choose_reader(const struct input *input, const struct input_reader **reader)
 {
+	/* Of all inputs, only this one is read under zstd. */
+	*reader = &branch_list_reader;
+	if (branch_list_reader.recognises(input))
+		return TW_OK;
 	for (size_t i = 0; i < ARRAY_SIZE(mistakes); i++)
 		if (has_signature(input, &mistakes[i]))
 			return FAIL(input->error, TW_EFORMAT, "%s: %s", input->name,

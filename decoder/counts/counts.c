@@ -1,6 +1,7 @@
 /* The public face of counts. */
 #include "decoder/counts/counts.h"
 
+#include "decoder/counts/saved.h"
 #include "decoder/counts/team.h"
 #include "decoder/spe/branches.h"
 
@@ -13,22 +14,30 @@ enum tw_status tw_counts_new(struct tw_counts **counts)
 	return fresh ? TW_OK : TW_ENOMEM;
 }
 
+static enum tw_status add_trace(struct tw_counts *counts, const struct tw_capture *capture,
+				const struct tw_decode_opts *opts)
+{
+	struct tally tally = { .wraps = true };
+	enum tw_status status = count_etm(capture, opts, &tally, &counts->losses);
+
+	if (status == TW_OK)
+		status = count_spe(capture, opts, &tally, &counts->losses, &counts->sampled);
+	if (status == TW_OK)
+		status = counts_merge(counts, &tally);
+	tally_free(&tally);
+	return status;
+}
+
 enum tw_status tw_counts_add(struct tw_counts *counts, const struct tw_capture *capture,
 			     const struct tw_decode_opts *opts)
 {
 	struct tw_decode_opts ours;
-	struct tally tally = { .wraps = true };
 	enum tw_status status;
 
 	TRY(decode_opts_copy(&ours, opts));
 	losses_free(&counts->losses);
-	status = count_etm(capture, &ours, &tally, &counts->losses);
-	if (status == TW_OK)
-		status = count_spe(capture, &ours, &tally, &counts->losses, &counts->sampled);
-	if (status == TW_OK)
-		status = counts_merge(counts, &tally);
+	status = (capture_is_saved(capture) ? counts_add_saved : add_trace)(counts, capture, &ours);
 	losses_sort(&counts->losses);
-	tally_free(&tally);
 	decode_opts_free(&ours);
 	return status;
 }

@@ -16,4 +16,19 @@ struct tw_counts {
 /* Adds a tally in. It can then only be freed. Returns TW_OK or TW_ENOMEM. */
 MUST_CHECK enum tw_status counts_merge(struct tw_counts *counts, struct tally *tally);
 
+/* Likewise for other counts. */
+MUST_CHECK enum tw_status counts_move(struct tw_counts *counts, struct tw_counts *from);
+
+/* About how much work it is to merge into them. */
+size_t counts_weight(const struct tw_counts *counts);
+
+/* Equal for two names of one binary. */
+struct string_key identity_of(const struct tw_binary *binary);
+
+/* By path, then by build ID. NULL is first. */
+int compare_binaries(const struct tw_binary *a, const struct tw_binary *b);
+
+/* Which of two names for one binary to keep: the one with code, then the first by path. */
+bool is_better_name(const struct tw_binary *a, const struct tw_binary *b);
+
 #endif

@@ -2,10 +2,10 @@
 #include "base/sort.h"
 #include "decoder/counts/counts.h"
 
-/* A build ID without the zeros that recorders extend it with; lacking one, the path. */
-static struct string_key identity_of(const struct tw_binary *binary)
+/* A build ID as recorders cut it, less the zeros that they extend it with; or else the path. */
+struct string_key identity_of(const struct tw_binary *binary)
 {
-	char id[2 * 64 + 1] = { 0 };
+	char id[RECORDED_ID_DIGITS + 1] = { 0 };
 	size_t length;
 
 	strncpy(id, tw_binary_build_id(binary), sizeof(id) - 1);
@@ -18,7 +18,7 @@ static struct string_key identity_of(const struct tw_binary *binary)
 	return key;
 }
 
-static int compare_binaries(const struct tw_binary *a, const struct tw_binary *b)
+int compare_binaries(const struct tw_binary *a, const struct tw_binary *b)
 {
 	int order;
 
@@ -28,8 +28,7 @@ static int compare_binaries(const struct tw_binary *a, const struct tw_binary *b
 	return order ? order : strcmp(tw_binary_build_id(a), tw_binary_build_id(b));
 }
 
-/* Which of two names for one binary to keep: the one with code, then the first by path. */
-static bool is_better_name(const struct tw_binary *a, const struct tw_binary *b)
+bool is_better_name(const struct tw_binary *a, const struct tw_binary *b)
 {
 	bool a_has_code = binary_load(a)->state == BINARY_LOADED;
 	bool b_has_code = binary_load(b)->state == BINARY_LOADED;
@@ -236,4 +235,22 @@ enum tw_status counts_merge(struct tw_counts *counts, struct tally *tally)
 	table_free(&merge.unsettled);
 	counts->results.count = 0;
 	return status == TW_OK ? list_results(counts) : status;
+}
+
+enum tw_status counts_move(struct tw_counts *counts, struct tw_counts *from)
+{
+	struct tally view = { .binaries = { from->sums.items, from->sums.count,
+					    from->sums.count } };
+
+	counts->sampled |= from->sampled;
+	return counts_merge(counts, &view);
+}
+
+size_t counts_weight(const struct tw_counts *counts)
+{
+	size_t weight = 0;
+
+	ARRAY_FOR(sum, &counts->sums)
+		weight += 1 + sum->ranges.count + sum->branches.count;
+	return weight;
 }

@@ -77,6 +77,18 @@ enum tw_status tally_add_branch(struct tally *tally, const struct tw_binary *bin
 	return TW_OK;
 }
 
+enum tw_status binary_tally_append(struct binary_tally *to, const struct binary_tally *from)
+{
+	if (!ARRAY_RESERVE(&to->ranges, from->ranges.count) ||
+	    !ARRAY_RESERVE(&to->branches, from->branches.count))
+		return TW_ENOMEM;
+	ARRAY_FOR(range, &from->ranges)
+		to->ranges.items[to->ranges.count++] = *range;
+	ARRAY_FOR(branch, &from->branches)
+		to->branches.items[to->branches.count++] = *branch;
+	return TW_OK;
+}
+
 enum tw_status binary_tally_move(struct binary_tally *to, struct binary_tally *from)
 {
 	if (!to->ranges.count && !to->branches.count) {
@@ -88,13 +100,7 @@ enum tw_status binary_tally_move(struct binary_tally *to, struct binary_tally *f
 		*from = empty;
 		return TW_OK;
 	}
-	if (!ARRAY_RESERVE(&to->ranges, from->ranges.count) ||
-	    !ARRAY_RESERVE(&to->branches, from->branches.count))
-		return TW_ENOMEM;
-	ARRAY_FOR(range, &from->ranges)
-		to->ranges.items[to->ranges.count++] = *range;
-	ARRAY_FOR(branch, &from->branches)
-		to->branches.items[to->branches.count++] = *branch;
+	TRY(binary_tally_append(to, from));
 	ARRAY_FREE(&from->ranges);
 	ARRAY_FREE(&from->branches);
 	return TW_OK;

@@ -41,7 +41,11 @@ MUST_CHECK enum tw_status tally_add_range(struct tally *tally, const struct tw_b
 MUST_CHECK enum tw_status tally_add_branch(struct tally *tally, const struct tw_binary *binary,
 					   const struct tw_branch_count *branch);
 
-/* Appends one part's counts to another's, and empties it. Returns TW_OK or TW_ENOMEM. */
+/* Appends one part's counts to another's. Returns TW_OK or TW_ENOMEM. */
+MUST_CHECK enum tw_status binary_tally_append(struct binary_tally *to,
+					      const struct binary_tally *from);
+
+/* The same, and empties it. */
 MUST_CHECK enum tw_status binary_tally_move(struct binary_tally *to, struct binary_tally *from);
 
 /* Likewise for whole tallies. from can then only be freed. */

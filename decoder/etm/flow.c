@@ -128,22 +128,6 @@ static uint64_t address_of(const struct tw_packet *packet)
 	return packet->address | packet->thumb;
 }
 
-/* An ID that a context leaves out keeps its value, even if the context that gave it is cancelled.
- */
-static void note_context(struct context *context, const struct tw_context *sent)
-{
-	context->exception_level = sent->exception_level;
-	context->security = (uint8_t)sent->security;
-	context->aarch64 = sent->aarch64;
-	context->known = true;
-	if (sent->has_context_id)
-		context->context_id = sent->context_id;
-	if (sent->has_vmid)
-		context->vmid = sent->vmid;
-	context->has_context_id |= sent->has_context_id;
-	context->has_vmid |= sent->has_vmid;
-}
-
 static const char *add_context(struct flow *flow, const struct tw_packet *packet)
 {
 	return add(flow, &(struct item){ .kind = ITEM_CONTEXT,

@@ -7,6 +7,8 @@
 
 #include "base/bits.h"
 
+#include <tracewalk/packets.h>
+
 enum item_kind {
 	ITEM_NONE,
 	ITEM_ATOMS,	     /* count atoms in value, the oldest in bit 0 */
@@ -41,6 +43,22 @@ struct context {
 	bool known;
 	uint16_t unused;
 };
+
+/* An ID that a context leaves out keeps its value, even if the context that gave it is cancelled.
+ */
+static inline void note_context(struct context *context, const struct tw_context *sent)
+{
+	context->exception_level = sent->exception_level;
+	context->security = (uint8_t)sent->security;
+	context->aarch64 = sent->aarch64;
+	context->known = true;
+	if (sent->has_context_id)
+		context->context_id = sent->context_id;
+	if (sent->has_vmid)
+		context->vmid = sent->vmid;
+	context->has_context_id |= sent->has_context_id;
+	context->has_vmid |= sent->has_vmid;
+}
 
 struct item {
 	uint64_t offset;

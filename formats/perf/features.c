@@ -6,10 +6,12 @@
 /* simpleperf's lists of files. The newer one is made of protocol buffers. */
 enum {
 	FILE_KIND_MODULE = 1,
+	FILE_KIND_ELF = 2,
 	FILE2_PATH = 1,
 	FILE2_MIN_ADDRESS = 3,
+	FILE2_ELF = 6,
 	FILE2_MODULE = 7,
-	MODULE_MEMORY_OFFSET = 1,
+	KIND_OFFSET = 1, /* in the message of either kind */
 	WIRE_NUMBER = 0,
 	WIRE_BYTES = 2,
 };
@@ -96,6 +98,28 @@ static enum tw_status note_module(struct recording *recording, const char *path,
 	return TW_OK;
 }
 
+/* The lowest code of an ELF file has an address, and an offset in the file. */
+static enum tw_status note_elf(struct recording *recording, const char *path, uint64_t address,
+			       uint64_t offset)
+{
+	struct string_key key = string_key(path);
+	uint64_t *shift;
+
+	/* simpleperf writes zeros, or all ones, for a file that it could not read. */
+	if (!address || offset == UINT64_MAX)
+		return TW_OK;
+	shift = table_put(&recording->capture->hints.shifts, key.a, key.b);
+	if (shift)
+		*shift = address - offset;
+	return shift ? TW_OK : TW_ENOMEM;
+}
+
+static enum tw_status note_file(struct recording *recording, bool is_module, const char *path,
+				uint64_t address, uint64_t offset)
+{
+	return (is_module ? note_module : note_elf)(recording, path, address, offset);
+}
+
 static enum tw_status take_files(struct recording *recording, struct reader contents)
 {
 	while (reader_left(&contents)) {
@@ -104,7 +128,7 @@ static enum tw_status take_files(struct recording *recording, struct reader cont
 		uint32_t kind = reader_u32(&file);
 		uint64_t address = reader_u64(&file);
 
-		if (kind != FILE_KIND_MODULE)
+		if (kind != FILE_KIND_MODULE && kind != FILE_KIND_ELF)
 			continue;
 		for (uint32_t symbols = reader_u32(&file); symbols && !file.failed; symbols--) {
 			reader_bytes(&file, sizeof(uint64_t) + sizeof(uint32_t));
@@ -114,7 +138,7 @@ static enum tw_status take_files(struct recording *recording, struct reader cont
 		uint64_t offset = reader_u64(&file);
 
 		if (!file.failed)
-			TRY(note_module(recording, path, address, offset));
+			TRY(note_file(recording, kind == FILE_KIND_MODULE, path, address, offset));
 	}
 	return TW_OK;
 }
@@ -164,15 +188,17 @@ static enum tw_status take_files2(struct recording *recording, struct reader con
 	while (status == TW_OK && reader_left(&contents)) {
 		struct reader file = reader_part(&contents, reader_u32(&contents));
 		struct reader module = find_field(file, FILE2_MODULE);
+		struct reader kind = module.failed ? find_field(file, FILE2_ELF) : module;
 		struct reader name = find_field(file, FILE2_PATH);
 
-		if (module.failed || name.failed)
+		if (kind.failed || name.failed)
 			continue;
 
 		char *path = strndup((const char *)name.data + name.at, reader_left(&name));
 
-		status = path ? note_module(recording, path, number_field(file, FILE2_MIN_ADDRESS),
-					    number_field(module, MODULE_MEMORY_OFFSET))
+		status = path ? note_file(recording, !module.failed, path,
+					  number_field(file, FILE2_MIN_ADDRESS),
+					  number_field(kind, KIND_OFFSET))
 			      : TW_ENOMEM;
 		free(path);
 	}
@@ -224,6 +250,8 @@ static enum tw_status read_each(struct recording *recording, struct bytes *bytes
 
 		if (feature == PERF_FEATURE_AUXTRACE)
 			recording->payload_index = section;
+		if (feature == SIMPLEPERF_FEATURE_BRANCH_LIST)
+			recording->branch_list = section;
 		if (feature == SIMPLEPERF_FEATURE_INIT_MAP) {
 			TRY(read_initial_maps(recording, section));
 		} else if (is_taken(feature)) {

@@ -87,11 +87,15 @@ static enum tw_status place_kernel(struct recording *recording, const struct cha
 {
 	const char *path = capture_string(recording->capture, kernel_name);
 	const char *symbol = map->name + strlen(kernel_name);
+	struct code_hints *hints = &recording->capture->hints;
 	uint64_t linked;
 
 	mapping->binary = path ? perf_binary(recording, path, map->build_id) : NULL;
 	if (!mapping->binary)
 		return TW_ENOMEM;
+	hints->kernel = mapping->binary;
+	hints->kernel_start = map->start && map->offset ? map->offset : map->start;
+	hints->kernel_from_head = strcmp(symbol, "_text") == 0;
 	/* A recorder that may not see the kernel's addresses gives zero. */
 	if (!map->start) {
 		mapping->start = KERNEL_HALF;

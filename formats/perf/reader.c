@@ -1,4 +1,5 @@
 /* Reads the perf.data of Linux perf, simpleperf and hiperf. */
+#include "formats/branch_list/branch_list.h"
 #include "formats/perf/recording.h"
 
 #include <limits.h>
@@ -63,12 +64,6 @@ static enum tw_status check_kind(const struct recording *recording, bool whole)
 {
 	const struct input *input = recording->input;
 
-	if (perf_has_feature(recording, SIMPLEPERF_FEATURE_BRANCH_LIST) &&
-	    !recording->payloads.count)
-		return FAIL(input->error, TW_EUNSUPPORTED,
-			    "%s: holds a branch list in place of the trace; "
-			    "record again without --decode-etm",
-			    input->name);
 	if (recording->kind == PERF_TRACE_CORESIGHT || recording->kind == PERF_TRACE_SPE)
 		return TW_OK;
 	if (recording->kind)
@@ -88,6 +83,24 @@ static enum tw_status check_kind(const struct recording *recording, bool whole)
 		    input->name);
 }
 
+/* simpleperf record --decode-etm leaves this in place of the trace. */
+static enum tw_status read_branch_list(const struct recording *recording)
+{
+	const struct input *input = recording->input;
+	struct bytes bytes = { 0 };
+	enum tw_status status = perf_load(recording, recording->branch_list, &bytes);
+
+	if (status == TW_OK && bytes.count)
+		status = branch_list_read(input, &bytes, recording->capture);
+	else if (status >= TW_OK)
+		status = FAIL(input->error, TW_EFORMAT,
+			      "%s: holds a branch list in place of the trace, and that is cut or "
+			      "empty; copy or record it again",
+			      input->name);
+	ARRAY_FREE(&bytes);
+	return status;
+}
+
 static enum tw_status read_recording(struct recording *recording)
 {
 	enum tw_status status;
@@ -98,6 +111,9 @@ static enum tw_status read_recording(struct recording *recording)
 	status = perf_read_records(recording, recording->data);
 	if (status < TW_OK)
 		return status;
+	if (perf_has_feature(recording, SIMPLEPERF_FEATURE_BRANCH_LIST) &&
+	    !recording->payloads.count)
+		return read_branch_list(recording);
 	TRY(check_kind(recording, status == TW_OK));
 	TRY(perf_add_units(recording));
 	TRY(perf_add_runs(recording));

@@ -113,6 +113,7 @@ struct recording {
 	ARRAY(const char *) build_ids;
 	struct table module_texts; /* a path to where .text lies, from the module's base */
 	uint64_t midr;
+	struct section branch_list;
 	struct section payload_index; /* where the AUXTRACE records are */
 
 	/* From the records. */

@@ -5,7 +5,6 @@
 #include "formats/text/escape.h"
 
 enum {
-	BUILD_ID_DIGITS = 40,
 	/* AutoFDO 0.19 skips compilation units of any later version, and says nothing. */
 	OLD_AUTOFDO_DWARF = 4,
 };
@@ -125,7 +124,7 @@ static void write_identity(struct out *out, const struct tw_binary *binary)
 	const char *build_id = tw_binary_build_id(binary);
 
 	out_text(out, "// build_id: 0x");
-	for (size_t digits = out_safe(out, build_id); digits < BUILD_ID_DIGITS; digits++)
+	for (size_t digits = out_safe(out, build_id); digits < RECORDED_ID_DIGITS; digits++)
 		out_char(out, '0');
 	out_text(out, "\n// ");
 	out_safe(out, tw_binary_path(binary));

@@ -5,10 +5,6 @@
 #include "formats/text/labels.h"
 #include "formats/text/names.h"
 
-enum {
-	PROFILE_VERSION = 1
-};
-
 /* The keys that name a binary: as a line's own or as a target, by path or by build ID too. */
 enum naming {
 	NAMING_TARGET = 1 << 0,

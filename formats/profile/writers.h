@@ -7,6 +7,10 @@
 
 #include <tracewalk/counts.h>
 
+enum {
+	PROFILE_VERSION = 1 /* of JSON Lines. It rises only if older releases would misread */
+};
+
 /* What the numbers in an AutoFDO profile are. Its releases differ. */
 enum autofdo_addresses {
 	AUTOFDO_FILE_OFFSET,
@@ -31,8 +35,8 @@ typedef void profile_advise_fn(struct out *notes, const struct profile *profile,
 
 struct profile_writer {
 	const char *name;
-	const char *extension; /* of its files in a folder */
-	profile_write_fn *write;
+	const char *extension;	   /* of its files in a folder */
+	profile_write_fn *write;   /* NULL for branch lists, which are not made of counts */
 	profile_advise_fn *advise; /* may be NULL */
 	bool needs_lines;	   /* it is given only binaries that have debug information */
 	bool one_binary;	   /* its files hold just one, with the arrivals from the others */

@@ -90,7 +90,8 @@ struct tw_open_opts {
 
 /*
  * Opens a perf.data file or folder, a snapshot folder or raw trace, told apart by content. The
- * options are copied. A file that is damaged after its header opens, with losses.
+ * options are copied. A file that is damaged after its header opens, with losses. A branch list
+ * or a JSON Lines profile opens too, as a capture without runs that can be added to counts.
  * Returns TW_OK, TW_EIO, TW_EFORMAT, TW_EUNSUPPORTED, TW_ELIMIT, TW_EINVAL or TW_ENOMEM.
  */
 TW_API enum tw_status tw_capture_open(const char *path, const struct tw_open_opts *opts,

@@ -44,7 +44,8 @@ TW_API enum tw_status tw_counts_new(struct tw_counts **counts);
 
 /*
  * Decodes a capture and adds it in. The capture may be freed afterwards. The order in which
- * captures are added does not matter, and counts stick at 2^64 - 1.
+ * captures are added does not matter, and counts stick at 2^64 - 1. A branch list or a saved
+ * profile is added whole: with a filter, it gives TW_EINVAL.
  * Returns TW_OK, TW_EINVAL, TW_EIO, TW_ECANCELED or TW_ENOMEM; after the last, only free counts.
  */
 TW_API enum tw_status tw_counts_add(struct tw_counts *counts, const struct tw_capture *capture,

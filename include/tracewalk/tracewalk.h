@@ -2,6 +2,7 @@
 #ifndef TRACEWALK_TRACEWALK_H
 #define TRACEWALK_TRACEWALK_H
 
+#include <tracewalk/branch_lists.h>
 #include <tracewalk/capture.h>
 #include <tracewalk/counts.h>
 #include <tracewalk/elements.h>

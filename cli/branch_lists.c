@@ -1,0 +1,165 @@
+#include "cli/branch_lists.h"
+
+#include "decoder/spe/records.h"
+#include "formats/branch_list/branch_list.h"
+#include "formats/text/names.h"
+
+#include <unistd.h>
+
+struct listing {
+	struct job *job;
+	struct tw_branch_lists *lists;
+	struct table caveats; /* those that were said */
+	struct sorted_list *sorted;
+	size_t count; /* of those that --binary leaves */
+};
+
+static void say_caveats(struct listing *listing, const char *path, const struct tw_capture *capture)
+{
+	const struct tw_unit *unit;
+
+	for (size_t i = 0; !listing->job->quiet && (unit = tw_capture_unit(capture, i)); i++) {
+		const char *caveat = tw_branch_lists_caveat(unit);
+
+		if (!caveat || !selects_unit(&listing->job->selection, unit))
+			continue;
+
+		uint64_t *times = table_put(&listing->caveats, (uintptr_t)caveat, 0);
+
+		if (!times || !(*times)++)
+			say("warning: %s: the branch lists of trace ID 0x%x are not exact: %s",
+			    input_name(path), unit->trace_id, caveat);
+	}
+}
+
+static bool add_capture(struct listing *listing, const char *path, const struct tw_capture *capture)
+{
+	struct job *job = listing->job;
+
+	if (capture->profile || capture_has_spe(capture))
+		return REFUSE("%s: branch lists are made of ETM trace, and this is %s; merge with "
+			      "--format jsonl instead",
+			      input_name(path), capture->profile ? "a profile" : "SPE");
+	/* The filter may match in another input. */
+	if (!job_check_filters(job, path, capture))
+		return true;
+	say_caveats(listing, path, capture);
+	return job_end_decoding(job, path,
+				tw_branch_lists_add(listing->lists, capture, &job->decode)) &&
+	       job_report(job, path, capture, tw_branch_lists_losses(listing->lists));
+}
+
+static bool add_inputs(struct listing *listing)
+{
+	struct job *job = listing->job;
+	bool done = tw_branch_lists_new(&listing->lists) == TW_OK || REFUSE("out of memory");
+
+	for (size_t i = 0; done && i < job->operands.count; i++) {
+		struct tw_capture *capture = NULL;
+
+		done = job_open_input(job, job->operands.items[i], &capture) &&
+		       add_capture(listing, job->operands.items[i], capture);
+		tw_capture_free(capture);
+	}
+	return done;
+}
+
+static const struct list_owner *owner_at(const struct listing *listing, size_t index)
+{
+	return &listing->lists->owners.items[listing->sorted[index].list->owner];
+}
+
+/* The index after the last list of the same owner. */
+static size_t end_of_owner(const struct listing *listing, size_t first, size_t count)
+{
+	size_t end = first;
+
+	while (end < count && listing->sorted[end].rank == listing->sorted[first].rank)
+		end++;
+	return end;
+}
+
+static bool select_lists(struct listing *listing)
+{
+	const struct job *job = listing->job;
+	size_t all = listing->lists->all.count;
+	struct phrase others = { 0 };
+	struct phrase unplaced = { 0 };
+
+	listing->sorted = lists_sort(listing->lists);
+	if (!listing->sorted)
+		return REFUSE("out of memory");
+	for (size_t first = 0, end = 0; first < all; first = end) {
+		const struct list_owner *owner = owner_at(listing, first);
+
+		end = end_of_owner(listing, first, all);
+		if (!selects_binary(&job->selection, owner->binary)) {
+			phrase_add_item(&others, "%s", tw_binary_path(owner->binary));
+			continue;
+		}
+		if (owner->base == BASE_FILE_OFFSET || owner->base == BASE_KERNEL_HEAD)
+			phrase_add_item(&unplaced, "%s", tw_binary_path(owner->binary));
+		while (first < end)
+			listing->sorted[listing->count++] = listing->sorted[first++];
+	}
+	if (unplaced.items && !job->quiet)
+		say("warning: neither the capture nor a file tells the ELF addresses of %s; "
+		    "tracewalk will read their lists rightly, but for simpleperf supply the "
+		    "binaries with --sysroot DIR",
+		    phrase_end_list(&unplaced));
+	if (!listing->count && others.items)
+		return REFUSE(
+			"the profile is empty: --binary '%s' matches nothing; there are lists "
+			"for: %s",
+			job->binary.text, phrase_end_list(&others));
+	return listing->count ||
+	       REFUSE("the profile is empty: no atom that is selected follows an address in a "
+		      "known binary; 'tracewalk dump --packets' shows what the trace holds");
+}
+
+static bool write_lists(const struct listing *listing, size_t first, size_t end)
+{
+	enum tw_status status = branch_list_write(&listing->job->output.out, listing->lists,
+						  &listing->sorted[first], end - first);
+
+	if (status == TW_ELIMIT)
+		return REFUSE(
+			"the branch lists are past the limit of %d MiB; give fewer inputs, or "
+			"write --format jsonl",
+			MAX_BRANCH_LIST_SIZE >> 20);
+	return status == TW_OK || REFUSE("%s", tw_status_text(status));
+}
+
+static bool write_folder(const struct listing *listing, const char *extension)
+{
+	struct output_folder folder = { .path = listing->job->output_path };
+	bool done = true;
+
+	for (size_t first = 0, end = 0; done && first < listing->count; first = end) {
+		const struct tw_binary *binary = owner_at(listing, first)->binary;
+
+		while (end < listing->count && binary_same(owner_at(listing, end)->binary, binary))
+			end = end_of_owner(listing, end, listing->count);
+		done = job_open_output_in(listing->job, &folder, binary_short_name(binary),
+					  extension) &&
+		       write_lists(listing, first, end);
+	}
+	table_free(&folder.names);
+	return done;
+}
+
+bool write_branch_lists(struct job *job, const char *extension)
+{
+	struct listing listing = { .job = job };
+	bool done;
+
+	if (job->output_is_open && isatty(job->output.out.fd))
+		return REFUSE("branch lists are not text; write them to a file with -o FILE");
+	done = add_inputs(&listing) && select_lists(&listing) &&
+	       (job->output_is_open ? write_lists(&listing, 0, listing.count)
+				    : write_folder(&listing, extension));
+	free(listing.sorted);
+	table_free(&listing.caveats);
+	tw_branch_lists_free(listing.lists);
+	return done;
+}

@@ -1,0 +1,163 @@
+/* Writes the plain form, which every release of simpleperf reads. */
+#include "formats/branch_list/branch_list.h"
+
+#include <branch_list.pb-c.h>
+#include <errno.h>
+
+struct binary_message {
+	Tracewalk__ListBinary message;
+	Tracewalk__ListKernel kernel;
+	char build_id[RECORDED_ID_DIGITS + 1];
+};
+
+/* Messages name their parts by arrays of pointers, which are slices of these. Nothing moves. */
+struct messages {
+	ARRAY(struct binary_message) binaries;
+	ARRAY(Tracewalk__ListStart) starts;
+	ARRAY(Tracewalk__ListAtoms) lists;
+	Tracewalk__ListBinary **binary_pointers;
+	Tracewalk__ListStart **start_pointers;
+	Tracewalk__ListAtoms **list_pointers;
+};
+
+struct sink {
+	ProtobufCBuffer buffer; /* first: pointers to it are pointers to this */
+	struct out *out;
+};
+
+static Tracewalk__ListBinary__Kind kind_of(const char *path)
+{
+	const char *extension = strstr(path, ".ko");
+
+	if (strcmp(path, "[kernel.kallsyms]") == 0)
+		return TRACEWALK__LIST_BINARY__KIND__KERNEL;
+	return extension && (!extension[3] || extension[3] == '.')
+		       ? TRACEWALK__LIST_BINARY__KIND__MODULE
+		       : TRACEWALK__LIST_BINARY__KIND__ELF;
+}
+
+static void add_binary(struct messages *messages, const struct list_owner *owner)
+{
+	struct binary_message *binary = &messages->binaries.items[messages->binaries.count];
+	Tracewalk__ListBinary *message = &binary->message;
+	const char *build_id = tw_binary_build_id(owner->binary);
+
+	messages->binary_pointers[messages->binaries.count++] = message;
+	*binary = (struct binary_message){ TRACEWALK__LIST_BINARY__INIT,
+					   TRACEWALK__LIST_KERNEL__INIT, "" };
+	if (*build_id) {
+		memset(binary->build_id, '0', RECORDED_ID_DIGITS);
+		memcpy(binary->build_id, build_id, strnlen(build_id, RECORDED_ID_DIGITS));
+	}
+	binary->kernel.start = owner->kernel_start;
+	message->path = (char *)tw_binary_path(owner->binary);
+	message->build_id = binary->build_id;
+	message->starts = &messages->start_pointers[messages->starts.count];
+	message->kind =
+		owner->kernel_start ? TRACEWALK__LIST_BINARY__KIND__KERNEL : kind_of(message->path);
+	if (message->kind == TRACEWALK__LIST_BINARY__KIND__KERNEL)
+		message->kernel = &binary->kernel;
+	message->file_offsets = owner->base == BASE_FILE_OFFSET;
+	message->kernel_head = owner->base == BASE_KERNEL_HEAD;
+}
+
+static void add_start(struct messages *messages, uint64_t position)
+{
+	Tracewalk__ListStart *start = &messages->starts.items[messages->starts.count];
+
+	messages->start_pointers[messages->starts.count++] = start;
+	ARRAY_LAST(&messages->binaries)->message.n_starts++;
+	tracewalk__list_start__init(start);
+	start->address = position;
+	start->lists = &messages->list_pointers[messages->lists.count];
+}
+
+static void add_list(struct messages *messages, const struct sorted_list *sorted)
+{
+	Tracewalk__ListAtoms *list = &messages->lists.items[messages->lists.count];
+
+	messages->list_pointers[messages->lists.count++] = list;
+	ARRAY_LAST(&messages->starts)->n_lists++;
+	tracewalk__list_atoms__init(list);
+	list->atoms.data = (uint8_t *)sorted->atoms;
+	list->atoms.len = atom_bytes(sorted->list->atom_count);
+	list->atom_count = sorted->list->atom_count;
+	list->count = sorted->list->count;
+}
+
+static bool make_messages(struct messages *messages, const struct tw_branch_lists *lists,
+			  const struct sorted_list *sorted, size_t count)
+{
+	size_t binaries = MIN(count, lists->owners.count) + 1;
+
+	messages->binary_pointers = calloc(binaries, sizeof(Tracewalk__ListBinary *));
+	messages->start_pointers = calloc(count + 1, sizeof(Tracewalk__ListStart *));
+	messages->list_pointers = calloc(count + 1, sizeof(Tracewalk__ListAtoms *));
+	if (!messages->binary_pointers || !messages->start_pointers || !messages->list_pointers ||
+	    !ARRAY_RESERVE(&messages->binaries, binaries) ||
+	    !ARRAY_RESERVE(&messages->starts, count + 1) ||
+	    !ARRAY_RESERVE(&messages->lists, count + 1))
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		const struct branch_list *list = sorted[i].list;
+		bool new_binary = !i || sorted[i].rank != sorted[i - 1].rank;
+
+		if (new_binary)
+			add_binary(messages, &lists->owners.items[list->owner]);
+		if (new_binary || list->position != sorted[i - 1].list->position)
+			add_start(messages, list->position);
+		add_list(messages, &sorted[i]);
+	}
+	return true;
+}
+
+static void append(ProtobufCBuffer *buffer, size_t size, const uint8_t *data)
+{
+	if (size)
+		out_bytes(((struct sink *)buffer)->out, data, size);
+}
+
+static enum tw_status pack(struct out *out, const struct messages *messages)
+{
+	Tracewalk__ListFile file = TRACEWALK__LIST_FILE__INIT;
+	struct sink sink = { { append }, out };
+
+	file.magic = BRANCH_LIST_MAGIC;
+	file.binaries = messages->binary_pointers;
+	file.n_binaries = messages->binaries.count;
+	if (tracewalk__list_file__get_packed_size(&file) > MAX_BRANCH_LIST_SIZE)
+		return TW_ELIMIT;
+	tracewalk__list_file__pack_to_buffer(&file, &sink.buffer);
+	return TW_OK;
+}
+
+enum tw_status branch_list_write(struct out *out, const struct tw_branch_lists *lists,
+				 const struct sorted_list *sorted, size_t count)
+{
+	struct messages messages = { 0 };
+	enum tw_status status =
+		make_messages(&messages, lists, sorted, count) ? pack(out, &messages) : TW_ENOMEM;
+
+	ARRAY_FREE(&messages.binaries);
+	ARRAY_FREE(&messages.starts);
+	ARRAY_FREE(&messages.lists);
+	free(messages.binary_pointers);
+	free(messages.start_pointers);
+	free(messages.list_pointers);
+	return status;
+}
+
+enum tw_status tw_branch_lists_write(const struct tw_branch_lists *lists, int fd)
+{
+	struct sorted_list *sorted = lists_sort(lists);
+	enum tw_status status;
+	struct out out;
+
+	out_to_fd(&out, fd);
+	status = sorted ? branch_list_write(&out, lists, sorted, lists->all.count) : TW_ENOMEM;
+	free(sorted);
+	if (status != TW_OK || out_flush(&out))
+		return status;
+	errno = out.error;
+	return TW_EIO;
+}

@@ -1,0 +1,401 @@
+/* Reads JSON Lines profiles, however their values are spaced, and any number in a row. */
+#include "decoder/counts/saved.h"
+#include "formats/input.h"
+#include "formats/profile/writers.h"
+#include "formats/text/names.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <json.h>
+
+#define UTF8_BOM "\xef\xbb\xbf"
+
+enum {
+	/* Of one value. Two paths of the greatest length, with every byte escaped, take 48 KiB. */
+	MAX_VALUE_SIZE = 64 << 10,
+	WINDOW_SIZE = 16 * MAX_VALUE_SIZE,
+	/* The longest range that decoding gives is 2 MiB. */
+	MAX_RANGE_SIZE = 16 << 20,
+};
+
+struct reading {
+	const struct input *input;
+	struct saved_profile *profile;
+	json_tokener *tokener;
+	uint64_t line; /* on which the value begins */
+	const json_object *value;
+	bool has_begun;
+	struct table binaries; /* a path and a build ID to 1 + an index into the profile's */
+	struct table declared; /* a path to the same, by the latest "binary" line */
+	char window[WINDOW_SIZE];
+};
+
+#define BAD_LINE(reading, format, ...)                                                     \
+	FAIL((reading)->input->error, TW_EFORMAT,                                          \
+	     "%s: line %" PRIu64 ": " format "; mend the line, or make the profile again", \
+	     (reading)->input->name, (reading)->line, __VA_ARGS__)
+
+/* NULL if the key is left out, or null. */
+static json_object *member(const struct reading *reading, const char *key)
+{
+	return json_object_object_get(reading->value, key);
+}
+
+static enum tw_status refuse_member(const struct reading *reading, const char *key,
+				    const char *wanted)
+{
+	json_object *value = member(reading, key);
+
+	if (!value)
+		return BAD_LINE(reading, "\"%s\" is missing", key);
+	return BAD_LINE(reading, "\"%s\" is %.60s, which is not %s", key,
+			json_object_to_json_string(value), wanted);
+}
+
+static enum tw_status get_text(const struct reading *reading, const char *key, const char **text)
+{
+	json_object *value = member(reading, key);
+
+	*text = json_object_is_type(value, json_type_string) ? json_object_get_string(value) : NULL;
+	if (!*text || strlen(*text) != (size_t)json_object_get_string_len(value))
+		return refuse_member(reading, key, "text");
+	return TW_OK;
+}
+
+static enum tw_status get_address(const struct reading *reading, const char *key, uint64_t *address)
+{
+	const char *text;
+	char *end;
+
+	if (get_text(reading, key, &text) == TW_OK && strncasecmp(text, "0x", 2) == 0) {
+		errno = 0;
+		*address = strtoull(text, &end, 16);
+		if (!errno && !*end)
+			return TW_OK;
+	}
+	return refuse_member(reading, key, "an address such as \"0x40a1c\"");
+}
+
+/* Tools that keep numbers as doubles write 1e+17. One that is too large sticks, as sums do. */
+static enum tw_status get_count(const struct reading *reading, const char *key, uint64_t *count)
+{
+	json_object *value = member(reading, key);
+	double number = json_object_get_double(value);
+
+	if (number >= 0 && json_object_is_type(value, json_type_int)) {
+		*count = json_object_get_uint64(value);
+		return TW_OK;
+	}
+	if (number >= 0 && json_object_is_type(value, json_type_double)) {
+		*count = number >= (double)UINT64_MAX ? UINT64_MAX : (uint64_t)number;
+		if (*count == UINT64_MAX || (double)*count == number)
+			return TW_OK;
+	}
+	return refuse_member(reading, key, "a whole number from 0 up");
+}
+
+static enum tw_status get_optional_count(const struct reading *reading, const char *key,
+					 uint64_t *count)
+{
+	return member(reading, key) ? get_count(reading, key, count) : TW_OK;
+}
+
+/* The build ID under a key, or NULL if that is left out. */
+static enum tw_status get_build_id(const struct reading *reading, const char *key, const char **id)
+{
+	*id = NULL;
+	if (member(reading, key) && (get_text(reading, key, id) != TW_OK || !is_build_id(*id)))
+		return refuse_member(reading, key, "a build ID in hex");
+	return TW_OK;
+}
+
+/* Gives 1 + an index into the profile's binaries. */
+static enum tw_status number_binary(struct reading *reading, const char *path, const char *build_id,
+				    uint64_t *number)
+{
+	struct saved_profile *profile = reading->profile;
+	struct string_key name = string_key(path);
+	struct string_key id = string_key(build_id);
+	uint64_t *known = table_put(&reading->binaries, name.a + id.b, name.b + id.a);
+
+	if (!known || !ARRAY_RESERVE(&profile->binaries, 1))
+		return TW_ENOMEM;
+	if (!*known) {
+		TRY(input_check_expansion(reading->input, reading->input->store.size,
+					  (uint64_t)profile->binaries.count * SAVED_BINARY_COST));
+
+		const struct tw_binary *binary = input_saved_binary(reading->input, path, build_id);
+
+		if (!binary)
+			return TW_ENOMEM;
+		profile->binaries.items[profile->binaries.count++] = binary;
+		*known = profile->binaries.count;
+	}
+	*number = *known;
+	return TW_OK;
+}
+
+/* A path alone is the binary of the latest "binary" line that has it. */
+static enum tw_status get_binary(struct reading *reading, const char *path_key, const char *id_key,
+				 const struct tw_binary **binary)
+{
+	const char *build_id;
+	const char *path;
+	uint64_t number;
+
+	TRY(get_text(reading, path_key, &path));
+	TRY(get_build_id(reading, id_key, &build_id));
+	if (build_id) {
+		TRY(number_binary(reading, path, build_id, &number));
+	} else {
+		struct string_key key = string_key(path);
+		const uint64_t *declared = table_find(&reading->declared, key.a, key.b);
+
+		if (!declared)
+			return BAD_LINE(reading,
+					"no \"binary\" line before it gives the build ID of %.200s",
+					path);
+		number = *declared;
+	}
+	*binary = reading->profile->binaries.items[number - 1];
+	return TW_OK;
+}
+
+static enum tw_status take_header(struct reading *reading)
+{
+	uint64_t version;
+
+	TRY(get_count(reading, "version", &version));
+	if (version > PROFILE_VERSION)
+		return FAIL(reading->input->error, TW_EUNSUPPORTED,
+			    "%s: line %" PRIu64 ": the profile is of version %" PRIu64
+			    ", and this release reads up to version %d; use a newer tracewalk",
+			    reading->input->name, reading->line, version, PROFILE_VERSION);
+	if (!version)
+		return refuse_member(reading, "version", "a version");
+	reading->profile->sampled |= json_object_get_boolean(member(reading, "sampled"));
+	reading->has_begun = true;
+	table_free(&reading->declared);
+	return TW_OK;
+}
+
+static enum tw_status take_binary(struct reading *reading)
+{
+	const char *build_id;
+	const char *path;
+
+	TRY(get_text(reading, "path", &path));
+	TRY(get_build_id(reading, "build_id", &build_id));
+
+	struct string_key key = string_key(path);
+	uint64_t *number = table_put(&reading->declared, key.a, key.b);
+
+	return number ? number_binary(reading, path, build_id ? build_id : "", number) : TW_ENOMEM;
+}
+
+static enum tw_status get_isa(const struct reading *reading, enum tw_isa *isa)
+{
+	const char *name;
+
+	TRY(get_text(reading, "isa", &name));
+	for (*isa = 0; isa_name(*isa); ++*isa)
+		if (strcasecmp(name, isa_name(*isa)) == 0)
+			return TW_OK;
+	return refuse_member(reading, "isa", "a64, a32 or t32");
+}
+
+static bool is_possible(const struct tw_range_count *range, uint64_t instructions)
+{
+	uint64_t size = range->end - range->start;
+
+	return size <= MAX_RANGE_SIZE && range->last - range->start < size &&
+	       range->end - range->last <= sizeof(uint32_t) &&
+	       instructions <= size / sizeof(uint16_t) && size <= instructions * sizeof(uint32_t);
+}
+
+static enum tw_status take_range(struct reading *reading)
+{
+	struct tw_range_count range = { 0 };
+	const struct tw_binary *binary;
+	uint64_t instructions;
+
+	TRY(get_binary(reading, "binary", "build_id", &binary));
+	TRY(get_address(reading, "start", &range.start));
+	TRY(get_address(reading, "last", &range.last));
+	TRY(get_address(reading, "end", &range.end));
+	TRY(get_count(reading, "count", &range.count));
+	TRY(get_count(reading, "not_taken", &range.not_taken));
+	TRY(get_optional_count(reading, "mispredicted", &range.mispredicted));
+	TRY(get_count(reading, "instructions", &instructions));
+	TRY(get_isa(reading, &range.isa));
+	if (!is_possible(&range, instructions))
+		return BAD_LINE(reading, "%s",
+				"\"start\", \"last\", \"end\" and \"instructions\" do not make a "
+				"range of up to 16 MiB");
+	range.instructions = (uint32_t)instructions;
+	return tally_add_range(&reading->profile->tally, binary, &range);
+}
+
+static enum tw_status take_branch(struct reading *reading)
+{
+	struct tw_branch_count branch = { 0 };
+	const struct tw_binary *binary;
+
+	TRY(get_binary(reading, "binary", "build_id", &binary));
+	TRY(get_address(reading, "from", &branch.from));
+	if (member(reading, "to") || member(reading, "to_binary")) {
+		TRY(get_binary(reading, "to_binary", "to_build_id", &branch.to_binary));
+		TRY(get_address(reading, "to", &branch.to));
+	}
+	TRY(get_count(reading, "count", &branch.count));
+	TRY(get_optional_count(reading, "mispredicted", &branch.mispredicted));
+	return tally_add_branch(&reading->profile->tally, binary, &branch);
+}
+
+static enum tw_status take_value(struct reading *reading)
+{
+	const char *kind = json_object_get_string(member(reading, "kind"));
+
+	if (kind && strcasecmp(kind, "profile") == 0)
+		return take_header(reading);
+	if (!reading->has_begun)
+		return FAIL(reading->input->error, TW_EFORMAT,
+			    "%s: is JSON, but does not begin with a line of kind \"profile\"; give "
+			    "a capture, or what 'tracewalk profile --format jsonl' wrote",
+			    reading->input->name);
+	TRY(get_text(reading, "kind", &kind));
+	if (strcasecmp(kind, "range") == 0)
+		return take_range(reading);
+	if (strcasecmp(kind, "branch") == 0)
+		return take_branch(reading);
+	/* Later releases may add kinds. */
+	return strcasecmp(kind, "binary") == 0 ? take_binary(reading) : TW_OK;
+}
+
+/* How much of the text is white space. Files that are joined can each bring a byte-order mark. */
+static size_t blank_size(const char *text, size_t size)
+{
+	size_t at = 0;
+
+	while (at < size) {
+		if (isspace((uint8_t)text[at]))
+			at++;
+		else if (size - at >= strlen(UTF8_BOM) &&
+			 memcmp(text + at, UTF8_BOM, strlen(UTF8_BOM)) == 0)
+			at += strlen(UTF8_BOM);
+		else
+			break;
+	}
+	return at;
+}
+
+/* Takes the value that the text begins with, and says how long it was. */
+static enum tw_status parse_value(struct reading *reading, const char *text, size_t size,
+				  size_t *used)
+{
+	json_object *value =
+		json_tokener_parse_ex(reading->tokener, text, (int)MIN(size, MAX_VALUE_SIZE));
+	enum json_tokener_error error = json_tokener_get_error(reading->tokener);
+	enum tw_status status;
+
+	if (error == json_tokener_continue)
+		return BAD_LINE(reading, "%s",
+				size > MAX_VALUE_SIZE ? "it is past the limit of 64 KiB"
+						      : "the file ends inside it");
+	if (error != json_tokener_success)
+		return BAD_LINE(reading, "it is not JSON (%s)", json_tokener_error_desc(error));
+	*used = json_tokener_get_parse_end(reading->tokener);
+	reading->value = value;
+	status = json_object_is_type(value, json_type_object)
+			 ? take_value(reading)
+			 : BAD_LINE(reading, "%s", "it is not a JSON object");
+	json_object_put(value);
+	return status;
+}
+
+static uint64_t count_lines(const char *text, size_t size)
+{
+	uint64_t lines = 0;
+
+	for (size_t i = 0; i < size; i++)
+		lines += text[i] == '\n';
+	return lines;
+}
+
+static enum tw_status take_values(struct reading *reading)
+{
+	const struct store *store = &reading->input->store;
+
+	for (uint64_t offset = 0; offset < store->size;) {
+		size_t size = (size_t)MIN(store->size - offset, WINDOW_SIZE);
+		/* A value that begins later may not be all in this window. */
+		size_t safe = offset + size == store->size ? size : size - MAX_VALUE_SIZE - 1;
+		size_t at = 0;
+
+		TRY(store_read(store, offset, reading->window, size));
+		while (at < safe) {
+			const char *text = reading->window + at;
+			size_t used = blank_size(text, size - at);
+
+			if (!used)
+				TRY(parse_value(reading, text, size - at, &used));
+			reading->line += count_lines(text, used);
+			at += used;
+		}
+		offset += at;
+	}
+	return TW_OK;
+}
+
+static bool is_utf16(const struct input *input)
+{
+	static const uint8_t starts[][4] = { { 0xff, 0xfe, '{', 0 }, { 0xfe, 0xff, 0, '{' } };
+
+	return input->head_size >= sizeof(*starts) &&
+	       (memcmp(input->head, starts[0], sizeof(*starts)) == 0 ||
+		memcmp(input->head, starts[1], sizeof(*starts)) == 0);
+}
+
+static bool recognises(const struct input *input)
+{
+	const char *head = (const char *)input->head;
+	size_t blank = blank_size(head, input->head_size);
+
+	/* Trace has zeros in its sync points, and text has none. */
+	return is_utf16(input) || (blank < input->head_size && head[blank] == '{' &&
+				   !memchr(head, 0, input->head_size) &&
+				   memmem(head, input->head_size, "\"kind\"", strlen("\"kind\"")));
+}
+
+static enum tw_status read_profile(const struct input *input, struct tw_capture *capture)
+{
+	struct reading *reading;
+	enum tw_status status = TW_ENOMEM;
+
+	if (is_utf16(input))
+		return FAIL(input->error, TW_EFORMAT,
+			    "%s: is JSON in UTF-16; convert it with iconv -f UTF-16 -t UTF-8",
+			    input->name);
+	capture->format = "JSON Lines profile";
+	capture->profile = calloc(1, sizeof(*capture->profile));
+	reading = calloc(1, sizeof(*reading));
+	if (!reading)
+		return TW_ENOMEM;
+	reading->input = input;
+	reading->profile = capture->profile;
+	reading->line = 1;
+	reading->tokener = json_tokener_new();
+	if (capture->profile && reading->tokener)
+		status = take_values(reading);
+	if (reading->tokener)
+		json_tokener_free(reading->tokener);
+	table_free(&reading->binaries);
+	table_free(&reading->declared);
+	free(reading);
+	return status;
+}
+
+const struct input_reader profile_reader = { .recognises = recognises,
+					     .read = read_profile,
+					     .maps_code_files = true };
