@@ -21,6 +21,7 @@ enum {
 	MIDDLE = 20,
 	FUNCTION_SIZE = 24,
 	BASE = 0x10000,
+	INSTRUCTION_FAULT = 0x0b,
 	IRQ = 0x0e,
 };
 
@@ -49,6 +50,10 @@ static void move(struct path_encoder *path, char here, char sign, char there)
 {
 	if (sign == '>') {
 		leave_by(path, here, CALL, address_in(there, ENTRY));
+	} else if (sign == '#') { /* a call that faults at once */
+		leave_by(path, here, CALL, address_in('x', ENTRY));
+		path_exception(path, INSTRUCTION_FAULT, address_in('x', ENTRY));
+		path_enter_handler(path, address_in(there, ENTRY), NULL);
 	} else if (sign == '<') {
 		leave_by(path, here, RETURN, address_in(there, AFTER_CALL));
 	} else if (sign == '^') {
@@ -136,6 +141,7 @@ TEST(builds_the_tree)
 		{ "a gap back to a caller", "a>b>c?a>d", "a(b(c)d" },
 		{ "a gap to elsewhere", "a>b?d<c<b>e", "a(b([gap](dc)e" },
 		{ "gaps do not pile up", "a?b?c?d", "a([gap](bcd" },
+		{ "a wild call", "a#f", "a([unmapped]([exception: instruction fault](f" },
 		{ "missing code", "a>x<a>b", "a([unmapped]b" },
 		{ "a callback from it", "a>x>b<x>b<x<a>c", "a([unmapped](bb)c" },
 	};

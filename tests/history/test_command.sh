@@ -90,10 +90,7 @@ expect_equal "trace events" "$(jq -c '.traceEvents[1:] | [
 	([foreach .[] as $e (0; . + (if $e.ph == "B" then 1 else -1 end))] | max),
 	.[-1].args.instructions > 0, any(.name == "catches")]' out)" "[true,0,6,true,true]"
 
-# A call through a null pointer, in a static program, without timestamps.
-record 139 cs_etm//u ./static call
-expect_equal "a wild call" "$(final_stack)" \
-	"main;leads_to_fault;[unmapped];[exception: instruction fault]"
+# A static program, without timestamps.
 record 139 cs_etm//u ./static
 expect_known_stacks
 

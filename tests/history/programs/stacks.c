@@ -11,7 +11,6 @@
 
 static volatile int sink;
 static int *volatile nowhere;
-static void (*volatile no_function)(void);
 static jmp_buf landing;
 
 KEPT static void leaf(void)
@@ -103,10 +102,9 @@ KEPT static void faults(int *pointer)
 	*pointer = 0; /* the fault */
 }
 
-KEPT static void leads_to_fault(const char *how)
+KEPT static void leads_to_fault(void)
 {
-	if (!strcmp(how, "call"))
-		no_function();
+	sink += 5;
 	faults(nowhere);
 	AFTERWARDS();
 }
@@ -123,6 +121,6 @@ int main(int argc, char **argv)
 	signals();
 	sorts();
 	recurses(600);
-	leads_to_fault(how);
+	leads_to_fault();
 	return 0;
 }
