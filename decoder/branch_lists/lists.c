@@ -124,6 +124,7 @@ enum tw_status tw_branch_lists_add(struct tw_branch_lists *lists, const struct t
 	enum tw_status status;
 
 	TRY(decode_opts_copy(&ours, opts));
+	ours.size = sizeof(ours); /* they are handed on */
 	losses_free(&lists->losses);
 	if (!capture_takes_filters(capture, &ours))
 		status = TW_EINVAL;

@@ -43,6 +43,20 @@ bool advise_of_dwarf(struct out *notes, const struct tw_binary *binary, const ch
 	return binary_debug_file(binary);
 }
 
+bool advise_of_symbols(struct out *notes, const struct tw_binary *binary, const char *consumer)
+{
+	uint64_t address;
+	bool has_symbols = binary_section_address(binary, ".symtab", &address);
+
+	if (!has_symbols)
+		advise_warning(
+			notes, binary,
+			"is stripped, so %s will find no function in it; give the unstripped "
+			"file with --elf",
+			consumer);
+	return has_symbols;
+}
+
 void advise_command(struct out *notes, const char *start)
 {
 	out_format(notes, "next: %s", start);

@@ -15,6 +15,9 @@ bool advise_of_file(struct out *notes, const struct tw_binary *binary, const cha
 /* Has it debug information? If not, it warns. */
 bool advise_of_dwarf(struct out *notes, const struct tw_binary *binary, const char *consumer);
 
+/* Has the file itself a symbol table? If not, it warns. */
+bool advise_of_symbols(struct out *notes, const struct tw_binary *binary, const char *consumer);
+
 /* A command's line: its start, and any arguments. The caller ends it. */
 void advise_command(struct out *notes, const char *start);
 void advise_argument(struct out *notes, const char *flag, const char *value);

@@ -123,12 +123,8 @@ void advise_bolt(struct out *notes, const struct profile *profile, const char *p
 		advise_warning(notes, binary, "is 32-bit code, which BOLT does not read");
 		return;
 	}
-	if (!binary_section_address(binary, ".symtab", &address)) {
-		advise_warning(notes, binary,
-			       "is stripped, and BOLT refuses that; give the unstripped file with "
-			       "--elf");
+	if (!advise_of_symbols(notes, binary, "BOLT"))
 		return;
-	}
 	if (!binary_section_address(binary, ".rela.text", &address))
 		advise_warning(notes, binary,
 			       "has no relocations, so BOLT cannot reorder its functions; link it "

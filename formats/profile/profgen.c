@@ -24,7 +24,8 @@ void advise_profgen(struct out *notes, const struct profile *profile, const char
 	const struct tw_binary *binary = profile->binaries->binary;
 
 	if (!advise_of_file(notes, binary, "llvm-profgen") ||
-	    !advise_of_dwarf(notes, binary, "llvm-profgen"))
+	    !advise_of_dwarf(notes, binary, "llvm-profgen") ||
+	    !advise_of_symbols(notes, binary, "llvm-profgen"))
 		return;
 
 	const char *file = binary_load(binary)->file;
