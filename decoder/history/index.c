@@ -112,25 +112,21 @@ static NEVER_INLINE enum tw_status take_slowly(struct pass *pass, uint32_t track
 	return element->kind == TW_ELEMENT_GAP ? note_loss(pass, element) : TW_OK;
 }
 
-static enum tw_status take_elements(struct pass *pass, uint32_t track)
+/* The skimmed instructions come first. */
+static enum tw_status take_elements(struct pass *pass, uint32_t track, uint64_t instructions)
 {
 	const struct workspace *workspace = &pass->reader->workspace;
 	const struct tw_element *elements = workspace->elements.items;
 	size_t count = workspace->elements.count;
 	struct tenancy *tenancy = &pass->owners.tenancies[track];
 
-	for (size_t i = 0; i < count; i++) {
-		uint64_t instructions = 0;
-
-		for (; tenancy->claimed && i < count; i++) {
-			if (elements[i].kind == TW_ELEMENT_RANGE &&
-			    elements[i].range.waypoint != TW_WAYPOINT_WAIT)
+	for (size_t i = 0; i <= count; i++) {
+		for (; tenancy->claimed && i < count && is_plain(&elements[i]); i++)
+			if (elements[i].kind == TW_ELEMENT_RANGE)
 				instructions += elements[i].range.instructions;
-			else if (elements[i].kind != TW_ELEMENT_TARGET)
-				break;
-		}
 		pass->growths[track].timeline.position += instructions;
 		tenancy->instructions += instructions;
+		instructions = 0;
 		if (i < count)
 			TRY(take_slowly(pass, track, &elements[i]));
 	}
@@ -162,8 +158,11 @@ static enum tw_status read_source(struct pass *pass, uint32_t source)
 	struct growth *growth = &pass->growths[track];
 
 	for (bool more = true; more;) {
-		more = reader_decode(reader, source);
-		TRY(take_elements(pass, track));
+		uint64_t skimmed = 0;
+
+		more = reader_decode(reader, source,
+				     pass->owners.tenancies[track].claimed ? &skimmed : NULL);
+		TRY(take_elements(pass, track, skimmed));
 	}
 	if (reader->demux.stop == DEMUX_END || !window_is_full(pass, growth))
 		return TW_OK;

@@ -93,7 +93,7 @@ static enum tw_status read_run(struct loading *loading)
 			timeline_start_run(&loading->timeline);
 		for (bool more = demux->source_count; more && !is_done(loading);) {
 			loading->shadow = reader->flows[0].follower;
-			more = reader_decode(reader, 0);
+			more = reader_decode(reader, 0, NULL);
 			TRY(take_elements(loading));
 		}
 	}

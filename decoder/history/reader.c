@@ -1,5 +1,7 @@
 #include "decoder/history/reader.h"
 
+#include "decoder/history/skim.h"
+
 #define REST_BYTE   GENMASK(7, 0)
 #define REST_OFFSET GENMASK(63, 8)
 
@@ -85,7 +87,16 @@ enum tw_status reader_step(struct reader *reader)
 	return TW_OK;
 }
 
-bool reader_decode(struct reader *reader, uint32_t source)
+/* Are the elements from this one on only such as skimming could have stood for? */
+static bool are_plain(const struct workspace *workspace, size_t from)
+{
+	for (size_t i = from; i < workspace->elements.count; i++)
+		if (!is_plain(&workspace->elements.items[i]))
+			return false;
+	return true;
+}
+
+bool reader_decode(struct reader *reader, uint32_t source, uint64_t *skimmed)
 {
 	const struct demux *demux = &reader->demux;
 	struct lane *lane = &reader->demux.sources[source].lane;
@@ -95,9 +106,15 @@ bool reader_decode(struct reader *reader, uint32_t source)
 	reader->workspace.elements.count = 0;
 	if (demux->sources[source].unit->info.skipped)
 		lane->at = lane->size;
-	while (flow_step(flow, lane, final))
-		if (reader->workspace.elements.count >= BATCH_SIZE)
+	for (size_t count = 0;; count = reader->workspace.elements.count) {
+		if (skimmed)
+			*skimmed += skim_atoms(flow, lane);
+		if (!flow_step(flow, lane, final))
+			break;
+		if (reader->workspace.elements.count >= BATCH_SIZE ||
+		    (skimmed && !are_plain(&reader->workspace, count)))
 			return true;
+	}
 	if (final)
 		flow_finish(flow);
 	if (demux->stop == DEMUX_BREAK)

@@ -38,8 +38,19 @@ MUST_CHECK enum tw_status reader_resume(struct reader *reader, const struct run 
 /* Deals out the next step's bytes. Sources that are new get flows. */
 MUST_CHECK enum tw_status reader_step(struct reader *reader);
 
-/* Replaces the workspace's elements with a source's next. False if they are the step's last. */
-bool reader_decode(struct reader *reader, uint32_t source);
+/* Does the element do no more than add instructions, if that? */
+static inline bool is_plain(const struct tw_element *element)
+{
+	return element->kind == TW_ELEMENT_RANGE ? element->range.waypoint != TW_WAYPOINT_WAIT
+						 : element->kind == TW_ELEMENT_TARGET;
+}
+
+/*
+ * Replaces the workspace's elements with a source's next. False if they are the step's last.
+ * Unless skimmed is NULL, ranges may be left out, and their instructions added to it instead; those
+ * came before every element that is not plain.
+ */
+bool reader_decode(struct reader *reader, uint32_t source, uint64_t *skimmed);
 
 /* Each gives NULL if memory ran out. The first is for the end of a step that has been decoded. */
 struct checkpoint *checkpoint_of_source(struct reader *reader, uint32_t source);
