@@ -119,6 +119,20 @@ static bool select_binaries(const struct job *job, struct counting *counting)
 	return REFUSE("the profile is empty: %s", cause_of_no_counts(job, counting));
 }
 
+/* A saved profile brings its counts without the files. */
+static void warn_of_missing(const struct counting *counting)
+{
+	struct phrase missing = { 0 };
+
+	ARRAY_FOR(counts, &counting->selected)
+		if (binary_load(counts->binary)->state != BINARY_LOADED)
+			phrase_add_item(&missing, "%s", tw_binary_path(counts->binary));
+	if (missing.items)
+		say("warning: not found, and so without symbols, lines or instructions: %s; supply "
+		    "them with --sysroot DIR or --elf FILE",
+		    phrase_end_list(&missing));
+}
+
 bool count_inputs(struct job *job, struct counting *counting)
 {
 	size_t count = job->operands.count;
@@ -128,7 +142,11 @@ bool count_inputs(struct job *job, struct counting *counting)
 		    !merge_sums(counting, i + 1 == count))
 			return false;
 	counting->counts = counting->sums.items[0].counts;
-	return select_binaries(job, counting) && job_check_strict(job);
+	if (!select_binaries(job, counting))
+		return false;
+	if (counting->wants_code && !job->quiet)
+		warn_of_missing(counting);
+	return job_check_strict(job);
 }
 
 bool check_source_lines(const struct job *job, struct counting *counting, bool are_needed)

@@ -16,7 +16,8 @@ struct counting {
 	ARRAY(struct partial_sum) sums; /* each far outweighs the next; in the end there is one */
 	struct tw_counts *counts;	/* the last of those */
 	ARRAY(struct tw_binary_counts)
-	selected; /* what ran, of the binaries that --binary leaves */
+	selected;	 /* what ran, of the binaries that --binary leaves */
+	bool wants_code; /* set it to have binaries named that have counts, but were not found */
 	/* What would explain an empty result: */
 	bool has_trace;
 	bool passed_filters;

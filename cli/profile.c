@@ -157,7 +157,7 @@ static enum exit_status run(struct job *job, const void *own)
 	const struct profile_values *values = own;
 	struct writing writing = { .job = job, .writer = profile_writer_at(values->format) };
 	bool to_folder = is_folder_path(job->output_path);
-	struct counting counting = { 0 };
+	struct counting counting = { .wants_code = writing.writer->needs_lines };
 	bool done = (to_folder || job_open_output(job)) &&
 		    (writing.writer->write
 			     ? count_inputs(job, &counting) &&

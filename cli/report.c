@@ -100,7 +100,7 @@ static bool report_on_trace(struct job *job, const struct report_values *values,
 			    struct tw_capture *first)
 {
 	struct report report = report_of(job, values, DEFAULT_LIMIT);
-	struct counting counting = { .first = first };
+	struct counting counting = { .first = first, .wants_code = true };
 	bool done = (values->section == SPE_SECTION_ALL ||
 		     REFUSE("--section is for SPE, which the input does not hold; use --by")) &&
 		    count_inputs(job, &counting) &&

@@ -77,7 +77,7 @@ static enum tw_status get_address(const struct reading *reading, const char *key
 	return refuse_member(reading, key, "an address such as \"0x40a1c\"");
 }
 
-/* Tools that keep numbers as doubles write 1e+17. One that is too large sticks, as sums do. */
+/* Tools that keep numbers as doubles write 1e+17, and round 2^64 - 1 up. */
 static enum tw_status get_count(const struct reading *reading, const char *key, uint64_t *count)
 {
 	json_object *value = member(reading, key);
@@ -87,7 +87,8 @@ static enum tw_status get_count(const struct reading *reading, const char *key, 
 		*count = json_object_get_uint64(value);
 		return TW_OK;
 	}
-	if (number >= 0 && json_object_is_type(value, json_type_double)) {
+	if (number >= 0 && number <= (double)UINT64_MAX &&
+	    json_object_is_type(value, json_type_double)) {
 		*count = number >= (double)UINT64_MAX ? UINT64_MAX : (uint64_t)number;
 		if (*count == UINT64_MAX || (double)*count == number)
 			return TW_OK;
@@ -294,6 +295,12 @@ static size_t blank_size(const char *text, size_t size)
 static enum tw_status parse_value(struct reading *reading, const char *text, size_t size,
 				  size_t *used)
 {
+	if (*text == '[')
+		return FAIL(reading->input->error, TW_EFORMAT,
+			    "%s: line %" PRIu64 ": it is a JSON array; turn it into lines with "
+			    "jq -c '.[]'",
+			    reading->input->name, reading->line);
+
 	json_object *value =
 		json_tokener_parse_ex(reading->tokener, text, (int)MIN(size, MAX_VALUE_SIZE));
 	enum json_tokener_error error = json_tokener_get_error(reading->tokener);
@@ -359,13 +366,11 @@ static bool is_utf16(const struct input *input)
 
 static bool recognises(const struct input *input)
 {
-	const char *head = (const char *)input->head;
-	size_t blank = blank_size(head, input->head_size);
+	static const char key[] = "\"kind\"";
 
 	/* Trace has zeros in its sync points, and text has none. */
-	return is_utf16(input) || (blank < input->head_size && head[blank] == '{' &&
-				   !memchr(head, 0, input->head_size) &&
-				   memmem(head, input->head_size, "\"kind\"", strlen("\"kind\"")));
+	return is_utf16(input) || (!memchr(input->head, 0, input->head_size) &&
+				   memmem(input->head, input->head_size, key, strlen(key)));
 }
 
 static enum tw_status read_profile(const struct input *input, struct tw_capture *capture)

@@ -101,10 +101,10 @@ expect_match err 'impossible trace for app'
 plain 3b 06 >bad
 expect_status 1 tracewalk profile bad --elf app --strict
 expect_match err 'goes on past an indirect branch'
-# Twenty million empty binaries in a few KiB.
+# Twenty million empty binaries, each the bytes 12 00, in a few KiB.
 {
 	cat plain
-	head -c 40M < <(yes $'\x12' | tr '\n' '\0')
+	head -c 20M /dev/zero | tr '\0' '\22' | iconv -f LATIN1 -t UTF-16LE
 } | zstd -q >bomb
 expect_error 1 'expands past the limit' profile bomb
 
@@ -113,6 +113,23 @@ for register in TRCCONFIGR=0x1000:'return stack' TRCIDR8=4:speculatively TRCIDR2
 		--reg TRCIDR0=0x200 --reg TRCIDR1=0x450 --reg "${register%:*}"
 	expect_match err "warning: trace.bin: .* are not exact: .*${register#*:}"
 done
+
+# The third E is mispredicted, and two more are cancelled.
+{
+	begin_trace
+	bytes f7 f7 f7 30 f7 f7 2e 02 f7 f7 95 03 f7 f7
+} >guessed.bin
+tracewalk profile guessed.bin --elf app --reg TRCIDR8=16 --format branch-list -q | cmp - plain
+
+# T32, which a list marks in its address: nop; bne 0x1000; bx lr.
+bytes 00 bf fd d1 70 47 >thumb.bin
+{
+	head -c 16 trace.bin
+	bytes 86 00 10 00 00 00 00 00 00 20 fb f7
+} >thumb_trace.bin
+tracewalk profile thumb_trace.bin --image thumb.bin@0x1000 --format branch-list -o thumb
+tracewalk profile thumb --image thumb.bin@0x1000 | head -n 7 >out
+expect_equal T32 "$(xargs <out)" '2 1000-1002:3 1004-1004:1 0 2 1002->1000:2 1004->0:1'
 
 # Profiles as people save them.
 tracewalk profile trace.bin --elf app --format jsonl -o clean
@@ -131,6 +148,8 @@ gzip <clean | expect_same
 expect_runs 2 100c - < <(cat clean - clean <<<$'\xef\xbb\xbf')
 expect_status 0 tracewalk report clean --elf app
 expect_match out ' main'
+expect_status 0 tracewalk report clean
+expect_match err 'not found, and so without symbols.*: app'
 
 while IFS='|' read -r edit message; do
 	sed "$edit" clean >bad
@@ -148,7 +167,10 @@ done <<-'EOF'
 	4s/"count":1,//|line 4: "count" is missing
 	4s/a64/x86/|line 4: "isa" is "x86"
 	5s/}//|line 5: it is not JSON
-	5s/.*/[]/|line 5: it is not a JSON object
+	5s/.*/[]/|line 5: it is a JSON array
+	5s/.*/null/|line 5: it is not a JSON object
+	4s/"count":1/"count":Infinity/|line 4: "count" is Infinity
+	1i # Monday|line 1: it is not JSON
 	$s/}//|line 11: the file ends inside it
 EOF
 iconv -t UTF-16 clean >bad
