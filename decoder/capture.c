@@ -180,6 +180,7 @@ enum tw_status decode_opts_copy(struct tw_decode_opts *ours, const struct tw_dec
 		if (!copy.buffer)
 			return TW_ENOMEM;
 	}
+	copy.size = sizeof(copy);
 	*ours = copy;
 	return TW_OK;
 }
