@@ -17,7 +17,7 @@ enum tw_status tw_spe_records_new(const struct tw_capture *capture,
 		tw_spe_records_free(fresh);
 		return status;
 	}
-	fresh->habits = (struct spe_habits){ .first = TW_SPE_HAS_PC, .fields = TW_SPE_HAS_PC };
+	fresh->habits.fields = TW_SPE_HAS_PC;
 	*records = fresh;
 	return TW_OK;
 }
@@ -37,10 +37,13 @@ static enum tw_status drop_record(struct tw_spe_records *records, const char *pr
 {
 	struct spe_window *window = &records->window;
 	uint64_t damage = spe_window_offset(window, window->at);
-	uint64_t start = records->record.fields ? records->record.offset : damage;
+	uint32_t fields = records->record.fields;
+	uint64_t start = fields ? records->record.offset : damage;
+	bool is_unfinished = fields && spe_usual_fields(records->habits) & ~fields;
 	struct spe_skipped skipped;
 
-	TRY(spe_resync(window, records->habits, &skipped));
+	TRY(spe_resync(window, records->habits,
+		       is_unfinished ? SPE_DAMAGE_WITHIN : SPE_DAMAGE_AT_EDGE, &skipped));
 	return spe_window_lose(
 		window, (struct tw_loss){ .reason = TW_LOSS_BAD_PACKET,
 					  .count = 1 + skipped.records,
@@ -61,7 +64,9 @@ static enum tw_status begin_run(struct tw_spe_records *records)
 	records->record.unit = &window->unit->info;
 	if (!window->run->cut_start)
 		return TW_OK;
-	TRY(spe_resync(window, records->habits, &skipped));
+	if (!records->habits.first)
+		records->habits.first = TW_SPE_HAS_PC;
+	TRY(spe_resync(window, records->habits, SPE_DAMAGE_CUT, &skipped));
 	if (!skipped.any_trace)
 		return TW_OK;
 	return spe_window_lose(window,

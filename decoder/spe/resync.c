@@ -3,14 +3,12 @@
 #include "decoder/spe/assemble.h"
 
 enum {
-	/* Hardware puts these in every record, whatever the operation. */
-	USUAL_FIELDS = TW_SPE_HAS_PC | TW_SPE_HAS_OP | TW_SPE_HAS_EVENTS,
 	/* More than there are kinds and indices. It bounds the work that each byte can cost. */
 	MAX_PACKETS = 80,
-	TIMESTAMP_SIZE = 9,
+	LONG_PACKET_SIZE = 9, /* a timestamp, or an address */
 };
 
-uint32_t spe_field_at(const struct spe_window *window, const uint8_t *at)
+static uint32_t field_at(const struct spe_window *window, const uint8_t *at)
 {
 	struct tw_spe_record scratch;
 
@@ -46,13 +44,15 @@ static bool is_whole_record(const struct spe_window *window, uint32_t wanted)
 }
 
 enum tw_status spe_resync(struct spe_window *window, struct spe_habits habits,
-			  struct spe_skipped *skipped)
+			  enum spe_damage damage, struct spe_skipped *skipped)
 {
 	/* Bit n: the byte n ahead follows what could be the end of a record. */
 	uint64_t boundaries = 0;
+	/* Likewise: it lies in the bad packet's payload, if that had one. */
+	uint64_t payload = 0;
 
 	*skipped = (struct spe_skipped){ 0 };
-	for (;; window->at++, boundaries >>= 1) {
+	for (uint64_t passed = 0;; passed++, window->at++, boundaries >>= 1, payload >>= 1) {
 		TRY(spe_window_fill(window, SPE_MAX_RECORD_SIZE));
 		if (!spe_window_left(window))
 			return TW_OK;
@@ -63,16 +63,19 @@ enum tw_status spe_resync(struct spe_window *window, struct spe_habits habits,
 
 		/* Either sign will do, because the damage may have hit the record's end. */
 		bool follows_end = boundaries & 1;
-		bool begins_alike = spe_field_at(window, window->at) & habits.first;
+		bool begins_alike = field_at(window, window->at) & habits.first;
 
-		if ((follows_end || begins_alike) &&
-		    is_whole_record(window, habits.fields & USUAL_FIELDS))
+		if ((follows_end || (begins_alike && !(payload & 1))) &&
+		    is_whole_record(window, spe_usual_fields(habits)))
 			return TW_OK;
 		skipped->records += follows_end && begins_alike;
 		skipped->any_trace = true;
+		if (passed < LONG_PACKET_SIZE && damage != SPE_DAMAGE_CUT &&
+		    (passed || damage == SPE_DAMAGE_WITHIN))
+			payload = GENMASK(LONG_PACKET_SIZE - 1, 0) >> passed;
 		if (*window->at == SPE_END)
 			boundaries |= BIT(1);
 		else if (*window->at == SPE_TIMESTAMP)
-			boundaries |= BIT(TIMESTAMP_SIZE);
+			boundaries |= BIT(LONG_PACKET_SIZE);
 	}
 }
