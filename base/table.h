@@ -42,6 +42,25 @@ static inline uint64_t *table_find(const struct table *table, uint64_t a, uint64
 	return NULL;
 }
 
+/*
+ * For a large table, whose look-ups wait for memory. Call the first for a batch of keys, then the
+ * second, and then look them up. The second gives 1 + the likeliest entry's index, or 0.
+ */
+static inline void table_prefetch_slot(const struct table *table, uint64_t a, uint64_t b)
+{
+	if (table->slots)
+		__builtin_prefetch(&table->slots[hash_pair(a, b) & table->mask]);
+}
+
+static inline size_t table_prefetch_entry(const struct table *table, uint64_t a, uint64_t b)
+{
+	size_t number = table->slots ? table->slots[hash_pair(a, b) & table->mask] : 0;
+
+	if (number)
+		__builtin_prefetch(&table->entries.items[number - 1]);
+	return number;
+}
+
 /* The key's value, which is 0 if the key is new. NULL if memory ran out. */
 uint64_t *table_put(struct table *table, uint64_t a, uint64_t b);
 

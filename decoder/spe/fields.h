@@ -76,6 +76,7 @@ enum spe_class {
 #define SPE_OTHER_COND	 BIT(0)
 #define SPE_OTHER_FP	 BIT(1)
 #define SPE_OTHER_ASE	 BIT(2)
+#define SPE_OTHER_VECTOR BIT(3) /* SVE or SME */
 #define SPE_SME_ETS_HIGH GENMASK(6, 4)
 #define SPE_SME_ETS_LOW	 BIT(2)
 /* Of SVE, in that class and the next. */

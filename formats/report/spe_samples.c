@@ -5,6 +5,29 @@
 
 #define NO_USER UINT32_MAX /* the filter by binary leaves it out */
 
+enum {
+	/* Spots and touches outgrow the caches, so a batch's are fetched before they are needed. */
+	BATCH_SIZE = 64
+};
+
+/* A record on its way to its spot. */
+struct hit {
+	uint64_t address;
+	uint32_t user;
+	uint32_t events;
+	uint32_t spot; /* its index, once it has been added */
+	uint16_t latency;
+};
+
+/* And to its touch. */
+struct access {
+	uint64_t address;
+	const struct hit *hit;
+	uint32_t thread;
+	bool is_store;
+	bool from_peer;
+};
+
 /* The adding of one capture. */
 struct summing {
 	struct spe_samples *samples;
@@ -17,6 +40,10 @@ struct summing {
 	const struct spe_source *sources;
 	struct spe_thread thread;
 	uint32_t thread_number; /* 1 + an index into threads; 0: there has been none */
+	size_t hit_count;
+	size_t access_count;
+	struct hit hits[BATCH_SIZE];
+	struct access accesses[BATCH_SIZE];
 };
 
 /* The copy that outlives the capture. NULL if memory ran out. */
@@ -84,9 +111,14 @@ static NEVER_INLINE enum tw_status switch_thread(struct summing *summing,
 	return summing->thread_number ? TW_OK : TW_ENOMEM;
 }
 
-static struct spe_weight weight_of(const struct tw_spe_record *record)
+static uint64_t key_of(const struct hit *hit)
 {
-	return (struct spe_weight){ 1, record->total_latency };
+	return (uint64_t)hit->user << 32 | hit->events;
+}
+
+static uint64_t line_of(const struct access *access)
+{
+	return access->address / SPE_LINE_SIZE * SPE_LINE_SIZE;
 }
 
 /* NULL if the load's source is absent or has no name. */
@@ -116,17 +148,17 @@ static enum tw_status add_supply(struct spe_samples *samples, const struct tw_sp
 
 	if (!number)
 		return TW_ENOMEM;
-	spe_weight_add(&samples->supplies.items[number - 1].weight, weight_of(record));
+	spe_weight_add(&samples->supplies.items[number - 1].weight,
+		       (struct spe_weight){ 1, record->total_latency });
 	return TW_OK;
 }
 
-static enum tw_status add_access(struct summing *summing, const struct tw_spe_record *record,
-				 uint32_t spot)
+static enum tw_status queue_access(struct summing *summing, const struct tw_spe_record *record,
+				   const struct hit *hit)
 {
 	struct spe_samples *samples = summing->samples;
 	bool is_store = record->op == TW_SPE_OP_STORE;
 	const struct spe_source *source = is_store ? NULL : source_of(summing, record);
-	uint64_t line = record->va / SPE_LINE_SIZE * SPE_LINE_SIZE;
 
 	if (!is_store)
 		TRY(add_supply(samples, record, source));
@@ -136,23 +168,87 @@ static enum tw_status add_access(struct summing *summing, const struct tw_spe_re
 		     summing->thread.pid != record->pid))
 		TRY(switch_thread(summing, record));
 
-	uint32_t thread = summing->thread_number - 1;
-	size_t number =
-		TABLE_NUMBER(&samples->touch_index, line, thread, &samples->touches,
-			     (struct spe_touch){ .address = line, .thread = thread, .spot = spot });
+	struct access *access = &summing->accesses[summing->access_count++];
+
+	*access = (struct access){ .address = record->va,
+				   .hit = hit,
+				   .thread = summing->thread_number - 1,
+				   .is_store = is_store,
+				   .from_peer =
+					   (source && source->from_peer) ||
+					   (!is_store && record->events & TW_SPE_LINE_MODIFIED) };
+	table_prefetch_slot(&samples->touch_index, line_of(access), access->thread);
+	return TW_OK;
+}
+
+static enum tw_status add_hit(struct spe_samples *samples, struct hit *hit)
+{
+	size_t number = TABLE_NUMBER(
+		&samples->spot_index, hit->address, key_of(hit), &samples->spots,
+		(struct spe_spot){
+			.address = hit->address, .user = hit->user, .events = hit->events });
+
+	if (!number)
+		return TW_ENOMEM;
+	hit->spot = (uint32_t)number - 1;
+	spe_weight_add(&samples->spots.items[hit->spot].weight,
+		       (struct spe_weight){ 1, hit->latency });
+	return TW_OK;
+}
+
+static enum tw_status add_access(struct spe_samples *samples, const struct access *access)
+{
+	uint64_t line = line_of(access);
+	uint64_t offset = BIT(access->address - line);
+	size_t number = TABLE_NUMBER(&samples->touch_index, line, access->thread, &samples->touches,
+				     (struct spe_touch){ .address = line,
+							 .thread = access->thread,
+							 .spot = access->hit->spot });
 
 	if (!number)
 		return TW_ENOMEM;
 
 	struct spe_touch *touch = &samples->touches.items[number - 1];
 
-	if (is_store && !touch->stores)
-		touch->spot = spot;
-	spe_weight_add(&touch->weight, weight_of(record));
-	touch->stores += is_store;
-	touch->from_peers += (source && source->from_peer) ||
-			     (!is_store && record->events & TW_SPE_LINE_MODIFIED);
-	*(is_store ? &touch->write_offsets : &touch->read_offsets) |= BIT(record->va - line);
+	if (UNLIKELY(touch->stores < access->is_store))
+		touch->spot = access->hit->spot;
+	spe_weight_add(&touch->weight, (struct spe_weight){ 1, access->hit->latency });
+	touch->stores += access->is_store;
+	touch->from_peers += access->from_peer;
+	touch->write_offsets |= offset * access->is_store;
+	touch->read_offsets |= offset * !access->is_store;
+	return TW_OK;
+}
+
+/* An index's entries lie in the same order as its array's items. */
+static enum tw_status add_batch(struct summing *summing)
+{
+	struct spe_samples *samples = summing->samples;
+
+	for (size_t i = 0; i < summing->hit_count; i++) {
+		const struct hit *hit = &summing->hits[i];
+		size_t number =
+			table_prefetch_entry(&samples->spot_index, hit->address, key_of(hit));
+
+		if (number)
+			__builtin_prefetch(&samples->spots.items[number - 1].weight);
+	}
+	for (size_t i = 0; i < summing->access_count; i++) {
+		const struct access *access = &summing->accesses[i];
+		size_t number = table_prefetch_entry(&samples->touch_index, line_of(access),
+						     access->thread);
+
+		if (number) {
+			__builtin_prefetch(&samples->touches.items[number - 1]);
+			__builtin_prefetch(&samples->touches.items[number - 1].spot);
+		}
+	}
+	for (size_t i = 0; i < summing->hit_count; i++)
+		TRY(add_hit(samples, &summing->hits[i]));
+	for (size_t i = 0; i < summing->access_count; i++)
+		TRY(add_access(samples, &summing->accesses[i]));
+	samples->kept += summing->hit_count;
+	summing->hit_count = summing->access_count = 0;
 	return TW_OK;
 }
 
@@ -160,13 +256,21 @@ static void add_latencies(struct spe_samples *samples, const struct tw_spe_recor
 {
 	uint32_t fields = record->fields;
 
-	samples->has_latency |= (fields & TW_SPE_HAS_TOTAL_LATENCY) != 0;
-	samples->latencies[record->op][record->total_latency] +=
-		(fields & TW_SPE_HAS_TOTAL_LATENCY) != 0;
-	samples->latencies[SPE_LATENCY_ISSUE][record->issue_latency] +=
-		(fields & TW_SPE_HAS_ISSUE_LATENCY) != 0;
-	samples->latencies[SPE_LATENCY_TRANSLATION][record->translation_latency] +=
-		(fields & TW_SPE_HAS_TRANSLATION_LATENCY) != 0;
+	if (fields & TW_SPE_HAS_TOTAL_LATENCY) {
+		samples->has_latency = true;
+		samples->latencies[record->op][record->total_latency]++;
+	}
+	if (fields & TW_SPE_HAS_ISSUE_LATENCY)
+		samples->latencies[SPE_LATENCY_ISSUE][record->issue_latency]++;
+	if (fields & TW_SPE_HAS_TRANSLATION_LATENCY)
+		samples->latencies[SPE_LATENCY_TRANSLATION][record->translation_latency]++;
+}
+
+/* perf counts SVE's data processing as memory too. */
+static bool is_sve(const struct tw_spe_record *record)
+{
+	return record->subclass & SPE_OTHER_VECTOR &&
+	       tw_spe_traits(record->op_class, record->subclass) & TW_SPE_SVE;
 }
 
 static enum tw_status add_record(struct summing *summing, const struct tw_spe_record *record)
@@ -187,18 +291,19 @@ static enum tw_status add_record(struct summing *summing, const struct tw_spe_re
 		TRY(spe_note_codeless(summing->records, place.binary));
 
 	bool is_access = record->op_class == SPE_CLASS_MEMORY;
-	uint32_t events = ((uint32_t)record->events & summing->kept_events) | SPE_ANY_RECORD |
-			  (is_access ? SPE_MEMORY_RECORD : 0);
-	size_t number = TABLE_NUMBER(
-		&samples->spot_index, place.address, (uint64_t)user << 32 | events, &samples->spots,
-		(struct spe_spot){ .address = place.address, .user = user, .events = events });
+	struct hit *hit = &summing->hits[summing->hit_count++];
 
-	if (!number)
-		return TW_ENOMEM;
-	samples->kept++;
-	spe_weight_add(&samples->spots.items[number - 1].weight, weight_of(record));
+	*hit = (struct hit){ .address = place.address,
+			     .user = user,
+			     .events = ((uint32_t)record->events & summing->kept_events) |
+				       SPE_ANY_RECORD |
+				       (is_access || is_sve(record) ? SPE_MEMORY_RECORD : 0),
+			     .latency = record->total_latency };
+	table_prefetch_slot(&samples->spot_index, hit->address, key_of(hit));
 	add_latencies(samples, record);
-	return is_access ? add_access(summing, record, (uint32_t)number - 1) : TW_OK;
+	if (is_access)
+		TRY(queue_access(summing, record, hit));
+	return summing->hit_count < BATCH_SIZE ? TW_OK : add_batch(summing);
 }
 
 static enum tw_status add_records(struct summing *summing)
@@ -211,7 +316,7 @@ static enum tw_status add_records(struct summing *summing)
 		if (selects_record(summing->selection, record))
 			TRY(add_record(summing, record));
 	}
-	return status == TW_END ? TW_OK : status;
+	return status == TW_END ? add_batch(summing) : status;
 }
 
 enum tw_status spe_samples_add(struct spe_samples *samples, const struct tw_capture *capture,
