@@ -61,15 +61,17 @@ static void add_ranges(struct section *section, const struct tw_binary_counts *c
 	}
 }
 
+/* AutoFDO weighs a range by its end less its start, so each reaches to the last byte. */
 static void add_lone_branches(struct section *section, const struct tw_binary_counts *counts)
 {
+	const uint64_t last_byte = sizeof(uint32_t) - 1;
 	struct rows lone = { 0 };
 
 	rows_add_lone_branches(&lone, counts);
 	ARRAY_FOR(row, &lone.list)
 		if (to_offset(section, row->first, &row->first))
 			rows_add(&section->rows,
-				 (struct row){ row->first, row->first, row->count, 0 });
+				 (struct row){ row->first, row->first + last_byte, row->count, 0 });
 	section->rows.failed |= rows_finish(&lone, NULL) != TW_OK;
 }
 

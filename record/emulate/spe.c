@@ -175,14 +175,12 @@ static void sample(struct sampled_thread *thread, const struct executed *range, 
 	const struct sampler *sampler = thread->sampler;
 	struct tw_spe_record record = {
 		.fields = TW_SPE_HAS_PC | TW_SPE_HAS_OP | TW_SPE_HAS_EVENTS |
-			  TW_SPE_HAS_CONTEXT_EL1 |
 			  (sampler->timestamps ? TW_SPE_HAS_TIMESTAMP : 0) |
 			  (sampler->previous_targets ? TW_SPE_HAS_PREVIOUS_TARGET : 0),
 		.pc = pc,
 		.previous_target = thread->previous_target,
 		.security = TW_NON_SECURE,
 		.events = TW_SPE_RETIRED,
-		.context_el1 = (uint32_t)thread->guest->stamp.tid,
 		.timestamp = thread->guest->stamp.time,
 	};
 
