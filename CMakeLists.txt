@@ -12,15 +12,26 @@ else()
 endif()
 
 option(TRACEWALK_TESTS "Build the tests and examples" ${top_level})
+option(TRACEWALK_COMMAND "Build the command as well as the library" ${top_level})
 option(TRACEWALK_WERROR "Make warnings errors" OFF)
 set(TRACEWALK_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 
+include(GNUInstallDirs)
 include(cmake/compiler.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/library.cmake)
+include(cmake/install.cmake)
 
-add_subdirectory(record)
-add_subdirectory(cli)
+if(TRACEWALK_COMMAND OR TRACEWALK_TESTS)
+	include(cmake/inner.cmake)
+	add_subdirectory(record)
+	add_subdirectory(cli)
+	add_subdirectory(share)
+endif()
+
+if(top_level)
+	include(cmake/package.cmake)
+endif()
 
 if(TRACEWALK_TESTS)
 	enable_testing()

@@ -2,13 +2,8 @@
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 
-set(TRACEWALK_MODULES capstone libdw libelf libzstd zlib inih json-c libprotobuf-c)
+set(TRACEWALK_MODULES capstone libelf libzstd zlib inih json-c libprotobuf-c)
 pkg_check_modules(TRACEWALK_DEPS REQUIRED IMPORTED_TARGET ${TRACEWALK_MODULES})
 
 add_library(tracewalk_dependencies INTERFACE)
 target_link_libraries(tracewalk_dependencies INTERFACE PkgConfig::TRACEWALK_DEPS Threads::Threads)
-
-# libiberty, for its demangler, comes as an archive only. Its symbols are not ours to export.
-find_library(TRACEWALK_IBERTY iberty REQUIRED)
-target_link_libraries(tracewalk_dependencies INTERFACE ${TRACEWALK_IBERTY}
-	-Wl,--exclude-libs,libiberty.a)

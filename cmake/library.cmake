@@ -1,6 +1,13 @@
-# libtracewalk, compiled once and linked three ways: shared, static, and with its inner symbols
-# visible, for the command and the tests.
-file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS base/*.c disasm/*.c decoder/*.c formats/*.c)
+# libtracewalk, compiled once and linked twice: shared and static.
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+	base/*.c disasm/*.c decoder/*.c formats/*.c)
+
+# No public function presents results, so that code is left to inner.cmake.
+set(presenting_sources ${library_sources})
+list(FILTER presenting_sources INCLUDE REGEX "^formats/(dump|history|profile|report|source|text)/")
+list(REMOVE_ITEM presenting_sources
+	formats/profile/jsonl_read.c formats/text/names.c formats/text/out.c)
+list(REMOVE_ITEM library_sources ${presenting_sources})
 
 # The code for branch lists is generated while configuring, so that linters find its header.
 find_program(TRACEWALK_PROTOC protoc-c REQUIRED)
@@ -18,14 +25,32 @@ target_link_libraries(tracewalk_objects PUBLIC tracewalk_dependencies)
 set_source_files_properties(base/status.c PROPERTIES
 	COMPILE_DEFINITIONS TRACEWALK_VERSION="${PROJECT_VERSION}")
 
-add_library(tracewalk_inner STATIC)
-target_link_libraries(tracewalk_inner PUBLIC tracewalk_objects)
-
+set(abi_version 0)
+set(version_script ${PROJECT_SOURCE_DIR}/cmake/tracewalk.map)
 add_library(tracewalk_shared SHARED $<TARGET_OBJECTS:tracewalk_objects>)
-add_library(tracewalk_static STATIC $<TARGET_OBJECTS:tracewalk_objects>)
+target_link_libraries(tracewalk_shared PRIVATE tracewalk_dependencies)
+target_link_options(tracewalk_shared PRIVATE LINKER:--version-script=${version_script})
+set_target_properties(tracewalk_shared PROPERTIES EXPORT_NAME tracewalk
+	VERSION ${PROJECT_VERSION} SOVERSION ${abi_version} LINK_DEPENDS ${version_script})
+
+# An archive ignores visibility. Linked into one object, the inner symbols can be made local, so
+# that they never clash with a program's own.
+set(whole ${PROJECT_BINARY_DIR}/tracewalk.o)
+add_custom_command(OUTPUT ${whole}
+	COMMAND ${CMAKE_LINKER} -r -o ${whole} $<TARGET_OBJECTS:tracewalk_objects>
+	COMMAND ${CMAKE_OBJCOPY} --localize-hidden ${whole}
+	DEPENDS tracewalk_objects $<TARGET_OBJECTS:tracewalk_objects>
+	COMMAND_EXPAND_LISTS VERBATIM)
+add_library(tracewalk_static STATIC ${whole})
+target_link_libraries(tracewalk_static INTERFACE
+	$<BUILD_INTERFACE:$<LINK_ONLY:tracewalk_dependencies>>
+	"$<INSTALL_INTERFACE:${TRACEWALK_DEPS_LDFLAGS};-pthread>")
+set_target_properties(tracewalk_static PROPERTIES EXPORT_NAME static LINKER_LANGUAGE C)
+
 foreach(library tracewalk_shared tracewalk_static)
 	set_target_properties(${library} PROPERTIES OUTPUT_NAME tracewalk)
-	target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-	target_link_libraries(${library} PRIVATE tracewalk_dependencies)
+	target_include_directories(${library} INTERFACE
+		$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 endforeach()
-set_target_properties(tracewalk_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+add_library(tracewalk::tracewalk ALIAS tracewalk_shared)
+add_library(tracewalk::static ALIAS tracewalk_static)

@@ -1,5 +1,5 @@
 # These see only the public headers and the shared library, as any embedder's program does.
-foreach(example count_file from_memory)
+foreach(example count_file from_memory last_branches slow_loads)
 	add_executable(${example} ${example}.c)
-	target_link_libraries(${example} PRIVATE tracewalk_shared)
+	target_link_libraries(${example} PRIVATE tracewalk::tracewalk)
 endforeach()

@@ -11,6 +11,10 @@ target_compile_definitions(test_support PUBLIC
 	SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}")
 
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.c test_*.sh)
+if(TRACEWALK_SANITIZE)
+	# Outside programs cannot link an instrumented library.
+	list(FILTER tests EXCLUDE REGEX ^install/)
+endif()
 foreach(test ${tests})
 	# etm/test_packets.c is the test etm_packets.
 	string(REGEX REPLACE "test_([a-z0-9_]+)\\.(c|sh)$" "\\1" name ${test})

@@ -39,3 +39,33 @@ expect_match err '^lost: no_mapping'
 expect_status 1 "$build/examples/count_file" absent
 expect_match err '^absent: No such file'
 expect_status 2 "$build/examples/count_file"
+
+# The last branches of a recorded program, backwards: b.ne is taken twice, after the bl.
+llvm-mc-19 -triple=aarch64 -filetype=obj -o exits.o <<'EOF'
+	mov x0, #3
+	bl 1f
+	nop
+1:	subs x0, x0, #1
+	b.ne 1b
+	mov x8, #93
+	svc #0
+EOF
+ld.lld-19 -e 0x400000 -Ttext=0x400000 exits.o -o exits
+tracewalk record -q --driver emulate -o exits.data -- ./exits
+expect_status 0 "$build/examples/last_branches" exits.data /
+expect_equal branches "$(cut -d' ' -f3 out | xargs)" '0x400010 0x400010 0x400004'
+expect_status 1 "$build/examples/last_branches" absent /
+
+# spe_record EVENTS OPERATION: PC, events, operation, total latency, data address and End.
+spe_record() {
+	printf '\xb0\x10\0\x40\0\0\0\0\x80\x52%b\0\x49%b\x98\x2a\0\xb2\0\x20\0\0\0\0\0\0\1' "$@"
+}
+# A load that hit, a load that missed, and a store that missed.
+{
+	spe_record '\x06' '\x00'
+	spe_record '\x0e' '\x00'
+	spe_record '\x0e' '\x01'
+} >samples
+expect_status 0 "$build/examples/slow_loads" samples
+expect_equal loads "$(cat out)" '0x400010 read 0x2000 in 42 cycles'
+expect_status 1 "$build/examples/slow_loads" absent
