@@ -52,7 +52,9 @@ nm -g --defined-only "$lib/libtracewalk.a" | awk 'NF == 3 { print $3 }' | sort |
 g++ all.cc "${shared_flags[@]}" -o all
 
 # Padding in an option struct would hold garbage that a later release took for a field.
-clang-19 -fsyntax-only -Wpadded -I"$prefix/include" all.c 2>padding
+# Clang looks only at the structs that it lays out.
+clang-19 -fsyntax-only -Wpadded -Xclang -fdump-record-layouts-complete -I"$prefix/include" all.c \
+	>layouts 2>padding
 expect_match padding "padding.*struct tw_packet'"
 expect_no_match padding "padding.*struct tw_([a-z_]+_opts|registers)'"
 
