@@ -4,11 +4,16 @@
 
 #include "base/bits.h"
 
+enum {
+	SORT_MAX_ITEM_SIZE = 128
+};
+
 /*
- * Sorts items that begin with a uint64_t, as qsort() would. compare must order by that number
- * first. Items that are in order already cost one pass. False if memory ran out.
+ * Sorts items that begin with a uint64_t and are a whole number of those. compare orders by that
+ * number first and settles ties; it may be NULL. Items that are in order already cost one pass.
+ * False if memory ran out.
  */
-MUST_CHECK bool sort_by_first_word(void *items, size_t count, size_t item_size,
+MUST_CHECK bool sort_by_first_word(void *array, size_t count, size_t item_size,
 				   int (*compare)(const void *, const void *));
 
 /*
@@ -21,7 +26,7 @@ MUST_CHECK bool sort_by_first_word(void *items, size_t count, size_t item_size,
 	(is_before) ? (first_ = (index) + 1) : (past_ = (index))
 
 /* Puts the first wanted items of qsort()'s order at the front. The others are overwritten. */
-void sort_first(void *items, size_t count, size_t item_size, size_t wanted,
+void sort_first(void *array, size_t count, size_t item_size, size_t wanted,
 		int (*compare)(const void *, const void *));
 
 #endif

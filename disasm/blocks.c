@@ -133,11 +133,14 @@ static uint32_t scan_block(struct blocks *blocks, uint32_t number, uint32_t offs
 	struct stretch stretch;
 
 	if (scanner_scan(blocks->scanner, &request, &stretch) != TW_OK ||
-	    blocks->all.count >= INT32_MAX || !ARRAY_RESERVE(&blocks->all, 1))
+	    blocks->all.count >= MAX_BLOCKS || !ARRAY_RESERVE(&blocks->all, 1))
 		return run_out_of_memory(blocks);
 	if (!stretch.size)
 		return NO_BLOCK;
-	blocks->all.items[blocks->all.count] = (struct block){
+
+	struct block *block = &blocks->all.items[blocks->all.count];
+
+	*block = (struct block){
 		.section = number,
 		.offset = offset,
 		.displacement = stretch.displacement,
@@ -148,6 +151,8 @@ static uint32_t scan_block(struct blocks *blocks, uint32_t number, uint32_t offs
 		.branch_flags = stretch.branch_flags,
 		.isa = (uint8_t)isa,
 	};
+	if (stretch.waypoint != TW_WAYPOINT_NONE)
+		block->possible_atoms = 2 | block_can_fall_through(block);
 	return (uint32_t)blocks->all.count++;
 }
 

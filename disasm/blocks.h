@@ -54,9 +54,10 @@ struct block {
 	uint16_t size;
 	uint16_t instructions;
 	uint8_t last_size;
-	uint8_t waypoint;     /* enum tw_waypoint */
-	uint8_t branch_flags; /* enum tw_branch_flag */
-	uint8_t isa;	      /* enum tw_isa */
+	uint8_t waypoint;	/* enum tw_waypoint */
+	uint8_t branch_flags;	/* enum tw_branch_flag */
+	uint8_t possible_atoms; /* bit 0 for N and bit 1 for E; none if it ends in no waypoint */
+	uint8_t isa;		/* enum tw_isa */
 };
 
 enum {
@@ -68,6 +69,7 @@ enum {
 	LINK_UNKNOWN = 0,
 	LINK_OUTSIDE = 1,
 	FIRST_BLOCK = 2,
+	MAX_BLOCKS = 1 << 30,
 	REGION_CACHE_SIZE = 512,
 };
 

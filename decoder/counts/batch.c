@@ -1,34 +1,194 @@
 #include "decoder/counts/batch.h"
 
+/* A run of atoms too long for one step is taken this many packets at a time: more recur less. */
+enum {
+	OPEN_STEP_ATOM_PACKETS = 4
+};
+
 #define FORM(header) ((header) % FORM_COUNT)
-#define MATCH	     FORM(ETM_ADDRESS_MATCH)
-#define SHORT	     FORM(ETM_ADDRESS_SHORT)
-#define SHORT_2	     FORM_SHORT_IS0_TWO_BYTES
-#define LONG_32	     FORM(ETM_ADDRESS_32)
-#define LONG_64	     FORM(ETM_ADDRESS_64)
-#define LOW_32	     GENMASK(31, 0)
-#define ABOVE(bit)   GENMASK(63, (bit) + 1)
 
-/* clang-format off */
-#define FORMS(kept_by_32_bit_forms) { \
-	.times_4 = { [SHORT] = ADDRESS_LOW, [SHORT_2] = ADDRESS_LOW, \
-		     [LONG_32] = ADDRESS_LOW, [LONG_64] = ADDRESS_LOW }, \
-	.times_2 = { [SHORT + 1] = ADDRESS_LOW, \
-		     [SHORT_2] = ADDRESS_SHORT_HIGH, [SHORT_2 + 1] = ADDRESS_LOW, \
-		     [LONG_32] = ADDRESS_IS0_MIDDLE, [LONG_32 + 1] = ADDRESS_LOW, \
-		     [LONG_64] = ADDRESS_IS0_MIDDLE, [LONG_64 + 1] = ADDRESS_LOW }, \
-	.times_1 = { [SHORT_2 + 1] = ADDRESS_SHORT_HIGH, \
-		     [LONG_32] = ADDRESS_IS0_HIGH & LOW_32, \
-		     [LONG_32 + 1] = ADDRESS_IS1_HIGH & LOW_32, \
-		     [LONG_64] = ADDRESS_IS0_HIGH, [LONG_64 + 1] = ADDRESS_IS1_HIGH }, \
-	.thumb = { [SHORT + 1] = 1, [SHORT_2 + 1] = 1, [LONG_32 + 1] = 1, [LONG_64 + 1] = 1 }, \
-	.kept = { [MATCH] = UINT64_MAX, [MATCH + 1] = UINT64_MAX, [MATCH + 2] = UINT64_MAX, \
-		  [SHORT] = ABOVE(8), [SHORT + 1] = ABOVE(7), \
-		  [SHORT_2] = ABOVE(16), [SHORT_2 + 1] = ABOVE(15), \
-		  [LONG_32] = (kept_by_32_bit_forms), [LONG_32 + 1] = (kept_by_32_bit_forms) }, \
-	.entry = { -1, -2, -3, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1 }, \
-	.atoms = { 0, GENMASK(7, 0), GENMASK(15, 0), GENMASK(23, 0), GENMASK(31, 0), \
-		   GENMASK(39, 0), GENMASK(47, 0), GENMASK(55, 0) } }
-/* clang-format on */
+static void describe_form(struct address_forms *forms, size_t form, uint64_t middle, uint64_t high,
+			  bool thumb)
+{
+	forms->payload[form] = ADDRESS_LOW | middle | high;
+	forms->doubled[form] = ADDRESS_LOW | middle;
+	forms->doubled_twice[form] = thumb ? 0 : ADDRESS_LOW;
+	forms->sent[form] = ADDRESS_LOW << (thumb ? 1 : 2) | middle << 1 | high;
+	forms->thumb[form] = thumb;
+	forms->kept[form] = ~(UINT64_MAX >> __builtin_clzll(forms->sent[form]));
+	forms->entry[form] = -1;
+}
 
-const struct address_forms address_forms[2] = { FORMS(0), FORMS(ABOVE(31)) };
+static void describe_forms(struct address_forms *forms)
+{
+	const size_t short_form = FORM(ETM_ADDRESS_SHORT);
+
+	for (size_t entry = 0; entry < ETM_ADDRESS_HISTORY; entry++) {
+		forms->kept[FORM(ETM_ADDRESS_MATCH) + entry] = UINT64_MAX;
+		forms->entry[FORM(ETM_ADDRESS_MATCH) + entry] = -1 - (int64_t)entry;
+	}
+	describe_form(forms, short_form, 0, 0, false);
+	describe_form(forms, short_form + 1, 0, 0, true);
+	describe_form(forms, short_form + FORM_LONGER, ADDRESS_SHORT_HIGH, 0, false);
+	describe_form(forms, short_form + FORM_LONGER + 1, 0, ADDRESS_SHORT_HIGH, true);
+	describe_form(forms, FORM(ETM_ADDRESS_32), ADDRESS_IS0_MIDDLE,
+		      ADDRESS_IS0_HIGH & UINT32_MAX, false);
+	describe_form(forms, FORM(ETM_ADDRESS_32) + 1, 0, ADDRESS_IS1_HIGH & UINT32_MAX, true);
+	describe_form(forms, FORM(ETM_ADDRESS_64), ADDRESS_IS0_MIDDLE, ADDRESS_IS0_HIGH, false);
+	describe_form(forms, FORM(ETM_ADDRESS_64) + 1, 0, ADDRESS_IS1_HIGH, true);
+}
+
+static bool has_fast_avx2_and_bmi2(void)
+{
+#ifdef __x86_64__
+	/* Before Zen 3, AMD's PEXT and PDEP take a hundred cycles. */
+	return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") &&
+	       !__builtin_cpu_is("amdfam15h") && !__builtin_cpu_is("amdfam17h");
+#else
+	return false;
+#endif
+}
+
+void batch_init(struct batch *batch, bool portable)
+{
+	describe_forms(&batch->forms);
+	for (size_t count = 0; count <= MAX_STEP_ATOM_PACKETS; count++)
+		batch->atom_masks[count] = BIT(8 * count) - 1;
+	batch->use_avx2 = !portable && has_fast_avx2_and_bmi2();
+}
+
+/* The bits of the address that a packet holds. */
+typedef uint64_t unpack_function(const struct address_forms *forms, size_t form, uint64_t payload);
+
+static ALWAYS_INLINE uint64_t unpack_portable(const struct address_forms *forms, size_t form,
+					      uint64_t payload)
+{
+	return (payload & forms->payload[form]) + (payload & forms->doubled[form]) +
+	       (payload & forms->doubled_twice[form]) * 2;
+}
+
+/* The size of a cycle count that changes no state, whatever it holds. 0 for any other packet. */
+static ALWAYS_INLINE size_t cycle_count_size(const uint8_t *bytes, const struct etm_config *config)
+{
+	uint8_t header = bytes[0];
+
+	if (header >= ETM_CYCLES_F3 && header < ETM_DATA_SYNC)
+		return 1;
+	if (header == ETM_CYCLES_F2)
+		return 2;
+	if (header != ETM_CYCLES_F1 || config->cycle_counts_commit ||
+	    bytes[1] & bytes[2] & VARINT_MORE)
+		return 0;
+	return bytes[1] & VARINT_MORE ? 3 : 2;
+}
+
+/* Takes atoms that no address follows, and a cycle count after them. Returns how many bytes. */
+static ALWAYS_INLINE size_t parse_open_step(struct batch *batch, const struct etm_config *config,
+					    size_t at, size_t before)
+{
+	const uint8_t *bytes = batch->bytes + at;
+	bool too_long = batch->plan.sizes[at] == RUN_TOO_LONG;
+	size_t count = too_long ? OPEN_STEP_ATOM_PACKETS : batch->plan.atom_packets[at];
+	size_t size = too_long ? count : count + cycle_count_size(bytes + count, config);
+
+	batch->open[batch->open_count] =
+		(struct open_step){ load_le64(bytes) & batch->atom_masks[count], (uint32_t)before,
+				    (uint16_t)at, (uint16_t)size };
+	batch->open_count += size != 0;
+	return size;
+}
+
+/* The hot loop. */
+static ALWAYS_INLINE size_t parse(struct batch *restrict batch, const struct batch_request *request,
+				  unpack_function *unpack)
+{
+	const struct address_forms *forms = &batch->forms;
+	const struct memo_hash hash = memo_hash_of(request->memo, request->mode);
+	const uint8_t *bytes = batch->bytes;
+	const size_t end = request->end;
+	uint64_t *addresses = batch_addresses(batch);
+	uint64_t start = addresses[-1];
+	size_t at = request->at;
+	size_t count = 0;
+
+	for (size_t size = 1; at < end; at += size) {
+		size = batch->plan.sizes[at];
+		if (UNLIKELY(size > MAX_STEP_SIZE)) {
+			size = parse_open_step(batch, request->config, at, count);
+			if (size)
+				continue;
+			break;
+		}
+
+		size_t atom_packets = batch->plan.atom_packets[at];
+		size_t form = batch->plan.forms[at + atom_packets];
+		uint64_t atoms = load_le64(bytes + at) & batch->atom_masks[atom_packets];
+		uint64_t address = unpack(forms, form, load_le64(bytes + at + atom_packets + 1)) |
+				   forms->thumb[form] |
+				   ((addresses + count)[forms->entry[form]] & forms->kept[form]);
+		struct step *place = memo_place(hash, start, atoms, address);
+
+		__builtin_prefetch(place);
+		batch->places[count] = place;
+		batch->atoms[count] = atoms;
+		addresses[count++] = start = address;
+	}
+	batch->open[batch->open_count] = (struct open_step){ .before = (uint32_t)count };
+	return at;
+}
+
+#ifdef __x86_64__
+#include <immintrin.h>
+
+#define BMI2 __attribute__((target("bmi2")))
+
+BMI2 static ALWAYS_INLINE uint64_t unpack_bmi2(const struct address_forms *forms, size_t form,
+					       uint64_t payload)
+{
+	return _pdep_u64(_pext_u64(payload, forms->payload[form]), forms->sent[form]);
+}
+
+BMI2 static size_t parse_bmi2(struct batch *batch, const struct batch_request *request)
+{
+	return parse(batch, request, unpack_bmi2);
+}
+#endif
+
+void batch_plan(struct batch *batch, const uint8_t *bytes)
+{
+	batch->bytes = bytes;
+#ifdef __x86_64__
+	if (batch->use_avx2) {
+		plan_avx2(&batch->plan, bytes);
+		return;
+	}
+#endif
+	plan_portable(&batch->plan, bytes);
+}
+
+size_t batch_parse(struct batch *batch, const struct batch_request *request)
+{
+	uint64_t above_32_bits = request->parser->aarch64 ? GENMASK(63, 32) : 0;
+
+	batch->forms.kept[FORM(ETM_ADDRESS_32)] = above_32_bits;
+	batch->forms.kept[FORM(ETM_ADDRESS_32) + 1] = above_32_bits;
+	for (size_t i = 0; i < ETM_ADDRESS_HISTORY; i++)
+		batch->history[ETM_ADDRESS_HISTORY - 1 - i] = request->parser->history[i];
+	batch->open_count = 0;
+	batch->first = request->at;
+#ifdef __x86_64__
+	if (batch->use_avx2)
+		return parse_bmi2(batch, request);
+#endif
+	return parse(batch, request, unpack_portable);
+}
+
+size_t batch_locate(const struct batch *batch, size_t number)
+{
+	const struct open_step *open = batch->open;
+	size_t at = batch->first;
+
+	for (; batch->plan.sizes[at] > MAX_STEP_SIZE || number--;)
+		at += batch->plan.sizes[at] > MAX_STEP_SIZE ? open++->size : batch->plan.sizes[at];
+	return at;
+}

@@ -199,6 +199,7 @@ enum tw_status counter_advance(struct counter *counter, uint64_t offset, uint64_
 {
 	struct demux *demux = &counter->demux;
 
+	counter->has_news = true;
 	demux->limit = offset;
 	do {
 		TRY(demux_fill(demux));
@@ -215,7 +216,9 @@ enum tw_status counter_finish(struct counter *counter)
 {
 	struct memo *memo = &counter->sprinter.memo;
 
-	TRY(memo_flush(memo));
-	TRY(block_counts_move(&memo->counts, memo->blocks, &counter->tally));
+	counter->has_news = false;
+	memo_flush(memo);
+	TRY(block_counts_move(&memo->counts, &counter->tally));
+	TRY(tally_settle(&counter->tally));
 	return workspace_status(&counter->workspace);
 }

@@ -31,6 +31,7 @@ struct counter {
 	struct id_set ids; /* that are being decoded */
 	struct sprinter sprinter;
 	struct tally tally;
+	bool has_news; /* that the tally lacks */
 };
 
 /* trace_size is about how much it will count. Returns TW_OK or TW_ENOMEM; free it either way. */

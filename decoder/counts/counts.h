@@ -25,9 +25,6 @@ size_t counts_weight(const struct tw_counts *counts);
 /* Equal for two names of one binary. */
 struct string_key identity_of(const struct tw_binary *binary);
 
-/* By path, then by build ID. NULL is first. */
-int compare_binaries(const struct tw_binary *a, const struct tw_binary *b);
-
 /* Which of two names for one binary to keep: the one with code, then the first by path. */
 bool is_better_name(const struct tw_binary *a, const struct tw_binary *b);
 

@@ -2,14 +2,19 @@
 
 #include "base/pages.h"
 
+/* The paths of evicted steps stay in the words. At this many for each place, all start afresh. */
+enum {
+	MAX_WORDS_PER_PLACE = 32
+};
+
 bool memo_init(struct memo *memo, struct blocks *blocks, size_t size)
 {
-	size = MAX(size, MEMO_WAYS);
-	*memo = (struct memo){ .blocks = blocks,
+	size = MAX(size, 2 * MEMO_WAYS);
+	*memo = (struct memo){ .size = size,
 			       .steps = pages_zeroed(size * sizeof(*memo->steps)),
-			       .size = size,
-			       .mask = (size - MEMO_WAYS) * sizeof(*memo->steps) };
-	return memo->steps;
+			       .paths = pages_alloc(size * sizeof(*memo->paths)),
+			       .counts = { .blocks = blocks } };
+	return memo->steps && memo->paths;
 }
 
 bool memo_allow_return_stack(struct memo *memo)
@@ -22,44 +27,41 @@ bool memo_allow_return_stack(struct memo *memo)
 void memo_free(struct memo *memo)
 {
 	free(memo->steps);
+	free(memo->paths);
 	free(memo->effects);
+	ARRAY_FREE(&memo->words);
 	block_counts_free(&memo->counts);
 }
 
-static void count_step(struct memo *memo, const struct step *step, struct return_stack *stack)
+static void add_to_path(struct memo *memo, size_t path, uint32_t count)
 {
-	uint64_t count = (uint64_t)(int64_t)(int32_t)step->count;
+	const uint32_t *words = &memo->words.items[path];
 
-	if (!step_count(memo->blocks, step, stack, count, &memo->counts))
-		memo->out_of_memory = true;
+	block_counts_add(&memo->counts, words + 1, words[0], (uint64_t)(int64_t)(int32_t)count);
 }
 
-static void hand_out(struct memo *memo, size_t place)
+void memo_flush(struct memo *memo)
 {
-	struct step *step = &memo->steps[place];
-	struct return_stack stack;
+	enum {
+		GROUP = 256
+	};
+	size_t places[GROUP];
 
-	stack.top = stack.depth = 0;
-	if (step->mode & STEP_RETURN_STACK)
-		for (size_t i = memo->effects[place].pops; i--;)
-			return_stack_push(&stack, memo->effects[place].popped[i]);
-	count_step(memo, step, &stack);
-	step->count = 0;
-}
+	/* First find the steps of a group, with no branch and while their paths are fetched. */
+	for (size_t first = 0; first < memo->size; first += GROUP) {
+		size_t count = 0;
 
-static void move(struct memo *memo, size_t to, size_t from)
-{
-	memo->steps[to] = memo->steps[from];
-	if (memo->steps[to].mode & STEP_RETURN_STACK)
-		memo->effects[to] = memo->effects[from];
-}
-
-static void put(struct memo *memo, size_t place, const struct step *step,
-		const struct stack_effect *effect)
-{
-	memo->steps[place] = *step;
-	if (step->mode & STEP_RETURN_STACK)
-		memo->effects[place] = *effect;
+		for (size_t place = first; place < MIN(first + GROUP, memo->size); place++) {
+			places[count] = place;
+			count += memo->steps[place].count != 0;
+		}
+		for (size_t i = 0; i < count; i++)
+			__builtin_prefetch(&memo->words.items[memo->paths[places[i]]]);
+		for (size_t i = 0; i < count; i++) {
+			add_to_path(memo, memo->paths[places[i]], memo->steps[places[i]].count);
+			memo->steps[places[i]].count = 0;
+		}
+	}
 }
 
 static bool has_key(const struct step *kept, const struct step *step)
@@ -69,101 +71,108 @@ static bool has_key(const struct step *kept, const struct step *step)
 	       (step->mode & STEP_OPEN || kept->end == step->end);
 }
 
-static bool holds(const struct memo *memo, size_t place, const struct step *step,
-		  const struct return_stack *stack)
+/* Counts the step if it is the one that is kept in a place. */
+static ALWAYS_INLINE bool hits(const struct memo *memo, struct step *kept, const struct step *step,
+			       struct return_stack *stack)
 {
-	return has_key(&memo->steps[place], step) &&
-	       (!(step->mode & STEP_RETURN_STACK) || effect_applies(&memo->effects[place], stack));
+	if (!has_key(kept, step))
+		return false;
+	if (step->mode & STEP_RETURN_STACK) {
+		if (!effect_applies(memo_effect(memo, kept), stack))
+			return false;
+		effect_apply(memo_effect(memo, kept), stack);
+	}
+	kept->count += step->count;
+	return true;
 }
 
-static const struct step *hit(struct memo *memo, size_t place, const struct step *step,
-			      struct return_stack *stack)
+#define SWAP_WITH_NEXT(item)                          \
+	do {                                          \
+		__typeof__(*(item)) next = (item)[1]; \
+		(item)[1] = (item)[0];                \
+		(item)[0] = next;                     \
+	} while (0)
+
+static void swap_places(struct memo *memo, struct step *first)
 {
-	memo->steps[place].count += step->count;
-	if (step->mode & STEP_RETURN_STACK)
-		effect_apply(&memo->effects[place], stack);
-	return &memo->steps[place];
+	SWAP_WITH_NEXT(first);
+	SWAP_WITH_NEXT(&memo->paths[first - memo->steps]);
+	if ((first[0].mode | first[1].mode) & STEP_RETURN_STACK)
+		SWAP_WITH_NEXT(memo_effect(memo, first));
 }
 
-static const struct step *hit_second(struct memo *memo, size_t first, const struct step *step,
-				     struct return_stack *stack)
+static bool make_room_for_path(struct memo *memo)
 {
-	const struct step *second = hit(memo, first + 1, step, stack);
-	struct stack_effect effect;
-
-	if (second->count <= memo->steps[first].count)
-		return second;
-
-	struct step promoted = *second;
-
-	if (step->mode & STEP_RETURN_STACK)
-		effect = memo->effects[first + 1];
-	move(memo, first + 1, first);
-	put(memo, first, &promoted, &effect);
-	return &memo->steps[first];
+	if (memo->words.count > memo->size * MAX_WORDS_PER_PLACE) {
+		memo_flush(memo);
+		memset(memo->steps, 0, memo->size * sizeof(*memo->steps));
+		memo->words.count = 0;
+	}
+	if (ARRAY_RESERVE(&memo->words, 1 + MAX_STEP_COUNTERS))
+		return true;
+	memo->counts.blocks->out_of_memory = true;
+	return false;
 }
 
-/* Makes room for a new step, and returns its place. */
-static size_t evict(struct memo *memo, size_t first)
+/* Keeps the step that has just been followed, whose path is at the end of the words. */
+static struct step *keep(struct memo *memo, struct step *first)
 {
-	if (!memo->steps[first].mode)
-		return first;
-	if (memo->steps[first + 1].count)
-		hand_out(memo, first + 1);
-	return first + 1;
+	struct step *place = first + (first->mode != 0);
+	uint32_t *path = &memo->paths[place - memo->steps];
+
+	if (place->count)
+		add_to_path(memo, *path, place->count);
+	*place = memo->unkept;
+	*path = (uint32_t)memo->words.count;
+	memo->words.count += 1 + memo->words.items[*path];
+	return place;
 }
 
-static const struct step *learn(struct memo *memo, size_t first, const struct step *step,
-				struct return_stack *stack)
+static NEVER_INLINE const struct step *learn(struct memo *memo, struct step *first,
+					     const struct step *step, struct return_stack *stack)
 {
 	bool uses_stack = step->mode & STEP_RETURN_STACK;
 	struct stack_effect effect;
-	struct return_stack scratch;
+	struct return_stack worked;
+	struct path path;
 
-	if (uses_stack)
-		scratch = *stack;
-	memo->unkept = *step;
-	if (!step_try(memo->blocks, &memo->unkept, &scratch, &effect))
+	if (!make_room_for_path(memo))
 		return NULL;
-	if (uses_stack && !effect.fits) {
-		count_step(memo, &memo->unkept, stack);
+	if (uses_stack)
+		worked = *stack;
+	memo->unkept = *step;
+	path.counters = &memo->words.items[memo->words.count + 1];
+	if (!step_follow(&memo->counts, &memo->unkept, &worked, &effect, &path))
+		return NULL;
+	path.counters[-1] = path.length;
+	if (!uses_stack)
+		return keep(memo, first);
+	*stack = worked;
+	if (!effect.fits) {
+		add_to_path(memo, memo->words.count, step->count);
 		return &memo->unkept;
 	}
-	if (uses_stack)
-		effect_apply(&effect, stack);
-
-	size_t place = evict(memo, first);
-
-	put(memo, place, &memo->unkept, &effect);
-	return &memo->steps[place];
+	first = keep(memo, first);
+	*memo_effect(memo, first) = effect;
+	return first;
 }
 
-static size_t first_place(const struct memo *memo, const struct step *step, uint64_t caller)
+const struct step *memo_miss(struct memo *memo, struct step *first, const struct step *step,
+			     struct return_stack *stack)
 {
-	return (size_t)(memo_place(memo, step->start, step->atoms, step->end, step->mode + caller) -
-			memo->steps);
-}
-
-const struct step *memo_miss(struct memo *memo, const struct step *step, struct return_stack *stack)
-{
-	size_t first = first_place(memo, step, 0);
-
-	if (holds(memo, first + 1, step, stack))
-		return hit_second(memo, first, step, stack);
-	if (!has_key(&memo->steps[first], step) || !memo->steps[first + 1].mode || !stack->depth)
+	if (hits(memo, first + 1, step, stack)) {
+		if (first[1].count <= first[0].count)
+			return first + 1;
+		swap_places(memo, first);
+		return first;
+	}
+	if (!has_key(first, step) || !first[1].mode || !stack->depth)
 		return learn(memo, first, step, stack);
 	/* The same step, returning to yet another caller. Each of those has places of its own. */
-	first = first_place(memo, step, return_stack_peek(stack, 0));
-	for (size_t place = first; place < first + MEMO_WAYS; place++)
-		if (holds(memo, place, step, stack))
-			return hit(memo, place, step, stack);
+	first = memo_place(memo_hash_of(memo, step->mode),
+			   step->start + 2 * return_stack_peek(stack, 0), step->atoms, step->end);
+	for (struct step *place = first; place < first + MEMO_WAYS; place++)
+		if (hits(memo, place, step, stack))
+			return place;
 	return learn(memo, first, step, stack);
-}
-
-enum tw_status memo_flush(struct memo *memo)
-{
-	for (size_t place = 0; place < memo->size; place++)
-		if (memo->steps[place].count)
-			hand_out(memo, place);
-	return memo->out_of_memory ? TW_ENOMEM : TW_OK;
 }

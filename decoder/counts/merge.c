@@ -1,5 +1,4 @@
 /* Turns tallies into sorted sums, whatever the order they come in. */
-#include "base/sort.h"
 #include "decoder/counts/counts.h"
 
 /* A build ID as recorders cut it, less the zeros that they extend it with; or else the path. */
@@ -18,16 +17,6 @@ struct string_key identity_of(const struct tw_binary *binary)
 	return key;
 }
 
-int compare_binaries(const struct tw_binary *a, const struct tw_binary *b)
-{
-	int order;
-
-	if (a == b || !a || !b)
-		return COMPARE(a != NULL, b != NULL);
-	order = strcmp(tw_binary_path(a), tw_binary_path(b));
-	return order ? order : strcmp(tw_binary_build_id(a), tw_binary_build_id(b));
-}
-
 bool is_better_name(const struct tw_binary *a, const struct tw_binary *b)
 {
 	bool a_has_code = binary_load(a)->state == BINARY_LOADED;
@@ -36,88 +25,12 @@ bool is_better_name(const struct tw_binary *a, const struct tw_binary *b)
 	return a_has_code != b_has_code ? a_has_code : compare_binaries(a, b) < 0;
 }
 
-static int compare_ranges(const void *left, const void *right)
-{
-	const struct tw_range_count *a = left;
-	const struct tw_range_count *b = right;
-
-	if (a->start != b->start)
-		return COMPARE(a->start, b->start);
-	if (a->end != b->end)
-		return COMPARE(a->end, b->end);
-	if (a->last != b->last)
-		return COMPARE(a->last, b->last);
-	return a->isa != b->isa ? COMPARE(a->isa, b->isa)
-				: COMPARE(a->instructions, b->instructions);
-}
-
-static int compare_branches(const void *left, const void *right)
-{
-	const struct tw_branch_count *a = left;
-	const struct tw_branch_count *b = right;
-
-	if (a->from != b->from)
-		return COMPARE(a->from, b->from);
-	return a->to != b->to ? COMPARE(a->to, b->to)
-			      : compare_binaries(a->to_binary, b->to_binary);
-}
-
 static int compare_results(const void *left, const void *right)
 {
 	const struct tw_binary_counts *a = left;
 	const struct tw_binary_counts *b = right;
 
 	return compare_binaries(a->binary, b->binary);
-}
-
-/* Adds sorted repeats up, and drops what comes to nothing. Returns how many are left. */
-static size_t fold_ranges(struct tw_range_count *ranges, size_t count, bool wraps)
-{
-	size_t kept = 0;
-
-	for (size_t i = 0; i < count;) {
-		struct tw_range_count sum = ranges[i++];
-
-		for (; i < count && !compare_ranges(&sum, &ranges[i]); i++) {
-			sum.count = tally_sum(wraps, sum.count, ranges[i].count);
-			sum.not_taken = tally_sum(wraps, sum.not_taken, ranges[i].not_taken);
-			sum.mispredicted =
-				tally_sum(wraps, sum.mispredicted, ranges[i].mispredicted);
-		}
-		if (sum.count || sum.not_taken)
-			ranges[kept++] = sum;
-	}
-	return kept;
-}
-
-static size_t fold_branches(struct tw_branch_count *branches, size_t count, bool wraps)
-{
-	size_t kept = 0;
-
-	for (size_t i = 0; i < count;) {
-		struct tw_branch_count sum = branches[i++];
-
-		for (; i < count && !compare_branches(&sum, &branches[i]); i++) {
-			sum.count = tally_sum(wraps, sum.count, branches[i].count);
-			sum.mispredicted =
-				tally_sum(wraps, sum.mispredicted, branches[i].mispredicted);
-		}
-		if (sum.count || sum.mispredicted)
-			branches[kept++] = sum;
-	}
-	return kept;
-}
-
-static enum tw_status settle(struct binary_tally *part, bool wraps)
-{
-	if (!sort_by_first_word(part->ranges.items, part->ranges.count, sizeof(*part->ranges.items),
-				compare_ranges) ||
-	    !sort_by_first_word(part->branches.items, part->branches.count,
-				sizeof(*part->branches.items), compare_branches))
-		return TW_ENOMEM;
-	part->ranges.count = fold_ranges(part->ranges.items, part->ranges.count, wraps);
-	part->branches.count = fold_branches(part->branches.items, part->branches.count, wraps);
-	return TW_OK;
 }
 
 static struct binary_tally *sum_of(struct tw_counts *counts, const struct tw_binary *binary)
@@ -197,14 +110,13 @@ static enum tw_status merge_tally(struct merge *merge, struct tally *tally)
 {
 	struct tw_counts *counts = merge->counts;
 
-	ARRAY_FOR(part, &tally->binaries) {
-		TRY(settle(part, tally->wraps));
+	TRY(tally_settle(tally));
+	ARRAY_FOR(part, &tally->binaries)
 		TRY(absorb(merge, part));
-	}
 	for (size_t i = 0; merge->unsettled.entries.count && i < counts->sums.count; i++)
 		if (rename_targets(merge, &counts->sums.items[i]) ||
 		    table_find(&merge->unsettled, i, 0))
-			TRY(settle(&counts->sums.items[i], false));
+			TRY(binary_tally_settle(&counts->sums.items[i], false));
 	return TW_OK;
 }
 
@@ -239,8 +151,8 @@ enum tw_status counts_merge(struct tw_counts *counts, struct tally *tally)
 
 enum tw_status counts_move(struct tw_counts *counts, struct tw_counts *from)
 {
-	struct tally view = { .binaries = { from->sums.items, from->sums.count,
-					    from->sums.count } };
+	struct tally view = { .binaries = { from->sums.items, from->sums.count, from->sums.count },
+			      .settled = true };
 
 	counts->sampled |= from->sampled;
 	return counts_merge(counts, &view);

@@ -11,13 +11,19 @@ enum {
 
 _Static_assert((int)PLAN_READS <= (int)LANE_SLACK, "a plan reads past the end of a lane");
 
+/* Where the steps so far have led. */
+struct footing {
+	uint64_t position;
+	uint32_t mode; /* of the next step */
+};
+
 /* One sprint. */
 struct race {
 	struct sprinter *sprinter;
 	struct flow *flow;
 	struct lane *lane;
-	uint64_t position;
-	uint32_t mode; /* of the next step */
+	struct footing footing;
+	uint32_t mode; /* of its steps, unless they come after a branch or are open */
 	uint32_t weight;
 	bool stopped;
 };
@@ -29,10 +35,7 @@ bool sprinter_init(struct sprinter *sprinter, struct workspace *workspace, uint6
 
 	while (size < MAX_MEMO_SIZE && size * TRACE_BYTES_PER_MEMO_ENTRY < trace_size)
 		size *= 2;
-#ifdef __x86_64__
-	sprinter->use_avx2 = !tuning->portable && __builtin_cpu_supports("avx2") &&
-			     __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
-#endif
+	batch_init(&sprinter->batch, tuning->portable);
 	return memo_init(&sprinter->memo, &workspace->blocks,
 			 tuning->memo_size ? tuning->memo_size : size);
 }
@@ -60,12 +63,12 @@ static struct unreadable_steps *unreadable_steps_of(struct sprinter *sprinter,
 	return &sprinter->unreadable[sprinter->unreadable_count++];
 }
 
-/* Takes a step that begins where there is no code. False if it is not such a one. */
-static bool lose_step(struct race *race, const struct step *step, size_t at)
+/* Takes a closed step that begins where there is no code. False if it is not such a one. */
+static bool lose_step(struct race *race, const struct step *step, size_t number)
 {
 	uint64_t address = step->start & ~POSITION_THUMB;
 	const struct region *region =
-		blocks_region(race->sprinter->memo.blocks, scope_of(race), address);
+		blocks_region(race->sprinter->memo.counts.blocks, scope_of(race), address);
 	struct unreadable_steps *lost;
 
 	if (region->section || !step->atoms)
@@ -75,8 +78,11 @@ static bool lose_step(struct race *race, const struct step *step, size_t at)
 		if (!lost)
 			return false;
 		if (!lost->count++) {
-			lost->offset = lane_offset(race->lane, (uint32_t)(race->sprinter->planned +
-									  at - race->lane->bytes));
+			const struct batch *batch = &race->sprinter->batch;
+			const uint8_t *bytes = batch->bytes + batch_locate(batch, number);
+
+			lost->offset =
+				lane_offset(race->lane, (uint32_t)(bytes - race->lane->bytes));
 			lost->address = address;
 		}
 	}
@@ -108,14 +114,15 @@ static NEVER_INLINE size_t take_measurement(struct race *race, const uint8_t *by
 }
 
 /* Takes a closed step that is not in its first place. */
-static NEVER_INLINE bool miss(struct race *race, uint64_t start, uint32_t mode, size_t index)
+static NEVER_INLINE bool miss(struct race *race, uint64_t start, uint32_t mode, size_t number)
 {
 	struct batch *batch = &race->sprinter->batch;
-	struct step step = { start, batch->atoms[index], batch_addresses(batch)[index], mode,
+	struct step step = { start, batch->atoms[number], batch_addresses(batch)[number], mode,
 			     race->weight };
 
-	return memo_miss(&race->sprinter->memo, &step, &race->flow->follower.state.stack) ||
-	       lose_step(race, &step, batch->at[index]);
+	return memo_miss(&race->sprinter->memo, batch->places[number], &step,
+			 &race->flow->follower.state.stack) ||
+	       lose_step(race, &step, number);
 }
 
 /* Does a step with the right key fit the return stack too? If so, the stack is worked. */
@@ -135,58 +142,63 @@ static ALWAYS_INLINE bool fits_stack(struct race *race, const struct step *step,
 }
 
 /* The next step begins where this one ends, which only the memo knows: these go one at a time. */
-static ALWAYS_INLINE bool count_open_step(struct race *race, uint64_t atoms, bool uses_stack)
+static ALWAYS_INLINE bool count_open_step(struct race *race, struct memo_hash hash,
+					  struct footing *footing, uint64_t atoms, bool uses_stack)
 {
-	struct memo *memo = &race->sprinter->memo;
-	uint32_t mode = race->mode | STEP_OPEN;
-	struct step *place = memo_place(memo, race->position, atoms, 0, mode);
+	uint32_t mode = footing->mode | STEP_OPEN;
+	struct step *place = memo_place(hash, footing->position, atoms, 0);
 	const struct step *step = place;
 
-	if (LIKELY(step->start == race->position && step->atoms == atoms &&
+	if (LIKELY(step->start == footing->position && step->atoms == atoms &&
 		   (step->mode & ~STEP_ENDS_AFTER_BRANCH) == mode &&
 		   fits_stack(race, step, uses_stack)))
 		place->count += race->weight;
 	else
-		step = memo_miss(memo,
-				 &(struct step){ race->position, atoms, 0, mode, race->weight },
+		step = memo_miss(&race->sprinter->memo, place,
+				 &(struct step){ footing->position, atoms, 0, mode, race->weight },
 				 &race->flow->follower.state.stack);
 	if (!step)
 		return false;
-	race->position = step->end;
-	race->mode = (uint32_t)((race->mode & ~STEP_AFTER_BRANCH) |
-				FIELD_GET(STEP_ENDS_AFTER_BRANCH, step->mode));
+	footing->position = step->end;
+	footing->mode = race->mode | (uint32_t)FIELD_GET(STEP_ENDS_AFTER_BRANCH, step->mode);
+	return true;
+}
+
+static ALWAYS_INLINE bool count_closed_step(struct race *race, struct batch *batch,
+					    struct footing *footing, size_t number, uint32_t weight,
+					    bool uses_stack)
+{
+	struct step *step = batch->places[number];
+	uint64_t address = batch_addresses(batch)[number];
+
+	if (LIKELY(step->start == footing->position && step->atoms == batch->atoms[number] &&
+		   step->end == address && step->mode == footing->mode &&
+		   fits_stack(race, step, uses_stack)))
+		step->count += weight;
+	else if (!miss(race, footing->position, footing->mode, number))
+		return false;
+	footing->position = address;
 	return true;
 }
 
 /* Counts closed steps from one number up to another, and returns how far it got. */
-static ALWAYS_INLINE size_t count_closed_steps(struct race *race, size_t index, size_t limit,
+static ALWAYS_INLINE size_t count_closed_steps(struct race *race, struct memo_hash hash,
+					       struct footing *footing, size_t number, size_t limit,
 					       bool uses_stack)
 {
 	struct batch *batch = &race->sprinter->batch;
-	const uint64_t *addresses = batch_addresses(batch);
-	const uint32_t usual_mode = (uint32_t)(race->mode & ~STEP_AFTER_BRANCH);
 	const uint32_t weight = race->weight;
-	uint64_t position = race->position;
-	uint32_t mode = race->mode;
 
-	if (index < limit)
-		batch->places[index] = memo_place(&race->sprinter->memo, position,
-						  batch->atoms[index], addresses[index], mode);
-	for (; index < limit; index++) {
-		struct step *step = batch->places[index];
-
-		if (LIKELY(step->start == position && step->atoms == batch->atoms[index] &&
-			   step->end == addresses[index] && step->mode == mode &&
-			   fits_stack(race, step, uses_stack)))
-			step->count += weight;
-		else if (!miss(race, position, mode, index))
-			break;
-		position = addresses[index];
-		mode = usual_mode;
-	}
-	race->position = position;
-	race->mode = mode;
-	return index;
+	/* The first follows an open step or none, so its place was a guess. */
+	batch->places[number] = memo_place(hash, footing->position, batch->atoms[number],
+					   batch_addresses(batch)[number]);
+	if (!count_closed_step(race, batch, footing, number, weight, uses_stack))
+		return number;
+	footing->mode = race->mode;
+	while (++number < limit &&
+	       count_closed_step(race, batch, footing, number, weight, uses_stack))
+		;
+	return number;
 }
 
 /*
@@ -196,80 +208,66 @@ static ALWAYS_INLINE size_t count_closed_steps(struct race *race, size_t index, 
 static ALWAYS_INLINE size_t count_batch(struct race *race, size_t *at, bool uses_stack)
 {
 	const struct batch *batch = &race->sprinter->batch;
+	const struct memo_hash hash = memo_hash_of(&race->sprinter->memo, race->mode);
+	const struct open_step *open = batch->open;
+	const struct open_step *last = open + batch->open_count;
+	struct footing footing = race->footing;
 	size_t done = 0;
 
-	for (const struct open_step *open = batch->open;; open++) {
-		done = count_closed_steps(race, done, open->before, uses_stack);
-		if (done == open->before && open == batch->open + batch->open_count)
-			return done;
-		if (done < open->before || !count_open_step(race, open->atoms, uses_stack)) {
-			*at = done < open->before ? batch->at[done] : open->at;
-			race->stopped = true;
-			return done;
-		}
-	}
+	do {
+		if (done < open->before)
+			done = count_closed_steps(race, hash, &footing, done, open->before,
+						  uses_stack);
+	} while (done == open->before && open < last &&
+		 count_open_step(race, hash, &footing, open->atoms, uses_stack) && ++open);
+	race->footing = footing;
+	race->stopped = done < open->before || open < last;
+	if (race->stopped)
+		*at = done < open->before ? batch_locate(batch, done) : open->at;
+	return done;
 }
 
-/* Takes the steps of a window, and the packet that ends them if it can. */
-static ALWAYS_INLINE void take_window(struct race *race, struct window *window)
+static NEVER_INLINE size_t count_batch_with_stack(struct race *race, size_t *at)
+{
+	return count_batch(race, at, true);
+}
+
+static NEVER_INLINE size_t count_batch_without_stack(struct race *race, size_t *at)
+{
+	return count_batch(race, at, false);
+}
+
+/* Takes the steps of the window from at to end, and the packet that ends them if it can. */
+static size_t take_window(struct race *race, size_t at, size_t end)
 {
 	struct batch *batch = &race->sprinter->batch;
-	uint64_t *history = race->flow->state.parser.history;
-	uint64_t *addresses = batch_addresses(batch);
+	struct parser *parser = &race->flow->state.parser;
+	const uint64_t *addresses = batch_addresses(batch);
 
+	at = batch_parse(batch, &(struct batch_request){ &race->sprinter->memo,
+							 &race->flow->follower.config, parser,
+							 race->mode, at, end });
+	addresses += race->mode & STEP_RETURN_STACK ? count_batch_with_stack(race, &at)
+						    : count_batch_without_stack(race, &at);
 	for (ptrdiff_t i = 0; i < ETM_ADDRESS_HISTORY; i++)
-		addresses[-1 - i] = history[i];
-	batch_parse(batch, window, &race->sprinter->memo,
-		    (uint32_t)(race->mode & ~STEP_AFTER_BRANCH));
-	/* The constants make a loop of its own for each case. */
-	addresses += race->mode & STEP_RETURN_STACK ? count_batch(race, &window->at, true)
-						    : count_batch(race, &window->at, false);
-	for (ptrdiff_t i = 0; i < ETM_ADDRESS_HISTORY; i++)
-		history[i] = addresses[-1 - i];
-	if (!race->stopped && window->at < window->end)
-		window->at += take_measurement(race, window->bytes + window->at);
+		parser->history[i] = addresses[-1 - i];
+	return race->stopped || at >= end ? at : at + take_measurement(race, batch->bytes + at);
 }
 
-static ALWAYS_INLINE void run(struct race *race)
+static void run(struct race *race)
 {
-	struct sprinter *sprinter = race->sprinter;
+	struct batch *batch = &race->sprinter->batch;
 	struct lane *lane = race->lane;
 	const uint8_t *next = lane->bytes + lane->at;
 	const uint8_t *last = lane->bytes + lane->size - MAX_STEP_SIZE;
 
 	while (next < last && !race->stopped) {
-		if (!sprinter->planned || next >= sprinter->planned + PLAN_SIZE) {
-			plan_make(&sprinter->plan, next);
-			sprinter->planned = next;
-		}
-
-		struct window window = {
-			.bytes = sprinter->planned,
-			.plan = &sprinter->plan,
-			.forms = &address_forms[race->flow->state.parser.aarch64],
-			.config = &race->flow->follower.config,
-			.at = (size_t)(next - sprinter->planned),
-			.end = MIN((size_t)(last - sprinter->planned), PLAN_SIZE),
-		};
-
-		take_window(race, &window);
-		next = window.bytes + window.at;
+		if (!batch->bytes || next >= batch->bytes + PLAN_SIZE)
+			batch_plan(batch, next);
+		next = batch->bytes + take_window(race, (size_t)(next - batch->bytes),
+						  MIN((size_t)(last - batch->bytes), PLAN_SIZE));
 	}
 	lane->at = (uint32_t)(next - lane->bytes);
-}
-
-static void run_portable(struct race *race)
-{
-	run(race);
-}
-
-#ifdef __x86_64__
-__attribute__((target("avx2,bmi,bmi2")))
-#endif
-static void
-run_avx2(struct race *race)
-{
-	run(race);
 }
 
 enum tw_status sprint(struct sprinter *sprinter, struct flow *flow, struct lane *lane,
@@ -282,7 +280,6 @@ enum tw_status sprint(struct sprinter *sprinter, struct flow *flow, struct lane 
 		.sprinter = sprinter,
 		.flow = flow,
 		.lane = lane,
-		.position = follower->state.position,
 		.mode = (uint32_t)(FIELD_PREP(STEP_SCOPE, follower->scope) |
 				   FIELD_PREP(STEP_RETURN_STACK, follower->config.return_stack) |
 				   FIELD_PREP(STEP_M_PROFILE, follower->config.m_profile)),
@@ -291,15 +288,16 @@ enum tw_status sprint(struct sprinter *sprinter, struct flow *flow, struct lane 
 
 	if (follower->config.return_stack && !memo_allow_return_stack(memo))
 		return TW_ENOMEM;
-	(sprinter->use_avx2 ? run_avx2 : run_portable)(&race);
-	race.position = step_position(race.mode, race.position);
-	follower_move_to(follower, race.position);
-	if (race.mode & STEP_AFTER_BRANCH)
-		follower_await_target(follower,
-				      blocks_at(memo->blocks, scope_of(&race), race.position));
+	race.footing = (struct footing){ follower->state.position, race.mode };
+	run(&race);
+	follower_move_to(follower, step_position(race.mode, race.footing.position));
+	if (race.footing.mode & STEP_AFTER_BRANCH)
+		follower_await_target(follower, blocks_at(memo->counts.blocks, scope_of(&race),
+							  follower->state.position));
 	sprinter->bytes_since_flush += lane->at - began;
-	if (sprinter->bytes_since_flush < BYTES_PER_FLUSH)
-		return TW_OK;
-	sprinter->bytes_since_flush = 0;
-	return memo_flush(memo);
+	if (sprinter->bytes_since_flush >= BYTES_PER_FLUSH) {
+		sprinter->bytes_since_flush = 0;
+		memo_flush(memo);
+	}
+	return TW_OK;
 }

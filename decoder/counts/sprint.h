@@ -21,15 +21,12 @@ enum {
 };
 
 struct sprinter {
-	struct plan plan;
-	const uint8_t *planned; /* the bytes that the plan is of; NULL if there is none */
 	struct batch batch;
 	struct memo memo;
 	uint64_t bytes_since_flush;
 	/* The caller reports these, and takes them away. */
 	struct unreadable_steps unreadable[MAX_UNREADABLE_BINARIES];
 	uint32_t unreadable_count;
-	bool use_avx2;
 };
 
 /* trace_size is about how much there is to count. False if memory ran out; free it either way. */
@@ -40,7 +37,7 @@ void sprinter_free(struct sprinter *sprinter);
 /* To be called when the bytes of the lanes have changed. */
 static inline void sprinter_forget_plan(struct sprinter *sprinter)
 {
-	sprinter->planned = NULL;
+	sprinter->batch.bytes = NULL;
 }
 
 /* Is the flow in a state that steps can begin in, and the lane at what may be one? */

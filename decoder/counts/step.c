@@ -2,15 +2,16 @@
 
 #include "decoder/etm/atoms.h"
 
-/* One walk along a step. It either tries the step or counts it. */
+/* One walk along a step. */
 struct trip {
+	struct block_counts *counts;
 	struct blocks *blocks;
-	struct return_stack *stack;  /* NULL if it is not in use */
-	struct block_counts *counts; /* NULL on a try */
-	uint64_t count;
-	uint64_t position; /* of the block */
+	struct return_stack *stack; /* NULL if it is not in use */
+	uint32_t *next_counter;
 	uint32_t scope;
-	uint32_t block; /* below FIRST_BLOCK if it has not been looked up */
+	uint32_t block;	   /* the next to run; after a branch, the one that ran. Or NO_BLOCK */
+	uint64_t base;	   /* with a block: the run-time address of its section */
+	uint64_t position; /* without one */
 	bool after_branch;
 	/* The stack's height, from where it began: now, at its lowest and at its highest. */
 	int32_t height;
@@ -24,13 +25,25 @@ static ALWAYS_INLINE const struct block *block_of(const struct trip *trip)
 	return &trip->blocks->all.items[trip->block];
 }
 
-static ALWAYS_INLINE void push_link(struct trip *trip)
+static ALWAYS_INLINE uint64_t position_of(const struct trip *trip)
 {
 	const struct block *block = block_of(trip);
 
-	if (!trip->stack || !(block->branch_flags & TW_BRANCH_CALL))
+	return trip->block ? (trip->base + block->offset) | (block->isa == TW_ISA_T32)
+			   : trip->position;
+}
+
+static ALWAYS_INLINE void find_block(struct trip *trip)
+{
+	trip->block = blocks_at(trip->blocks, trip->scope, trip->position);
+	trip->base = (trip->position & ~POSITION_THUMB) - block_of(trip)->offset;
+}
+
+static ALWAYS_INLINE void push_link(struct trip *trip)
+{
+	if (!trip->stack || !(block_of(trip)->branch_flags & TW_BRANCH_CALL))
 		return;
-	return_stack_push(trip->stack, block_fall_through(block, trip->position));
+	return_stack_push(trip->stack, block_fall_through(block_of(trip), position_of(trip)));
 	trip->height++;
 	trip->highest = MAX(trip->highest, trip->height);
 }
@@ -47,84 +60,91 @@ static ALWAYS_INLINE uint64_t pop_link(struct trip *trip)
 	return position;
 }
 
-/* Goes on at a position that no link leads to. Such an edge is counted by itself. */
-static ALWAYS_INLINE bool jump(struct trip *trip, uint64_t position)
+/* Takes the block's branch to a position that no link leads to. */
+static ALWAYS_INLINE void jump(struct trip *trip, uint64_t position)
 {
-	if (trip->counts) {
-		uint64_t address = position & ~POSITION_THUMB;
-		const struct region *region = blocks_region(trip->blocks, trip->scope, address);
-		uint64_t place = region->section ? (uint64_t)region->section << 32 |
-							   (address - region->start)
-						 : 0;
-		uint64_t *sum = table_put(&trip->counts->jumps, trip->block, place);
-
-		if (!sum)
-			return false;
-		*sum += trip->count;
-	}
+	*trip->next_counter++ =
+		counter_of_jump(trip->counts, trip->block, trip->scope, position & ~POSITION_THUMB);
 	push_link(trip);
 	trip->position = position;
 	trip->block = NO_BLOCK;
 	trip->after_branch = false;
-	return true;
 }
 
-static ALWAYS_INLINE bool take_direct_branch(struct trip *trip)
+static ALWAYS_INLINE void leave_links(struct trip *trip, bool taken)
 {
-	uint32_t next = blocks_next(trip->blocks, trip->block, true);
-	uint64_t target = block_target(block_of(trip), trip->position);
+	const struct block *block = block_of(trip);
 
-	if (block_target_wraps(block_of(trip), trip->position))
+	if (taken && block->waypoint == TW_WAYPOINT_INDIRECT) {
+		trip->after_branch = true;
+	} else if (taken && block->waypoint == TW_WAYPOINT_DIRECT) {
+		jump(trip, block_target(block, position_of(trip)));
+	} else {
+		trip->position = block_fall_through(block, position_of(trip));
+		trip->block = NO_BLOCK;
+	}
+}
+
+/* Atoms are hard to predict, so on the usual way through this no branch depends on one. */
+static ALWAYS_INLINE bool follow_atom(struct trip *trip, bool taken)
+{
+	if (trip->after_branch) {
+		if (!trip->stack || !trip->stack->depth)
+			return false;
+		jump(trip, pop_link(trip));
+	}
+	if (!trip->block)
+		find_block(trip);
+
+	const struct block *block = block_of(trip);
+
+	if (!(block->possible_atoms >> taken & 1) ||
+	    (block->isa != TW_ISA_A64 && block_target_wraps(block, position_of(trip))))
 		return false;
-	if (next == LINK_OUTSIDE)
-		return jump(trip, target);
-	push_link(trip);
-	trip->position = target;
+	*trip->next_counter++ = counter_of_outcome(trip->block, taken);
+
+	uint32_t next = blocks_next(trip->blocks, trip->block, taken);
+
+	if (next == LINK_OUTSIDE) {
+		leave_links(trip, taken);
+		return true;
+	}
+	if (trip->stack && taken)
+		push_link(trip);
 	trip->block = next;
 	return true;
 }
 
-static ALWAYS_INLINE bool follow_atom(struct trip *trip, bool taken)
+/* Takes the atoms of as many packets as fit in a word, which has a 1 above the newest. */
+static ALWAYS_INLINE uint64_t take_atoms(uint64_t *packets)
 {
-	if (trip->after_branch &&
-	    (!trip->stack || !trip->stack->depth || !jump(trip, pop_link(trip))))
-		return false;
-	if (trip->block < FIRST_BLOCK)
-		trip->block = blocks_at(trip->blocks, trip->scope, trip->position);
+	enum {
+		MAX_PACKET_ATOMS = 24
+	};
+	uint64_t atoms = 0;
+	uint32_t count = 0;
 
-	const struct block *block = block_of(trip);
+	for (; *packets && count + MAX_PACKET_ATOMS < 64; *packets >>= 8) {
+		uint32_t more = atoms_of_header((uint8_t)*packets);
 
-	if (trip->counts)
-		trip->counts->outcomes.items[trip->block].counts[taken] += trip->count;
-	else if (block->waypoint == TW_WAYPOINT_NONE || (!taken && !block_can_fall_through(block)))
-		return false;
-	if (taken && block->waypoint == TW_WAYPOINT_DIRECT)
-		return take_direct_branch(trip);
-	if (taken && block->waypoint == TW_WAYPOINT_INDIRECT) {
-		trip->after_branch = true;
-		return true;
+		atoms |= (more ^ BIT(atoms_count(more))) << count;
+		count += atoms_count(more);
 	}
-	trip->position = block_fall_through(block, trip->position);
-	trip->block = blocks_next(trip->blocks, trip->block, taken);
-	return true;
+	return atoms | BIT(count);
 }
 
 static ALWAYS_INLINE bool travel(struct trip *trip, const struct step *step)
 {
-	trip->position = step_position(step->mode, step->start);
-	trip->scope = (uint32_t)FIELD_GET(STEP_SCOPE, step->mode);
-	trip->after_branch = step->mode & STEP_AFTER_BRANCH;
 	if (trip->after_branch)
-		trip->block = blocks_at(trip->blocks, trip->scope, trip->position);
-	for (uint64_t packets = step->atoms; packets; packets >>= 8)
-		for (uint32_t atoms = atoms_of_header((uint8_t)packets); atoms != ATOMS_NONE;
-		     atoms >>= 1)
+		find_block(trip);
+	for (uint64_t packets = step->atoms; packets;)
+		for (uint64_t atoms = take_atoms(&packets); atoms != ATOMS_NONE; atoms >>= 1)
 			if (!follow_atom(trip, atoms & 1))
 				return false;
 	/* An address after anything but an indirect branch only says again where execution is. */
-	if (step->mode & STEP_OPEN || !trip->after_branch)
-		return true;
-	return jump(trip, step_position(step->mode, step->end));
+	if (trip->after_branch && !(step->mode & STEP_OPEN))
+		jump(trip, step_position(step->mode, step->end));
+	return true;
 }
 
 static void describe_effect(const struct trip *trip, struct stack_effect *effect)
@@ -145,38 +165,25 @@ static void describe_effect(const struct trip *trip, struct stack_effect *effect
 		effect->pushed[i] = return_stack_peek(trip->stack, effect->pushes - 1 - i);
 }
 
-bool step_try(struct blocks *blocks, struct step *step, struct return_stack *stack,
-	      struct stack_effect *effect)
+bool step_follow(struct block_counts *counts, struct step *step, struct return_stack *stack,
+		 struct stack_effect *effect, struct path *path)
 {
-	struct trip trip = { .blocks = blocks,
-			     .stack = step->mode & STEP_RETURN_STACK ? stack : NULL };
+	struct trip trip = { .counts = counts,
+			     .blocks = counts->blocks,
+			     .stack = step->mode & STEP_RETURN_STACK ? stack : NULL,
+			     .next_counter = path->counters,
+			     .scope = (uint32_t)FIELD_GET(STEP_SCOPE, step->mode),
+			     .position = step_position(step->mode, step->start),
+			     .after_branch = step->mode & STEP_AFTER_BRANCH };
 
 	if (!travel(&trip, step))
 		return false;
+	path->length = (uint32_t)(trip.next_counter - path->counters);
 	if (step->mode & STEP_OPEN) {
-		step->end = trip.position;
+		step->end = position_of(&trip);
 		step->mode |= trip.after_branch ? STEP_ENDS_AFTER_BRANCH : 0;
 	}
 	if (trip.stack)
 		describe_effect(&trip, effect);
 	return true;
-}
-
-bool step_count(struct blocks *blocks, const struct step *step, struct return_stack *stack,
-		uint64_t count, struct block_counts *counts)
-{
-	size_t fresh = blocks->all.count - counts->outcomes.count;
-	struct trip trip = { .blocks = blocks,
-			     .stack = step->mode & STEP_RETURN_STACK ? stack : NULL,
-			     .counts = counts,
-			     .count = count };
-
-	/* The try has made every block on the way, unless memory ran out. */
-	if (blocks->out_of_memory || !ARRAY_RESERVE(&counts->outcomes, fresh))
-		return false;
-	if (fresh)
-		memset(counts->outcomes.items + counts->outcomes.count, 0,
-		       fresh * sizeof(struct outcomes));
-	counts->outcomes.count += fresh;
-	return travel(&trip, step);
 }

@@ -1,14 +1,13 @@
 /*
  * A step is the counting path's unit of trace: up to seven atom packets, and the address packet
- * after them if there is one. Programs repeat their steps, so each is counted whenever it occurs
- * but followed through the code only twice: to see that it can be, and to hand out its count.
+ * after them if there is one. Programs repeat their steps, so each is followed through the code
+ * once, and from then on only counted.
  */
 #ifndef DECODER_COUNTS_STEP_H
 #define DECODER_COUNTS_STEP_H
 
-#include "decoder/counts/tally.h"
-#include "decoder/etm/return_stack.h"
-#include "disasm/blocks.h"
+#include "decoder/counts/block_counts.h"
+#include "decoder/counts/stack_effect.h"
 
 /* Of a step's mode. */
 #define STEP_AFTER_BRANCH      BIT(0) /* the block at start has run, and its target is due */
@@ -26,53 +25,28 @@ struct step {
 	uint32_t count; /* signed, and it wraps */
 };
 
+/* The counters that a step adds to: one for each atom, and one for each jump. */
 enum {
-	MAX_STEP_POPS = 3,
-	MAX_STEP_PUSHES = 4,
+	MAX_STEP_COUNTERS = 2 * 7 * 24 + 1
 };
 
-/* What a step does to the return stack, leaving out the calls that return within it. */
-struct stack_effect {
-	uint64_t popped[MAX_STEP_POPS];	  /* which the step's path depends on; the top first */
-	uint64_t pushed[MAX_STEP_PUSHES]; /* in their order */
-	uint8_t pops;
-	uint8_t pushes;
-	uint8_t max_depth; /* afterwards: the calls in between can push old entries out */
-	bool fits;	   /* false if the step does more than this can hold */
+struct path {
+	uint32_t *counters; /* with room for MAX_STEP_COUNTERS */
+	uint32_t length;
 };
 
 /*
- * Follows a step, and sets the end of an open one. False if it meets anything but plain branches
- * through readable code: the general path must then take it. Under STEP_RETURN_STACK it also works
- * the stack and sets the effect.
+ * Follows a step, lists its counters, and sets the end of an open one. False if it meets anything
+ * but plain branches through readable code: the general path must then take it. Under
+ * STEP_RETURN_STACK it also works the stack and sets the effect.
  */
-bool step_try(struct blocks *blocks, struct step *step, struct return_stack *stack,
-	      struct stack_effect *effect);
+bool step_follow(struct block_counts *counts, struct step *step, struct return_stack *stack,
+		 struct stack_effect *effect, struct path *path);
 
 /* The position that a step begins or ends at. An M-profile core runs nothing but T32. */
 static inline uint64_t step_position(uint32_t mode, uint64_t address)
 {
 	return mode & STEP_M_PROFILE ? address | POSITION_THUMB : address;
 }
-
-struct outcomes {
-	uint64_t counts[2]; /* of N and E */
-};
-
-/* The counts of steps, handed out to their blocks. All zeros is none. */
-struct block_counts {
-	ARRAY(struct outcomes) outcomes; /* by block */
-	struct table jumps; /* a block, and the section and offset that it left for, to a count */
-};
-
-/* Counts a step that step_try() has passed, from a stack with the same top. False: out of memory.
- */
-MUST_CHECK bool step_count(struct blocks *blocks, const struct step *step,
-			   struct return_stack *stack, uint64_t count, struct block_counts *counts);
-
-/* Moves the counts into a tally. Returns TW_OK or TW_ENOMEM. */
-MUST_CHECK enum tw_status block_counts_move(struct block_counts *counts,
-					    const struct blocks *blocks, struct tally *tally);
-void block_counts_free(struct block_counts *counts);
 
 #endif

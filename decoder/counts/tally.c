@@ -4,6 +4,7 @@ struct binary_tally *tally_of(struct tally *tally, const struct tw_binary *binar
 {
 	uint64_t *number = table_put(&tally->binary_index, (uintptr_t)binary, 0);
 
+	tally->settled = false;
 	if (!number)
 		return NULL;
 	if (!*number) {
@@ -108,6 +109,8 @@ enum tw_status binary_tally_move(struct binary_tally *to, struct binary_tally *f
 
 enum tw_status tally_move(struct tally *to, struct tally *from)
 {
+	bool settled = from->settled && !to->binaries.count;
+
 	ARRAY_FOR(part, &from->binaries) {
 		struct binary_tally *sum = tally_of(to, part->binary);
 
@@ -115,6 +118,7 @@ enum tw_status tally_move(struct tally *to, struct tally *from)
 			return TW_ENOMEM;
 		TRY(binary_tally_move(sum, part));
 	}
+	to->settled |= settled;
 	return TW_OK;
 }
 

@@ -22,6 +22,7 @@ struct tally {
 	struct table branch_index;
 	/* Sums wrap instead of sticking at 2^64 - 1, so that a negative count takes one back. */
 	bool wraps;
+	bool settled; /* and not changed since */
 };
 
 static inline uint64_t tally_sum(bool wraps, uint64_t a, uint64_t b)
@@ -50,6 +51,14 @@ MUST_CHECK enum tw_status binary_tally_move(struct binary_tally *to, struct bina
 
 /* Likewise for whole tallies. from can then only be freed. */
 MUST_CHECK enum tw_status tally_move(struct tally *to, struct tally *from);
+
+/* Sorts counts and adds repeats up. More can be added afterwards. Each returns TW_OK or TW_ENOMEM.
+ */
+MUST_CHECK enum tw_status tally_settle(struct tally *tally);
+MUST_CHECK enum tw_status binary_tally_settle(struct binary_tally *part, bool wraps);
+
+/* By path, then build ID; NULL comes first. */
+int compare_binaries(const struct tw_binary *a, const struct tw_binary *b);
 
 void tally_free(struct tally *tally);
 

@@ -150,7 +150,7 @@ static enum tw_status correct_pieces(struct team *team, struct counter *counter)
 		if (piece[-1].run == piece->run)
 			TRY(piece_correct(piece, piece - 1, counter, &team->observer));
 	}
-	return counter_finish(counter);
+	return counter->has_news ? counter_finish(counter) : TW_OK;
 }
 
 static enum tw_status add_ledger(struct tw_losses *losses, const struct ledger *ledger)

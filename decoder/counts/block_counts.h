@@ -1,0 +1,36 @@
+/* The counting path's counters: two for each block, and one for each edge that no link stands for.
+ */
+#ifndef DECODER_COUNTS_BLOCK_COUNTS_H
+#define DECODER_COUNTS_BLOCK_COUNTS_H
+
+#include "decoder/counts/tally.h"
+#include "disasm/blocks.h"
+
+/* A counter's number is twice a block's, plus 1 for E; or this and an index into the jumps. */
+#define COUNTER_OF_JUMP UINT32_C(0x80000000)
+
+/* All zeros but for blocks is none. When memory runs out, that is noted in the blocks. */
+struct block_counts {
+	struct blocks *blocks;
+	ARRAY(uint64_t) outcomes;
+	struct table jumps; /* a block, and the section and offset that it left for, to a count */
+};
+
+static inline uint32_t counter_of_outcome(uint32_t block, bool taken)
+{
+	return 2 * block + taken;
+}
+
+/* The counter of the edge from a block to an address. */
+uint32_t counter_of_jump(struct block_counts *counts, uint32_t block, uint32_t scope,
+			 uint64_t address);
+
+void block_counts_add(struct block_counts *counts, const uint32_t *counters, size_t length,
+		      uint64_t count);
+
+/* Moves the counts into a tally. The counters keep their numbers. Returns TW_OK or TW_ENOMEM. */
+MUST_CHECK enum tw_status block_counts_move(struct block_counts *counts, struct tally *tally);
+
+void block_counts_free(struct block_counts *counts);
+
+#endif

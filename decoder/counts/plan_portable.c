@@ -1,0 +1,60 @@
+/* These loops have fixed counts and no branches, so compilers turn them into NEON or SSE2. */
+#include "decoder/counts/plan.h"
+
+static inline uint8_t all_if(bool condition)
+{
+	return (uint8_t)-condition;
+}
+
+/* If the header is one of count from first, the size, folded with NOT_AN_ADDRESS; otherwise 0. */
+static inline uint8_t size_if(uint8_t header, uint8_t first, uint8_t count, uint8_t size)
+{
+	return all_if((uint8_t)(header - first) < count) & (NOT_AN_ADDRESS ^ size);
+}
+
+static inline void plan_packets(const uint8_t *restrict bytes, uint8_t *restrict nearest,
+				uint8_t *restrict forms)
+{
+	for (size_t i = 0; i < PLAN_SIZE + 3 * PLAN_MARGIN; i++) {
+		uint8_t header = bytes[i];
+		uint8_t size = NOT_AN_ADDRESS ^
+			       (size_if(header, ETM_ADDRESS_MATCH, ETM_ADDRESS_HISTORY, 1) |
+				size_if(header, ETM_ADDRESS_SHORT, 2, 2) |
+				size_if(header, ETM_ADDRESS_32, 2, 5) |
+				size_if(header, ETM_ADDRESS_64, 2, 9));
+		uint8_t is_longer = all_if(size == 2) & all_if(bytes[i + 1] >= ADDRESS_SHORT_MORE);
+
+		nearest[i] = (uint8_t)(size - is_longer) | all_if(header >= ETM_ATOM);
+		forms[i] = (uint8_t)(header % FORM_COUNT + (is_longer & FORM_LONGER));
+	}
+}
+
+/* The nearer of two, the second of which is a distance further on. */
+static inline uint8_t nearer(uint8_t here, uint8_t further, unsigned distance)
+{
+	uint8_t extra = (uint8_t)FIELD_PREP(NEAREST_DISTANCE, distance);
+	uint8_t ceiling = (uint8_t)(NONE_NEAR - extra);
+	uint8_t moved = (uint8_t)(MIN(further, ceiling) + extra);
+
+	return MIN(here, moved);
+}
+
+void plan_portable(struct plan *restrict plan, const uint8_t *restrict bytes)
+{
+	uint8_t within_1[PLAN_SIZE + 3 * PLAN_MARGIN];
+	uint8_t within_2[PLAN_SIZE + 2 * PLAN_MARGIN];
+	uint8_t within_4[PLAN_SIZE + PLAN_MARGIN];
+
+	plan_packets(bytes, within_1, plan->forms);
+	for (size_t i = 0; i < sizeof(within_2); i++)
+		within_2[i] = nearer(within_1[i], within_1[i + 1], 1);
+	for (size_t i = 0; i < sizeof(within_4); i++)
+		within_4[i] = nearer(within_2[i], within_2[i + 2], 2);
+	for (size_t i = 0; i < PLAN_SIZE; i++) {
+		uint8_t nearest = nearer(within_4[i], within_4[i + 4], 4);
+		uint8_t distance = nearest >> FIELD_SHIFT(NEAREST_DISTANCE);
+
+		plan->atom_packets[i] = distance;
+		plan->sizes[i] = (uint8_t)(distance + (nearest & (uint8_t)NEAREST_SIZE));
+	}
+}

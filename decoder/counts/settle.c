@@ -1,0 +1,102 @@
+/* Sorts the counts of a tally, and adds their repeats up. */
+#include "base/sort.h"
+#include "decoder/counts/tally.h"
+
+int compare_binaries(const struct tw_binary *a, const struct tw_binary *b)
+{
+	int order;
+
+	if (a == b || !a || !b)
+		return COMPARE(a != NULL, b != NULL);
+	order = strcmp(tw_binary_path(a), tw_binary_path(b));
+	return order ? order : strcmp(tw_binary_build_id(a), tw_binary_build_id(b));
+}
+
+static int compare_ranges(const void *left, const void *right)
+{
+	const struct tw_range_count *a = left;
+	const struct tw_range_count *b = right;
+
+	if (a->start != b->start)
+		return COMPARE(a->start, b->start);
+	if (a->end != b->end)
+		return COMPARE(a->end, b->end);
+	if (a->last != b->last)
+		return COMPARE(a->last, b->last);
+	return a->isa != b->isa ? COMPARE(a->isa, b->isa)
+				: COMPARE(a->instructions, b->instructions);
+}
+
+static int compare_branches(const void *left, const void *right)
+{
+	const struct tw_branch_count *a = left;
+	const struct tw_branch_count *b = right;
+
+	if (a->from != b->from)
+		return COMPARE(a->from, b->from);
+	return a->to != b->to ? COMPARE(a->to, b->to)
+			      : compare_binaries(a->to_binary, b->to_binary);
+}
+
+/* Adds sorted repeats up, and drops what comes to nothing. Returns how many are left. */
+static size_t fold_ranges(struct tw_range_count *ranges, size_t count, bool wraps)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < count;) {
+		struct tw_range_count sum = ranges[i++];
+
+		for (; i < count && !compare_ranges(&sum, &ranges[i]); i++) {
+			sum.count = tally_sum(wraps, sum.count, ranges[i].count);
+			sum.not_taken = tally_sum(wraps, sum.not_taken, ranges[i].not_taken);
+			sum.mispredicted =
+				tally_sum(wraps, sum.mispredicted, ranges[i].mispredicted);
+		}
+		if (sum.count || sum.not_taken)
+			ranges[kept++] = sum;
+	}
+	return kept;
+}
+
+static size_t fold_branches(struct tw_branch_count *branches, size_t count, bool wraps)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < count;) {
+		struct tw_branch_count sum = branches[i++];
+
+		for (; i < count && !compare_branches(&sum, &branches[i]); i++) {
+			sum.count = tally_sum(wraps, sum.count, branches[i].count);
+			sum.mispredicted =
+				tally_sum(wraps, sum.mispredicted, branches[i].mispredicted);
+		}
+		if (sum.count || sum.mispredicted)
+			branches[kept++] = sum;
+	}
+	return kept;
+}
+
+enum tw_status binary_tally_settle(struct binary_tally *part, bool wraps)
+{
+	if (!sort_by_first_word(part->ranges.items, part->ranges.count, sizeof(*part->ranges.items),
+				compare_ranges) ||
+	    !sort_by_first_word(part->branches.items, part->branches.count,
+				sizeof(*part->branches.items), compare_branches))
+		return TW_ENOMEM;
+	part->ranges.count = fold_ranges(part->ranges.items, part->ranges.count, wraps);
+	part->branches.count = fold_branches(part->branches.items, part->branches.count, wraps);
+	return TW_OK;
+}
+
+enum tw_status tally_settle(struct tally *tally)
+{
+	if (tally->settled)
+		return TW_OK;
+	/* What these point to is about to move. */
+	table_free(&tally->range_index);
+	table_free(&tally->branch_index);
+	ARRAY_FOR(part, &tally->binaries)
+		TRY(binary_tally_settle(part, tally->wraps));
+	tally->settled = true;
+	return TW_OK;
+}
