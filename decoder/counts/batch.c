@@ -133,6 +133,8 @@ static ALWAYS_INLINE size_t parse(struct batch *restrict batch, const struct bat
 		batch->atoms[count] = atoms;
 		addresses[count++] = start = address;
 	}
+	for (size_t i = 0; i < BATCH_LOOK_AHEAD; i++)
+		batch->places[count + i] = hash.steps;
 	batch->open[batch->open_count] = (struct open_step){ .before = (uint32_t)count };
 	return at;
 }

@@ -27,6 +27,11 @@ struct open_step {
 	uint16_t size;
 };
 
+/* So many places past the last step are valid, if of no use, for prefetching. */
+enum {
+	BATCH_LOOK_AHEAD = 6
+};
+
 /* All in one struct, so that the loops need one register for it. */
 struct batch {
 	struct plan plan;
@@ -38,7 +43,8 @@ struct batch {
 	/* Closed steps, which end in an address, by number. */
 	uint64_t history[ETM_ADDRESS_HISTORY + PLAN_SIZE]; /* oldest first; then their addresses */
 	uint64_t atoms[PLAN_SIZE];
-	struct step *places[PLAN_SIZE]; /* in the memo, if each begins at the address before it */
+	struct step *places[PLAN_SIZE + BATCH_LOOK_AHEAD]; /* in the memo, if each begins at the
+							      address before it */
 
 	struct open_step open[PLAN_SIZE + 1]; /* one more marks the end */
 	size_t open_count;

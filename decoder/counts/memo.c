@@ -2,19 +2,42 @@
 
 #include "base/pages.h"
 
-/* The paths of evicted steps stay in the words. At this many for each place, all start afresh. */
 enum {
-	MAX_WORDS_PER_PLACE = 32
+	/* 8 MiB. A compiler's trace has some 80,000 distinct steps, an interpreter's half that. */
+	MAX_MEMO_SIZE = 1 << 18,
+	GROWTH = 4,
+	/* The paths of evicted steps stay in the words. At this many for each place, all start
+	 * afresh. */
+	MAX_WORDS_PER_PLACE = 32,
 };
+
+/* A path's words: its length, the 64-bit count that it has been handed, and then its counters. */
+enum {
+	PATH_LENGTH = 0,
+	PATH_COUNT = 1,
+	PATH_COUNTERS = 3,
+};
+
+static bool make_places(struct memo *memo, size_t size, bool with_effects)
+{
+	memo->size = size;
+	memo->steps = pages_zeroed(size * sizeof(*memo->steps));
+	memo->paths = pages_alloc(size * sizeof(*memo->paths));
+	memo->effects = NULL;
+	return memo->steps && memo->paths && (!with_effects || memo_allow_return_stack(memo));
+}
+
+static void free_places(const struct memo *memo)
+{
+	free(memo->steps);
+	free(memo->paths);
+	free(memo->effects);
+}
 
 bool memo_init(struct memo *memo, struct blocks *blocks, size_t size)
 {
-	size = MAX(size, 2 * MEMO_WAYS);
-	*memo = (struct memo){ .size = size,
-			       .steps = pages_zeroed(size * sizeof(*memo->steps)),
-			       .paths = pages_alloc(size * sizeof(*memo->paths)),
-			       .counts = { .blocks = blocks } };
-	return memo->steps && memo->paths;
+	*memo = (struct memo){ .counts = { .blocks = blocks } };
+	return make_places(memo, MAX(size, 2 * MEMO_WAYS), false);
 }
 
 bool memo_allow_return_stack(struct memo *memo)
@@ -26,28 +49,46 @@ bool memo_allow_return_stack(struct memo *memo)
 
 void memo_free(struct memo *memo)
 {
-	free(memo->steps);
-	free(memo->paths);
-	free(memo->effects);
+	free_places(memo);
 	ARRAY_FREE(&memo->words);
 	block_counts_free(&memo->counts);
 }
 
-static void add_to_path(struct memo *memo, size_t path, uint32_t count)
+static uint64_t path_count(const uint32_t *path)
 {
-	const uint32_t *words = &memo->words.items[path];
+	uint64_t count;
 
-	block_counts_add(&memo->counts, words + 1, words[0], (uint64_t)(int64_t)(int32_t)count);
+	memcpy(&count, path + PATH_COUNT, sizeof(count));
+	return count;
 }
 
-void memo_flush(struct memo *memo)
+static void set_path_count(uint32_t *path, uint64_t count)
+{
+	memcpy(path + PATH_COUNT, &count, sizeof(count));
+}
+
+static uint64_t widen(uint32_t count)
+{
+	return (uint64_t)(int64_t)(int32_t)count;
+}
+
+/* Hands the count of the step in a place to its path. */
+static void hand_over(const struct memo *memo, size_t place)
+{
+	uint32_t *path = &memo->words.items[memo->paths[place]];
+
+	set_path_count(path, path_count(path) + widen(memo->steps[place].count));
+	memo->steps[place].count = 0;
+}
+
+static void hand_over_all(const struct memo *memo)
 {
 	enum {
 		GROUP = 256
 	};
 	size_t places[GROUP];
 
-	/* First find the steps of a group, with no branch and while their paths are fetched. */
+	/* Finding the steps of a group first takes no branch, and lets their misses overlap. */
 	for (size_t first = 0; first < memo->size; first += GROUP) {
 		size_t count = 0;
 
@@ -57,11 +98,64 @@ void memo_flush(struct memo *memo)
 		}
 		for (size_t i = 0; i < count; i++)
 			__builtin_prefetch(&memo->words.items[memo->paths[places[i]]]);
-		for (size_t i = 0; i < count; i++) {
-			add_to_path(memo, memo->paths[places[i]], memo->steps[places[i]].count);
-			memo->steps[places[i]].count = 0;
-		}
+		for (size_t i = 0; i < count; i++)
+			hand_over(memo, places[i]);
 	}
+}
+
+void memo_flush(struct memo *memo)
+{
+	hand_over_all(memo);
+	/* Paths lie in the order in which they first ran, and so do their counters. */
+	for (size_t at = 0; at < memo->words.count;) {
+		uint32_t *path = &memo->words.items[at];
+
+		block_counts_add(&memo->counts, path + PATH_COUNTERS, path[PATH_LENGTH],
+				 path_count(path));
+		set_path_count(path, 0);
+		at += PATH_COUNTERS + path[PATH_LENGTH];
+	}
+}
+
+/* The place for a new step, of the two that it may have. What was there is evicted. */
+static size_t vacate(const struct memo *memo, const struct step *first)
+{
+	size_t place = (size_t)(first - memo->steps) + (first->mode != 0);
+
+	if (memo->steps[place].count)
+		hand_over(memo, place);
+	return place;
+}
+
+static void move_in(struct memo *memo, const struct memo *old, size_t from)
+{
+	const struct step *step = &old->steps[from];
+	size_t to = vacate(memo, memo_place(memo_hash_of(memo, step->mode), step->start,
+					    step->atoms, step->mode & STEP_OPEN ? 0 : step->end));
+
+	memo->steps[to] = *step;
+	memo->paths[to] = old->paths[from];
+	if (step->mode & STEP_RETURN_STACK)
+		memo->effects[to] = old->effects[from];
+}
+
+void memo_grow_if_crowded(struct memo *memo)
+{
+	if (memo->kept_count <= memo->size / GROWTH || memo->size >= MAX_MEMO_SIZE)
+		return;
+
+	const struct memo old = *memo;
+
+	if (!make_places(memo, MIN(old.size * GROWTH, MAX_MEMO_SIZE), old.effects)) {
+		free_places(memo);
+		*memo = old;
+		memo->kept_count = 0;
+		return;
+	}
+	for (size_t place = 0; place < old.size; place++)
+		if (old.steps[place].mode)
+			move_in(memo, &old, place);
+	free_places(&old);
 }
 
 static bool has_key(const struct step *kept, const struct step *step)
@@ -108,7 +202,7 @@ static bool make_room_for_path(struct memo *memo)
 		memset(memo->steps, 0, memo->size * sizeof(*memo->steps));
 		memo->words.count = 0;
 	}
-	if (ARRAY_RESERVE(&memo->words, 1 + MAX_STEP_COUNTERS))
+	if (ARRAY_RESERVE(&memo->words, PATH_COUNTERS + MAX_STEP_COUNTERS))
 		return true;
 	memo->counts.blocks->out_of_memory = true;
 	return false;
@@ -117,15 +211,13 @@ static bool make_room_for_path(struct memo *memo)
 /* Keeps the step that has just been followed, whose path is at the end of the words. */
 static struct step *keep(struct memo *memo, struct step *first)
 {
-	struct step *place = first + (first->mode != 0);
-	uint32_t *path = &memo->paths[place - memo->steps];
+	size_t place = vacate(memo, first);
 
-	if (place->count)
-		add_to_path(memo, *path, place->count);
-	*place = memo->unkept;
-	*path = (uint32_t)memo->words.count;
-	memo->words.count += 1 + memo->words.items[*path];
-	return place;
+	memo->steps[place] = memo->unkept;
+	memo->paths[place] = (uint32_t)memo->words.count;
+	memo->words.count += PATH_COUNTERS + memo->words.items[memo->words.count + PATH_LENGTH];
+	memo->kept_count++;
+	return &memo->steps[place];
 }
 
 static NEVER_INLINE const struct step *learn(struct memo *memo, struct step *first,
@@ -135,21 +227,25 @@ static NEVER_INLINE const struct step *learn(struct memo *memo, struct step *fir
 	struct stack_effect effect;
 	struct return_stack worked;
 	struct path path;
+	uint32_t *words;
 
 	if (!make_room_for_path(memo))
 		return NULL;
 	if (uses_stack)
 		worked = *stack;
 	memo->unkept = *step;
-	path.counters = &memo->words.items[memo->words.count + 1];
+	__builtin_prefetch(&memo->paths[first - memo->steps]);
+	words = &memo->words.items[memo->words.count];
+	path.counters = words + PATH_COUNTERS;
 	if (!step_follow(&memo->counts, &memo->unkept, &worked, &effect, &path))
 		return NULL;
-	path.counters[-1] = path.length;
+	words[PATH_LENGTH] = path.length;
+	set_path_count(words, 0);
 	if (!uses_stack)
 		return keep(memo, first);
 	*stack = worked;
 	if (!effect.fits) {
-		add_to_path(memo, memo->words.count, step->count);
+		block_counts_add(&memo->counts, path.counters, path.length, widen(step->count));
 		return &memo->unkept;
 	}
 	first = keep(memo, first);

@@ -15,7 +15,8 @@ struct memo {
 	struct step *steps;
 	uint32_t *paths;	      /* beside the steps: indexes into words */
 	struct stack_effect *effects; /* likewise; NULL until a return stack is met */
-	ARRAY(uint32_t) words;	      /* each path's length, and then its counters */
+	ARRAY(uint32_t) words;	      /* the paths */
+	size_t kept_count;	      /* of steps, evicted ones included */
 	struct block_counts counts;
 	struct step unkept; /* the latest step that could be followed but not kept */
 };
@@ -24,6 +25,9 @@ struct memo {
 MUST_CHECK bool memo_init(struct memo *memo, struct blocks *blocks, size_t size);
 MUST_CHECK bool memo_allow_return_stack(struct memo *memo);
 void memo_free(struct memo *memo);
+
+/* So the memo's size follows the code that ran. Every place changes if it grows. */
+void memo_grow_if_crowded(struct memo *memo);
 
 /* The hash function for the steps of one mode. */
 struct memo_hash {
@@ -54,7 +58,12 @@ static ALWAYS_INLINE struct step *memo_place(struct memo_hash hash, uint64_t sta
 static ALWAYS_INLINE struct stack_effect *memo_effect(const struct memo *memo,
 						      const struct step *step)
 {
-	return &memo->effects[step - memo->steps];
+	/* In bytes, which spares a division. */
+	size_t offset = (size_t)((const uint8_t *)step - (const uint8_t *)memo->steps);
+
+	return (struct stack_effect *)((uint8_t *)memo->effects +
+				       offset *
+					       (sizeof(struct stack_effect) / sizeof(struct step)));
 }
 
 /*

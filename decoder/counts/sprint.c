@@ -1,8 +1,8 @@
 #include "decoder/counts/sprint.h"
 
 enum {
-	/* 4 MiB. A compiler's trace has some 80,000 distinct steps, an interpreter's half that. */
-	MAX_MEMO_SIZE = 1 << 17,
+	/* The memo begins with no more than one huge page. */
+	MAX_FIRST_MEMO_SIZE = 1 << 16,
 	MIN_MEMO_SIZE = 1 << 8,
 	TRACE_BYTES_PER_MEMO_ENTRY = 32,
 	/* A step has at least a byte, so its 32-bit count cannot overflow in this many. */
@@ -33,7 +33,7 @@ bool sprinter_init(struct sprinter *sprinter, struct workspace *workspace, uint6
 	const struct tuning *tuning = &workspace->capture->tuning;
 	size_t size = MIN_MEMO_SIZE;
 
-	while (size < MAX_MEMO_SIZE && size * TRACE_BYTES_PER_MEMO_ENTRY < trace_size)
+	while (size < MAX_FIRST_MEMO_SIZE && size * TRACE_BYTES_PER_MEMO_ENTRY < trace_size)
 		size *= 2;
 	batch_init(&sprinter->batch, tuning->portable);
 	return memo_init(&sprinter->memo, &workspace->blocks,
@@ -171,6 +171,9 @@ static ALWAYS_INLINE bool count_closed_step(struct race *race, struct batch *bat
 	struct step *step = batch->places[number];
 	uint64_t address = batch_addresses(batch)[number];
 
+	if (uses_stack)
+		__builtin_prefetch(memo_effect(&race->sprinter->memo,
+					       batch->places[number + BATCH_LOOK_AHEAD]));
 	if (LIKELY(step->start == footing->position && step->atoms == batch->atoms[number] &&
 		   step->end == address && step->mode == footing->mode &&
 		   fits_stack(race, step, uses_stack)))
@@ -264,6 +267,7 @@ static void run(struct race *race)
 	while (next < last && !race->stopped) {
 		if (!batch->bytes || next >= batch->bytes + PLAN_SIZE)
 			batch_plan(batch, next);
+		memo_grow_if_crowded(&race->sprinter->memo);
 		next = batch->bytes + take_window(race, (size_t)(next - batch->bytes),
 						  MIN((size_t)(last - batch->bytes), PLAN_SIZE));
 	}

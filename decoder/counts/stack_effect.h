@@ -13,7 +13,6 @@ _Static_assert((int)MAX_STEP_POPS <= (int)RETURN_STACK_SLACK &&
 		       (int)MAX_STEP_PUSHES <= (int)RETURN_STACK_SLACK,
 	       "entries are read and written whether or not they count");
 
-/* One cache line. */
 struct stack_effect {
 	uint64_t pushed[MAX_STEP_PUSHES]; /* in their order */
 	uint64_t popped[MAX_STEP_POPS];	  /* which the step's path depends on; the top first */
@@ -22,6 +21,8 @@ struct stack_effect {
 	uint8_t max_depth; /* afterwards: the calls in between can push old entries out */
 	bool fits;	   /* false if the step does more than this can hold */
 };
+
+_Static_assert(sizeof(struct stack_effect) == 64, "an effect is twice the size of a step");
 
 /* Does the stack have the entries that the step returned to? It has no branch to mispredict. */
 static ALWAYS_INLINE bool effect_applies(const struct stack_effect *effect,

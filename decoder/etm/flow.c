@@ -340,7 +340,7 @@ static void check_sync_point(struct flow *flow, const struct tw_packet *info)
 	if (unfinished == ITEM_EXCEPTION)
 		reject(flow, info, TW_LOSS_BAD_FLOW, "an exception without its address");
 	else if (unfinished == ITEM_NONE && flow->follower.config.max_speculation &&
-		 info->count != flow->queue.depth)
+		 info->has_count && info->count != flow->queue.depth)
 		reject(flow, info, TW_LOSS_BAD_FLOW, "a sync point with another speculation depth");
 	else
 		return;

@@ -135,21 +135,58 @@ static void deal_frame(struct demux *demux, const uint8_t *raw, uint64_t offset)
 	}
 }
 
-/* Deals out frames up to the first that has an ID byte, and returns how many those were. */
-static size_t deal_plain_frames(struct demux *demux, const uint8_t *raw, size_t count)
+/* Where a frame's only ID byte is, if that just repeats the current ID; otherwise FRAME_SIZE. */
+static uint32_t find_repeated_id(const uint8_t *raw, uint8_t id)
+{
+	unsigned ids = frame_id_bytes(raw);
+	uint32_t at = 2 * (uint32_t)__builtin_ctz(ids | 1U << FRAME_SIZE / 2);
+
+	return ids && !(ids & (ids - 1)) && FIELD_GET(FRAME_ID, raw[at]) == id ? at : FRAME_SIZE;
+}
+
+/* Appends the data of such a frame, which lies at offset. False if memory ran out. */
+static bool append_around_id(struct lane *lane, const uint8_t *raw, uint32_t at, uint64_t offset)
+{
+	bool marked;
+
+	frame_restore_without(raw, at, lane->bytes + lane->size);
+	lane->size += at;
+	marked = lane_mark(lane, offset + at + 1, at + 1);
+	lane->size += FRAME_DATA_SIZE - 1 - at;
+	return marked;
+}
+
+/*
+ * Deals out frames that hold nothing but the current source's data, and returns how many. A sink
+ * names even a lone source again every few frames.
+ */
+static size_t deal_lone_source(struct demux *demux, const uint8_t *raw, size_t count)
 {
 	struct source *source = demux_source(demux, (uint8_t)demux->state.id);
+	struct lane *lane = source ? &source->lane : NULL;
 	size_t done = 0;
 
-	if (!source) {
+	if (!lane) {
 		while (done < count && !frame_id_bytes(raw + done * FRAME_SIZE))
 			done++;
 		return done;
 	}
-	demux->out_of_memory |= !lane_mark(&source->lane, demux->offset, 0);
-	done = demux->vector->unpack_frames(raw, count, source->lane.bytes + source->lane.size);
-	source->lane.size += (uint32_t)done * FRAME_DATA_SIZE;
-	return done;
+	demux->out_of_memory |= !lane_mark(lane, demux->offset, 0);
+	for (;; done++) {
+		size_t plain = demux->vector->unpack_frames(raw + done * FRAME_SIZE, count - done,
+							    lane->bytes + lane->size);
+
+		lane->size += (uint32_t)plain * FRAME_DATA_SIZE;
+		done += plain;
+
+		uint32_t at = done < count ? find_repeated_id(raw + done * FRAME_SIZE, source->id)
+					   : FRAME_SIZE;
+
+		if (at == FRAME_SIZE)
+			return done;
+		demux->out_of_memory |= !append_around_id(lane, raw + done * FRAME_SIZE, at,
+							  demux->offset + done * FRAME_SIZE);
+	}
 }
 
 static void advance(struct demux *demux, size_t size)
@@ -166,7 +203,7 @@ static void deal_memory(struct demux *demux)
 		const uint8_t *raw = demux->chunk + demux->chunk_at;
 
 		if (!frame_id_bytes(raw)) {
-			advance(demux, deal_plain_frames(demux, raw, count) * FRAME_SIZE);
+			advance(demux, deal_lone_source(demux, raw, count) * FRAME_SIZE);
 			continue;
 		}
 		advance(demux, FRAME_SIZE);

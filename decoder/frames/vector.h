@@ -42,16 +42,37 @@ static inline unsigned frame_id_bytes(const uint8_t raw[FRAME_SIZE])
 	return (unsigned)((low | high << 4) * gather >> 48) & 0xff;
 }
 
-/* Copies a frame, with each auxiliary bit put back into its even byte. */
-static inline void frame_restore(const uint8_t raw[FRAME_SIZE], uint8_t bytes[FRAME_SIZE])
+/* Half number 0 or 1 of a frame, with each auxiliary bit put back into its even byte. */
+static inline uint64_t frame_half(const uint8_t raw[FRAME_SIZE], size_t half)
 {
 	const uint64_t spread = UINT64_C(0x0000200040008001);
-	uint64_t low = load_le64(raw);
-	uint64_t high = load_le64(raw + 8);
-	uint64_t aux = raw[FRAME_DATA_SIZE];
+	uint64_t aux = (uint64_t)raw[FRAME_DATA_SIZE] >> 4 * half & 0xf;
 
-	store_le(bytes, low | ((aux & 0xf) * spread & HALF_FRAME_FLAGS), 8);
-	store_le(bytes + 8, high | ((aux >> 4) * spread & HALF_FRAME_FLAGS), 8);
+	return load_le64(raw + 8 * half) | (aux * spread & HALF_FRAME_FLAGS);
+}
+
+static inline void frame_restore(const uint8_t raw[FRAME_SIZE], uint8_t bytes[FRAME_SIZE])
+{
+	uint64_t low = frame_half(raw, 0);
+	uint64_t high = frame_half(raw, 1);
+
+	store_le(bytes, low, 8);
+	store_le(bytes + 8, high, 8);
+}
+
+/* The same, closed up over byte number at. */
+static inline void frame_restore_without(const uint8_t raw[FRAME_SIZE], uint32_t at,
+					 uint8_t bytes[FRAME_SIZE])
+{
+	uint64_t low = frame_half(raw, 0);
+	uint64_t high = frame_half(raw, 1);
+	uint64_t in_high = -(uint64_t)(at / 8);
+	uint64_t before = BIT(8 * (at % 8)) - 1;
+	uint64_t low_stays = before | in_high;
+	uint64_t high_stays = before & in_high;
+
+	store_le(bytes, (low & low_stays) | ((low >> 8 | high << 56) & ~low_stays), 8);
+	store_le(bytes + 8, (high & high_stays) | (high >> 8 & ~high_stays), 8);
 }
 
 static inline bool is_async(const uint8_t bytes[ASYNC_SIZE])

@@ -57,16 +57,18 @@ void encode_extension(struct encoder *encoder, enum etm_extension extension)
 
 void encode_trace_info(struct encoder *encoder, struct trace_info info)
 {
+	bool states_depth = info.speculation_depth || encoder->config.max_speculation;
+
 	put_header(encoder, ETM_TRACE_INFO);
 	put(encoder,
 	    TRACE_INFO_HAS_INFO | (info.key ? TRACE_INFO_HAS_KEY : 0) |
-		    (info.speculation_depth ? TRACE_INFO_HAS_SPEC : 0) |
+		    (states_depth ? TRACE_INFO_HAS_SPEC : 0) |
 		    (info.cycle_threshold ? TRACE_INFO_HAS_CYCT : 0),
 	    1);
 	put_varint(encoder, info.info);
 	if (info.key)
 		put_varint(encoder, info.key);
-	if (info.speculation_depth)
+	if (states_depth)
 		put_varint(encoder, info.speculation_depth);
 	if (info.cycle_threshold)
 		put_varint(encoder, info.cycle_threshold);

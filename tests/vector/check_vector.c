@@ -1,0 +1,132 @@
+/*
+ * Holds the vector loops to byte-by-byte readings of the formats. It needs only libc, so that it
+ * can be cross-built and run under QEMU. It prints which loops it checked.
+ */
+#include "decoder/counts/plan.h"
+#include "decoder/frames/vector.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+	ROUNDS = 3000,
+	MAX_FRAMES = 12,
+};
+
+static void require(bool condition, const char *what, const char *name, unsigned round)
+{
+	if (condition)
+		return;
+	fprintf(stderr, "%s (%s) is wrong in round %u\n", what, name, round);
+	exit(1);
+}
+
+static size_t below(size_t bound)
+{
+	static uint64_t state = 1;
+
+	state = state * 6364136223846793005 + 1442695040888963407;
+	return (state >> 33) % bound;
+}
+
+static void check_unpacking(const struct vector_ops *ops, unsigned round)
+{
+	uint8_t frames[MAX_FRAMES * FRAME_SIZE];
+	uint8_t data[MAX_FRAMES * FRAME_DATA_SIZE + 1];
+	size_t count = below(MAX_FRAMES + 1);
+	size_t plain = below(count + 1);
+
+	for (size_t i = 0; i < sizeof(frames); i++)
+		frames[i] = (uint8_t)(below(256) & (i % 2 ? 0xff : 0xfe));
+	if (plain < count)
+		frames[plain * FRAME_SIZE + 2 * below(8)] |= 1;
+	require(ops->unpack_frames(frames, count, data) == plain, "the count of frames", ops->name,
+		round);
+	for (size_t i = 0; i < plain * FRAME_DATA_SIZE; i++) {
+		const uint8_t *frame = frames + i / FRAME_DATA_SIZE * FRAME_SIZE;
+		size_t at = i % FRAME_DATA_SIZE;
+		unsigned low_bit = at % 2 ? 0 : frame[15] >> at / 2 & 1;
+
+		require(data[i] == (frame[at] | low_bit), "a frame's data", ops->name, round);
+	}
+}
+
+static void check_search(const struct vector_ops *ops, unsigned round)
+{
+	static const uint8_t async[12] = { [11] = 0x80 };
+	size_t size = below(200);
+	uint8_t *bytes = calloc(size + 1, 1);
+	const uint8_t *found;
+
+	require(bytes, "memory", ops->name, round);
+	for (size_t at = below(14); at < size; at += 1 + below(13))
+		bytes[at] = below(4) ? 0x80 : 0x81;
+	found = memmem(bytes, size, async, sizeof(async));
+	require(ops->find_async(bytes, size) == (found ? (size_t)(found - bytes) : size),
+		"the first A-sync", ops->name, round);
+	free(bytes);
+}
+
+/* 0 if it is no plain address packet. */
+static size_t address_size(const uint8_t *packet)
+{
+	static const uint8_t sizes[256] = {
+		[0x90] = 1, 1, 1, [0x95] = 2, 2, [0x9a] = 5, 5, [0x9d] = 9, 9
+	};
+
+	return sizes[packet[0]] + (size_t)(sizes[packet[0]] == 2 && packet[1] & 0x80);
+}
+
+static void check_plan(void (*make)(struct plan *, const uint8_t *), const char *name,
+		       unsigned round)
+{
+	uint8_t bytes[PLAN_READS];
+	struct plan plan;
+
+	for (size_t i = 0; i < sizeof(bytes); i++)
+		bytes[i] = (uint8_t)(below(8) < round % 8 ? 0xc0 + below(64)
+				     : below(2)		  ? 0x90 + below(16)
+							  : below(256));
+	make(&plan, bytes);
+	for (size_t at = 0; at < PLAN_SIZE; at++) {
+		size_t atoms = 0;
+
+		while (atoms < 8 && bytes[at + atoms] >= 0xc0)
+			atoms++;
+
+		const uint8_t *packet = bytes + at + atoms;
+		size_t size = address_size(packet);
+
+		require((plan.sizes[at] == RUN_TOO_LONG) == (atoms == 8), "a long run", name,
+			round);
+		if (atoms == 8)
+			continue;
+		require(plan.atom_packets[at] == atoms, "a step's atoms", name, round);
+		require(size ? plan.sizes[at] == atoms + size : plan.sizes[at] > MAX_STEP_SIZE,
+			"a step's size", name, round);
+		require(!size || plan.forms[at + atoms] ==
+					 packet[0] % 16 + (size == 3 ? FORM_LONGER : 0),
+			"an address's form", name, round);
+	}
+}
+
+int main(void)
+{
+	const struct vector_ops *best = vector_best();
+
+	for (unsigned round = 0; round < ROUNDS; round++) {
+		check_unpacking(&vector_portable, round);
+		check_unpacking(best, round);
+		check_search(&vector_portable, round);
+		check_search(best, round);
+	}
+	for (unsigned round = 0; round < ROUNDS / 10; round++) {
+		check_plan(plan_portable, "portable", round);
+#ifdef __x86_64__
+		if (best != &vector_portable)
+			check_plan(plan_avx2, best->name, round);
+#endif
+	}
+	puts(best->name);
+	return 0;
+}
