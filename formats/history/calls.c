@@ -2,7 +2,7 @@
 #include "decoder/history/history.h"
 #include "formats/history/stack.h"
 
-/* How the last code was left. */
+/* How the last code was left. Jumps come before calls, and calls before returns. */
 enum departure {
 	BY_FALLING_THROUGH,
 	BY_JUMP,
@@ -196,12 +196,14 @@ static enum tw_status arrive_by_exception(struct walker *walker, const struct ar
 /* Does the arrival follow from the last branch, although the trace paused? */
 static bool fits_departure(const struct walker *walker, const struct arrival *arrival)
 {
-	if (walker->departure == BY_CALL)
-		return arrival->address != walker->next_address &&
-		       (arrival->at_entry || arrival->function->kind != FUNCTION_NAMED);
-	if (walker->departure == BY_JUMP || walker->departure == BY_INDIRECT_JUMP)
-		return arrival->at_entry;
-	return walker->departure == BY_RETURN && walker->stack.frames.count == 1;
+	if (walker->departure == BY_FALLING_THROUGH)
+		return arrival->address == walker->next_address;
+	if (walker->departure > BY_CALL)
+		return walker->stack.frames.count == 1;
+	if (walker->departure == BY_CALL && arrival->address == walker->next_address)
+		return false;
+	return arrival->at_entry || (arrival->function->kind != FUNCTION_NAMED &&
+				     !stack_find_return(&walker->stack, arrival->address));
 }
 
 static enum tw_status arrive(struct walker *walker, struct function *function, uint64_t address,

@@ -36,7 +36,8 @@ static struct code_address address_in(char function, unsigned offset)
 
 static void jump(struct path_encoder *path, struct code_address target)
 {
-	path_branch(path, &(struct path_branch){ .target = target, .taken = true, .indirect = true });
+	path_branch(path,
+		    &(struct path_branch){ .target = target, .taken = true, .indirect = true });
 }
 
 static void leave_by(struct path_encoder *path, char here, unsigned way, struct code_address target)
@@ -69,7 +70,8 @@ static void move(struct path_encoder *path, char here, char sign, char there)
 		if (sign == '!')
 			path_enter_handler(path, address_in(there, ENTRY), NULL);
 		else
-			path_trace_on(path, address_in(there, sign == '*' ? ENTRY : MIDDLE), &context);
+			path_trace_on(path, address_in(there, sign == '*' ? ENTRY : MIDDLE),
+				      &context);
 	}
 }
 
@@ -145,7 +147,8 @@ TEST(builds_the_tree)
 		{ "missing code", "a>x<a>b", "a([unmapped]b" },
 		{ "a callback from it", "a>x>b<x>b<x<a>c", "a([unmapped](bb)c" },
 	};
-	const char *program = build_elf("letters", "aarch64-linux-gnu", "-e 0 -Ttext=0x10000", source);
+	const char *program =
+		build_elf("letters", "aarch64-linux-gnu", "-e 0 -Ttext=0x10000", source);
 
 	FOR_ROWS(row, rows) {
 		struct tw_capture *capture = capture_of(program, row->moves);
@@ -154,10 +157,9 @@ TEST(builds_the_tree)
 		struct bytes text = { 0 };
 
 		REQUIRE_OK(tw_history_new(capture, NULL, &history));
-		REQUIRE_OK(walk_calls(history,
-				      &(struct passage){ 0, tw_history_stats(history)->items, 99 },
-				      &functions, &(struct call_visitor){ NULL, enter, leave },
-				      &text));
+		REQUIRE_OK(walk_calls(
+			history, &(struct passage){ 0, tw_history_stats(history)->items, 99 },
+			&functions, &(struct call_visitor){ NULL, enter, leave }, &text));
 		bytes_put_zeros(&text, 1);
 		REQUIRE(!strcmp((char *)text.items, row->tree), "%s: %s", row->name, text.items);
 		ARRAY_FREE(&text);

@@ -68,7 +68,8 @@ static const struct tw_item *match_range(const struct tw_item *item, const struc
 		REQUIRE(item < end && is_instruction_of(item, element), "not this range");
 		assert_int_equal(item->address, address);
 		assert_ptr_equal(item->binary, range->binary);
-		assert_int_equal(item->binary_address - range->binary_start, address - range->start);
+		assert_int_equal(item->binary_address - range->binary_start,
+				 address - range->start);
 		assert_memory_equal(item->instruction.bytes,
 				    code->bytes + (item->binary_address - code->address),
 				    item->instruction.size);
@@ -115,7 +116,8 @@ static void match_elements(const struct items *items, const struct element_list 
 		assert_int_equal(item->offset, element->offset);
 		assert_int_equal(item->timestamp, timestamp);
 		assert_int_equal(item->sync_offset + item->has_sync, sync);
-		item = element->kind == TW_ELEMENT_RANGE ? match_range(item, end, element) : item + 1;
+		item = element->kind == TW_ELEMENT_RANGE ? match_range(item, end, element)
+							 : item + 1;
 	}
 	while (!is_all && item < end && item->kind != TW_ITEM_INSTRUCTION)
 		item++;
@@ -155,7 +157,8 @@ static void move_at_random(struct tw_history *history, const struct items *items
 		enum tw_status status;
 
 		if (kind == 0) {
-			status = tw_history_seek(history, id == count ? TW_HISTORY_LAST : id, &item);
+			status =
+				tw_history_seek(history, id == count ? TW_HISTORY_LAST : id, &item);
 			expect_item(status, item, items, id - (id == count), &cursor);
 		} else if (kind == 1) {
 			for (id = 0; id < count && items->all.items[id].time < time;)
@@ -165,8 +168,10 @@ static void move_at_random(struct tw_history *history, const struct items *items
 		}
 		assert_in_range(tw_history_stats(history)->windows_decoded - windows, 0, 1);
 		for (unsigned steps = kind > 1 ? random_below(random, 40) : 0; steps; steps--) {
-			status = (kind == 2 ? tw_history_next : tw_history_previous)(history, &item);
-			expect_item(status, item, items, kind == 2 ? cursor + 1 : cursor - 1, &cursor);
+			status =
+				(kind == 2 ? tw_history_next : tw_history_previous)(history, &item);
+			expect_item(status, item, items, kind == 2 ? cursor + 1 : cursor - 1,
+				    &cursor);
 		}
 	}
 }

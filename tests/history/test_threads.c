@@ -118,7 +118,8 @@ static unsigned migrate(struct machine *machine, enum order order, int32_t cpus[
 		cpu->time = 1000 * (loop + 1);
 		if (order == BY_RUNS && cpu->started)
 			path_sync(cpu);
-		for (int32_t tid = THREAD; tid <= THREAD + (int32_t)random_below(random, 2); tid++) {
+		for (int32_t tid = THREAD; tid <= THREAD + (int32_t)random_below(random, 2);
+		     tid++) {
 			resume(cpu, tid, loop);
 			spin(cpu, loop, 1, 100);
 			path_exception(cpu, SYSTEM_CALL, loop_address(loop));
@@ -201,11 +202,11 @@ TEST(interpolates_times_and_leaves_idle_time_out)
 		uint64_t instruction;
 		uint64_t time;
 	} rows[] = {
-		{ 0, 1000 },	    { 500, 6000 },	{ 999, 11000 },
-		{ 1500, 16000 },    /* before the pause, at the pace so far */
-		{ 1999, 21000 },    { 2000, 990000 }, /* after it, back from the next timestamp */
-		{ 2999, 1000000 },  { 3500, 1000000 }, /* the counter goes back, and time does not */
-		{ 4500, 1002500 },  /* past the last timestamp, at the mean pace */
+		{ 0, 1000 },	   { 500, 6000 },
+		{ 999, 11000 },	   { 1500, 16000 },   /* before the pause, at the pace so far */
+		{ 1999, 21000 },   { 2000, 990000 },  /* after it, back from the next timestamp */
+		{ 2999, 1000000 }, { 3500, 1000000 }, /* the counter goes back, and time does not */
+		{ 4500, 1002500 }, /* past the last timestamp, at the mean pace */
 	};
 
 	for (uint64_t scale = 1; scale <= 2; scale++) {
@@ -310,7 +311,8 @@ TEST(handles_no_thread_and_wrong_calls)
 	spin(machine.cpus, 0, 1, 0);
 	end_run(&machine, 0);
 	assert_int_equal(tw_history_new(machine.capture,
-					TW_OPTS(tw_decode_opts, .filters = TW_FILTER_TIME), &history),
+					TW_OPTS(tw_decode_opts, .filters = TW_FILTER_TIME),
+					&history),
 			 TW_EINVAL);
 	assert_int_equal(tw_history_new(machine.capture,
 					TW_OPTS(tw_decode_opts, .progress = cancel), &history),
