@@ -42,18 +42,21 @@ static void json_thread(struct out *out, const struct tw_thread *thread)
 	json_number(out, "instructions", thread->instructions);
 }
 
-static void add_choice(struct columns *columns, const struct tw_thread *thread, bool among_threads)
+/* A snapshot can hold one CPU's trace in several buffers, with a unit for each. */
+static void add_choice(struct columns *columns, const struct tw_thread *thread, bool among_threads,
+		       bool among_buffers)
 {
 	const struct tw_unit *unit = thread->unit;
 	const char *tid = !thread->tid ? "--tid 0 " : among_threads ? "--no-tid " : "";
+	const char *buffer = among_buffers && unit && unit->name ? thread->first_run->buffer : "";
+	const char *option = *buffer ? " --buffer " : "";
 
 	if (!unit)
 		columns_add(columns, "--tid %d", thread->tid);
 	else if (unit->cpu >= 0)
-		columns_add(columns, "%s--cpu %d", tid, unit->cpu);
+		columns_add(columns, "%s--cpu %d%s%s", tid, unit->cpu, option, buffer);
 	else
-		columns_add(columns, "%s--trace-id 0x%x --buffer %s", tid, unit->trace_id,
-			    thread->first_run->buffer);
+		columns_add(columns, "%s--trace-id 0x%x%s%s", tid, unit->trace_id, option, buffer);
 }
 
 void print_threads(const struct history_printer *printer, const struct tw_decode_opts *opts)
@@ -61,9 +64,13 @@ void print_threads(const struct history_printer *printer, const struct tw_decode
 	struct columns columns = { .layout = "lrrl" };
 	const struct tw_thread *thread;
 	bool has_tids = false;
+	bool has_buffers = false;
 
-	for (size_t i = 0; (thread = tw_history_thread(printer->history, i)); i++)
+	for (size_t i = 0; (thread = tw_history_thread(printer->history, i)); i++) {
 		has_tids |= thread->tid >= 0;
+		has_buffers |= thread->first_run->buffer !=
+			       tw_history_thread(printer->history, 0)->first_run->buffer;
+	}
 	if (printer->format == HISTORY_TEXT) {
 		columns_add(&columns, "choose with");
 		columns_add(&columns, "instructions");
@@ -79,7 +86,7 @@ void print_threads(const struct history_printer *printer, const struct tw_decode
 			json_end(printer->out);
 			continue;
 		}
-		add_choice(&columns, thread, has_tids);
+		add_choice(&columns, thread, has_tids, has_buffers);
 		columns_add(&columns, "%" PRIu64, thread->instructions);
 		if (thread->pid >= 0)
 			columns_add(&columns, "%d", thread->pid);

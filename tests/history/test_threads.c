@@ -1,5 +1,6 @@
 /* Threads that move between CPUs, times, and the cost of the index, on trace with known answers. */
 #include "decoder/history/history.h"
+#include "formats/history/print.h"
 #include "record/encoder/frames.h"
 #include "record/encoder/path.h"
 #include "tests/support/feeding.h"
@@ -295,6 +296,36 @@ TEST(keeps_the_index_small_and_windows_short)
 	}
 }
 
+TEST(lists_options_that_tell_histories_apart)
+{
+	struct machine machine;
+	struct bytes text = { 0 };
+	struct out out;
+
+	start(&machine, (struct path_opts){ 0 });
+	for (int32_t cpu = 0; cpu < CPUS; cpu++) {
+		resume(&machine.cpus[cpu], cpu < 2 ? 0 : THREAD, 0);
+		spin(&machine.cpus[cpu], 0, 1, 0);
+		end_run(&machine, cpu);
+		/* As in a snapshot that has one CPU's trace in several buffers. */
+		machine.capture->units.items[cpu].info.cpu = 0;
+		machine.capture->units.items[cpu].info.name = "etm";
+		machine.capture->runs.items[cpu].info.buffer = cpu ? "second" : "first";
+	}
+
+	struct tw_history *history = open_thread(&machine, THREAD);
+
+	out_to_memory(&out, &text);
+	print_threads(&(struct history_printer){ &out, history }, TW_OPTS(tw_decode_opts, 0));
+	out_char(&out, '\0');
+	assert_true(out_flush(&out));
+	assert_non_null(strstr((char *)text.items, "--tid 0 --cpu 0 --buffer first "));
+	assert_non_null(strstr((char *)text.items, "--tid 0 --cpu 0 --buffer second "));
+	assert_non_null(strstr((char *)text.items, "--tid 7  "));
+	ARRAY_FREE(&text);
+	stop(&machine, history);
+}
+
 static bool cancel(void *context, uint64_t done, uint64_t total)
 {
 	return !context && done > total;
@@ -330,4 +361,5 @@ TEST(handles_no_thread_and_wrong_calls)
 RUN_TESTS(cmocka_unit_test(follows_a_thread_across_cpus),
 	  cmocka_unit_test(interpolates_times_and_leaves_idle_time_out),
 	  cmocka_unit_test(keeps_the_index_small_and_windows_short),
+	  cmocka_unit_test(lists_options_that_tell_histories_apart),
 	  cmocka_unit_test(handles_no_thread_and_wrong_calls))
