@@ -149,6 +149,7 @@ static void move_at_random(struct tw_history *history, const struct items *items
 	uint64_t cursor = UINT64_MAX;
 	const struct tw_item *item = NULL;
 
+	REQUIRE(items->all.items, "no items");
 	for (unsigned move = 0; move < MOVES; move++) {
 		uint64_t id = random_below(random, count + 2);
 		uint64_t time = items->all.items[MIN(id, count - 1)].time + random_below(random, 2);
