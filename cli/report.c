@@ -101,12 +101,16 @@ static bool report_on_trace(struct job *job, const struct report_values *values,
 {
 	struct report report = report_of(job, values, DEFAULT_LIMIT);
 	struct counting counting = { .first = first, .wants_code = true };
-	bool done = (values->section == SPE_SECTION_ALL ||
-		     REFUSE("--section is for SPE, which the input does not hold; use --by")) &&
-		    count_inputs(job, &counting) &&
-		    (!counting.has_spe ||
-		     REFUSE("only some of the inputs hold SPE; report on those by themselves")) &&
-		    (values->by != REPORT_BY_LINE || check_source_lines(job, &counting, false));
+	bool done =
+		(values->section == SPE_SECTION_ALL ||
+		 REFUSE("--section is for SPE, which the input does not hold; use --by")) &&
+		count_inputs(job, &counting) &&
+		(!counting.has_spe ||
+		 REFUSE("only some of the inputs hold SPE; report on those by themselves")) &&
+		(!tw_counts_sampled(counting.counts) ||
+		 REFUSE("a profile is made of SPE samples, which are not counts of instructions; "
+			"report on its captures")) &&
+		(values->by != REPORT_BY_LINE || check_source_lines(job, &counting, false));
 
 	report.binaries = counting.selected.items;
 	report.binary_count = counting.selected.count;

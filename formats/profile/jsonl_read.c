@@ -56,9 +56,10 @@ static enum tw_status refuse_member(const struct reading *reading, const char *k
 static enum tw_status get_text(const struct reading *reading, const char *key, const char **text)
 {
 	json_object *value = member(reading, key);
+	bool is_text = json_object_is_type(value, json_type_string);
 
-	*text = json_object_is_type(value, json_type_string) ? json_object_get_string(value) : NULL;
-	if (!*text || strlen(*text) != (size_t)json_object_get_string_len(value))
+	*text = is_text ? json_object_get_string(value) : "";
+	if (!is_text || strlen(*text) != (size_t)json_object_get_string_len(value))
 		return refuse_member(reading, key, "text");
 	return TW_OK;
 }

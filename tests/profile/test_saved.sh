@@ -38,7 +38,7 @@ binary() {
 	bytes 1a 0c 08 80 20 12 07 0a 01 "${1:-1b}" 10 "${2:-05}" 18 01
 	bytes 1a 0c 08 8c 20 12 07 0a 01 03 10 02 18 01
 }
-plain() {
+plain_form() {
 	printf '\n\030%s' $magic
 	binary "$@"
 }
@@ -54,7 +54,7 @@ chunked() {
 	for file in "${@:3}"; do chunk "$file"; done
 }
 
-plain >plain
+plain_form >plain
 binary >message
 zstd -q plain message
 gzip -k plain
@@ -65,7 +65,7 @@ expect_runs 1 0 plain.zst
 expect_runs 1 0 - <plain.gz
 expect_runs 2 0 chunks
 expect_runs 2 0 - < <(cat packed)
-plain fb >spare_bits
+plain_form fb >spare_bits
 tracewalk profile spare_bits --format branch-list | cmp - plain
 
 # Lists merge without the binary, in any order, and with trace.
@@ -83,7 +83,7 @@ expect_error 1 'bad: the branch list at offset 0x0 is cut or damaged' profile ba
 head -c -3 plain.zst >bad
 expect_status 1 tracewalk profile bad
 expect_match err zstd
-plain 1b 09 >bad
+plain_form 1b 09 >bad
 expect_error 1 'counts more atoms than it holds' profile bad
 chunked 02 00 message >bad
 expect_error 1 'version 2, .*use a newer tracewalk' profile bad
@@ -95,10 +95,10 @@ expect_error 1 'cannot apply' profile plain --elf app --tid 7
 expect_error 1 'there are lists for: app' profile plain --format branch-list --binary lib
 expect_error 1 'this is a profile' profile "$frozen/version-1.jsonl" --format branch-list
 # Lists that the code cannot give: N on a call, and an atom after a return.
-plain 13 >bad
+plain_form 13 >bad
 expect_status 1 tracewalk profile bad --elf app --strict
 expect_match err 'impossible trace for app'
-plain 3b 06 >bad
+plain_form 3b 06 >bad
 expect_status 1 tracewalk profile bad --elf app --strict
 expect_match err 'goes on past an indirect branch'
 # Twenty million empty binaries, each the bytes 12 00, in a few KiB.
@@ -150,6 +150,8 @@ expect_status 0 tracewalk report clean --elf app
 expect_match out ' main'
 expect_status 0 tracewalk report clean
 expect_match err 'not found, and so without symbols.*: app'
+sed '1s/}/,"sampled":true}/' clean >sampled
+expect_error 1 'made of SPE samples' report sampled --elf app
 
 while IFS='|' read -r edit message; do
 	sed "$edit" clean >bad
@@ -202,7 +204,7 @@ tracewalk profile sums/*.jsonl --format jsonl |
 expect_runs 14 100c sums/*.jsonl trace.bin clean
 
 # A thousand inputs, with few descriptors to hold them open.
-mapfile -t thousand < <(yes clean | head -n 1000)
+mapfile -t thousand < <(seq 1000 | sed 's/.*/clean/')
 (
 	ulimit -n 32
 	expect_runs 1000 100c "${thousand[@]}"
