@@ -4,7 +4,7 @@
  */
 #include "disasm/isa/isa.h"
 
-#include <capstone/capstone.h>
+#include <capstone.h>
 
 #define A32_SETS_FLAGS BIT(20)
 

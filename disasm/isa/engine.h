@@ -4,7 +4,7 @@
 
 #include "base/status.h"
 
-#include <capstone/capstone.h>
+#include <capstone.h>
 #include <tracewalk/code.h>
 
 /* Capstone has no one mode that takes all of A32 or of T32. The first three are enum tw_isa's. */
