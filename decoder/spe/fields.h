@@ -5,7 +5,7 @@
 #include "base/bits.h"
 
 /* Headers, with their variable fields zero. */
-enum spe_header {
+enum {
 	SPE_PADDING = 0x00,
 	SPE_END = 0x01,
 	SPE_EXTENDED = 0x20,  /* SPE_HEADER_LOW_INDEX; the real header follows */

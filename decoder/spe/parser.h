@@ -13,7 +13,7 @@ struct spe_packet {
 	uint8_t index;
 };
 
-static ALWAYS_INLINE bool spe_header_is(uint8_t header, enum spe_header base, uint64_t variable)
+static ALWAYS_INLINE bool spe_header_is(uint8_t header, uint8_t base, uint64_t variable)
 {
 	return (header & ~variable) == base;
 }

@@ -7,7 +7,7 @@ void spe_encode_packet(struct bytes *out, unsigned header, uint64_t payload)
 		bytes_put_le(out, payload, BIT(FIELD_GET(SPE_HEADER_SIZE, header)));
 }
 
-void spe_encode_indexed(struct bytes *out, enum spe_header header, unsigned index, uint64_t payload)
+void spe_encode_indexed(struct bytes *out, uint8_t header, unsigned index, uint64_t payload)
 {
 	if (index & SPE_INDEX_EXTENSION)
 		bytes_put_le(out, SPE_EXTENDED | FIELD_GET(SPE_INDEX_EXTENSION, index), 1);

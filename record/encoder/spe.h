@@ -11,8 +11,7 @@
 void spe_encode_packet(struct bytes *out, unsigned header, uint64_t payload);
 
 /* SPE_ADDRESS or SPE_COUNTER. The header is extended if the index, under 32, needs that. */
-void spe_encode_indexed(struct bytes *out, enum spe_header header, unsigned index,
-			uint64_t payload);
+void spe_encode_indexed(struct bytes *out, uint8_t header, unsigned index, uint64_t payload);
 
 /*
  * The packets that record->fields names, in the order of Arm's cores, and an End unless there is a
