@@ -27,7 +27,7 @@ enum tw_framing {
 	TW_FRAMING_DSTREAM, /* port data in 512-byte blocks */
 };
 
-/* The registers of an ETMv4 or ETE trace unit that decoding depends on. */
+/* The registers of an ETMv4 or ETE trace unit that decoding depends on. Its size is fixed. */
 struct tw_registers {
 	uint32_t trcconfigr;
 	uint32_t trctraceidr;
@@ -62,7 +62,7 @@ struct tw_run {
 	int32_t tid; /* as the recorder saw it; -1: unknown */
 };
 
-/* A file of code that the user supplies. */
+/* A file of code that the user supplies. Its size is fixed. */
 struct tw_code_file {
 	const char *path;
 	uint64_t address; /* where it was loaded, if has_address */
@@ -115,8 +115,8 @@ TW_API enum tw_status tw_capture_read(const struct tw_capture *capture, const st
 				      uint64_t offset, uint8_t *bytes, size_t size);
 
 /*
- * A capture from memory. Add CPUs, mappings and trace in any order, then decode it. No iterator
- * may be open while it changes. Each function returns TW_OK, TW_EINVAL or TW_ENOMEM.
+ * An empty capture, to be filled from memory. Add CPUs, mappings and trace, then decode. No
+ * iterator may be open while it changes. Each function returns TW_OK, TW_EINVAL or TW_ENOMEM.
  */
 TW_API enum tw_status tw_capture_new(struct tw_capture **capture);
 
@@ -130,6 +130,7 @@ struct tw_cpu_opts {
 	int32_t tid;	    /* the thread that ran, if the trace does not say; 0: unknown */
 };
 
+/* Adds a trace unit, once for each cpu and before that is fed. cpu may be -1, for unknown. */
 TW_API enum tw_status tw_capture_add_cpu(struct tw_capture *capture,
 					 const struct tw_cpu_opts *opts);
 
@@ -147,6 +148,7 @@ struct tw_mapping_opts {
 /*
  * Maps code. Where it overlaps an earlier mapping of the same pid, it replaces that for runs that
  * begin later; elsewhere it holds for every run. A process's own mappings hide those of pid 0.
+ * An ELF file that cannot be read is no error here, but a loss when its code is needed.
  */
 TW_API enum tw_status tw_capture_add_mapping(struct tw_capture *capture,
 					     const struct tw_mapping_opts *opts);
@@ -189,7 +191,7 @@ struct tw_decode_opts {
 	uint64_t time_to;
 	enum tw_walker walker;
 	uint32_t threads; /* for counts; default every core. The result never depends on it */
-	/* For counts: called now and then, by one thread at a time. Returning false cancels. */
+	/* For counts and history: called now and then, by one thread at a time. False cancels. */
 	bool (*progress)(void *context, uint64_t bytes_done, uint64_t bytes_total);
 	void *progress_context;
 };

@@ -39,6 +39,7 @@ struct tw_range {
 	bool taken;	      /* false unless it is a branch */
 };
 
+/* Where an indirect branch or an exception went. */
 struct tw_target {
 	uint64_t address;
 	const struct tw_binary *binary; /* NULL if there is no code for it */
@@ -57,7 +58,7 @@ struct tw_unknown_path {
 
 struct tw_exception {
 	uint64_t return_address; /* the first instruction that did not run */
-	uint16_t type;
+	uint16_t type;		 /* the packet's TYPE, whose meaning depends on m_profile */
 	bool has_return_address;
 };
 
@@ -67,6 +68,7 @@ struct tw_timestamp {
 	bool has_cycles;
 };
 
+/* A trace unit's events, or what a TRCIT instruction wrote and at which level. */
 struct tw_event {
 	uint64_t value;
 	uint8_t exception_level;

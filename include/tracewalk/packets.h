@@ -11,6 +11,7 @@ enum tw_security {
 	TW_REALM,
 };
 
+/* The state that a core runs in. Its size is fixed. */
 struct tw_context {
 	uint32_t context_id;
 	uint32_t vmid;

@@ -190,10 +190,10 @@ TW_API enum tw_status tw_spe_records_new(const struct tw_capture *capture,
 TW_API enum tw_status tw_spe_records_next(struct tw_spe_records *records,
 					  const struct tw_spe_record **record);
 
-/* A place in the code. */
+/* A place in the code. Its size is fixed. */
 struct tw_spe_place {
-	const struct tw_binary
-		*binary;  /* NULL: nothing is mapped, and address is as it was given */
+	/* NULL: nothing is mapped, and address is as it was given. */
+	const struct tw_binary *binary;
 	uint64_t address; /* an ELF virtual address or, without code, a file offset */
 	bool has_code;	  /* the binary was found, and holds the address */
 };

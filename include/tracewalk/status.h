@@ -4,8 +4,8 @@
  * Conventions of the whole API:
  * - Results come last, and are written only on TW_OK.
  * - Every tw_*_free() accepts NULL.
- * - A struct that the library hands out is the library's, and may gain fields at its end. Enums
- *   may gain values. Skip what you do not know.
+ * - A struct that the library hands out is the library's, and may gain fields at its end, unless
+ *   its size is said to be fixed. Enums may gain values. Skip what you do not know.
  * - An option struct begins with its own size, which TW_OPTS() fills in. Zero is each field's
  *   default, and a NULL pointer stands for all defaults. A struct from a newer release is refused
  *   with TW_EINVAL only if it sets a field that this release lacks.
@@ -24,7 +24,10 @@
 #define TW_API __attribute__((visibility("default")))
 #endif
 
-/* A pointer to an option struct, in C: TW_OPTS(tw_open_opts, .sysroot = "/srv/target") */
+/*
+ * A pointer to an option struct: TW_OPTS(tw_open_opts, .sysroot = "/srv/target"). It is for C only;
+ * in C++, zero the struct and set its size.
+ */
 #define TW_OPTS(type, ...) (&(struct type){ .size = sizeof(struct type), __VA_ARGS__ })
 
 enum tw_status {
@@ -42,7 +45,7 @@ enum tw_status {
 /*
  * Why a call failed: one line that names the file, the place, the cause and the cure. It can quote
  * text from the input, so escape it before it reaches a terminal. Wherever a function takes one,
- * the pointer may be NULL.
+ * the pointer may be NULL. Its size is fixed.
  */
 struct tw_error {
 	char message[1024];
