@@ -34,7 +34,8 @@ set_target_properties(tracewalk_shared PROPERTIES EXPORT_NAME tracewalk
 	VERSION ${PROJECT_VERSION} SOVERSION ${abi_version} LINK_DEPENDS ${version_script})
 
 # An archive ignores visibility. Linked into one object, the inner symbols can be made local, so
-# that they never clash with a program's own.
+# that they never clash with a program's own. That takes machine code, so there is no LTO.
+target_compile_options(tracewalk_objects PRIVATE -fno-lto)
 set(whole ${PROJECT_BINARY_DIR}/tracewalk.o)
 add_custom_command(OUTPUT ${whole}
 	COMMAND ${CMAKE_LINKER} -r -o ${whole} $<TARGET_OBJECTS:tracewalk_objects>

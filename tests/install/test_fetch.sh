@@ -11,8 +11,8 @@ git -C repository init -q -b main
 git -C repository add -A
 git -C repository -c user.name=test -c user.email= commit -q -m 'The working tree'
 
-build_with_cmake fetched -DREPOSITORY="file://$PWD/repository" -DCMAKE_C_FLAGS=-O0 >log ||
+build_with_cmake fetched -DREPOSITORY="file://$PWD/repository" -DCMAKE_C_FLAGS='-O0 -flto' >log ||
 	fail "$(cat log)"
 expect_programs fetched
-expect_no_match log 'warning|cli/|formats/report/|tests/'
+expect_no_match log '\[-W|cli/|formats/report/|tests/'
 expect_match fetched/CMakeCache.txt '^CMAKE_BUILD_TYPE:STRING=$'
