@@ -1,0 +1,21 @@
+# The programs that bench/run.sh drives.
+add_library(bench_support STATIC sample.c images.c)
+target_link_libraries(bench_support PUBLIC tracewalk_inner)
+
+add_executable(bench-stage stage.c stages.c)
+add_executable(bench-snapshot snapshot.c)
+add_executable(bench-process process.c)
+target_link_libraries(bench-stage PRIVATE bench_support)
+target_link_libraries(bench-snapshot PRIVATE bench_support)
+target_include_directories(bench-process PRIVATE ${PROJECT_SOURCE_DIR})
+
+# Looked for at every configuration, so that installing or removing OpenCSD is noticed.
+unset(BENCH_OPENCSD CACHE)
+find_library(BENCH_OPENCSD opencsd_c_api)
+if(BENCH_OPENCSD)
+	add_executable(bench-opencsd opencsd.c)
+	target_link_libraries(bench-opencsd PRIVATE bench_support ${BENCH_OPENCSD})
+endif()
+
+add_custom_target(bench DEPENDS tracewalk bench-stage bench-snapshot bench-process
+	$<$<BOOL:${BENCH_OPENCSD}>:bench-opencsd>)
