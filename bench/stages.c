@@ -174,8 +174,8 @@ static void seek_at_random(struct tw_history *history, struct sample *sample)
 		 ",\"history\":{\"index_bytes\":%" PRIu64 ",\"seek_seconds\":%.7f"
 		 ",\"seek_items\":%" PRIu64 ",\"seek_bytes\":%" PRIu64 ",\"window_bytes\":%" PRIu32
 		 "}",
-		 stats->index_bytes, (usage_now(RUSAGE_SELF).wall - from.wall) / SEEKS, most_items,
-		 most_bytes, DEFAULT_GRAIN.window_bytes + DEFAULT_GRAIN.step_size);
+		 stats->index_bytes, (usage_now(RUSAGE_SELF).wall - from.wall) / (double)SEEKS,
+		 most_items, most_bytes, DEFAULT_GRAIN.window_bytes + DEFAULT_GRAIN.step_size);
 }
 
 void pass_history(struct tw_capture *capture, struct sample *sample)

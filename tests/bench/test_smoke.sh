@@ -8,6 +8,10 @@ cp "$source_dir"/examples/capture/{perf.data,primes} .
 mkdir docs
 cp "$source_dir/docs/performance.md" docs/
 
+# OpenCSD's C API never frees the object that holds a callback.
+echo leak:libopencsd_c_api >suppressions
+export LSAN_OPTIONS=suppressions=$PWD/suppressions
+
 bench() {
 	"$source_dir/bench/run.sh" --runs 1 --out results --elf primes "$@"
 }
