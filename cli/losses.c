@@ -20,6 +20,8 @@ struct wording {
 static const struct wording wordings[] = {
 	[TW_LOSS_TRUNCATED_FILE] = { "the file is cut short", "it ends before its data does",
 				     "copy it again, or let the recorder finish" },
+	[TW_LOSS_MALFORMED_FILE] = { "part of the snapshot was skipped", "a file is malformed",
+				     "correct it, or take the snapshot again" },
 	[TW_LOSS_RECORDS] = { "side-band records were lost", "mappings and threads may be missing",
 			      "record with a larger data buffer (perf record -m)" },
 	[TW_LOSS_BUFFER_FULL] = { "the recorder dropped trace", "its buffer was full",

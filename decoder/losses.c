@@ -4,6 +4,7 @@
 
 static const char *const names[] = {
 	[TW_LOSS_TRUNCATED_FILE] = "truncated_file",
+	[TW_LOSS_MALFORMED_FILE] = "malformed_file",
 	[TW_LOSS_RECORDS] = "lost_records",
 	[TW_LOSS_BUFFER_FULL] = "buffer_full",
 	[TW_LOSS_MISSING_TRACE] = "missing_trace",

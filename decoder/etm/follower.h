@@ -135,9 +135,8 @@ void follower_move_to(struct follower *follower, uint64_t position);
 /* The block at the position has run, and its indirect branch was taken. */
 void follower_await_target(struct follower *follower, uint32_t block);
 
-/* For that and the follower's own files. */
+/* Each works out the thread, the scope and the filters' verdict again, and makes no element. */
 void follower_set_context(struct follower *follower, const struct context *context);
 void follower_set_timestamp(struct follower *follower, uint64_t timestamp);
-void follower_refresh(struct follower *follower);
 
 #endif

@@ -1,5 +1,5 @@
 /* Whose code runs: the thread, its view of memory, and whether the filters keep it. */
-#include "decoder/etm/follower.h"
+#include "decoder/etm/follower_parts.h"
 
 static uint8_t memory_space_of(const struct context *context)
 {

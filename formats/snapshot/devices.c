@@ -132,7 +132,7 @@ static enum tw_status read_registers(struct snapshot *snapshot, const struct ini
 		memcpy((char *)&unit->registers + registers[i].offset,
 		       &(uint32_t){ (uint32_t)value }, sizeof(uint32_t));
 		if (!entry && registers[i].needed)
-			TRY(SNAPSHOT_LOSE(snapshot, TW_LOSS_TRUNCATED_FILE,
+			TRY(SNAPSHOT_LOSE(snapshot, TW_LOSS_MALFORMED_FILE,
 					  "%s:%u: [regs] has no %s, and packets may be misread "
 					  "with 0 in its place; add it",
 					  ini->path, section->line, registers[i].name));
@@ -214,7 +214,7 @@ static enum tw_status read_device(struct snapshot *snapshot, const char *file)
 		status = add_device(snapshot, &ini);
 	ini_free(&ini);
 	snapshot->lacks_devices |= status != TW_OK;
-	return snapshot_survive(snapshot, TW_LOSS_TRUNCATED_FILE, status);
+	return snapshot_survive(snapshot, TW_LOSS_MALFORMED_FILE, status);
 }
 
 static enum tw_status index_devices(struct snapshot *snapshot)
@@ -244,7 +244,7 @@ static enum tw_status settle_devices(struct snapshot *snapshot)
 		if (first != device)
 			device->class = DEVICE_OTHER;
 		if (first->ini_path != device->ini_path)
-			TRY(SNAPSHOT_LOSE(snapshot, TW_LOSS_TRUNCATED_FILE,
+			TRY(SNAPSHOT_LOSE(snapshot, TW_LOSS_MALFORMED_FILE,
 					  "%s: is left out, since %s is named %s too; rename one",
 					  device->ini_path, first->ini_path, device->unit.name));
 		if (device->class == DEVICE_CORE)

@@ -118,7 +118,7 @@ static enum tw_status link_core(struct snapshot *snapshot, const struct ini_entr
 		if (source && core)
 			source->core = core;
 		else if (source && !snapshot->lacks_devices)
-			TRY(SNAPSHOT_LOSE(snapshot, TW_LOSS_TRUNCATED_FILE,
+			TRY(SNAPSHOT_LOSE(snapshot, TW_LOSS_MALFORMED_FILE,
 					  "%s:%u: no device with class=core is named %s; "
 					  "correct the name, or add its file to [device_list]",
 					  snapshot->metadata.path, entry->line, entry->key));

@@ -60,7 +60,7 @@ enum tw_status snapshot_load(struct snapshot *snapshot, const char *file, struct
 			    snapshot->input->name, MAX_TOTAL_INI_MIB);
 	if (status != TW_OK || !ini->bad_line)
 		return status;
-	return SNAPSHOT_LOSE(snapshot, TW_LOSS_TRUNCATED_FILE,
+	return SNAPSHOT_LOSE(snapshot, TW_LOSS_MALFORMED_FILE,
 			     "%s:%u: is no key=value inside a [section], and is left out; "
 			     "correct it, or begin it with ; if it is a comment",
 			     ini->path, ini->bad_line);

@@ -6,8 +6,8 @@
 
 /* Each kind names the member of struct tw_element that it sets. */
 enum tw_element_kind {
-	TW_ELEMENT_RANGE,	 /* range. One an atom, never merged */
-	TW_ELEMENT_TARGET,	 /* target: where the last indirect branch or exception went */
+	TW_ELEMENT_RANGE,  /* range. One an atom, never merged */
+	TW_ELEMENT_TARGET, /* target: where an exception, or a branch that needs an address, went */
 	TW_ELEMENT_UNKNOWN_PATH, /* unknown_path */
 	TW_ELEMENT_EXCEPTION,	 /* exception */
 	TW_ELEMENT_EXCEPTION_RETURN,
