@@ -81,6 +81,7 @@ void spe_owner_look_up(struct spe_owner *owner, const struct spe_window *window,
 	record->tid = thread_of(owner, window, record, dated ? time : 0, &until);
 	owner->view = spaces_view(spaces, record->tid, dated ? time : run->time_from,
 				  dated ? time : run->time_to, &view_until);
+	owner->latest = NULL;
 	owner->from = time;
 	if (dated)
 		owner->span = MIN(until, view_until) - time;
@@ -92,4 +93,20 @@ void spe_owner_look_up(struct spe_owner *owner, const struct spe_window *window,
 
 	record->pid = thread ? thread->pid : -1;
 	record->command = thread ? thread->name : "";
+}
+
+void spe_owner_find(struct spe_owner *owner, const struct spaces *spaces, uint64_t address)
+{
+	const unsigned granule_bits = 16; /* binaries seldom lie closer together */
+	struct view view = owner->view;
+	size_t place =
+		hash_pair(address >> granule_bits, view.key[0]) % ARRAY_SIZE(owner->stretches);
+	struct spe_stretch *stretch = &owner->stretches[place];
+
+	if (!stretch->known || !spe_stretch_holds(&stretch->code, address) ||
+	    memcmp(&stretch->view, &view, sizeof(view)) != 0)
+		*stretch =
+			(struct spe_stretch){ view, spaces_find(spaces, view, MEMORY_ANY, address),
+					      true };
+	owner->latest = &stretch->code;
 }

@@ -16,6 +16,7 @@ struct spe_owner {
 	uint64_t span;
 	int32_t last_context; /* in this run; TID_UNKNOWN if there was none */
 	struct view view;
+	const struct code *latest; /* in stretches, and of this view; or NULL */
 	struct spe_stretch {
 		struct view view;
 		struct code code;
@@ -51,23 +52,21 @@ static ALWAYS_INLINE void spe_owner_assign(struct spe_owner *owner, const struct
 	spe_owner_look_up(owner, window, record, time);
 }
 
+static ALWAYS_INLINE bool spe_stretch_holds(const struct code *code, uint64_t address)
+{
+	return address - code->start <= code->last - code->start;
+}
+
+/* For spe_owner_code(). */
+void spe_owner_find(struct spe_owner *owner, const struct spaces *spaces, uint64_t address);
+
 /* The stretch that holds an address, for the latest record. It lasts until the next call. */
 static ALWAYS_INLINE const struct code *
 spe_owner_code(struct spe_owner *owner, const struct spaces *spaces, uint64_t address)
 {
-	const unsigned granule_bits = 16; /* binaries seldom lie closer together */
-	struct view view = owner->view;
-	struct spe_stretch *stretch =
-		&owner->stretches[hash_pair(address >> granule_bits, view.key[0]) %
-				  ARRAY_SIZE(owner->stretches)];
-
-	if (UNLIKELY(!stretch->known || address < stretch->code.start ||
-		     address > stretch->code.last || stretch->view.key[0] != view.key[0] ||
-		     stretch->view.key[1] != view.key[1]))
-		*stretch =
-			(struct spe_stretch){ view, spaces_find(spaces, view, MEMORY_ANY, address),
-					      true };
-	return &stretch->code;
+	if (UNLIKELY(!owner->latest || !spe_stretch_holds(owner->latest, address)))
+		spe_owner_find(owner, spaces, address);
+	return owner->latest;
 }
 
 #endif

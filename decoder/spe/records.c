@@ -6,6 +6,13 @@
 /* The part of a record that its packets fill in. */
 #define PACKED_SIZE offsetof(struct tw_spe_record, offset)
 
+/* In halves, which compilers do with a few stores and not with a slow string instruction. */
+static ALWAYS_INLINE void empty(struct tw_spe_record *record)
+{
+	memset(record, 0, PACKED_SIZE / 2);
+	memset((uint8_t *)record + PACKED_SIZE / 2, 0, PACKED_SIZE / 2);
+}
+
 enum tw_status tw_spe_records_new(const struct tw_capture *capture,
 				  const struct tw_decode_opts *opts,
 				  struct tw_spe_records **records)
@@ -111,8 +118,16 @@ static NEVER_INLINE enum tw_status take_any_packet(struct tw_spe_records *record
 		}
 	}
 	TRY(drop_record(records, problem));
-	memset(record, 0, PACKED_SIZE);
+	empty(record);
 	return TW_OK;
+}
+
+/* at is before safe. It can pass that, but not the end. */
+static ALWAYS_INLINE const uint8_t *skip_padding(const uint8_t *at, const uint8_t *safe)
+{
+	while (!load_le64(at) && at < safe)
+		at += sizeof(uint64_t);
+	return at + spe_leading_zeros(at);
 }
 
 /* A case for each header makes its size a constant, so no packet waits for the one before. */
@@ -152,7 +167,7 @@ static ALWAYS_INLINE bool take_usual_packets(struct spe_window *window,
 			TAKE(SPE_SOURCE + SPE_PAYLOAD_1);
 			TAKE(SPE_SOURCE + SPE_PAYLOAD_2);
 		case SPE_PADDING:
-			at += spe_leading_zeros(at);
+			at = skip_padding(at, safe);
 			continue;
 		case SPE_TIMESTAMP:
 			fields |= spe_take(record, spe_parse_short(SPE_TIMESTAMP, at));
@@ -180,8 +195,8 @@ static ALWAYS_INLINE void take_usual_start(struct tw_spe_records *records)
 	struct spe_window *window = &records->window;
 	const uint8_t *at = window->at;
 
-	while (at < window->safe && *at == SPE_PADDING)
-		at += spe_leading_zeros(at);
+	if (at < window->safe && *at == SPE_PADDING)
+		at = skip_padding(at, window->safe);
 	if (LIKELY(at < window->safe && *at == header)) {
 		struct spe_packet packet = spe_parse_short(header, at);
 
@@ -197,7 +212,7 @@ static ALWAYS_INLINE enum tw_status read_record(struct tw_spe_records *records)
 {
 	struct tw_spe_record *record = &records->record;
 
-	memset(record, 0, PACKED_SIZE);
+	empty(record);
 	for (;;) {
 		bool closed = false;
 

@@ -38,6 +38,8 @@ struct summing {
 	/* Of the latest record: */
 	const struct tw_unit *unit;
 	const struct spe_source *sources;
+	struct spe_user user; /* the capture's own pointers */
+	uint32_t user_index;
 	struct spe_thread thread;
 	uint32_t thread_number; /* 1 + an index into threads; 0: there has been none */
 	size_t hit_count;
@@ -91,6 +93,18 @@ static NEVER_INLINE enum tw_status add_user(struct summing *summing, const struc
 		binary ? selects_binary(summing->selection, binary) : !summing->selection->binaries;
 
 	*slot = *index = selected ? (uint32_t)number - 1 : NO_USER;
+	return TW_OK;
+}
+
+static enum tw_status switch_user(struct summing *summing, const struct tw_binary *binary,
+				  const char *command)
+{
+	const uint64_t *index = table_find(&summing->users, (uintptr_t)binary, (uintptr_t)command);
+
+	summing->user = (struct spe_user){ binary, command };
+	if (!index)
+		return add_user(summing, binary, command, &summing->user_index);
+	summing->user_index = (uint32_t)*index;
 	return TW_OK;
 }
 
@@ -279,13 +293,11 @@ static enum tw_status add_record(struct summing *summing, const struct tw_spe_re
 	bool has_pc = record->fields & TW_SPE_HAS_PC;
 	struct tw_spe_place place =
 		has_pc ? spe_locate(summing->records, record->pc) : (struct tw_spe_place){ 0 };
-	uint64_t *slot =
-		table_find(&summing->users, (uintptr_t)place.binary, (uintptr_t)record->command);
-	uint32_t user = slot ? (uint32_t)*slot : NO_USER;
 
-	if (UNLIKELY(!slot))
-		TRY(add_user(summing, place.binary, record->command, &user));
-	if (user == NO_USER)
+	if (UNLIKELY(summing->user.binary != place.binary ||
+		     summing->user.command != record->command))
+		TRY(switch_user(summing, place.binary, record->command));
+	if (summing->user_index == NO_USER)
 		return TW_OK;
 	if (UNLIKELY(!place.has_code && has_pc))
 		TRY(spe_note_codeless(summing->records, place.binary));
@@ -294,7 +306,7 @@ static enum tw_status add_record(struct summing *summing, const struct tw_spe_re
 	struct hit *hit = &summing->hits[summing->hit_count++];
 
 	*hit = (struct hit){ .address = place.address,
-			     .user = user,
+			     .user = summing->user_index,
 			     .events = ((uint32_t)record->events & summing->kept_events) |
 				       SPE_ANY_RECORD |
 				       (is_access || is_sve(record) ? SPE_MEMORY_RECORD : 0),
