@@ -2,6 +2,7 @@
 
 #include "cli/losses.h"
 #include "decoder/counts/counts.h"
+#include "decoder/counts/saved.h"
 #include "decoder/spe/records.h"
 #include "formats/source/lines.h"
 
@@ -49,6 +50,8 @@ static bool count_capture(struct job *job, struct counting *counting, const char
 {
 	counting->has_trace |= has_trace(capture);
 	counting->has_spe |= capture_has_spe(capture);
+	counting->has_exact |= has_trace(capture) && !capture_has_spe(capture) &&
+			       !(capture->profile && capture->profile->sampled);
 	/* The filter may match in another input. */
 	if (!job_check_filters(job, path, capture))
 		return true;
@@ -142,6 +145,10 @@ bool count_inputs(struct job *job, struct counting *counting)
 		    !merge_sums(counting, i + 1 == count))
 			return false;
 	counting->counts = counting->sums.items[0].counts;
+	if (counting->has_exact && tw_counts_sampled(counting->counts))
+		return REFUSE(
+			"some inputs hold SPE's samples and others exact counts, which do not add "
+			"up; give one kind at a time");
 	if (!select_binaries(job, counting))
 		return false;
 	if (counting->wants_code && !job->quiet)

@@ -23,6 +23,7 @@ struct counting {
 	bool passed_filters;
 	bool lacks_code;
 	bool has_spe;
+	bool has_exact; /* an input that is not sampled */
 };
 
 /*

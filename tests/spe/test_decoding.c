@@ -261,6 +261,30 @@ TEST(a_bad_header_costs_its_own_record_and_no_other)
 	}
 }
 
+TEST(heavy_damage_reads_the_same_in_chunks_of_any_size)
+{
+	struct random random = { 4 };
+
+	for (int round = 0; round < 300; round++) {
+		struct tw_spe_record made[RECORDS];
+		struct bytes bytes = encode_some(&random, made, round % 2);
+		size_t size = 1 + random_below(&random, bytes.count);
+
+		for (int i = 0; i < round % 20; i++) {
+			size_t at = random_below(&random, size);
+
+			bytes.items[at] = random_next(&random);
+		}
+
+		struct tw_capture *chunked = spe_capture(bytes.items, size);
+
+		chunked->tuning.chunk_size = 1 + random_below(&random, 40);
+		assert_string_equal(words_for_pcs(chunked).text,
+				    words_for_pcs(spe_capture(bytes.items, size)).text);
+		ARRAY_FREE(&bytes);
+	}
+}
+
 TEST(a_wrapped_buffer_is_read_from_its_first_whole_record)
 {
 	struct random random = { 3 };
@@ -332,6 +356,7 @@ RUN_TESTS(cmocka_unit_test(packets_have_their_words), cmocka_unit_test(records_a
 	  cmocka_unit_test(addresses_are_canonical_and_tags_kept_apart),
 	  cmocka_unit_test(random_records_come_back_in_chunks_of_any_size),
 	  cmocka_unit_test(a_bad_header_costs_its_own_record_and_no_other),
+	  cmocka_unit_test(heavy_damage_reads_the_same_in_chunks_of_any_size),
 	  cmocka_unit_test(a_wrapped_buffer_is_read_from_its_first_whole_record),
 	  cmocka_unit_test(a_partial_run_is_not_joined_to_the_next),
 	  cmocka_unit_test(a_data_source_is_named_by_the_model))

@@ -76,6 +76,17 @@ expect_llvm_profiles
 expect_status 1 tracewalk profile perf.data --format lcov
 expect_match err 'only samples'
 
+# A saved profile stays sampled, and is not added to exact counts.
+tracewalk profile perf.data --format jsonl -o saved.jsonl
+tracewalk profile saved.jsonl --format bolt --binary '/app$' -q | cmp - app.pa
+expect_status 1 tracewalk report saved.jsonl
+expect_match err "SPE samples"
+expect_status 0 tracewalk record --driver emulate -e cs_etm//u -o etm.data -- ./app
+expect_status 1 tracewalk profile etm.data perf.data
+expect_match err 'do not add up'
+expect_status 1 tracewalk report perf.data etm.data
+expect_match err 'etm.data: holds no SPE'
+
 # Linux perf reads the capture, and finds as many accesses.
 expect_equal "perf's accesses" "$(perf script -i perf.data --itrace=M -F event 2>/dev/null | wc -l)" \
 	"$(jq 'select(.name == "memory").count' report)"
