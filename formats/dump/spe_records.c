@@ -45,10 +45,6 @@ static const struct value {
 	/* clang-format on */
 };
 
-#define FOR_VALUES(value)                                                             \
-	for (const struct value *value = values; value < values + ARRAY_SIZE(values); \
-	     value++) /* NOLINT(bugprone-macro-parentheses): it declares the name. */
-
 struct spe_record_source {
 	struct dump_source source;
 	struct tw_spe_records *records;
@@ -145,10 +141,10 @@ static void print_text(struct dump_source *source)
 	}
 	at = put_spe_events(put_operation(out_reserve(out, OUT_MAX_RESERVE), record),
 			    record->events);
-	FOR_VALUES(value)
-	if (value->in_text && read_value(record, value, &number))
-		at = put_value(put_text(put_text(put_text(at, " "), value->key), "="), value,
-			       number);
+	for (const struct value *value = values; value < values + ARRAY_SIZE(values); value++)
+		if (value->in_text && read_value(record, value, &number))
+			at = put_value(put_text(put_text(put_text(at, " "), value->key), "="),
+				       value, number);
 	if (name)
 		at = put_text(put_text(put_text(at, " ("), name), ")");
 	end_text_line(source->printer, at, NULL, 0);
@@ -181,8 +177,7 @@ static void print_json(struct dump_source *source)
 						  record),
 				    "\""));
 	}
-	FOR_VALUES(value)
-	{
+	for (const struct value *value = values; value < values + ARRAY_SIZE(values); value++) {
 		if (!read_value(record, value, &number))
 			continue;
 		if (value->notation == AS_HEX)
@@ -203,8 +198,8 @@ static void print_json(struct dump_source *source)
 static void print_csv_heading(struct out *out)
 {
 	out_text(out, "offset,cpu,pid,tid,command,op,operation");
-	FOR_VALUES(value)
-	out_format(out, ",%s", value->key);
+	for (const struct value *value = values; value < values + ARRAY_SIZE(values); value++)
+		out_format(out, ",%s", value->key);
 	out_text(out, ",source,binary,binary_address,symbol,symbol_offset\n");
 }
 
@@ -250,8 +245,7 @@ static void print_csv(struct dump_source *source)
 	if (record->fields & TW_SPE_HAS_OP)
 		at = put_text(at, spe_op_name(record->op));
 	at = put_operation(put_text(at, ","), record);
-	FOR_VALUES(value)
-	{
+	for (const struct value *value = values; value < values + ARRAY_SIZE(values); value++) {
 		at = put_text(at, ",");
 		if (read_value(record, value, &number))
 			at = put_value(at, value, number);

@@ -145,7 +145,7 @@ static enum tw_status group_spot(struct hot_spots *hot, struct grouping *groupin
 
 	size_t number = TABLE_NUMBER(&grouping->places, key[0], key[1], &hot->places, place);
 
-	if (!number)
+	if (!number || !hot->places.items)
 		return TW_ENOMEM;
 
 	struct part part = { .place = (uint32_t)number - 1, .command = user->command };

@@ -13,6 +13,11 @@ alignas(64) volatile long counters[8];
 alignas(64) _Atomic long shared[8];
 alignas(64) volatile long marks[8];
 
+void rare(void);
+void often(void);
+void choose(int round);
+void *count(void *counter);
+
 __attribute__((noinline)) void rare(void)
 {
 	marks[0]++;
