@@ -97,6 +97,7 @@ static void extend_back(struct follower *follower, struct walk *walk)
 	uint64_t position = follower->state.position;
 	uint64_t distance = walk->start - (position & ~POSITION_THUMB);
 	struct walk before = { .instructions = (uint32_t)(distance / sizeof(uint32_t)),
+			       .end = walk->start - distance % sizeof(uint32_t),
 			       .binary = walk->binary,
 			       .binary_start = walk->binary_start - distance };
 
@@ -109,6 +110,11 @@ static void extend_back(struct follower *follower, struct walk *walk)
 			  (struct walk_goal){ STOP_AT_LIMITS, distance, UINT64_MAX }, &before);
 	if (before.outcome != WALK_ARRIVED) {
 		follower_emit_unreadable(follower, before.end);
+		return;
+	}
+	if (before.end != walk->start) {
+		follower_emit_mismatch(follower, walk, walk->start,
+				       "a source address inside an instruction");
 		return;
 	}
 	walk->start -= distance;
