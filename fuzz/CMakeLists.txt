@@ -1,0 +1,35 @@
+# Each fuzz_NAME.c is a harness. Without an engine it is built as a program that replays files.
+set(TRACEWALK_FUZZ_ENGINE "" CACHE STRING "What links a fuzzing engine, such as -fsanitize=fuzzer")
+
+file(GLOB fuzz_support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(fuzz_support STATIC ${fuzz_support_sources})
+target_link_libraries(fuzz_support PUBLIC tracewalk_record)
+if(TRACEWALK_FUZZ_ENGINE)
+	separate_arguments(engine UNIX_COMMAND "${TRACEWALK_FUZZ_ENGINE}")
+	# Engines are written in C++.
+	enable_language(CXX)
+	set(linker_language CXX)
+	# Where OSS-Fuzz runs a harness, there is nothing but the C and C++ libraries.
+	set(archives ${TRACEWALK_DEPS_STATIC_LIBRARIES})
+	list(REMOVE_ITEM archives dl m pthread)
+	list(TRANSFORM archives REPLACE "(.+)" "-l:lib\\1.a")
+	set_property(TARGET PkgConfig::TRACEWALK_DEPS PROPERTY INTERFACE_LINK_LIBRARIES ${archives})
+else()
+	target_sources(fuzz_support PRIVATE replay.c)
+	set(linker_language C)
+endif()
+
+file(GLOB seed_sources CONFIGURE_DEPENDS seeds/*.c)
+add_executable(make_seeds ${seed_sources})
+target_link_libraries(make_seeds PRIVATE test_support)
+target_compile_options(make_seeds PRIVATE -Wno-conversion)
+add_custom_target(fuzzers DEPENDS make_seeds)
+
+file(GLOB harnesses CONFIGURE_DEPENDS fuzz_*.c)
+foreach(source ${harnesses})
+	get_filename_component(harness ${source} NAME_WE)
+	add_executable(${harness} ${source})
+	target_link_libraries(${harness} PRIVATE fuzz_support ${engine})
+	set_target_properties(${harness} PROPERTIES LINKER_LANGUAGE ${linker_language})
+	add_dependencies(fuzzers ${harness})
+endforeach()
