@@ -120,7 +120,7 @@ static inline enum tw_isa blocks_isa(const struct blocks *blocks, uint32_t scope
 /* The block that begins at a position; NO_BLOCK if no whole instruction lies there. */
 uint32_t blocks_at(struct blocks *blocks, uint32_t scope, uint64_t position);
 
-uint32_t blocks_make_link(struct blocks *blocks, uint32_t block, bool taken);
+uint32_t blocks_make_link(struct blocks *blocks, uint32_t number, bool taken);
 
 /* The block that an atom leads to; LINK_OUTSIDE if that needs an address. */
 static inline uint32_t blocks_next(struct blocks *blocks, uint32_t block, bool taken)
