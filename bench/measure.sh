@@ -184,7 +184,7 @@ measure_scaling() {
 
 measure_history() {
 	say "$name: history"
-	for ((round = 1; round <= (runs + 1) / 2; round++)); do
+	for ((round = 1; round <= (runs + 2) / 3; round++)); do
 		library history history
 		library all_elements elements
 	done

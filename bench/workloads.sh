@@ -79,7 +79,7 @@ prepare() {
 
 	case $1 in
 	python)
-		python_text $((work > 8 ? (work - 8) * 1000 : 0))
+		python_text $((work > 8 ? (work - 8) * 1400 : 0))
 		command=(/usr/bin/python3.11 -S -m tokenize input)
 		;;
 	xz)
