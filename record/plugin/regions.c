@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stddef.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #define GUEST_PAGE_MASK GENMASK(11, 0)
 
@@ -51,6 +52,21 @@ static void add_part(const struct region *whole, uint64_t start, uint64_t end)
 	part->serial = ++regions_generation;
 }
 
+/* The kernel lists a newline in a path as \012, and a backslash as itself. */
+static void restore_newlines(char *path)
+{
+	static const char escape[] = "\\012";
+
+	if (access(path, F_OK) == 0)
+		return;
+	for (char *at = path; (at = strstr(at, escape));) {
+		const char *rest = at + strlen(escape);
+
+		*at++ = '\n';
+		memmove(at, rest, strlen(rest) + 1);
+	}
+}
+
 /* Guest memory is QEMU's own, so the host knows which file stands behind it. */
 static void look_up(struct region *region, uint64_t address, uintptr_t host_address)
 {
@@ -73,6 +89,7 @@ static void look_up(struct region *region, uint64_t address, uintptr_t host_addr
 			region->offset = offset;
 			region->inode = inode;
 			snprintf(region->path, sizeof(region->path), "%s", line + path_at);
+			restore_newlines(region->path);
 		}
 		break;
 	}

@@ -153,6 +153,13 @@ for program in inside /bin/inside ./app; do
 	expect_match out '"/lib/libc\.so\.6"'
 done
 
+# Paths that the kernel's list of mappings spells alike.
+for odd in $'two\nlines' 'not\012one'; do
+	cp static "$odd"
+	record 0 cs_etm//u -- "./$odd" count 1
+	expect_truth --strict
+done
+
 # Many runs, and the size limit.
 record 0 cs_etm/retstack/u -- ./static count 400000
 expect_truth --strict
