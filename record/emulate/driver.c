@@ -14,7 +14,6 @@ enum {
 	SHORTEST_WAIT_NS = 20000,
 	LONGEST_WAIT_NS = 5000000,
 	BUSY_REPORTS = CHANNEL_RING_SIZE / 4,
-	COMM_SIZE = 16,
 };
 
 struct emulation {

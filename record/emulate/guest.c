@@ -110,6 +110,21 @@ static enum tw_status take_access(struct guest *guest, struct followed_thread *t
 	return TW_OK;
 }
 
+static enum tw_status take_syscall(struct guest *guest, struct followed_thread *thread,
+				   uint32_t number)
+{
+	struct executed range;
+
+	take_data(thread);
+	thread->in_exec = number == GUEST_EXECVE || number == GUEST_EXECVEAT;
+	if (number == GUEST_PRCTL && *thread->data.bytes) {
+		thread->data.bytes[COMM_SIZE - 1] = 0;
+		perf_write_comm(guest->recording->writer, &thread->info.stamp, thread->data.bytes,
+				false);
+	}
+	return tell(guest, thread, walk_syscall(&thread->walk, number, &range), &range);
+}
+
 /* The guest could scribble on the ring, so no report is trusted with a size. */
 static enum tw_status take_report(struct guest *guest, struct followed_thread *thread,
 				  const struct report *report)
@@ -126,10 +141,7 @@ static enum tw_status take_report(struct guest *guest, struct followed_thread *t
 		thread->walk.not_begun = report->count;
 		break;
 	case REPORT_SYSCALL:
-		take_data(thread);
-		thread->in_exec = report->word == GUEST_EXECVE || report->word == GUEST_EXECVEAT;
-		return tell(guest, thread, walk_syscall(&thread->walk, report->word, &range),
-			    &range);
+		return take_syscall(guest, thread, report->word);
 	case REPORT_TIME:
 		thread->info.stamp.time = MAX(thread->info.stamp.time, report->value);
 		break;

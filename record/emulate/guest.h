@@ -5,7 +5,8 @@
 #include "record/emulate/walk.h"
 
 enum {
-	MAX_TRACERS = 2 /* a PMU's, and the truth */
+	COMM_SIZE = 16,	 /* of a thread's name, as Linux keeps it */
+	MAX_TRACERS = 2, /* a PMU's, and the truth */
 };
 
 struct guest {

@@ -13,7 +13,7 @@
 #include <stdatomic.h>
 
 enum {
-	CHANNEL_VERSION = 2,
+	CHANNEL_VERSION = 3,
 	CHANNEL_THREADS = 1024, /* that are traced at one time. Only rings in use take memory */
 	CHANNEL_RING_SIZE = 16384,
 	CACHE_LINE_SIZE = 64,
@@ -24,6 +24,7 @@ enum {
 enum guest_syscall {
 	GUEST_RT_SIGACTION = 134,
 	GUEST_RT_SIGRETURN = 139,
+	GUEST_PRCTL = 167,
 	GUEST_MUNMAP = 215,
 	GUEST_MREMAP = 216,
 	GUEST_EXECVE = 221,
@@ -38,7 +39,7 @@ enum report_kind {
 	REPORT_BLOCK,	      /* one begins at value. It has count instructions, the last is word */
 	REPORT_HANDLER_BLOCK, /* the same, where a signal handler begins */
 	REPORT_UNFINISHED,    /* the last block was left with count instructions not yet begun */
-	REPORT_SYSCALL,	      /* number word. For an exec, the data is its path */
+	REPORT_SYSCALL,	      /* number word. The data is an exec's path, or a new name */
 	REPORT_TIME,	      /* value is CLOCK_MONOTONIC, in nanoseconds */
 	REPORT_DATA,	      /* value is eight more bytes for the next report that takes data */
 	REPORT_REGION,	      /* the data is a struct region */

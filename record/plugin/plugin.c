@@ -26,6 +26,7 @@ enum {
 	BLOCKS_BETWEEN_TIMES = 256,
 	GUEST_SIGNALS = 65,
 	GUEST_SIG_IGN = 1,
+	GUEST_PR_SET_NAME = 15,
 	GUEST_MAP_FIXED = 0x10,
 	GUEST_MREMAP_FIXED = 2,
 	HANDLER_FILTER_SIZE = 4096,
@@ -196,11 +197,11 @@ static void note_handler(uint64_t number, uint64_t action)
 	*filter_entry(load_le64(handler)) = true;
 }
 
-static void send_path(uint64_t address)
+static void send_string(uint64_t address)
 {
-	char path[PATH_MAX];
+	char text[PATH_MAX];
 
-	send_data(&self.sender, path, strnlen(path, read_guest(address, path, sizeof(path))));
+	send_data(&self.sender, text, strnlen(text, read_guest(address, text, sizeof(text))));
 }
 
 static void on_syscall(uint64_t plugin, unsigned vcpu, int64_t number, uint64_t a0, uint64_t a1,
@@ -212,7 +213,9 @@ static void on_syscall(uint64_t plugin, unsigned vcpu, int64_t number, uint64_t 
 	send_time();
 	self.blocks_to_time = 0;
 	if (number == GUEST_EXECVE || number == GUEST_EXECVEAT)
-		send_path(number == GUEST_EXECVE ? a0 : a1);
+		send_string(number == GUEST_EXECVE ? a0 : a1);
+	if (number == GUEST_PRCTL && a0 == GUEST_PR_SET_NAME)
+		send_string(a1);
 	send_report(&self.sender,
 		    (struct report){ .kind = REPORT_SYSCALL, .word = (uint32_t)number });
 	if (number == GUEST_RT_SIGACTION)

@@ -99,6 +99,7 @@ record 0 cs_etm/timestamp,contextid/u ./app thread
 show
 expect_match err 'there are 2 histories'
 expect_equal "threads listed" "$(grep -c -- '--tid [0-9]' out)" 2
+expect_match out ' worker\\x1b\[2J with$'
 show --stats --format jsonl
 second=$(jq -s '.[] | select(.tid != .pid).tid' out)
 show --tid "$second" --calls --format folded

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 
 #define KEPT __attribute__((noinline, used))
 /* Work after a call, so that it is no tail call. */
@@ -93,6 +94,7 @@ KEPT static void recurses(int depth)
 
 KEPT static void *works(void *argument)
 {
+	prctl(PR_SET_NAME, "worker\033[2J with a long name");
 	leaf();
 	return argument;
 }
