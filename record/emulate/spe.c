@@ -37,6 +37,22 @@ struct sampled_thread {
 	ARRAY(struct data_access) accesses; /* of the range that is under way */
 };
 
+/* A spec that was written for hardware is taken as it is. */
+static void note_idle_terms(const struct recording *recording)
+{
+	static const struct {
+		const char *term;
+		const char *lacking;
+	} idle[] = { { "min_latency", "latencies" },
+		     { "pa_enable", "physical addresses" },
+		     { "pct_enable", "physical counter" } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(idle); i++)
+		if (event_term(&recording->event, idle[i].term))
+			recording_note(recording, "warning: %s has no effect, as QEMU has no %s",
+				       idle[i].term, idle[i].lacking);
+}
+
 static void *open_sampler(struct recording *recording)
 {
 	const struct event *event = &recording->event;
@@ -55,6 +71,7 @@ static void *open_sampler(struct recording *recording)
 		.timestamps = event_term(event, "ts_enable"),
 		.previous_targets = event_term(event, "previous_target"),
 	};
+	note_idle_terms(recording);
 	perf_write_units(recording->writer, &(struct unit){ .info.protocol = TW_PROTOCOL_SPE }, 1);
 	return sampler;
 }
@@ -252,6 +269,9 @@ const struct emulated_pmu emulated_spe = {
 					    { "event_filter", EVENT_CONFIG1, GENMASK(63, 0) },
 					    { "jitter", EVENT_CONFIG, BIT(16) },
 					    { "load_filter", EVENT_CONFIG, BIT(33) },
+					    { "min_latency", EVENT_CONFIG2, GENMASK(11, 0) },
+					    { "pa_enable", EVENT_CONFIG, BIT(1) },
+					    { "pct_enable", EVENT_CONFIG, BIT(2) },
 					    { "previous_target", EVENT_CONFIG, BIT(63) },
 					    { "store_filter", EVENT_CONFIG, BIT(34) },
 					    { "ts_enable", EVENT_CONFIG, BIT(0) },

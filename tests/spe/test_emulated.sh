@@ -107,4 +107,8 @@ count=$(records | wc -l)
 ((count > total / 250 && count < total / 205)) || fail "$count records of $total, with jitter"
 record period=7,event_filter=0x40
 expect_equal "events" "$(records | jq -r .events | sort -u)" 0x42
-expect_status 2 tracewalk record --driver emulate -e arm_spe_0/min_latency=10/ -- ./app
+
+# A term that needs hardware is taken with a warning, and no latency is made up for it.
+expect_status 0 tracewalk record --driver emulate -e arm_spe_0/load_filter=1,min_latency=30/ -- ./app
+expect_match err 'min_latency has no effect'
+expect_equal "loads" "$(records | jq -c '[.op, .total_latency]' | sort -u)" '["load",null]'
