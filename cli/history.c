@@ -164,7 +164,7 @@ static bool print(struct job *job, const struct history_values *values, const ch
 	if (threads > 1) {
 		if (!job->quiet)
 			say("%s: there are %zu histories; choose one", name, threads);
-		print_threads(&printer, &job->decode);
+		print_threads(&printer, &job->decode, values->stats ? "stats" : "thread");
 		return true;
 	}
 	if (values->stats) {

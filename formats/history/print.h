@@ -26,8 +26,9 @@ MUST_CHECK enum tw_status print_folded_stacks(const struct history_printer *prin
 MUST_CHECK enum tw_status print_chrome_trace(const struct history_printer *printer);
 
 void print_stats(const struct history_printer *printer);
-/* Those that TW_FILTER_TID keeps. */
-void print_threads(const struct history_printer *printer, const struct tw_decode_opts *opts);
+/* Those that TW_FILTER_TID keeps. kind is that of their JSON lines. */
+void print_threads(const struct history_printer *printer, const struct tw_decode_opts *opts,
+		   const char *kind);
 
 static inline bool thread_is_selected(const struct tw_thread *thread,
 				      const struct tw_decode_opts *opts)

@@ -59,7 +59,8 @@ static void add_choice(struct columns *columns, const struct tw_thread *thread, 
 		columns_add(columns, "%s--trace-id 0x%x%s%s", tid, unit->trace_id, option, buffer);
 }
 
-void print_threads(const struct history_printer *printer, const struct tw_decode_opts *opts)
+void print_threads(const struct history_printer *printer, const struct tw_decode_opts *opts,
+		   const char *kind)
 {
 	struct columns columns = { .layout = "lrrl" };
 	const struct tw_thread *thread;
@@ -81,7 +82,7 @@ void print_threads(const struct history_printer *printer, const struct tw_decode
 		if (!thread_is_selected(thread, opts))
 			continue;
 		if (printer->format == HISTORY_JSONL) {
-			json_begin(printer->out, "thread");
+			json_begin(printer->out, kind);
 			json_thread(printer->out, thread);
 			json_end(printer->out);
 			continue;

@@ -101,7 +101,7 @@ expect_match err 'there are 2 histories'
 expect_equal "threads listed" "$(grep -c -- '--tid [0-9]' out)" 2
 expect_match out ' worker\\x1b\[2J with$'
 show --stats --format jsonl
-second=$(jq -s '.[] | select(.tid != .pid).tid' out)
+second=$(jq -s '.[] | select(.kind == "stats" and .tid != .pid).tid' out)
 show --tid "$second" --calls --format folded
 expect_match out ';works;leaf 5$'
 expect_no_match out 'main'
