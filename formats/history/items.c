@@ -1,4 +1,6 @@
 /* A history item by item, with disassembly, symbols and source lines. */
+#include "decoder/etm/fields.h"
+#include "disasm/binary.h"
 #include "disasm/scanner.h"
 #include "formats/dump/line.h"
 #include "formats/history/print.h"
@@ -25,6 +27,9 @@ struct listing {
 	const struct tw_binary *binary;
 	const struct tw_symbol *symbol;
 	struct source_line line;
+	/* Of the last instruction in the text, if the next one follows on from it: */
+	enum tw_isa isa;
+	uint64_t end; /* 0: there is none */
 };
 
 struct subject {
@@ -160,6 +165,28 @@ static char *put_event(char *at, const struct tw_item *item)
 	}
 }
 
+/* The instruction that an exception came before, which after a crash is the one that faulted. */
+static enum tw_status print_interrupted(struct listing *listing, const struct tw_item *item)
+{
+	const struct segment *segment = binary_segment(item->binary, item->binary_address);
+	bool is_call = !item->unit->m_profile && item->exception.type == EXCEPTION_CALL;
+	/* In AArch32, a branch may have changed the instruction set. */
+	bool knows_isa = listing->end && (listing->isa == TW_ISA_A64 || item->unit->m_profile ||
+					  listing->end == item->address);
+	struct instruction_text text;
+
+	if (!segment || is_call || !knows_isa)
+		return TW_OK;
+
+	uint64_t at = item->binary_address - segment->address;
+
+	TRY(scanner_text(listing->scanner, listing->isa, segment->bytes + at, segment->size - at,
+			 item->address, &text));
+	out_text(listing->out, ", at: ");
+	out_safe(listing->out, text.text);
+	return TW_OK;
+}
+
 static void print_error(struct out *out, const struct tw_item *item)
 {
 	out_format(out, "!! %s %s offset=0x%" PRIx64, item->fatal ? "fatal error" : "error",
@@ -196,9 +223,16 @@ static enum tw_status print_text(struct listing *listing, const struct tw_item *
 				    item->binary_address - listing->symbol->address);
 		out_commit(out, put_text(put_padding(at, start + OFFSET_WIDTH), "  "));
 		out_code(listing, item, render_text);
+		listing->isa = item->instruction.isa;
+		listing->end = item->address + item->instruction.size;
 	} else if (item->kind == TW_ITEM_EVENT) {
 		out_commit(out, put_event(put_text(at, "-- "), item) - 1);
+		if (item->event == TW_EVENT_EXCEPTION && item->binary)
+			TRY(print_interrupted(listing, item));
+		if (item->event != TW_EVENT_CLOCK_TICK && item->event != TW_EVENT_SYNC)
+			listing->end = 0;
 	} else {
+		listing->end = 0;
 		out_commit(out, at);
 		print_error(out, item);
 	}

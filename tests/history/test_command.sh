@@ -52,7 +52,7 @@ expect_equal "instructions shown" "$(grep -Ec '^ +[0-9]+ +[0-9.]+ +0x' out)" 5
 expect_match out '^leads_to_fault \(app\)$'
 expect_match out ' bl #0x'
 expect_match out '^  stacks\.c:[0-9]+  \*pointer = 0; /\* the fault \*/$'
-expect_match out '-- exception data fault'
+expect_match out '-- exception data fault .*, at: str wzr, \[x0\]$'
 expect_known_stacks
 show --calls
 expect_match out '^ +[0-9]+ +4 +[0-9.]+ +[0-9.]+ +qsort@plt$'
