@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "decoder/capture.h"
 #include "formats/history/print.h"
 #include "formats/text/names.h"
 
@@ -58,12 +59,15 @@ static const struct option options[] = {
 static bool check_options(const struct job *job, const struct history_values *values)
 {
 	bool pages = values->from.given || values->count.given;
+	bool timed = window_is_given(&job->window);
 
 	if (values->last.given && pages)
 		return REFUSE("give either --last, or --from and --count");
-	if (values->stats && (values->calls || values->last.given || pages))
+	if (values->from.given && timed)
+		return REFUSE("give either --from or --time");
+	if (values->stats && (values->calls || values->last.given || pages || timed))
 		return REFUSE("--stats covers the whole history; give it without --calls, --last, "
-			      "--from and --count");
+			      "--from, --count and --time");
 	if (!values->calls && values->format > HISTORY_JSONL)
 		return REFUSE("--format %s needs --calls", format_name(values->format));
 	if (!values->calls && values->depth.given)
@@ -74,35 +78,64 @@ static bool check_options(const struct job *job, const struct history_values *va
 	       REFUSE("--binary does not apply: a history holds all that its thread ran");
 }
 
-static enum tw_status find_last(struct tw_history *history, uint64_t wanted, uint64_t *from)
+/* Narrows a passage to its last instructions. */
+static enum tw_status keep_last(struct tw_history *history, uint64_t wanted,
+				struct passage *passage)
 {
-	const struct tw_history_stats *stats = tw_history_stats(history);
 	const struct tw_item *item;
+	uint64_t from = passage->to;
 	uint64_t found = 0;
 
-	*from = stats->items;
 	/* Where the code is missing, errors can go on for millions of items. */
-	while (*from && found < wanted && (stats->items - *from) / ITEMS_AN_INSTRUCTION < wanted) {
-		TRY(tw_history_seek(history, --*from, &item));
+	while (from > passage->from && found < wanted &&
+	       (passage->to - from) / ITEMS_AN_INSTRUCTION < wanted) {
+		TRY(tw_history_seek(history, --from, &item));
 		found += item->kind == TW_ITEM_INSTRUCTION;
 	}
+	passage->from = from;
 	return TW_OK;
 }
 
-static enum tw_status print_passage(struct history_printer *printer,
-				    const struct history_values *values)
+/* The ID of the first item that is not before a moment, or the number of items. */
+static enum tw_status find_moment(struct tw_history *history, const struct tw_capture *capture,
+				  const struct moment *moment, uint64_t *id)
+{
+	const struct tw_history_stats *stats = tw_history_stats(history);
+	bool converts = !moment->in_nanoseconds && stats->time_unit == TW_TIME_NANOSECONDS;
+	uint64_t time =
+		converts ? clock_nanoseconds(&capture->clock, moment->value) : moment->value;
+	const struct tw_item *item;
+	enum tw_status status = tw_history_seek_time(history, time, &item);
+
+	*id = status == TW_OK ? item->id : stats->items;
+	return end_is_ok(status);
+}
+
+static enum tw_status choose_passage(struct history_printer *printer,
+				     const struct history_values *values,
+				     const struct window *window, const struct tw_capture *capture)
 {
 	struct passage *passage = &printer->passage;
 
 	passage->from = values->from.value;
 	passage->to = tw_history_stats(printer->history)->items;
 	passage->depth = values->depth.given ? values->depth.value : UINT64_MAX;
+	if (window->from.given)
+		TRY(find_moment(printer->history, capture, &window->from, &passage->from));
+	if (window->to.given)
+		TRY(find_moment(printer->history, capture, &window->to, &passage->to));
 	if (values->count.given)
 		passage->to = MIN(passage->to, add_saturating(passage->from, values->count.value));
-	else if (values->last.given || !(values->from.given || values->calls))
-		TRY(find_last(printer->history,
-			      values->last.given ? values->last.value : DEFAULT_LAST,
-			      &passage->from));
+	else if (values->last.given)
+		return keep_last(printer->history, values->last.value, passage);
+	else if (!values->from.given && !values->calls && !window_is_given(window))
+		return keep_last(printer->history, DEFAULT_LAST, passage);
+	return TW_OK;
+}
+
+static enum tw_status print_passage(const struct history_printer *printer,
+				    const struct history_values *values)
+{
 	if (!values->calls)
 		return print_items(printer);
 	if (printer->format == HISTORY_FOLDED)
@@ -149,7 +182,7 @@ static bool refuse_empty(const struct job *job, const char *name, const struct t
 }
 
 static bool print(struct job *job, const struct history_values *values, const char *path,
-		  struct tw_history *history)
+		  const struct tw_capture *capture, struct tw_history *history)
 {
 	struct history_printer printer = { &job->output.out, history,
 					   .format = (enum history_format)values->format };
@@ -174,7 +207,15 @@ static bool print(struct job *job, const struct history_values *values, const ch
 	if (values->from.value >= stats->items)
 		return REFUSE("%s: --from %" PRIu64 " is past the last item, which is %" PRIu64,
 			      name, values->from.value, stats->items - 1);
-	return job_end_decoding(job, path, print_passage(&printer, values));
+
+	enum tw_status status = choose_passage(&printer, values, &job->window, capture);
+
+	if (status == TW_OK && printer.passage.from >= printer.passage.to)
+		return REFUSE("%s: the thread did not run in the window of --time; 'tracewalk info "
+			      "--times' shows the span of the trace",
+			      name);
+	return job_end_decoding(job, path,
+				status == TW_OK ? print_passage(&printer, values) : status);
 }
 
 static bool show(struct job *job, const void *values, const char *path,
@@ -182,11 +223,13 @@ static bool show(struct job *job, const void *values, const char *path,
 {
 	struct tw_history *history = NULL;
 
+	/* A window chooses among the items of the whole history, which keep their IDs. */
+	job->decode.filters &= ~(uint32_t)TW_FILTER_TIME;
 	if (!job_end_decoding(job, path, tw_history_new(capture, &job->decode, &history)))
 		return false;
 
 	bool is_empty = !tw_history_stats(history)->thread;
-	bool done = (is_empty || print(job, values, path, history)) &&
+	bool done = (is_empty || print(job, values, path, capture, history)) &&
 		    job_report(job, path, capture, tw_history_losses(history)) &&
 		    (!is_empty || refuse_empty(job, input_name(path), history));
 
@@ -211,8 +254,8 @@ const struct command history_command = {
 	.name = "history",
 	.summary = "show what a thread ran, instruction by instruction or call by call",
 	.operands = "INPUT",
-	.details = "Shows one thread's past. If several threads ran and none is chosen, it lists "
-		   "them.\nWhere the trace names no threads, each CPU has a history.\n",
+	.details = "Shows one thread's past. If several threads ran and none is chosen, it lists\n"
+		   "them. Where the trace names no threads, each CPU has a history.\n",
 	.examples =
 		"  tracewalk history perf.data --sysroot rootfs --last 200\n"
 		"  tracewalk history perf.data --tid 1234 --calls --depth 4\n"
@@ -221,6 +264,6 @@ const struct command history_command = {
 	.most_operands = 1,
 	.options = options,
 	.values_size = sizeof(struct history_values),
-	.shared_options = ALL_SHARED_OPTIONS,
+	.shared_options = ALL_SHARED_OPTIONS | TIME_OPTIONS,
 	.run = run,
 };

@@ -79,6 +79,17 @@ show --from 0 --format jsonl -o items
 expect_equal "items" "$(grep -c '^{"kind":"instruction"' items)" "$total"
 show --from 70000 --count 3 --format jsonl
 diff out <(sed -n 70001,70003p items) || fail "a page differs from the whole"
+time_of() {
+	sed -n "$(($1 + 1))p" items | jq .time
+}
+show --time "$(time_of 70000)ns,$(time_of 70500)ns" --format jsonl
+diff <(jq .id out) <(sed -n 69001,71000p items |
+	jq "select(.time >= $(time_of 70000) and .time < $(time_of 70500)).id") || fail "a window of time"
+last=$(tail -n 1 out)
+show --time ",$(time_of 70500)" --last 1 --format jsonl
+expect_equal "the end of a window" "$(tail -n 1 out)" "$last"
+expect_status 1 tracewalk history perf.data --time 1,2
+expect_match err 'did not run in the window'
 grep -E '"binary":"[^"]*/app"' items | head -n 2000 >ours || true
 mv ours items
 show --calls --format folded --from "$(first_id_in after_jump)" --count 2
@@ -114,7 +125,7 @@ expect_status 1 tracewalk history perf.data --tid "$second" --from 99999999
 expect_match err 'past the last item'
 
 for wrong in "--last 1 --from 1" "--stats --calls" "--format folded" "--depth 1" "--last 0" \
-	"--binary app" "--tid 1 --no-tid"; do
+	"--from 1 --time 1," "--binary app" "--tid 1 --no-tid"; do
 	read -ra words <<<"$wrong"
 	expect_status 2 tracewalk history perf.data "${words[@]}"
 done
