@@ -82,7 +82,7 @@ static const char *cause_of_no_counts(const struct job *job, const struct counti
 	if (!counting->has_trace)
 		return "the input holds no trace; record it again, with an event such as cs_etm//u";
 	if (!counting->passed_filters)
-		return "the filter matched nothing; choose from what is listed above";
+		return "the filter matched nothing, as is said above";
 	if (counting->lacks_code)
 		return "the binaries that ran were not found; supply them with --sysroot DIR, "
 		       "--elf FILE or --image FILE@ADDRESS";

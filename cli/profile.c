@@ -68,9 +68,10 @@ static bool write_whole(struct writing *writing, const struct profile *profile)
 				  path && strcmp(path, "-") != 0 ? path : "PROFILE");
 	for (size_t i = 0; i < profile->count; i++)
 		phrase_add_item(&paths, "%s", tw_binary_path(profile->binaries[i].binary));
-	return REFUSE("a %s profile holds one binary; choose with --binary REGEX, or write a file "
-		      "for each with -o DIR/; there are counts for: %s",
-		      writing->writer->name, phrase_end_list(&paths));
+	return REFUSE(
+		"a profile for %s holds one binary; choose with --binary REGEX, or write a file "
+		"for each with -o DIR/; there are counts for: %s",
+		writing->writer->name, phrase_end_list(&paths));
 }
 
 static bool write_folder(struct writing *writing, const struct profile *profile)

@@ -179,10 +179,11 @@ void advise_autofdo(struct out *notes, const struct profile *profile, const char
 	const struct tw_binary *binary = profile->binaries->binary;
 
 	if (profile->count > 1) {
-		out_format(notes,
-			   "warning: the profile holds %zu binaries, and AutoFDO reads one; choose "
-			   "with --binary REGEX, or write a file for each with -o DIR/\n",
-			   profile->count);
+		out_format(
+			notes,
+			"warning: the profile holds %zu binaries, and AutoFDO's create_llvm_prof "
+			"reads one; choose with --binary REGEX, or write a file for each with -o DIR/\n",
+			profile->count);
 		return;
 	}
 	/* This is the default format, and a profile of plain code is not meant for AutoFDO. */

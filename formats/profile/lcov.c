@@ -1,4 +1,5 @@
 /* Coverage as lcov's tracefile, which genhtml renders: a record for each source file. */
+#include "formats/profile/advice.h"
 #include "formats/profile/writers.h"
 #include "formats/report/coverage.h"
 #include "formats/text/escape.h"
@@ -125,4 +126,12 @@ enum tw_status write_lcov(struct out *out, const struct profile *profile, struct
 	}
 	coverage_free(&coverage);
 	return status == TW_OK ? TW_OK : FAIL(error, status, "%s", tw_status_text(status));
+}
+
+void advise_lcov(struct out *notes, const struct profile *profile, const char *path)
+{
+	(void)profile;
+	advise_command(notes, "genhtml --branch-coverage");
+	advise_argument(notes, "", path);
+	out_text(notes, " -o html\n");
 }

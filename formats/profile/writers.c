@@ -6,7 +6,7 @@ static const struct profile_writer writers[] = {
 	{ "llvm-profgen", ".profgen.txt", write_profgen, advise_profgen, .one_binary = true },
 	{ "bolt", ".bolt.txt", write_bolt, advise_bolt, .one_binary = true },
 	{ "branch-list", ".branch-list", .write = NULL },
-	{ "lcov", ".info", .write = write_lcov, .needs_lines = true, .needs_trace = true },
+	{ "lcov", ".info", write_lcov, advise_lcov, .needs_lines = true, .needs_trace = true },
 	{ "jsonl", ".jsonl", .write = write_profile_jsonl },
 };
 /* clang-format on */

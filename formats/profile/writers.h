@@ -54,6 +54,7 @@ profile_write_fn write_profgen;
 profile_write_fn write_profile_jsonl;
 profile_advise_fn advise_autofdo;
 profile_advise_fn advise_bolt;
+profile_advise_fn advise_lcov;
 profile_advise_fn advise_profgen;
 
 #endif

@@ -125,11 +125,11 @@ done
 
 for format in bolt llvm-profgen; do
 	expect_status 1 tracewalk profile perf.data --format $format -o mixed
-	expect_match err "a $format profile holds one binary; choose with --binary .* -o DIR/.*libwork"
+	expect_match err "a profile for $format holds one binary; choose with --binary .* -o DIR/.*libwork"
 	[ ! -e mixed ]
 done
 expect_status 0 tracewalk profile perf.data
-expect_match err 'holds [0-9]+ binaries, and AutoFDO reads one'
+expect_match err "holds [0-9]+ binaries, and AutoFDO's create_llvm_prof reads one"
 
 # What the consumers would pass over in silence.
 compile lld -gdwarf-5

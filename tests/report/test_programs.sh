@@ -68,6 +68,7 @@ done
 expect_match out "^DA:$(($(line_of tenth) - 1)),1001\$"
 expect_match out "^DA:$(line_of indirect),1000\$"
 
+expect_match err 'next: genhtml --branch-coverage PROFILE -o html$'
 genhtml -q --branch-coverage out -o html
 page=$(find html -name known.c.gcov.html)
 expect_match "$page" 'lineCov"> +100 : .*rare-body'
