@@ -1,6 +1,7 @@
 /* tracewalk record: from a program to a capture. */
 #include "record/record.h"
 #include "cli/command.h"
+#include "cli/record_list.h"
 #include "formats/text/escape.h"
 
 #include <ctype.h>
@@ -24,6 +25,7 @@ struct record_values {
 	const char *output;
 	const char *truth;
 	size_t driver;
+	size_t format;
 	struct record_opts opts;
 	bool list;
 	bool quiet;
@@ -80,6 +82,8 @@ static const struct option options[] = {
 	  .take = take_size, .help = "stop tracing after this much trace, such as 300M; the program "
 				     "runs on" },
 	{ "list", FIELD(list), .help = "show the drivers, their PMUs and terms, and record nothing" },
+	{ "format", .value = "NAME", .type = OPTION_CHOICE, FIELD(format), .choice = text_format_name,
+	  .help = "how --list prints" },
 	{ "quiet", .letter = 'q', FIELD(quiet), .help = "leave out the closing summary" },
 	{ "per-thread", FIELD(opts.per_thread),
 	  .help = "perf: trace only the first thread, into one buffer" },
@@ -95,68 +99,6 @@ static const struct option options[] = {
 	{ 0 },
 };
 /* clang-format on */
-
-static void list_term(struct out *out, const struct pmu_term *term)
-{
-	enum {
-		NAME_WIDTH = 24
-	};
-	const char *separator = ":";
-
-	out_text(out, "    ");
-	out_padding(out, out_safe(out, term->name), NAME_WIDTH);
-	out_format(out, " %s", event_word_name(term->word));
-	for (uint64_t left = term->mask; left; separator = ",") {
-		uint64_t rest = left & (left + (left & -left)); /* without the lowest run of ones */
-		int first = __builtin_ctzll(left);
-		int last = 63 - __builtin_clzll(left ^ rest);
-
-		out_format(out, "%s%d", separator, first);
-		if (last != first)
-			out_format(out, "-%d", last);
-		left = rest;
-	}
-	out_char(out, '\n');
-}
-
-static void list_pmu(struct out *out, const struct pmu *pmu)
-{
-	out_text(out, "  ");
-	out_safe(out, pmu->name);
-	out_text(out,
-		 pmu->kind == PMU_SOFTWARE ? " (processes and mappings, but no trace)\n" : "\n");
-	ARRAY_FOR(term, &pmu->terms)
-		list_term(out, term);
-	ARRAY_FOR(sink, &pmu->sinks) {
-		out_text(out, "    @");
-		out_safe(out, sink->name);
-		out_char(out, '\n');
-	}
-}
-
-static enum exit_status list_drivers(struct job *job, const struct record_opts *opts)
-{
-	struct out *out = &job->output.out;
-	const struct driver *driver;
-
-	if (!job_open_output(job))
-		return EXIT_FAILED;
-	for (size_t i = 0; (driver = driver_at(i)); i++) {
-		struct pmus pmus = { 0 };
-		struct tw_error error;
-
-		out_format(out, "%s%s: %s\n", i ? "\n" : "", driver->name, driver->summary);
-		if (driver->probe(opts, &pmus, &error) != TW_OK) {
-			out_text(out, "  unavailable: ");
-			out_safe(out, error.message);
-			out_char(out, '\n');
-		}
-		ARRAY_FOR(pmu, &pmus.all)
-			list_pmu(out, pmu);
-		pmus_free(&pmus);
-	}
-	return job_finish(job, true);
-}
 
 static size_t width_of_start(const char *text, size_t size)
 {
@@ -312,8 +254,12 @@ static enum exit_status run(struct job *job, const void *own)
 	values.opts.command = (const char *const *)job->operands.items;
 	values.opts.file_name = values.output;
 	values.opts.note = note;
-	if (values.list)
-		return list_drivers(job, &values.opts);
+	if (values.list) {
+		if (!job_open_output(job))
+			return EXIT_FAILED;
+		list_drivers(&job->output.out, &values.opts, values.format == FORMAT_JSONL);
+		return job_finish(job, true);
+	}
 	if (!check_call(&values, &job->operands))
 		return EXIT_USAGE;
 

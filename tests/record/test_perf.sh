@@ -18,6 +18,11 @@ expect_match out '^    scattered +config1:1,6-10,63$'
 expect_match out '^    @tmc_etf7$'
 expect_match out '^emulate: '
 expect_no_match out unavailable
+expect_status 0 tracewalk record --list --sysfs none --format jsonl
+expect_equal "drivers" "$(jq -c 'select(.kind == "driver") | [.name, .available]' out | xargs)" \
+	"[perf,false] [emulate,true]"
+expect_equal "a term" "$(jq -r 'select(.name == "retstack") | .pmu, .word, .mask' out | xargs)" \
+	"cs_etm config 0x20000000"
 expect_status 0 tracewalk record --list --sysfs none
 expect_match out 'unavailable: .*no cs_etm or arm_spe PMU.*--driver emulate'
 
