@@ -79,13 +79,6 @@ uint64_t *table_put(struct table *table, uint64_t a, uint64_t b);
 		numbered ? (size_t)*numbered : 0;                                       \
 	})
 
-/* The index of the entry that has a value which table_find() or table_put() gave. */
-static inline size_t table_index_of(const struct table *table, const uint64_t *value)
-{
-	return (size_t)((const uint8_t *)value - (const uint8_t *)table->entries.items) /
-	       sizeof(struct table_entry);
-}
-
 /*
  * A string as a key: two independent 64-bit hashes, table_put(table, key.a, key.b). A table whose
  * strings come from the input must still compare them.

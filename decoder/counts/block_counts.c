@@ -3,19 +3,29 @@
 #include "base/pages.h"
 #include "base/sort.h"
 
-uint32_t counter_of_jump(struct block_counts *counts, uint32_t block, uint32_t scope,
-			 uint64_t address)
+uint32_t *path_put_jump(uint32_t *words, struct blocks *blocks, uint32_t block, uint32_t scope,
+			uint64_t address)
 {
-	const struct region *region = blocks_region(counts->blocks, scope, address);
-	uint64_t place =
-		region->section ? (uint64_t)region->section << 32 | (address - region->start) : 0;
-	const uint64_t *count = table_put(&counts->jumps, block, place);
+	const struct region *region = blocks_region(blocks, scope, address);
 
-	counts->blocks->out_of_memory |= !count;
-	return count ? COUNTER_OF_JUMP | (uint32_t)table_index_of(&counts->jumps, count) : 0;
+	words[0] = PATH_JUMP | block;
+	words[1] = region->section;
+	words[2] = region->section ? (uint32_t)(address - region->start) : 0;
+	return words + PATH_JUMP_LENGTH;
 }
 
-void block_counts_add(struct block_counts *counts, const uint32_t *counters, size_t length,
+static void add_jump(struct block_counts *counts, const uint32_t *words, uint64_t count)
+{
+	uint64_t *sum = table_put(&counts->jumps, words[0] ^ PATH_JUMP,
+				  (uint64_t)words[1] << 32 | words[2]);
+
+	if (sum)
+		*sum += count;
+	else
+		counts->blocks->out_of_memory = true;
+}
+
+void block_counts_add(struct block_counts *counts, const uint32_t *path, size_t length,
 		      uint64_t count)
 {
 	size_t fresh = 2 * counts->blocks->all.count - counts->outcomes.count;
@@ -28,11 +38,13 @@ void block_counts_add(struct block_counts *counts, const uint32_t *counters, siz
 		memset(counts->outcomes.items + counts->outcomes.count, 0,
 		       fresh * sizeof(uint64_t));
 	counts->outcomes.count += fresh;
-	for (size_t i = 0; i < length; i++) {
-		if (counters[i] & COUNTER_OF_JUMP)
-			counts->jumps.entries.items[counters[i] ^ COUNTER_OF_JUMP].value += count;
-		else
-			counts->outcomes.items[counters[i]] += count;
+	for (size_t at = 0; at < length;) {
+		if (path[at] & PATH_JUMP) {
+			add_jump(counts, path + at, count);
+			at += PATH_JUMP_LENGTH;
+		} else {
+			counts->outcomes.items[path[at++]] += count;
+		}
 	}
 }
 

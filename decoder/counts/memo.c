@@ -11,11 +11,11 @@ enum {
 	MAX_WORDS_PER_PLACE = 32,
 };
 
-/* A path's words: its length, the 64-bit count that it has been handed, and then its counters. */
+/* A kept path: its length, the 64-bit count that it has been handed, and then its words. */
 enum {
 	PATH_LENGTH = 0,
 	PATH_COUNT = 1,
-	PATH_COUNTERS = 3,
+	PATH_WORDS = 3,
 };
 
 static bool make_places(struct memo *memo, size_t size, bool with_effects)
@@ -110,10 +110,10 @@ void memo_flush(struct memo *memo)
 	for (size_t at = 0; at < memo->words.count;) {
 		uint32_t *path = &memo->words.items[at];
 
-		block_counts_add(&memo->counts, path + PATH_COUNTERS, path[PATH_LENGTH],
+		block_counts_add(&memo->counts, path + PATH_WORDS, path[PATH_LENGTH],
 				 path_count(path));
 		set_path_count(path, 0);
-		at += PATH_COUNTERS + path[PATH_LENGTH];
+		at += PATH_WORDS + path[PATH_LENGTH];
 	}
 }
 
@@ -158,6 +158,11 @@ void memo_grow_if_crowded(struct memo *memo)
 	free_places(&old);
 }
 
+static struct stack_effect *memo_effect(const struct memo *memo, const struct step *step)
+{
+	return &memo->effects[step - memo->steps];
+}
+
 static bool has_key(const struct step *kept, const struct step *step)
 {
 	return kept->start == step->start && kept->atoms == step->atoms &&
@@ -172,9 +177,11 @@ static ALWAYS_INLINE bool hits(const struct memo *memo, struct step *kept, const
 	if (!has_key(kept, step))
 		return false;
 	if (step->mode & STEP_RETURN_STACK) {
-		if (!effect_applies(memo_effect(memo, kept), stack))
+		struct stack_cursor cursor = stack_cursor_of(stack);
+
+		if (!stack_cursor_apply(&cursor, memo_effect(memo, kept)))
 			return false;
-		effect_apply(memo_effect(memo, kept), stack);
+		stack_cursor_store(&cursor, stack);
 	}
 	kept->count += step->count;
 	return true;
@@ -202,7 +209,7 @@ static bool make_room_for_path(struct memo *memo)
 		memset(memo->steps, 0, memo->size * sizeof(*memo->steps));
 		memo->words.count = 0;
 	}
-	if (ARRAY_RESERVE(&memo->words, PATH_COUNTERS + MAX_STEP_COUNTERS))
+	if (ARRAY_RESERVE(&memo->words, PATH_WORDS + MAX_PATH_LENGTH))
 		return true;
 	memo->counts.blocks->out_of_memory = true;
 	return false;
@@ -215,7 +222,7 @@ static struct step *keep(struct memo *memo, struct step *first)
 
 	memo->steps[place] = memo->unkept;
 	memo->paths[place] = (uint32_t)memo->words.count;
-	memo->words.count += PATH_COUNTERS + memo->words.items[memo->words.count + PATH_LENGTH];
+	memo->words.count += PATH_WORDS + memo->words.items[memo->words.count + PATH_LENGTH];
 	memo->kept_count++;
 	return &memo->steps[place];
 }
@@ -236,8 +243,8 @@ static NEVER_INLINE const struct step *learn(struct memo *memo, struct step *fir
 	memo->unkept = *step;
 	__builtin_prefetch(&memo->paths[first - memo->steps]);
 	words = &memo->words.items[memo->words.count];
-	path.counters = words + PATH_COUNTERS;
-	if (!step_follow(&memo->counts, &memo->unkept, &worked, &effect, &path))
+	path.words = words + PATH_WORDS;
+	if (!step_follow(memo->counts.blocks, &memo->unkept, &worked, &effect, &path))
 		return NULL;
 	words[PATH_LENGTH] = path.length;
 	set_path_count(words, 0);
@@ -245,7 +252,7 @@ static NEVER_INLINE const struct step *learn(struct memo *memo, struct step *fir
 		return keep(memo, first);
 	*stack = worked;
 	if (!effect.fits) {
-		block_counts_add(&memo->counts, path.counters, path.length, widen(step->count));
+		block_counts_add(&memo->counts, path.words, path.length, widen(step->count));
 		return &memo->unkept;
 	}
 	first = keep(memo, first);
@@ -256,6 +263,9 @@ static NEVER_INLINE const struct step *learn(struct memo *memo, struct step *fir
 const struct step *memo_miss(struct memo *memo, struct step *first, const struct step *step,
 			     struct return_stack *stack)
 {
+	/* A stack that had to be moved down stops the quick loop too. */
+	if (step->mode & STEP_RETURN_STACK && hits(memo, first, step, stack))
+		return first;
 	if (hits(memo, first + 1, step, stack)) {
 		if (first[1].count <= first[0].count)
 			return first + 1;

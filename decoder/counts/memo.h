@@ -55,19 +55,8 @@ static ALWAYS_INLINE struct step *memo_place(struct memo_hash hash, uint64_t sta
 	       MEMO_WAYS * (((ends << 30 | ends >> 34) + atoms) * hash.factor >> hash.shift);
 }
 
-static ALWAYS_INLINE struct stack_effect *memo_effect(const struct memo *memo,
-						      const struct step *step)
-{
-	/* In bytes, which spares a division. */
-	size_t offset = (size_t)((const uint8_t *)step - (const uint8_t *)memo->steps);
-
-	return (struct stack_effect *)((uint8_t *)memo->effects +
-				       offset *
-					       (sizeof(struct stack_effect) / sizeof(struct step)));
-}
-
 /*
- * Counts a step that is not in its first place, and works the stack. Returns the step as it was
+ * Counts a step, given its first place, and works the stack. Returns the step as it was
  * followed, or NULL, having changed nothing, if the general path must take it.
  */
 const struct step *memo_miss(struct memo *memo, struct step *first, const struct step *step,

@@ -1,5 +1,7 @@
 #include "decoder/counts/sprint.h"
 
+#include "decoder/counts/hits.h"
+
 enum {
 	/* The memo begins with no more than one huge page. */
 	MAX_FIRST_MEMO_SIZE = 1 << 16,
@@ -10,12 +12,6 @@ enum {
 };
 
 _Static_assert((int)PLAN_READS <= (int)LANE_SLACK, "a plan reads past the end of a lane");
-
-/* Where the steps so far have led. */
-struct footing {
-	uint64_t position;
-	uint32_t mode; /* of the next step */
-};
 
 /* One sprint. */
 struct race {
@@ -113,131 +109,47 @@ static NEVER_INLINE size_t take_measurement(struct race *race, const uint8_t *by
 	return packet.size;
 }
 
-/* Takes a closed step that is not in its first place. */
-static NEVER_INLINE bool miss(struct race *race, uint64_t start, uint32_t mode, size_t number)
-{
-	struct batch *batch = &race->sprinter->batch;
-	struct step step = { start, batch->atoms[number], batch_addresses(batch)[number], mode,
-			     race->weight };
-
-	return memo_miss(&race->sprinter->memo, batch->places[number], &step,
-			 &race->flow->follower.state.stack) ||
-	       lose_step(race, &step, number);
-}
-
-/* Does a step with the right key fit the return stack too? If so, the stack is worked. */
-static ALWAYS_INLINE bool fits_stack(struct race *race, const struct step *step, bool uses_stack)
+/* Takes the next step of the batch, which is not in its first place. False if it cannot. */
+static bool take_missed_step(struct race *race, struct step *first)
 {
 	struct return_stack *stack = &race->flow->follower.state.stack;
-
-	if (!uses_stack)
-		return true;
-
-	const struct stack_effect *effect = memo_effect(&race->sprinter->memo, step);
-
-	if (!effect_applies(effect, stack))
-		return false;
-	effect_apply(effect, stack);
-	return true;
-}
-
-/* The next step begins where this one ends, which only the memo knows: these go one at a time. */
-static ALWAYS_INLINE bool count_open_step(struct race *race, struct memo_hash hash,
-					  struct footing *footing, uint64_t atoms, bool uses_stack)
-{
-	uint32_t mode = footing->mode | STEP_OPEN;
-	struct step *place = memo_place(hash, footing->position, atoms, 0);
-	const struct step *step = place;
-
-	if (LIKELY(step->start == footing->position && step->atoms == atoms &&
-		   (step->mode & ~STEP_ENDS_AFTER_BRANCH) == mode &&
-		   fits_stack(race, step, uses_stack)))
-		place->count += race->weight;
-	else
-		step = memo_miss(&race->sprinter->memo, place,
-				 &(struct step){ footing->position, atoms, 0, mode, race->weight },
-				 &race->flow->follower.state.stack);
-	if (!step)
-		return false;
-	footing->position = step->end;
-	footing->mode = race->mode | (uint32_t)FIELD_GET(STEP_ENDS_AFTER_BRANCH, step->mode);
-	return true;
-}
-
-static ALWAYS_INLINE bool count_closed_step(struct race *race, struct batch *batch,
-					    struct footing *footing, size_t number, uint32_t weight,
-					    bool uses_stack)
-{
-	struct step *step = batch->places[number];
-	uint64_t address = batch_addresses(batch)[number];
-
-	if (uses_stack)
-		__builtin_prefetch(memo_effect(&race->sprinter->memo,
-					       batch->places[number + BATCH_LOOK_AHEAD]));
-	if (LIKELY(step->start == footing->position && step->atoms == batch->atoms[number] &&
-		   step->end == address && step->mode == footing->mode &&
-		   fits_stack(race, step, uses_stack)))
-		step->count += weight;
-	else if (!miss(race, footing->position, footing->mode, number))
-		return false;
-	footing->position = address;
-	return true;
-}
-
-/* Counts closed steps from one number up to another, and returns how far it got. */
-static ALWAYS_INLINE size_t count_closed_steps(struct race *race, struct memo_hash hash,
-					       struct footing *footing, size_t number, size_t limit,
-					       bool uses_stack)
-{
 	struct batch *batch = &race->sprinter->batch;
-	const uint32_t weight = race->weight;
+	struct footing *footing = &race->footing;
+	struct step step = { .start = footing->position,
+			     .mode = footing->mode,
+			     .count = race->weight };
+	const struct step *followed;
 
-	/* The first follows an open step or none, so its place was a guess. */
-	batch->places[number] = memo_place(hash, footing->position, batch->atoms[number],
-					   batch_addresses(batch)[number]);
-	if (!count_closed_step(race, batch, footing, number, weight, uses_stack))
-		return number;
-	footing->mode = race->mode;
-	while (++number < limit &&
-	       count_closed_step(race, batch, footing, number, weight, uses_stack))
-		;
-	return number;
+	if (is_at_open_step(footing)) {
+		step.atoms = footing->open->atoms;
+		step.mode |= STEP_OPEN;
+		followed = memo_miss(&race->sprinter->memo, first, &step, stack);
+		if (followed)
+			pass_open_step(footing, followed);
+		return followed;
+	}
+	step.atoms = batch->atoms[footing->closed];
+	step.end = batch_addresses(batch)[footing->closed];
+	if (!memo_miss(&race->sprinter->memo, first, &step, stack) &&
+	    !lose_step(race, &step, footing->closed))
+		return false;
+	pass_closed_step(footing, step.end);
+	return true;
 }
 
-/*
- * Counts the batch, and returns how many closed steps that was. If a step needs the general path,
- * the sprint stops, and *at goes back to it.
- */
-static ALWAYS_INLINE size_t count_batch(struct race *race, size_t *at, bool uses_stack)
+/* Counts the batch, unless a step needs the general path, which stops the sprint there. */
+static void count_batch(struct race *race)
 {
-	const struct batch *batch = &race->sprinter->batch;
-	const struct memo_hash hash = memo_hash_of(&race->sprinter->memo, race->mode);
-	const struct open_step *open = batch->open;
-	const struct open_step *last = open + batch->open_count;
-	struct footing footing = race->footing;
-	size_t done = 0;
+	struct sprinter *sprinter = race->sprinter;
+	struct step *missed;
 
-	do {
-		if (done < open->before)
-			done = count_closed_steps(race, hash, &footing, done, open->before,
-						  uses_stack);
-	} while (done == open->before && open < last &&
-		 count_open_step(race, hash, &footing, open->atoms, uses_stack) && ++open);
-	race->footing = footing;
-	race->stopped = done < open->before || open < last;
-	if (race->stopped)
-		*at = done < open->before ? batch_locate(batch, done) : open->at;
-	return done;
-}
-
-static NEVER_INLINE size_t count_batch_with_stack(struct race *race, size_t *at)
-{
-	return count_batch(race, at, true);
-}
-
-static NEVER_INLINE size_t count_batch_without_stack(struct race *race, size_t *at)
-{
-	return count_batch(race, at, false);
+	race->footing.closed = 0;
+	race->footing.open = sprinter->batch.open;
+	do
+		missed = count_hits(&sprinter->batch, &sprinter->memo, &race->footing,
+				    &race->flow->follower.state.stack, race->weight);
+	while (missed && take_missed_step(race, missed));
+	race->stopped = missed;
 }
 
 /* Takes the steps of the window from at to end, and the packet that ends them if it can. */
@@ -245,16 +157,18 @@ static size_t take_window(struct race *race, size_t at, size_t end)
 {
 	struct batch *batch = &race->sprinter->batch;
 	struct parser *parser = &race->flow->state.parser;
-	const uint64_t *addresses = batch_addresses(batch);
+	const struct footing *footing = &race->footing;
 
 	at = batch_parse(batch, &(struct batch_request){ &race->sprinter->memo,
 							 &race->flow->follower.config, parser,
 							 race->mode, at, end });
-	addresses += race->mode & STEP_RETURN_STACK ? count_batch_with_stack(race, &at)
-						    : count_batch_without_stack(race, &at);
-	for (ptrdiff_t i = 0; i < ETM_ADDRESS_HISTORY; i++)
-		parser->history[i] = addresses[-1 - i];
-	return race->stopped || at >= end ? at : at + take_measurement(race, batch->bytes + at);
+	count_batch(race);
+	for (size_t i = 0; i < ETM_ADDRESS_HISTORY; i++)
+		parser->history[i] = batch->history[footing->closed + ETM_ADDRESS_HISTORY - 1 - i];
+	if (race->stopped)
+		return is_at_open_step(footing) ? footing->open->at
+						: batch_locate(batch, footing->closed);
+	return at < end ? at + take_measurement(race, batch->bytes + at) : at;
 }
 
 static void run(struct race *race)
@@ -292,7 +206,7 @@ enum tw_status sprint(struct sprinter *sprinter, struct flow *flow, struct lane 
 
 	if (follower->config.return_stack && !memo_allow_return_stack(memo))
 		return TW_ENOMEM;
-	race.footing = (struct footing){ follower->state.position, race.mode };
+	race.footing = (struct footing){ .position = follower->state.position, .mode = race.mode };
 	run(&race);
 	follower_move_to(follower, step_position(race.mode, race.footing.position));
 	if (race.footing.mode & STEP_AFTER_BRANCH)

@@ -4,6 +4,8 @@
 
 #include "decoder/etm/return_stack.h"
 
+#include <stddef.h>
+
 enum {
 	MAX_STEP_POPS = 3,
 	MAX_STEP_PUSHES = 4,
@@ -24,27 +26,53 @@ struct stack_effect {
 
 _Static_assert(sizeof(struct stack_effect) == 64, "an effect is twice the size of a step");
 
-/* Does the stack have the entries that the step returned to? It has no branch to mispredict. */
-static ALWAYS_INLINE bool effect_applies(const struct stack_effect *effect,
-					 const struct return_stack *stack)
-{
-	static const uint64_t masks[2 * MAX_STEP_POPS] = { UINT64_MAX, UINT64_MAX, UINT64_MAX };
-	const uint64_t *counted = masks + MAX_STEP_POPS - effect->pops;
-	uint64_t differences = 0;
+/* A return stack as pointers, to work it in a loop. */
+struct stack_cursor {
+	uint64_t *top; /* where the next push goes */
+	uint64_t *bottom;
+	const uint64_t *ceiling; /* the top must be moved down once it is above this */
+};
 
-	for (size_t i = 0; i < MAX_STEP_POPS; i++)
-		differences |= (effect->popped[i] ^ return_stack_peek(stack, i)) & counted[i];
-	return !differences && effect->pops <= stack->depth;
+static ALWAYS_INLINE struct stack_cursor stack_cursor_of(struct return_stack *stack)
+{
+	uint64_t *entries = stack->entries + RETURN_STACK_SLACK;
+
+	return (struct stack_cursor){ entries + stack->top, entries + stack->top - stack->depth,
+				      entries + RETURN_STACK_ROOM };
 }
 
-static ALWAYS_INLINE void effect_apply(const struct stack_effect *effect,
-				       struct return_stack *stack)
+static ALWAYS_INLINE void stack_cursor_store(const struct stack_cursor *cursor,
+					     struct return_stack *stack)
 {
-	uint32_t top = stack->top - effect->pops;
-	uint32_t depth = stack->depth - effect->pops + effect->pushes;
+	return_stack_settle(stack, (uint32_t)(cursor->top - stack->entries - RETURN_STACK_SLACK),
+			    (uint32_t)(cursor->top - cursor->bottom));
+}
 
-	memcpy(stack->entries + RETURN_STACK_SLACK + top, effect->pushed, sizeof(effect->pushed));
-	return_stack_settle(stack, top + effect->pushes, MIN(depth, (uint32_t)effect->max_depth));
+/*
+ * Applies an effect, with no branch that is hard to predict. False, with nothing changed, if the
+ * stack lacks the entries that the step returned to, or the cursor must be stored first.
+ */
+static ALWAYS_INLINE bool stack_cursor_apply(struct stack_cursor *cursor,
+					     const struct stack_effect *effect)
+{
+	static const uint64_t masks[MAX_STEP_POPS + 1][MAX_STEP_POPS + 1] = {
+		{ 0 },
+		{ UINT64_MAX },
+		{ UINT64_MAX, UINT64_MAX },
+		{ UINT64_MAX, UINT64_MAX, UINT64_MAX }
+	};
+	const uint64_t *counted = masks[effect->pops];
+	uint64_t *base = cursor->top - effect->pops;
+	uint64_t differences = 0;
+
+	for (ptrdiff_t i = 0; i < MAX_STEP_POPS; i++)
+		differences |= (effect->popped[i] ^ cursor->top[-1 - i]) & counted[i];
+	if (differences || base < cursor->bottom || cursor->top > cursor->ceiling)
+		return false;
+	memcpy(base, effect->pushed, sizeof(effect->pushed));
+	cursor->top = base + effect->pushes;
+	cursor->bottom += MAX(cursor->top - cursor->bottom - effect->max_depth, 0);
+	return true;
 }
 
 #endif

@@ -4,10 +4,9 @@
 
 /* One walk along a step. */
 struct trip {
-	struct block_counts *counts;
 	struct blocks *blocks;
 	struct return_stack *stack; /* NULL if it is not in use */
-	uint32_t *next_counter;
+	uint32_t *next_word;
 	uint32_t scope;
 	uint32_t block;	   /* the next to run; after a branch, the one that ran. Or NO_BLOCK */
 	uint64_t base;	   /* with a block: the run-time address of its section */
@@ -63,8 +62,8 @@ static ALWAYS_INLINE uint64_t pop_link(struct trip *trip)
 /* Takes the block's branch to a position that no link leads to. */
 static ALWAYS_INLINE void jump(struct trip *trip, uint64_t position)
 {
-	*trip->next_counter++ =
-		counter_of_jump(trip->counts, trip->block, trip->scope, position & ~POSITION_THUMB);
+	trip->next_word = path_put_jump(trip->next_word, trip->blocks, trip->block, trip->scope,
+					position & ~POSITION_THUMB);
 	push_link(trip);
 	trip->position = position;
 	trip->block = NO_BLOCK;
@@ -101,7 +100,7 @@ static ALWAYS_INLINE bool follow_atom(struct trip *trip, bool taken)
 	if (!(block->possible_atoms >> taken & 1) ||
 	    (block->isa != TW_ISA_A64 && block_target_wraps(block, position_of(trip))))
 		return false;
-	*trip->next_counter++ = counter_of_outcome(trip->block, taken);
+	*trip->next_word++ = counter_of_outcome(trip->block, taken);
 
 	uint32_t next = blocks_next(trip->blocks, trip->block, taken);
 
@@ -165,20 +164,19 @@ static void describe_effect(const struct trip *trip, struct stack_effect *effect
 		effect->pushed[i] = return_stack_peek(trip->stack, effect->pushes - 1 - i);
 }
 
-bool step_follow(struct block_counts *counts, struct step *step, struct return_stack *stack,
+bool step_follow(struct blocks *blocks, struct step *step, struct return_stack *stack,
 		 struct stack_effect *effect, struct path *path)
 {
-	struct trip trip = { .counts = counts,
-			     .blocks = counts->blocks,
+	struct trip trip = { .blocks = blocks,
 			     .stack = step->mode & STEP_RETURN_STACK ? stack : NULL,
-			     .next_counter = path->counters,
+			     .next_word = path->words,
 			     .scope = (uint32_t)FIELD_GET(STEP_SCOPE, step->mode),
 			     .position = step_position(step->mode, step->start),
 			     .after_branch = step->mode & STEP_AFTER_BRANCH };
 
 	if (!travel(&trip, step))
 		return false;
-	path->length = (uint32_t)(trip.next_counter - path->counters);
+	path->length = (uint32_t)(trip.next_word - path->words);
 	if (step->mode & STEP_OPEN) {
 		step->end = position_of(&trip);
 		step->mode |= trip.after_branch ? STEP_ENDS_AFTER_BRANCH : 0;

@@ -25,22 +25,22 @@ struct step {
 	uint32_t count; /* signed, and it wraps */
 };
 
-/* The counters that a step adds to: one for each atom, and one for each jump. */
+/* Seven packets of 24 atoms, each atom with a jump, after a jump that was due. */
 enum {
-	MAX_STEP_COUNTERS = 2 * 7 * 24 + 1
+	MAX_PATH_LENGTH = 7 * 24 * (1 + PATH_JUMP_LENGTH) + PATH_JUMP_LENGTH
 };
 
 struct path {
-	uint32_t *counters; /* with room for MAX_STEP_COUNTERS */
+	uint32_t *words; /* with room for MAX_PATH_LENGTH */
 	uint32_t length;
 };
 
 /*
- * Follows a step, lists its counters, and sets the end of an open one. False if it meets anything
+ * Follows a step, writes its path, and sets the end of an open one. False if it meets anything
  * but plain branches through readable code: the general path must then take it. Under
  * STEP_RETURN_STACK it also works the stack and sets the effect.
  */
-bool step_follow(struct block_counts *counts, struct step *step, struct return_stack *stack,
+bool step_follow(struct blocks *blocks, struct step *step, struct return_stack *stack,
 		 struct stack_effect *effect, struct path *path);
 
 /* The position that a step begins or ends at. An M-profile core runs nothing but T32. */

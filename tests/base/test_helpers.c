@@ -63,8 +63,7 @@ TEST(a_table_keeps_what_it_is_given)
 	for (uint64_t i = 0; i < COUNT; i++) {
 		const uint64_t *value = table_find(&table, i << 32, i % 2);
 
-		REQUIRE(value && *value == 2 * i + COUNT && table_index_of(&table, value) == i,
-			"entry %d", (int)i);
+		REQUIRE(value && *value == 2 * i + COUNT, "entry %d", (int)i);
 		assert_null(table_find(&table, i << 32, !(i % 2)));
 	}
 	table_free(&table);
