@@ -25,9 +25,10 @@ struct traced_thread {
 	struct path_encoder path;
 	struct coresight *coresight;
 	const struct guest_thread *guest;
-	uint64_t position; /* in its ring */
-	size_t counted;	   /* of the packets that are held, in the recording's trace_size */
-	bool tracing;	   /* the next range continues the last */
+	uint64_t position;  /* in its ring */
+	uint64_t mapped_at; /* the guest's, as of the last range */
+	size_t counted;	    /* of the packets that are held, in the recording's trace_size */
+	bool tracing;	    /* the next range continues the last */
 };
 
 static struct tw_unit unit_of(const struct event *event)
@@ -137,6 +138,17 @@ static void trace_on(struct traced_thread *thread, uint64_t address)
 	path_trace_on(&thread->path, (struct code_address){ .value = address }, &context);
 }
 
+/*
+ * A mapping is dated when its code is first reached, not at the system call. Without a timestamp
+ * before the branch into it, a decoder would take the code that it replaced.
+ */
+static void stamp_new_mappings(struct traced_thread *thread)
+{
+	thread->mapped_at = thread->guest->mapped_at;
+	if (thread->tracing && thread->path.opts.timestamps)
+		path_timestamp(&thread->path);
+}
+
 static bool trace_range(void *state, const struct executed *range)
 {
 	struct traced_thread *thread = state;
@@ -145,6 +157,8 @@ static bool trace_range(void *state, const struct executed *range)
 
 	path->time = thread->guest->stamp.time;
 	path->cycles += (range->end - range->start) / A64_SIZE; /* QEMU has no notion of cycles */
+	if (UNLIKELY(thread->mapped_at != thread->guest->mapped_at))
+		stamp_new_mappings(thread);
 	if (UNLIKELY(!thread->tracing))
 		trace_on(thread, range->start);
 	thread->tracing = range->waypoint != TW_WAYPOINT_NONE;

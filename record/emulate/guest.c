@@ -87,7 +87,8 @@ static enum tw_status take_region(struct guest *guest, struct followed_thread *t
 	struct perf_stamp *stamp = &thread->info.stamp;
 
 	take_data(thread);
-	stamp->time = MAX(stamp->time, thread->data.region.time);
+	thread->info.mapped_at = MAX(thread->info.mapped_at, thread->data.region.time);
+	stamp->time = MAX(stamp->time, thread->info.mapped_at);
 	return guest_map(&guest->binaries, &thread->info.view, guest->recording->writer, stamp,
 			 &thread->data.region)
 		       ? TW_OK

@@ -25,6 +25,7 @@ struct data_access {
 
 struct guest_thread {
 	struct perf_stamp stamp; /* its time is that of the latest report */
+	uint64_t mapped_at;	 /* the time of the newest mapping that it has met */
 	uint32_t number;	 /* no other thread of the recording has it */
 	struct guest_view view;
 };
