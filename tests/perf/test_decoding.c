@@ -478,29 +478,32 @@ TEST(kcore_has_the_code_that_ran)
 TEST(linux_perf_reads_the_writers_files)
 {
 	struct unit unit = usual_unit(TW_PROTOCOL_ETM4, 0, TRCCONFIGR_CID);
+	/* Past any real ID: perf seeks the files of a live process in its mount namespace. */
+	const int32_t pid = 5000006;
+	const int32_t tid = 5000007;
 
 	/* perf 6.1 matches AUX records to a thread's ring only if they name no CPU. */
 	start_with("perf.data", FULL_TRAILER & ~PERF_SAMPLE_CPU, &unit, 1);
 	perf_write_clock(file.writer, &(struct clock){ .shift = 1, .mult = 2 });
-	perf_write_comm(file.writer, STAMP(6, 0, 1), "app", true);
-	map(6, 2, "/three", AT);
-	perf_write_fork(file.writer, STAMP(7, 0, 3), 6, 6);
+	perf_write_comm(file.writer, STAMP(pid, 0, 1), "app", true);
+	map(pid, 2, "/three", AT);
+	perf_write_fork(file.writer, STAMP(tid, 0, 3), pid, pid);
 	perf_write_build_id(file.writer, "/three", "33333333", false);
-	perf_write_itrace_start(file.writer, STAMP(7, 0, 4));
+	perf_write_itrace_start(file.writer, STAMP(tid, 0, 4));
 	sync_trace();
-	run_as(7, AT, "EEE");
+	run_as(tid, AT, "EEE");
 	frame(0x10);
 	formatter_flush(&formatter);
-	send(&formatter.out, -1, STAMP(7, 0, 9), 0);
+	send(&formatter.out, -1, STAMP(tid, 0, 9), 0);
 	perf_write_round(file.writer);
-	perf_write_exit(file.writer, STAMP(7, 0, 10), 6, 6);
-	expect("0/7 /three 1000+3, 0/7 /three 1000+3, 0/7 /three 1000+3");
+	perf_write_exit(file.writer, STAMP(tid, 0, 10), pid, pid);
+	expect("0/5000007 /three 1000+3, 0/5000007 /three 1000+3, 0/5000007 /three 1000+3");
 	run_in_scratch(
 		"export HOME=$PWD; perf script --header --symfs root --itrace=i1i "
 		"-F comm,tid,ip,dso -i perf.data >out 2>err; test $(grep -c 'CS ETM' err) = 0; "
 		"grep -q 'emulated by tracewalk' out; grep -q 'cs_etm = 8' out; "
 		"grep -q 'cmdline : tracewalk record' out; "
-		"test $(grep -Ec 'app +7 +40000[048] .*three' out) = 9; "
+		"test $(grep -Ec 'app +5000007 +40000[048] .*three' out) = 9; "
 		"perf buildid-list -i perf.data 2>err | grep -q '^33333333 */three'");
 }
 
