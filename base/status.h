@@ -4,6 +4,7 @@
 
 #include "base/bits.h"
 
+#include <errno.h>
 #include <tracewalk/status.h>
 
 /* Returns from the calling function unless the call gives TW_OK. */
@@ -18,6 +19,20 @@
 #define FAIL(error, status, ...) (error_set(error, __VA_ARGS__), (status))
 
 PRINTF_LIKE(2) void error_set(struct tw_error *error, const char *format, ...);
+
+/*
+ * libelf, libdw and json-c answer a failed allocation as they answer damage, or not at all. errno
+ * tells the two apart: call the first of these before using them, and the second after.
+ */
+static inline void memory_watch(void)
+{
+	errno = 0;
+}
+
+static inline bool memory_ran_out(void)
+{
+	return errno == ENOMEM;
+}
 
 /* Copies a caller's option struct, which may be NULL or of another release, into ours. */
 MUST_CHECK enum tw_status opts_copy(void *ours, size_t our_size, const void *theirs);

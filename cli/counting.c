@@ -156,6 +156,16 @@ bool count_inputs(struct job *job, struct counting *counting)
 	return job_check_strict(job);
 }
 
+bool check_counted(const struct counting *counting)
+{
+	const struct tw_binary_counts *counts;
+
+	for (size_t i = 0; (counts = tw_counts_binary(counting->counts, i)); i++)
+		if (!check_complete(counts->binary))
+			return false;
+	return true;
+}
+
 bool check_source_lines(const struct job *job, struct counting *counting, bool are_needed)
 {
 	const char *outcome = are_needed ? "left out for lack of" : "no lines for lack of";
@@ -165,6 +175,8 @@ bool check_source_lines(const struct job *job, struct counting *counting, bool a
 	ARRAY_FOR(counts, &counting->selected) {
 		bool has_lines = source_dwarf_version(counts->binary);
 
+		if (!check_complete(counts->binary))
+			return false;
 		if (!has_lines)
 			phrase_add_item(&lacking, "%s", tw_binary_path(counts->binary));
 		if (has_lines || !are_needed)

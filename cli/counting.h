@@ -38,6 +38,9 @@ bool count_inputs(struct job *job, struct counting *counting);
  */
 bool check_source_lines(const struct job *job, struct counting *counting, bool are_needed);
 
+/* As check_complete(), for every binary that has counts. */
+bool check_counted(const struct counting *counting);
+
 void counting_free(struct counting *counting);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include <elf.h>
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -156,6 +157,8 @@ bool job_open_input(struct job *job, const char *path, struct tw_capture **captu
 	struct tw_error error = { "" };
 	enum tw_status status;
 
+	/* A temporary file that grows past ulimit -f is then an error like a full disk. */
+	signal(SIGXFSZ, SIG_IGN);
 	if (!check_sysroot(job->open.sysroot))
 		return false;
 	if (!is_standard_input(path))
@@ -289,13 +292,29 @@ static bool holds_trace(const char *path, const struct tw_capture *capture)
 		      input_name(path), capture->lists ? "branch lists" : "a profile");
 }
 
+bool check_complete(const struct tw_binary *binary)
+{
+	return !binary_is_incomplete(binary) || REFUSE("%s: out of memory", tw_binary_path(binary));
+}
+
+static bool check_mapped(const struct tw_capture *capture)
+{
+	const struct mapping *mapping;
+	int32_t pid;
+
+	for (size_t i = 0; (mapping = spaces_mapping_at(capture->spaces, i, &pid)); i++)
+		if (mapping->binary && !check_complete(mapping->binary))
+			return false;
+	return true;
+}
+
 enum exit_status job_run_on_capture(struct job *job, const void *values, capture_printer *print)
 {
 	const char *path = job->operands.items[0];
 	struct tw_capture *capture = NULL;
 	bool done = job_open_output(job) && job_open_input(job, path, &capture) &&
 		    holds_trace(path, capture) && job_check_filters(job, path, capture) &&
-		    print(job, values, path, capture);
+		    print(job, values, path, capture) && check_mapped(capture);
 
 	tw_capture_free(capture);
 	return job_finish(job, done);

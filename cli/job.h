@@ -126,4 +126,7 @@ void job_free(struct job *job);
 /* An operand as messages call it. */
 const char *input_name(const char *path);
 
+/* Refuses a result for which a binary's symbols or lines could not be loaded. */
+bool check_complete(const struct tw_binary *binary);
+
 #endif

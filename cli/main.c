@@ -115,9 +115,12 @@ static enum exit_status run_command(const struct command *command, char **words)
 		return EXIT_FAILED;
 	}
 	list_groups(command, &job, values, groups);
+	memory_watch();
 	if (options_parse(command->name, groups, words, &job.operands) &&
 	    check_operands(command, &job.operands) && job_prepare(&job))
 		status = command->run(&job, values);
+	else if (memory_ran_out())
+		status = EXIT_FAILED;
 	job_free(&job);
 	free(values);
 	return status;
@@ -158,5 +161,6 @@ static enum exit_status run(char **words)
 int main(int argc, char **argv)
 {
 	hold_standard_streams();
+	outputs_guard();
 	return (int)run(argv + MIN(argc, 1));
 }

@@ -1,5 +1,6 @@
 #include "cli/output.h"
 
+#include "base/status.h"
 #include "cli/messages.h"
 
 #include <ctype.h>
@@ -26,6 +27,8 @@ static ARRAY(struct pending) pendings;
 
 static const int fatal_signals[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
 
+static struct sigaction earlier_crash_action;
+
 static void remove_pending(void)
 {
 	for (size_t i = pendings.count; i-- > 0;) {
@@ -41,6 +44,25 @@ static void die_of_signal(int number)
 	remove_pending();
 	signal(number, SIG_DFL);
 	raise(number);
+}
+
+/* Capstone, json-c and libdw use some allocations unchecked. Any other crash stays a crash. */
+static void explain_crash(int number)
+{
+	static const char message[] = "tracewalk: out of memory\n";
+
+	remove_pending();
+	if (memory_ran_out() && write(STDERR_FILENO, message, strlen(message)) > 0)
+		_exit(EXIT_FAILURE);
+	sigaction(number, &earlier_crash_action, NULL);
+}
+
+void outputs_guard(void)
+{
+	sigaction(SIGSEGV, &(struct sigaction){ .sa_handler = explain_crash },
+		  &earlier_crash_action);
+	/* libdw exits where it does check. */
+	atexit(remove_pending);
 }
 
 /* how is SIG_BLOCK or SIG_UNBLOCK. */

@@ -46,6 +46,9 @@ struct output_folder {
 bool output_open_in_folder(struct output *output, struct output_folder *folder, const char *name,
 			   const char *extension);
 
+/* Sees to it that no unfinished file is left if a library crashes or exits for lack of memory. */
+void outputs_guard(void);
+
 /* Gives every file its name. */
 bool outputs_commit(void);
 

@@ -139,7 +139,7 @@ static bool write_counts(struct writing *writing, const struct profile_values *v
 		done = REFUSE("out of memory");
 	done = done && (to_folder ? write_folder : write_whole)(writing, &profile);
 	ARRAY_FREE(&arrivals.list);
-	return done;
+	return done && check_counted(counting);
 }
 
 static void say_lines(const struct bytes *text)

@@ -114,7 +114,10 @@ static bool report_on_trace(struct job *job, const struct report_values *values,
 
 	report.binaries = counting.selected.items;
 	report.binary_count = counting.selected.count;
-	done = done && print_counts(values, &report);
+	if (done) {
+		done = print_counts(values, &report);
+		done = check_counted(&counting) && done;
+	}
 	counting_free(&counting);
 	return done;
 }

@@ -84,6 +84,8 @@ bool report_spe(struct job *job, struct tw_capture *first, struct spe_report *re
 	if (done && report->by == REPORT_BY_LINE)
 		warn_of_missing_lines(job, &samples);
 	done = done && (spe_report_print(report, section) == TW_OK || REFUSE("out of memory"));
+	ARRAY_FOR(binary, &samples.binaries)
+		done = done && check_complete(*binary);
 	report->samples = NULL;
 	spe_samples_free(&samples);
 	return done;

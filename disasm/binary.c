@@ -22,6 +22,7 @@ struct tw_binary {
 	atomic_size_t references;
 	_Atomic enum stage stage; /* what belongs to a stage never changes once it is reached */
 	pthread_mutex_t lock;	  /* for reaching one, and for every call of libelf */
+	atomic_bool is_incomplete;
 	char *path;
 	char recorded_id[BUILD_ID_SIZE];
 	struct search *search; /* of a recorded binary */
@@ -201,6 +202,7 @@ static void load_code(struct tw_binary *binary)
 	}
 	if (code->file.elf && patch_code(&code->file) != TW_OK)
 		finding_note(code, NULL, TW_ENOMEM, NULL);
+	binary->is_incomplete = code->state == BINARY_NO_MEMORY;
 	describe(binary);
 }
 
@@ -224,6 +226,8 @@ static void load_debug_file(struct tw_binary *binary)
 		binary->dwarf_path = binary->code.path;
 	if (!binary->dwarf_path || !binary->table.data)
 		search_debug_file(binary->search, binary->path, &binary->code, &binary->debug);
+	if (binary->debug.state == BINARY_NO_MEMORY)
+		binary->is_incomplete = true;
 	if (!binary->dwarf_path && has_dwarf(&binary->debug.file))
 		binary->dwarf_path = binary->debug.path;
 	if (!binary->table.data)
@@ -232,11 +236,12 @@ static void load_debug_file(struct tw_binary *binary)
 		binary->table = symbol_table_of(file, SHT_DYNSYM);
 }
 
-/* Without the memory for its symbols, a binary has none. */
 static void load_symbols(struct tw_binary *binary)
 {
-	if (!symbols_read(&binary->symbols, &binary->code.file, &binary->table))
-		symbols_free(&binary->symbols);
+	if (symbols_read(&binary->symbols, &binary->code.file, &binary->table))
+		return;
+	symbols_free(&binary->symbols);
+	binary->is_incomplete = true;
 }
 
 static void reach(const struct tw_binary *binary, enum stage wanted)
@@ -260,6 +265,16 @@ const struct binary_image *binary_load(const struct tw_binary *binary)
 {
 	reach(binary, STAGE_LOADED);
 	return &binary->image;
+}
+
+void binary_mark_incomplete(const struct tw_binary *binary)
+{
+	inside(binary)->is_incomplete = true;
+}
+
+bool binary_is_incomplete(const struct tw_binary *binary)
+{
+	return binary->is_incomplete;
 }
 
 const struct segment *binary_segment(const struct tw_binary *binary, uint64_t address)

@@ -74,6 +74,10 @@ void binary_release(const struct tw_binary *binary);
 /* Loads it, the first time. Never NULL; it lives as long as the binary. */
 const struct binary_image *binary_load(const struct tw_binary *binary);
 
+/* Did memory run out for something that is loaded on first use? Its symbols may then be missing. */
+bool binary_is_incomplete(const struct tw_binary *binary);
+void binary_mark_incomplete(const struct tw_binary *binary);
+
 /* The segment that holds an ELF virtual address, or NULL. */
 const struct segment *binary_segment(const struct tw_binary *binary, uint64_t address);
 

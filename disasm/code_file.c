@@ -13,6 +13,11 @@ enum {
 	MAX_SEGMENTS = 4096,
 };
 
+static enum tw_status fail_for(enum tw_status status, const char *path, struct tw_error *error)
+{
+	return FAIL(error, status, "%s: %s", path, tw_status_text(status));
+}
+
 static enum tw_status bring_in(struct code_file *file, const struct store *store)
 {
 	void *mapped;
@@ -41,8 +46,7 @@ enum tw_status code_file_open(struct code_file *file, const char *path, struct t
 	file->bytes = file->memory;
 	file->size = file->memory_size = store.size;
 	store_close(&store);
-	return status == TW_OK ? TW_OK
-			       : FAIL(error, status, "%s: %s", path, tw_status_text(status));
+	return status == TW_OK ? TW_OK : fail_for(status, path, error);
 }
 
 void code_file_close(struct code_file *file)
@@ -106,18 +110,30 @@ static int program_header_count(const struct code_file *file)
 	return elf_getphdrnum(file->elf, &count) ? 0 : (int)MIN(count, MAX_SEGMENTS + 1);
 }
 
+/* Notes do not overlap. Headers that all name the same bytes must not multiply the work. */
+static bool take_room(uint64_t *room, uint64_t size)
+{
+	if (size > *room)
+		return false;
+	*room -= size;
+	return true;
+}
+
 /* Modules and debug files have the note in a section, and stripped files in a segment. */
 static void read_build_id(struct code_file *file)
 {
+	uint64_t section_room = file->size, segment_room = file->size;
 	GElf_Shdr header;
 	GElf_Phdr program;
 
 	for (Elf_Scn *section = NULL;
 	     !*file->build_id && (section = elf_nextscn(file->elf, section));)
-		if (gelf_getshdr(section, &header) && header.sh_type == SHT_NOTE)
+		if (gelf_getshdr(section, &header) && header.sh_type == SHT_NOTE &&
+		    take_room(&section_room, header.sh_size))
 			read_build_id_note(file, elf_getdata(section, NULL));
 	for (int i = 0; !*file->build_id && i < program_header_count(file); i++)
-		if (gelf_getphdr(file->elf, i, &program) && program.p_type == PT_NOTE)
+		if (gelf_getphdr(file->elf, i, &program) && program.p_type == PT_NOTE &&
+		    take_room(&segment_room, program.p_filesz))
 			read_build_id_note(
 				file, elf_getdata_rawchunk(file->elf, (int64_t)program.p_offset,
 							   program.p_filesz,
@@ -130,7 +146,10 @@ enum tw_status code_file_parse_elf(struct code_file *file, const char *path, str
 	if (file->size < SELFMAG || memcmp(file->bytes, ELFMAG, SELFMAG) != 0)
 		return FAIL(error, TW_EFORMAT, "%s: not an ELF file", path);
 	elf_version(EV_CURRENT);
+	memory_watch();
 	file->elf = elf_memory((char *)file->bytes, file->size);
+	if (!file->elf && memory_ran_out())
+		return fail_for(TW_ENOMEM, path, error);
 	if (!file->elf || !gelf_getehdr(file->elf, &file->header))
 		return FAIL(error, TW_EFORMAT, "%s: its ELF header is damaged or cut short", path);
 	if (file->header.e_machine != EM_AARCH64 && file->header.e_machine != EM_ARM)
@@ -186,7 +205,7 @@ enum tw_status code_file_find_code(struct code_file *file, const char *path, str
 	else
 		status = add_loads(file);
 	if (status != TW_OK)
-		return FAIL(error, status, "%s: %s", path, tw_status_text(status));
+		return fail_for(status, path, error);
 	if (!file->segments.count)
 		return FAIL(error, TW_EFORMAT, "%s: it has no code, or is cut short", path);
 	return TW_OK;

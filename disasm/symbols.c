@@ -10,6 +10,8 @@ enum {
 	MAX_NESTED = 16,
 	/* A stub's name is cut here, so that stubs cannot multiply one huge name. */
 	MAX_STUB_NAME = 4096,
+	/* Aliases are ordered by so much of their names, for the same reason. */
+	MAX_COMPARED_NAME = 4096,
 	A64_SIZE = 4,
 };
 
@@ -187,7 +189,7 @@ static int compare_candidates(const void *left, const void *right)
 		return COMPARE(a->symbol.address, b->symbol.address);
 	if (a->merit != b->merit)
 		return COMPARE(b->merit, a->merit);
-	return strcmp(a->symbol.name, b->symbol.name);
+	return strncmp(a->symbol.name, b->symbol.name, MAX_COMPARED_NAME);
 }
 
 /* Keeps the best name at each address. One with no size runs to the next, if it is in no other. */

@@ -301,12 +301,17 @@ static enum tw_status parse_value(struct reading *reading, const char *text, siz
 			    "%s: line %" PRIu64 ": it is a JSON array; turn it into lines with "
 			    "jq -c '.[]'",
 			    reading->input->name, reading->line);
+	memory_watch();
 
 	json_object *value =
 		json_tokener_parse_ex(reading->tokener, text, (int)MIN(size, MAX_VALUE_SIZE));
 	enum json_tokener_error error = json_tokener_get_error(reading->tokener);
 	enum tw_status status;
 
+	if (memory_ran_out()) {
+		json_object_put(value);
+		return TW_ENOMEM;
+	}
 	if (error == json_tokener_continue)
 		return BAD_LINE(reading, "%s",
 				size > MAX_VALUE_SIZE ? "it is past the limit of 64 KiB"

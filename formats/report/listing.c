@@ -41,13 +41,14 @@ static enum tw_status add_marks(struct listing *listing, const struct code_file 
 static enum tw_status read_marks(struct listing *listing, const char *path)
 {
 	struct code_file file = { 0 };
-	enum tw_status status = TW_OK;
+	enum tw_status status = path ? code_file_open(&file, path, NULL) : TW_EIO;
 
-	if (path && code_file_open(&file, path, NULL) == TW_OK &&
-	    code_file_parse_elf(&file, path, NULL) == TW_OK && file.header.e_type != ET_REL)
+	if (status == TW_OK)
+		status = code_file_parse_elf(&file, path, NULL);
+	if (status == TW_OK && file.header.e_type != ET_REL)
 		status = add_marks(listing, &file);
 	code_file_close(&file);
-	return status;
+	return status == TW_ENOMEM ? status : TW_OK;
 }
 
 /* Of marks at one address, the last counts. That is code, because the data there is empty. */

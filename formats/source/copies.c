@@ -144,8 +144,11 @@ enum tw_status function_copies_read(struct function_copies *copies, struct sourc
 
 	if (!info)
 		return TW_ENOMEM;
+	memory_watch();
 	ARRAY_FOR(unit, &info->units)
 		TRY(read_unit(&reading, &unit->die));
+	if (memory_ran_out())
+		return TW_ENOMEM;
 	ARRAY_SORT(&copies->ranges, compare_ranges);
 	return ARRAY_RESERVE(&copies->open_ranges, copies->ranges.count) ? TW_OK : TW_ENOMEM;
 }

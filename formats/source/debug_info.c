@@ -4,7 +4,12 @@
 #include "disasm/binary.h"
 
 #include <dwarf.h>
+#include <elfutils/libdwelf.h>
 #include <gelf.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
 
 /* The DWARF of a kernel module is not relocated, and would give wrong answers. */
 static bool is_linked(Elf *elf)
@@ -12,6 +17,20 @@ static bool is_linked(Elf *elf)
 	GElf_Ehdr header;
 
 	return gelf_getehdr(elf, &header) && header.e_type != ET_REL;
+}
+
+/* libdw opens the supplementary file of dwz by itself, and would wait for a FIFO without end. */
+static bool names_special_file(Dwarf *dwarf, const char *path)
+{
+	char own[PATH_MAX], other[2 * PATH_MAX];
+	struct stat status;
+	const char *name;
+	const void *id;
+
+	if (dwelf_dwarf_gnu_debugaltlink(dwarf, &name, &id) <= 0 || !realpath(path, own))
+		return false;
+	snprintf(other, sizeof(other), "%s/%s", *name == '/' ? "" : dirname(own), name);
+	return !stat(other, &status) && !S_ISREG(status.st_mode);
 }
 
 /* libdw, unlike libdwfl, never asks a server for a file. No descriptor is kept. */
@@ -22,11 +41,18 @@ static void open_dwarf(struct debug_info *info)
 
 	if (!path || store_open(&file, path, NULL) != TW_OK)
 		return;
+	memory_watch();
 	info->elf = elf_begin(file.fd, ELF_C_READ_MMAP, NULL);
 	if (info->elf && is_linked(info->elf))
 		info->dwarf = dwarf_begin_elf(info->elf, DWARF_C_READ, NULL);
 	(void)elf_cntl(info->elf, ELF_C_FDREAD);
+	if (memory_ran_out())
+		binary_mark_incomplete(info->binary);
 	store_close(&file);
+	if (info->dwarf && names_special_file(info->dwarf, path)) {
+		(void)dwarf_end(info->dwarf);
+		info->dwarf = NULL;
+	}
 }
 
 static void close_dwarf(struct debug_info *info)
@@ -45,6 +71,8 @@ unsigned source_dwarf_version(const struct tw_binary *binary)
 	open_dwarf(&info);
 	while (!dwarf_get_units(info.dwarf, unit, &unit, &version, NULL, NULL, NULL))
 		highest = MAX(highest, version);
+	if (info.dwarf && memory_ran_out())
+		binary_mark_incomplete(binary);
 	close_dwarf(&info);
 	return highest;
 }
@@ -109,9 +137,12 @@ static bool index_units(struct debug_info *info)
 	uint8_t type;
 	Dwarf_Die die;
 
+	memory_watch();
 	while (!dwarf_get_units(info->dwarf, unit, &unit, NULL, &type, &die, NULL))
 		if ((type == DW_UT_compile || type == DW_UT_skeleton) && !index_unit(info, &die))
 			return false;
+	if (memory_ran_out())
+		return false;
 	part_ranges(info);
 	return true;
 }
@@ -140,7 +171,8 @@ struct debug_info *debug_info_of(struct source_lines *lines, const struct tw_bin
 		return NULL;
 	info->binary = binary;
 	open_dwarf(info);
-	if (!index_units(info) || !ARRAY_PUSH(&lines->binaries, info)) {
+	if (!index_units(info) || binary_is_incomplete(binary) ||
+	    !ARRAY_PUSH(&lines->binaries, info)) {
 		debug_info_free(info);
 		return NULL;
 	}

@@ -56,8 +56,9 @@ static enum tw_status read_unit(struct source_lines *lines, const struct debug_i
 	if (unit->has_been_read)
 		return TW_OK;
 	unit->has_been_read = true;
+	memory_watch();
 	if (dwarf_getsrclines(&unit->die, &rows, &count))
-		return TW_OK;
+		return memory_ran_out() ? TW_ENOMEM : TW_OK;
 
 	uint64_t doubtful = reach_of_discarded(info, unit, rows);
 
