@@ -64,23 +64,32 @@ void follower_arrive(struct follower *follower, uint64_t position)
 	set_whereabouts(follower, AT_POSITION, position);
 }
 
+void follower_miss_address(struct follower *follower, const char *detail)
+{
+	emit(follower, TW_ELEMENT_GAP)->gap =
+		(struct tw_gap){ .reason = TW_LOSS_BAD_FLOW, .detail = detail };
+	lose_position(follower);
+}
+
 const char *follower_pop_target(struct follower *follower)
 {
 	struct follower_state *state = &follower->state;
 
-	if (state->whereabouts != AFTER_BRANCH || !follower->config.return_stack)
+	if (state->whereabouts != AFTER_BRANCH)
 		return NULL;
-	if (state->branch.has_prediction) {
+	if (!follower->config.return_stack) {
+		follower_miss_address(
+			follower, "an indirect branch with no address; check that this code ran, "
+				  "and if the return stack was on, that TRCCONFIGR has bit 12 "
+				  "set (--reg, for raw trace)");
+	} else if (state->branch.has_prediction) {
 		follower_arrive(follower, state->branch.prediction);
 	} else if (state->stack.depth) {
 		follower_arrive(follower, return_stack_pop(&state->stack));
 	} else if (state->stack_incomplete || state->pushes_suspended) {
 		/* Just after a sync point the fault lies before it, and its address is due. */
-		emit(follower, TW_ELEMENT_GAP)->gap = (struct tw_gap){
-			.reason = TW_LOSS_BAD_FLOW,
-			.detail = "the return stack was lost in code that could not be followed",
-		};
-		lose_position(follower);
+		follower_miss_address(
+			follower, "the return stack was lost in code that could not be followed");
 	} else {
 		return "a branch with no address and an empty return stack";
 	}

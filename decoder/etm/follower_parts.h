@@ -100,6 +100,9 @@ void follower_abandon_walk(struct follower *follower, const struct walk *walk);
 /* Execution is known to go on here. That completes a branch or exception which waited for it. */
 void follower_arrive(struct follower *follower, uint64_t position);
 
+/* Reports that an address which was due did not come. Decoding goes on at the next. */
+void follower_miss_address(struct follower *follower, const char *detail);
+
 /* A P0 item has come where an indirect branch's target was due: the return stack holds it. */
 const char *follower_pop_target(struct follower *follower);
 

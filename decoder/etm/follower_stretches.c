@@ -33,7 +33,8 @@ const char *follow_exception(struct follower *follower, const struct item *item)
 	const char *problem = NULL;
 
 	/* An exception can follow an exception return that has neither an address nor a pop. */
-	if (!item->at_target && !follower->state.branch.returns_from_exception && is_code)
+	if (follower->config.return_stack && !item->at_target &&
+	    !follower->state.branch.returns_from_exception && is_code)
 		problem = follower_pop_target(follower);
 	if (problem)
 		return problem;
@@ -82,12 +83,15 @@ const char *follow_q(struct follower *follower, const struct item *item)
 
 	if (problem)
 		return problem;
-	if (can_walk(follower) && item->has_address)
+	if (!item->has_address) {
+		follower_miss_address(follower, "a Q without its address");
+		return NULL;
+	}
+	if (can_walk(follower))
 		walk_q(follower, item->count, item->value & ~POSITION_THUMB);
 	else
 		set_whereabouts(follower, LOST, 0);
-	if (item->has_address)
-		follower_arrive(follower, position_of(follower, item->value));
+	follower_arrive(follower, position_of(follower, item->value));
 	return NULL;
 }
 
