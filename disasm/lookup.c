@@ -196,10 +196,14 @@ struct code spaces_find(const struct spaces *spaces, struct view view, uint8_t m
 
 	if (FIELD_GET(VIEW_PROCESS, view.key[0]))
 		mapping = find_mapping(&query, FIELD_GET(VIEW_VERSION, view.key[0]));
-	if (!mapping) {
+	if (!mapping || binary_load(mapping->binary)->state != BINARY_LOADED) {
+		const struct mapping *shared;
+
 		query.process = &spaces->processes.items[0];
 		query.floor = 0;
-		mapping = find_mapping(&query, FIELD_GET(VIEW_VERSION, view.key[1]));
+		shared = find_mapping(&query, FIELD_GET(VIEW_VERSION, view.key[1]));
+		if (!mapping || (shared && binary_load(shared->binary)->state == BINARY_LOADED))
+			mapping = shared;
 	}
 	if (mapping)
 		return find_code(mapping, query.extent, address);

@@ -101,8 +101,9 @@ struct code {
 };
 
 /*
- * What lay at an address: the process's own mappings first, then the shared ones. It loads the
- * binary. memory_spaces is a mask. Any address in the stretch gives the very same stretch.
+ * What lay at an address: the process's own mappings first, then the shared ones, which also
+ * stand in for a binary that was not found. It loads the binary. memory_spaces is a mask. Any
+ * address in the stretch gives the very same stretch.
  */
 struct code spaces_find(const struct spaces *spaces, struct view view, uint8_t memory_spaces,
 			uint64_t address);

@@ -20,6 +20,7 @@ static const struct {
 } programs[] = {
 	{ "root/three", "-Ttext=0x1000 --build-id=0x33333333", "1: nop; nop; b 1b" },
 	{ "root/two", "-Ttext=0x1000 --build-id=0x22222222", "1: nop; b 1b" },
+	{ "jitted", "-N -Ttext=0x1000", "1: nop; b 1b" },
 	{ "root/caller", "-Ttext=0x1000", "1: blr x0; b 1b" },
 	{ "cache/.build-id/44/444444/vdso", "-Ttext=0x1000 --build-id=0x44444444", "ret" },
 	{ "root/boot/vmlinux", "-Ttext=0xffff800000001000",
@@ -344,6 +345,32 @@ TEST(a_run_is_cut_inside_a_packet)
 	expect("0/7 /three 1000+3, bad_packet, 0/7 /three 1004+2");
 }
 
+TEST(code_given_by_address_stands_in_for_what_has_no_file)
+{
+	const struct tw_code_file code = { .path = scratch_path("jitted"),
+					   .address = AT,
+					   .has_address = true };
+	static const char *const paths[] = { "//anon", "/gone" };
+
+	FOR_ROWS(path, paths) {
+		struct words want = { "" };
+
+		start(TW_PROTOCOL_ETE, TRCCONFIGR_CID);
+		map(7, 1, *path, AT);
+		map(8, 1, "/three", AT);
+		sync_trace();
+		run_as(7, AT + 0x800, "E");
+		run_as(7, AT, "E");
+		run_as(8, AT, "E");
+		send_raw(7, 9);
+		capture =
+			perf_file_open(&file, TW_OPTS(tw_open_opts, .sysroot = scratch_path("root"),
+						      .code_files = &code, .code_file_count = 1));
+		words_add(&want, "no_image%s, 0/7 %s 1000+2, 0/8 /three 1000+3", *path, code.path);
+		expect_elements(want.text);
+	}
+}
+
 TEST(a_barrier_is_a_gap)
 {
 	start(TW_PROTOCOL_ETM4, TRCCONFIGR_CID);
@@ -514,7 +541,9 @@ RUN_TESTS(cmocka_unit_test(two_processes_at_one_address),
 	  cmocka_unit_test(execution_crosses_into_the_next_mapping),
 	  cmocka_unit_test(an_atom_that_the_code_cannot_give),
 	  cmocka_unit_test(calls_into_the_vdso), cmocka_unit_test(another_build_is_not_used),
-	  cmocka_unit_test(a_run_is_cut_inside_a_packet), cmocka_unit_test(a_barrier_is_a_gap),
+	  cmocka_unit_test(a_run_is_cut_inside_a_packet),
+	  cmocka_unit_test(code_given_by_address_stands_in_for_what_has_no_file),
+	  cmocka_unit_test(a_barrier_is_a_gap),
 	  cmocka_unit_test(ignore_bytes_before_a_sync_are_no_loss),
 	  cmocka_unit_test(raw_trace_of_a_thread_uses_its_cpus_registers),
 	  cmocka_unit_test(the_kernels_trace_ids_win_sink_by_sink),
