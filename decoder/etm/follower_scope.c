@@ -27,6 +27,9 @@ static int32_t thread_of(const struct follower *follower)
 		tid = (int32_t)context->context_id;
 	else
 		return run->info.tid;
+	/* The idle task never runs at EL0, so there 0 shows a kernel that does not set the ID. */
+	if (!tid && !context->exception_level && run->info.tid != TID_UNKNOWN)
+		return run->info.tid;
 	/* In a container, or on a kernel that does not set it, the ID in the trace is nobody's. */
 	if (run->one_thread &&
 	    !spaces_thread(follower->workspace->capture->spaces, tid, run->time_to))

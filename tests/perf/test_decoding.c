@@ -371,6 +371,16 @@ TEST(code_given_by_address_stands_in_for_what_has_no_file)
 	}
 }
 
+TEST(a_kernel_that_leaves_the_context_id_at_zero)
+{
+	start(TW_PROTOCOL_ETE, TRCCONFIGR_CID);
+	map(7, 1, "/three", AT);
+	sync_trace();
+	run_as(0, AT, "E");
+	send_raw(7, 9);
+	expect("0/7 /three 1000+3");
+}
+
 TEST(a_barrier_is_a_gap)
 {
 	start(TW_PROTOCOL_ETM4, TRCCONFIGR_CID);
@@ -543,6 +553,7 @@ RUN_TESTS(cmocka_unit_test(two_processes_at_one_address),
 	  cmocka_unit_test(calls_into_the_vdso), cmocka_unit_test(another_build_is_not_used),
 	  cmocka_unit_test(a_run_is_cut_inside_a_packet),
 	  cmocka_unit_test(code_given_by_address_stands_in_for_what_has_no_file),
+	  cmocka_unit_test(a_kernel_that_leaves_the_context_id_at_zero),
 	  cmocka_unit_test(a_barrier_is_a_gap),
 	  cmocka_unit_test(ignore_bytes_before_a_sync_are_no_loss),
 	  cmocka_unit_test(raw_trace_of_a_thread_uses_its_cpus_registers),
