@@ -63,6 +63,15 @@ static void reject(struct flow *flow, const struct tw_packet *packet, enum tw_lo
 	flow->state.problem = problem;
 }
 
+/* Where the rest of the run is known to be missing, half a packet is part of that loss. */
+static void take_bad(struct flow *flow, const struct tw_packet *packet)
+{
+	if (packet->problem == etm_cut_packet && flow->follower.run->cut_end)
+		reject(flow, packet, TW_LOSS_MISSING_TRACE, NULL);
+	else
+		reject(flow, packet, TW_LOSS_BAD_PACKET, packet->problem);
+}
+
 static void take_overflow(struct flow *flow, const struct tw_packet *packet)
 {
 	drop_uncommitted(flow);
@@ -289,7 +298,7 @@ static const char *take_while_decoding(struct flow *flow, const struct tw_packet
 		take_overflow(flow, packet);
 		return NULL;
 	case TW_PACKET_BAD:
-		reject(flow, packet, TW_LOSS_BAD_PACKET, packet->problem);
+		take_bad(flow, packet);
 		return NULL;
 	default:
 		return NULL;

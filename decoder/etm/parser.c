@@ -7,6 +7,8 @@ enum {
 	UNSYNCED_SIZE = 16
 };
 
+const char etm_cut_packet[] = "the trace ends inside a packet";
+
 /* The search for an A-sync begins right after a bad header, since its payload proves nothing. */
 static void give_up(struct parser *parser, const struct parse *parse)
 {
@@ -17,7 +19,7 @@ static void give_up(struct parser *parser, const struct parse *parse)
 		.kind = TW_PACKET_BAD,
 		.bytes = packet->bytes,
 		.size = doubting || parse->in.failed ? (uint32_t)parse->in.at : 1,
-		.problem = parse->in.failed ? "the trace ends inside a packet" : packet->problem,
+		.problem = parse->in.failed ? etm_cut_packet : packet->problem,
 	};
 	parser->sync = doubting ? PARSER_DOUBTING : PARSER_SEEKING;
 }

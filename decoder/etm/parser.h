@@ -49,4 +49,7 @@ static inline void parser_remember(struct parser *parser, uint64_t address)
 	parser->history[0] = address;
 }
 
+/* The problem of a bad packet that lacks only its end. Compare it by address. */
+extern const char etm_cut_packet[];
+
 #endif

@@ -381,6 +381,23 @@ TEST(a_kernel_that_leaves_the_context_id_at_zero)
 	expect("0/7 /three 1000+3");
 }
 
+TEST(half_a_packet_before_missing_trace_is_no_damage)
+{
+	start(TW_PROTOCOL_ETE, TRCCONFIGR_CID);
+	map(7, 1, "/three", AT);
+	sync_trace();
+	run_as(7, AT, "E");
+	do
+		bytes_put(&encoder.out, "\x70", 1);
+	while (encoder.out.count % 8 != 7);
+	bytes_put(&encoder.out, "\x9d", 1);
+	perf_write_aux(file.writer, STAMP(7, 0, 5), 0, encoder.out.count + 100, RAW);
+	perf_write_payload(file.writer, &(struct perf_payload){ .bytes = encoder.out.items,
+								.size = encoder.out.count });
+	ARRAY_FREE(&encoder.out);
+	expect("0/7 /three 1000+3, missing_trace");
+}
+
 TEST(a_barrier_is_a_gap)
 {
 	start(TW_PROTOCOL_ETM4, TRCCONFIGR_CID);
@@ -554,6 +571,7 @@ RUN_TESTS(cmocka_unit_test(two_processes_at_one_address),
 	  cmocka_unit_test(a_run_is_cut_inside_a_packet),
 	  cmocka_unit_test(code_given_by_address_stands_in_for_what_has_no_file),
 	  cmocka_unit_test(a_kernel_that_leaves_the_context_id_at_zero),
+	  cmocka_unit_test(half_a_packet_before_missing_trace_is_no_damage),
 	  cmocka_unit_test(a_barrier_is_a_gap),
 	  cmocka_unit_test(ignore_bytes_before_a_sync_are_no_loss),
 	  cmocka_unit_test(raw_trace_of_a_thread_uses_its_cpus_registers),
