@@ -197,7 +197,8 @@ static enum tw_status cut_ring(struct cutter *cutter, size_t *next)
 	struct span last = { .flags = likely_flags(recording), .trailer.cpu = CPU_UNKNOWN };
 	/* Otherwise what lies between spans is filler. SPE's filler is valid trace. */
 	bool take_all = recording->incomplete || recording->kind == PERF_TRACE_SPE;
-	bool claimed = false;
+	const struct cutter fresh = *cutter;
+	size_t runs_before = recording->capture->runs.count;
 
 	for (; *next < recording->spans.count; ++*next) {
 		const struct span *span = &recording->spans.items[*next];
@@ -210,10 +211,15 @@ static enum tw_status cut_ring(struct cutter *cutter, size_t *next)
 			TRY(cut_unclaimed(cutter, span, span->position));
 		TRY(cut_span(cutter, span));
 		last = *span;
-		claimed = true;
 	}
 	last.trailer.time = 0;
-	return take_all || !claimed ? cut_unclaimed(cutter, &last, UINT64_MAX) : TW_OK;
+	if (take_all)
+		return cut_unclaimed(cutter, &last, UINT64_MAX);
+	if (recording->capture->runs.count > runs_before)
+		return TW_OK;
+	/* No span met a payload, so the payloads are all there is to go by. */
+	*cutter = fresh;
+	return cut_unclaimed(cutter, &last, UINT64_MAX);
 }
 
 static enum tw_status cut_rings(struct recording *recording)
