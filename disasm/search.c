@@ -337,6 +337,13 @@ static void consider_outside_sysroot(const struct hunt *hunt, const char *path)
 		conclude(hunt->finding, BINARY_MISSING, NULL, NULL);
 }
 
+/* An entry of perf's cache is a folder, with a file named for its kind. */
+static void consider_cache(const struct hunt *hunt, const char *root, const char *folder)
+{
+	consider_by_id(hunt, root, folder, "/elf");
+	consider_by_id(hunt, root, folder, "/vdso");
+}
+
 static void consider_files(const struct hunt *hunt, char *path, bool stale)
 {
 	static const char *const compressions[] = { ".xz", ".gz", ".zst" };
@@ -350,8 +357,10 @@ static void consider_files(const struct hunt *hunt, char *path, bool stale)
 		return;
 	if (!stale)
 		consider_sysroot(hunt, path);
-	consider_by_id(hunt, search->cache, "", "/elf");
-	consider_by_id(hunt, search->cache, "", "/vdso");
+	consider_cache(hunt, search->cache, "");
+	/* perf --symfs keeps its cache in .debug there, and an unpacked perf archive is a cache. */
+	consider_cache(hunt, search->sysroot, "/.debug");
+	consider_cache(hunt, search->sysroot, "");
 	consider_outside_sysroot(hunt, path);
 }
 

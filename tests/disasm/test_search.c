@@ -85,7 +85,8 @@ static struct tw_binary *find(const char *files, const char *stand_in, const cha
 	return binary;
 }
 
-#define CACHED "t/cache/.build-id/aa/11223344556600/"
+#define ENTRY  ".build-id/aa/11223344556600/"
+#define CACHED "t/cache/" ENTRY
 
 TEST(takes_the_first_file_that_fits)
 {
@@ -104,6 +105,9 @@ TEST(takes_the_first_file_that_fits)
 		{ "/bin/x (deleted)", ID_A, "a t/root/bin/x", NULL, "t/root/bin/x" },
 		{ "/memfd:x (deleted)", ID_A, "", "a", "a" },
 		{ "[vdso]", ID_A, "a " CACHED "vdso", NULL, CACHED "vdso" },
+		{ "/bin/x", ID_A, "a t/root/.debug/" ENTRY "elf", NULL,
+		  "t/root/.debug/" ENTRY "elf" },
+		{ "[vdso]", ID_A, "a t/root/" ENTRY "vdso", NULL, "t/root/" ENTRY "vdso" },
 		{ "[vdso]", "", "a t/vdso.so", "t/vdso.so", "t/vdso.so" },
 		{ "[kernel.kallsyms]", "", "a t/vmlinux-6", "t/vmlinux-6", "t/vmlinux-6" },
 		{ "[kernel.kallsyms]_text", "", "a t/root/vmlinux", NULL, "t/root/vmlinux" },
