@@ -63,6 +63,20 @@ static struct reader read_part(struct reader *reader, uint64_t header)
 	return reader_part(reader, reader_u32(reader) - header);
 }
 
+/* A Cortex-M's flash begins with a stack pointer and the Thumb addresses of its handlers. */
+static bool begins_with_vectors(const struct segment *segment)
+{
+	struct reader words = reader_of(segment->bytes, (size_t)segment->size);
+	uint32_t stack = reader_u32(&words);
+	uint32_t reset = reader_u32(&words);
+	uint32_t nmi = reader_u32(&words);
+	uint32_t hard_fault = reader_u32(&words);
+
+	return !words.failed && stack && stack % sizeof(uint32_t) == 0 && reset & hard_fault & 1 &&
+	       (!nmi || nmi & 1) && reset - segment->address < segment->size &&
+	       hard_fault - segment->address < segment->size;
+}
+
 void attributes_read(const struct code_file *file, struct binary_image *image)
 {
 	GElf_Shdr header;
@@ -70,6 +84,8 @@ void attributes_read(const struct code_file *file, struct binary_image *image)
 		elf_rawdata(code_file_section_of_type(file, SHT_ARM_ATTRIBUTES, &header), NULL);
 	struct reader reader;
 
+	if (!file->elf && file->segments.count)
+		image->m_profile = begins_with_vectors(file->segments.items);
 	if (file->header.e_machine != EM_ARM || !data || !data->d_buf)
 		return;
 	reader = reader_of(data->d_buf, data->d_size);

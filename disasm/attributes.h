@@ -4,7 +4,7 @@
 
 #include "disasm/code_file.h"
 
-/* Sets m_profile and armv6_m. */
+/* Sets m_profile and armv6_m. Plain bytes have no attributes, so their vector table tells. */
 void attributes_read(const struct code_file *file, struct binary_image *image);
 
 #endif

@@ -48,7 +48,7 @@ struct binary_image {
 	size_t segment_count;
 	bool is_elf;
 	bool is_64_bit;
-	bool m_profile; /* by its build attributes */
+	bool m_profile; /* by its build attributes, or the vector table of plain bytes */
 	bool armv6_m;
 };
 

@@ -83,7 +83,7 @@ static enum tw_status map_segments(const struct input *input, struct tw_capture 
 		lowest = MIN(lowest, image->segments[i].address);
 	shift = file->has_address ? file->address - lowest : 0;
 	/* Firmware can run code where it is stored, as well as where it is copied to. */
-	for (size_t i = 0; image->m_profile && i < image->segment_count; i++) {
+	for (size_t i = 0; image->is_elf && image->m_profile && i < image->segment_count; i++) {
 		const struct segment *segment = &image->segments[i];
 
 		if (segment->executable && segment->load_address != segment->address)

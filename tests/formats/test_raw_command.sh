@@ -59,6 +59,13 @@ trace stored.bin '\x83\x00\x80\x05\x00\x00'
 expect_loop 0x8004 stored.bin --elf stored.elf
 expect_loop 0x8004 t32.bin --elf stored.elf
 
+# A flash image tells the profile by its vector table, so this trace needs no context.
+llvm-objcopy-19 -O binary thumbv8m.main-none-eabi.elf thumb.bin
+printf '\0\0\1\x20\1\x80\0\0\1\x80\0\0\1\x80\0\0' | cat - thumb.bin >flash.bin
+trace no-context.bin '\x9b\x00\x80\x00\x00'
+expect_loop 0x8004 no-context.bin --image flash.bin@0x7ff0
+expect_status 1 tracewalk profile no-context.bin --image thumb.bin@0x8000
+
 link m0.elf thumbv6m-none-eabi
 expect_status 1 tracewalk profile t32.bin --elf m0.elf
 expect_match err 'm0.elf: .*Armv6-M.*no ETM'
