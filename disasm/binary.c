@@ -287,6 +287,23 @@ const struct segment *binary_segment(const struct tw_binary *binary, uint64_t ad
 	return NULL;
 }
 
+void binary_overwrite(const struct tw_binary *binary, uint64_t address, const uint8_t *bytes,
+		      uint64_t size)
+{
+	const struct binary_image *image = binary_load(binary);
+
+	for (size_t i = 0; i < image->segment_count; i++) {
+		const struct segment *segment = &image->segments[i];
+		uint64_t start = MAX(address, segment->address);
+		uint64_t skipped = start - address;
+		uint64_t into = start - segment->address;
+
+		if (segment->executable && skipped < size && into < segment->size)
+			memcpy((uint8_t *)segment->bytes + into, bytes + skipped,
+			       (size_t)MIN(size - skipped, segment->size - into));
+	}
+}
+
 bool binary_section_address(const struct tw_binary *binary, const char *name, uint64_t *address)
 {
 	GElf_Shdr header;

@@ -81,6 +81,13 @@ void binary_mark_incomplete(const struct tw_binary *binary);
 /* The segment that holds an ELF virtual address, or NULL. */
 const struct segment *binary_segment(const struct tw_binary *binary, uint64_t address);
 
+/*
+ * Replaces what an ELF file's code has at a stretch of virtual addresses, in memory only. Nothing
+ * may be reading the code yet.
+ */
+void binary_overwrite(const struct tw_binary *binary, uint64_t address, const uint8_t *bytes,
+		      uint64_t size);
+
 /* The value of a symbol of any type, such as the kernel's _text. False if there is none. */
 bool binary_symbol_value(const struct tw_binary *binary, const char *name, uint64_t *value);
 

@@ -81,6 +81,17 @@ static enum tw_status map_from_kcore(struct recording *recording, uint64_t time,
 	return status;
 }
 
+/* vmlinux keeps its symbols, build ID and file offsets, and gets the code as it ran. */
+static void patch_vmlinux(const struct recording *recording, const struct mapping *mapping)
+{
+	const struct binary_image *kcore = binary_load(recording->kcore);
+
+	for (size_t i = 0; i < kcore->segment_count; i++)
+		binary_overwrite(mapping->binary,
+				 mapping->origin + (kcore->segments[i].address - mapping->start),
+				 kcore->segments[i].bytes, kcore->segments[i].size);
+}
+
 /* Undoes KASLR. Without vmlinux, addresses stay as they were at run time. */
 static enum tw_status place_kernel(struct recording *recording, const struct change *map,
 				   struct mapping *mapping)
@@ -127,15 +138,23 @@ static enum tw_status place_module(struct recording *recording, const struct cha
 enum tw_status perf_map_kernel(struct recording *recording, const struct change *map)
 {
 	struct mapping mapping = { .start = map->start, .last = map->last };
+	bool is_kernel = !strncmp(map->name, kernel_name, strlen(kernel_name));
 	const struct segment *live;
 
-	if (!strncmp(map->name, kernel_name, strlen(kernel_name)))
+	if (is_kernel)
 		TRY(place_kernel(recording, map, &mapping));
 	else if (map->start)
 		TRY(place_module(recording, map, &mapping));
 	else /* a module whose address was hidden, or simpleperf's [bpf], which claims all memory */
 		return TW_OK;
 	live = recording->kcore ? binary_segment(recording->kcore, mapping.start) : NULL;
+	/* Once is enough, and a file that repeats the record must not multiply the work. */
+	if (live && is_kernel && !recording->vmlinux_is_patched &&
+	    binary_segment(mapping.binary, mapping.origin)) {
+		patch_vmlinux(recording, &mapping);
+		recording->vmlinux_is_patched = true;
+		live = NULL;
+	}
 	return live ? map_from_kcore(recording, map->time, mapping, live)
 		    : map_shared(recording, map->time, mapping);
 }

@@ -137,7 +137,8 @@ struct recording {
 	struct table binary_index;
 	ARRAY(struct tw_binary *) binaries;
 	const struct tw_binary *kcore;
-	uint8_t kernel_spaces; /* enum memory_space */
+	bool vmlinux_is_patched; /* with the code in kcore */
+	uint8_t kernel_spaces;	 /* enum memory_space */
 };
 
 static inline uint64_t id_key(int32_t id)

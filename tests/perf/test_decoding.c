@@ -526,6 +526,11 @@ TEST(kcore_has_the_code_that_ran)
 	run_kernel(1, KERNEL + 4);
 	send_raw(7, 9);
 	open_path(scratch_path("folder"));
+
+	struct code code = spaces_find(capture->spaces, (struct view){ 0 }, MEMORY_ANY, KERNEL + 4);
+	const struct tw_symbol *symbol = tw_binary_symbol(code.binary, 0xffff800000001004);
+
+	assert_string_equal(symbol ? symbol->name : "", "_stext");
 	expect_elements("0/7 [kernel.kallsyms] ffff800000001004+2");
 }
 
