@@ -147,9 +147,7 @@ bool outputs_commit(void)
 /* The length of a path's folder, with its slash. */
 static int folder_size(const char *path)
 {
-	const char *slash = strrchr(path, '/');
-
-	return slash ? (int)(slash + 1 - path) : 0;
+	return (int)(basename(path) - path);
 }
 
 /* Takes what snprintf() gave for a path. */

@@ -1,4 +1,5 @@
 /* Asking address spaces what lay where. Nothing here writes to them. */
+#include "base/sort.h"
 #include "disasm/history.h"
 
 /* A view's first word is of the thread's own process, and its second of the shared mappings. */
@@ -9,20 +10,12 @@
 /* The place of the change that holds at a time. Lowers *until to the time of the next. */
 static size_t place_at(const struct timeline *timeline, uint64_t time, uint64_t *until)
 {
-	size_t low = 1;
-	size_t high = timeline->count;
+	size_t place;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (timeline->items[middle].time <= time)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (low < timeline->count)
-		*until = MIN(*until, timeline->items[low].time);
-	return low - 1;
+	PARTITION_POINT(place, timeline->count - 1, timeline->items[place + 1].time <= time);
+	if (place + 1 < timeline->count)
+		*until = MIN(*until, timeline->items[place + 1].time);
+	return place;
 }
 
 static const struct told_thread *thread_at_time(const struct spaces *spaces, int32_t tid,
@@ -116,15 +109,11 @@ static size_t first_holding(const struct query *query, size_t low)
 		return low;
 	if (++low == high || !holder(query, high - 1))
 		return high;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
 
-		if (holder(query, middle))
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return low;
+	size_t skipped;
+
+	PARTITION_POINT(skipped, high - low, !holder(query, low + skipped));
+	return low + skipped;
 }
 
 /* The mapping at the address in a version, else the first to come later, else NULL. */

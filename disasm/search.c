@@ -228,13 +228,6 @@ static bool strip_suffix(char *string, const char *suffix)
 	return true;
 }
 
-static const char *base_name(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-
-	return slash ? slash + 1 : path;
-}
-
 static bool is_anonymous(const char *path)
 {
 	static const char *const prefixes[] = {
@@ -273,9 +266,9 @@ static void consider_stand_ins(const struct hunt *hunt, const char *path)
 		if (build_ids_match(hunt->build_id, stand_in->build_id))
 			consider(hunt, "%s", stand_in->path);
 	ARRAY_FOR(stand_in, &hunt->search->stand_ins) {
-		const char *name = base_name(stand_in->path);
+		const char *name = basename(stand_in->path);
 
-		if (!strcmp(name, base_name(hunt->member ? hunt->member : path)) ||
+		if (!strcmp(name, basename(hunt->member ? hunt->member : path)) ||
 		    has_bracketed_name(name, path) ||
 		    (is_kernel(path) && starts_with(name, "vmlinux")))
 			consider(hunt, "%s", stand_in->path);
@@ -320,7 +313,7 @@ static void consider_sysroot(const struct hunt *hunt, const char *path)
 	consider(hunt, "%s/%s", sysroot, path + (*path == '/'));
 	if (!*sysroot)
 		return;
-	consider(hunt, "%s/%s", sysroot, base_name(hunt->member ? hunt->member : path));
+	consider(hunt, "%s/%s", sysroot, basename(hunt->member ? hunt->member : path));
 	if (*path == '[')
 		consider(hunt, "%s/%.*s.ko", sysroot, (int)strcspn(path + 1, "]"), path + 1);
 }
@@ -394,7 +387,7 @@ void search_binary(const struct search *search, const char *path, const char *bu
 static void follow_debug_link(struct hunt *hunt, const char *recorded_path,
 			      const struct finding *binary)
 {
-	int folder = (int)(base_name(binary->path) - binary->path);
+	int folder = (int)(basename(binary->path) - binary->path);
 	GElf_Shdr header;
 	Elf_Data *data =
 		elf_getdata(code_file_section(&binary->file, ".gnu_debuglink", &header), NULL);
@@ -405,7 +398,7 @@ static void follow_debug_link(struct hunt *hunt, const char *recorded_path,
 		return;
 	link = reader_of(data->d_buf, data->d_size);
 	link.big_endian = binary->file.header.e_ident[EI_DATA] == ELFDATA2MSB;
-	name = base_name(reader_string(&link));
+	name = basename(reader_string(&link));
 	reader_bytes(&link, -link.at % sizeof(hunt->checksum));
 	hunt->checksum = reader_u32(&link);
 	if (link.failed)
@@ -415,7 +408,7 @@ static void follow_debug_link(struct hunt *hunt, const char *recorded_path,
 	consider(hunt, "%.*s.debug/%s", folder, binary->path, name);
 	if (hunt->search)
 		consider(hunt, "%s/usr/lib/debug%.*s%s", hunt->search->sysroot,
-			 (int)(base_name(recorded_path) - recorded_path), recorded_path, name);
+			 (int)(basename(recorded_path) - recorded_path), recorded_path, name);
 }
 
 void search_debug_file(const struct search *search, const char *recorded_path,

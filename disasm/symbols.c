@@ -1,5 +1,6 @@
 #include "disasm/symbols.h"
 
+#include "base/sort.h"
 #include "base/table.h"
 
 #include <limits.h>
@@ -234,17 +235,10 @@ bool symbols_read(struct symbols *symbols, const struct code_file *file,
 
 const struct tw_symbol *symbols_find(const struct symbols *symbols, uint64_t address)
 {
-	size_t low = 0;
-	size_t high = symbols->functions.count;
+	size_t low;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (symbols->functions.items[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	PARTITION_POINT(low, symbols->functions.count,
+			symbols->functions.items[low].address <= address);
 	for (size_t back = 1; back <= MIN(low, MAX_NESTED + 1); back++) {
 		const struct tw_symbol *symbol = &symbols->functions.items[low - back];
 

@@ -1,5 +1,7 @@
 #include "decoder/spe/owner.h"
 
+#include "base/sort.h"
+
 /*
  * A record that is dated this many nanoseconds after its run was written is on another clock, as
  * the physical counter is in a guest.
@@ -17,17 +19,11 @@ static const struct thread_switch *latest_switch(const struct tw_capture *captur
 						 uint64_t time, uint64_t *until)
 {
 	const struct thread_switch *switches = capture->switches.items;
-	size_t low = 0;
+	size_t low;
 
-	for (size_t high = capture->switches.count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (switches[middle].cpu != cpu ? switches[middle].cpu < cpu
-						: switches[middle].time <= time)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	PARTITION_POINT(low, capture->switches.count,
+			switches[low].cpu != cpu ? switches[low].cpu < cpu
+						 : switches[low].time <= time);
 	if (low < capture->switches.count && switches[low].cpu == cpu)
 		*until = MIN(*until, switches[low].time);
 	return low && switches[low - 1].cpu == cpu ? &switches[low - 1] : NULL;

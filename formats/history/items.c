@@ -103,13 +103,12 @@ static void print_function(struct listing *listing)
 static enum tw_status print_source_line(struct listing *listing)
 {
 	const struct source_line *line = &listing->line;
-	const char *name = strrchr(line->file, '/');
 	const char *text;
 	struct excerpt room;
 
 	TRY(source_texts_line(&listing->texts, line->file, line->number, &text));
 	out_text(listing->out, "  ");
-	out_safe(listing->out, text && name ? name + 1 : line->file);
+	out_safe(listing->out, text ? basename(line->file) : line->file);
 	out_format(listing->out, ":%" PRIu32, line->number);
 	if (text) {
 		out_text(listing->out, "  ");

@@ -1,5 +1,7 @@
 #include "formats/snapshot/names.h"
 
+#include "base/sort.h"
+
 static int compare_names(const void *left, const void *right)
 {
 	const struct name *a = left;
@@ -19,16 +21,9 @@ void names_sort(struct names *names)
 const struct name *names_find(const struct names *names, const char *text)
 {
 	const struct name wanted = { .text = text };
-	size_t low = 0;
+	size_t low;
 
-	for (size_t high = names->count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (compare_names(&names->items[middle], &wanted) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	PARTITION_POINT(low, names->count, compare_names(&names->items[low], &wanted) < 0);
 	/* The name in another letter case lies on one side of where this one would. */
 	if (low < names->count && !strcasecmp(names->items[low].text, text))
 		return &names->items[low];

@@ -122,7 +122,7 @@ const char *exception_name(uint64_t type, bool m_profile, char room[EXCEPTION_NA
 const char *binary_short_name(const struct tw_binary *binary)
 {
 	const char *path = tw_binary_path(binary);
-	const char *slash = strrchr(path, '/');
+	const char *name = basename(path);
 
-	return slash && slash[1] ? slash + 1 : path;
+	return *name ? name : path;
 }
