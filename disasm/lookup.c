@@ -1,6 +1,6 @@
 /* Asking address spaces what lay where. Nothing here writes to them. */
 #include "base/sort.h"
-#include "disasm/history.h"
+#include "disasm/spaces_state.h"
 
 /* A view's first word is of the thread's own process, and its second of the shared mappings. */
 #define VIEW_VERSION GENMASK(31, 0)  /* in both: a place in the process's timeline of versions */

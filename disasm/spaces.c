@@ -1,5 +1,5 @@
 /* Telling address spaces what happened. lookup.c answers the questions. */
-#include "disasm/history.h"
+#include "disasm/spaces_state.h"
 
 enum {
 	/* Of each of mappings, threads and processes. Days of a busy JIT stay below it. */

@@ -1,4 +1,4 @@
-#include "disasm/history.h"
+#include "disasm/spaces_state.h"
 #include "tests/support/test.h"
 #include "tests/support/toolchain.h"
 

@@ -5,8 +5,8 @@
  * mapping of fresh addresses joins the latest version, since it stands in for earlier times anyway.
  * An exec removes nothing: it raises a floor, and mappings whose numbers are not above it are gone.
  */
-#ifndef DISASM_HISTORY_H
-#define DISASM_HISTORY_H
+#ifndef DISASM_SPACES_STATE_H
+#define DISASM_SPACES_STATE_H
 
 #include "base/table.h"
 #include "disasm/pieces.h"
