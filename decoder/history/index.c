@@ -11,6 +11,7 @@ struct growth {
 	struct timeline timeline;
 	struct window window; /* the open one */
 	bool has_window;
+	int32_t buffer_tid; /* of the last run, if it is from a thread's buffer */
 	size_t dated_windows;
 	uint64_t unframed_bytes;
 	uint64_t cost_before_window;
@@ -133,13 +134,50 @@ static enum tw_status take_elements(struct pass *pass, uint32_t track, uint64_t 
 	return workspace_status(workspace);
 }
 
+static enum tw_status end_track(struct pass *pass, uint32_t track)
+{
+	const struct timeline *timeline = &pass->growths[track].timeline;
+	struct interval last = timeline_last_interval(timeline);
+	struct tw_history_stats *stats = &pass->index->stats;
+
+	TRY(close_window(pass, track));
+	TRY(owners_end_track(&pass->owners, track, timeline->position));
+	date(pass, track, &last);
+	if (timeline->timestamp && pass->owners.tenancies[track].stays.count &&
+	    stats->time_unit != TW_TIME_TICKS)
+		stats->time_unit =
+			has_nanoseconds(pass->capture, &pass->capture->units.items[track].info)
+				? TW_TIME_NANOSECONDS
+				: TW_TIME_TICKS;
+	return TW_OK;
+}
+
+/*
+ * Buffers of threads lie in a capture in any order, so one's times say nothing of the next's. The
+ * track ends between them and begins afresh, and no window spans the two.
+ */
+static enum tw_status change_buffer(struct pass *pass, uint32_t track)
+{
+	struct growth *growth = &pass->growths[track];
+
+	TRY(end_track(pass, track));
+	timeline_forget_time(&growth->timeline);
+	growth->window.start = growth->timeline;
+	growth->has_window = false;
+	return TW_OK;
+}
+
 /* A unit has its first bytes of a run, in the step that began at offset in this state. */
 static enum tw_status meet_source(struct pass *pass, uint32_t track, uint64_t offset,
 				  const struct demux_state *state)
 {
 	const struct run *run = pass->reader->demux.run;
 	struct growth *growth = &pass->growths[track];
+	int32_t buffer_tid = run->info.cpu < 0 ? run->info.tid : TID_UNKNOWN;
 
+	if (growth->has_window && buffer_tid != growth->buffer_tid)
+		TRY(change_buffer(pass, track));
+	growth->buffer_tid = buffer_tid;
 	timeline_start_run(&growth->timeline);
 	owners_start_run(&pass->owners, track, growth->timeline.position, run);
 	if (!window_is_full(pass, growth))
@@ -219,24 +257,6 @@ static enum tw_status read_runs(struct pass *pass)
 		while (pass->reader->demux.stop != DEMUX_END)
 			TRY(read_step(pass));
 	}
-	return TW_OK;
-}
-
-static enum tw_status end_track(struct pass *pass, uint32_t track)
-{
-	const struct timeline *timeline = &pass->growths[track].timeline;
-	struct interval last = timeline_last_interval(timeline);
-	struct tw_history_stats *stats = &pass->index->stats;
-
-	TRY(close_window(pass, track));
-	TRY(owners_end_track(&pass->owners, track, timeline->position));
-	date(pass, track, &last);
-	if (timeline->timestamp && pass->owners.tenancies[track].stays.count &&
-	    stats->time_unit != TW_TIME_TICKS)
-		stats->time_unit =
-			has_nanoseconds(pass->capture, &pass->capture->units.items[track].info)
-				? TW_TIME_NANOSECONDS
-				: TW_TIME_TICKS;
 	return TW_OK;
 }
 

@@ -63,9 +63,14 @@ static enum tw_status join_stays(const struct stays *stays, struct index *index)
 static enum tw_status gather_stays(struct stays *stays, struct owners *owners)
 {
 	for (size_t i = 0; i < owners->index->track_count; i++) {
-		ARRAY_FOR(stay, &owners->tenancies[i].stays)
+		uint64_t time = 0;
+
+		ARRAY_FOR(stay, &owners->tenancies[i].stays) {
+			/* Times are estimates, and must not reorder the stays of one track. */
+			time = stay->time = MAX(stay->time, time);
 			if (!ARRAY_PUSH(&stays->all, *stay))
 				return TW_ENOMEM;
+		}
 		ARRAY_FREE(&owners->tenancies[i].stays);
 	}
 	return TW_OK;

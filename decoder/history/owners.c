@@ -41,6 +41,12 @@ static void release(struct owners *owners, struct tenancy *tenancy, uint64_t pos
 	tenancy->place = place;
 }
 
+static void forget_unclaimed(struct tenancy *tenancy)
+{
+	memset(tenancy->events, 0, sizeof(tenancy->events));
+	memset(tenancy->errors, 0, sizeof(tenancy->errors));
+}
+
 /* Gives the unclaimed items, and those to come, to a thread. */
 static enum tw_status give(struct owners *owners, uint32_t track, size_t owner, uint64_t position,
 			   struct place place)
@@ -64,8 +70,7 @@ static enum tw_status give(struct owners *owners, uint32_t track, size_t owner, 
 		stats->events[i] += tenancy->events[i];
 	for (size_t i = 0; is_chosen && i < ARRAY_SIZE(tenancy->errors); i++)
 		stats->errors[i] += tenancy->errors[i];
-	memset(tenancy->events, 0, sizeof(tenancy->events));
-	memset(tenancy->errors, 0, sizeof(tenancy->errors));
+	forget_unclaimed(tenancy);
 	tenancy->owner = owner;
 	tenancy->claimed = true;
 	return TW_OK;
@@ -182,6 +187,9 @@ enum tw_status owners_end_track(struct owners *owners, uint32_t track, uint64_t 
 	    tenancy->next_tid == owners->index->threads.items[tenancy->owner - 1].tid)
 		TRY(give(owners, track, tenancy->owner, end - 1, tenancy->place));
 	release(owners, tenancy, end, tenancy->place);
+	forget_unclaimed(tenancy);
+	tenancy->from = end;
+	tenancy->owner = 0;
 	return TW_OK;
 }
 

@@ -70,7 +70,10 @@ void tenancy_date(struct tenancy *tenancy, const struct interval *interval);
 /* Could any item from this position up to now be the chosen thread's? */
 bool tenancy_wants(const struct tenancy *tenancy, uint64_t position);
 
-/* Each returns TW_OK or TW_ENOMEM. End every track and date its rest, and then make the legs. */
+/*
+ * Each returns TW_OK or TW_ENOMEM. End every track and date its rest, and then make the legs. A
+ * track that has ended may begin again, with nothing carried over.
+ */
 MUST_CHECK enum tw_status owners_end_track(struct owners *owners, uint32_t track, uint64_t end);
 MUST_CHECK enum tw_status owners_make_legs(struct owners *owners);
 

@@ -57,6 +57,12 @@ static inline void timeline_start_run(struct timeline *timeline)
 	timeline->resume = timeline->position;
 }
 
+static inline void timeline_forget_time(struct timeline *timeline)
+{
+	timeline->tick = timeline->position;
+	timeline->timestamp = timeline->time = 0;
+}
+
 static inline void timeline_take_range(struct timeline *timeline, const struct tw_range *range)
 {
 	timeline->position += range->instructions;

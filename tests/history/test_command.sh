@@ -113,6 +113,14 @@ expect_equal "threads listed" "$(grep -c -- '--tid [0-9]' out)" 2
 expect_match out ' worker\\x1b\[2J with$'
 show --stats --format jsonl
 second=$(jq -s '.[] | select(.kind == "stats" and .tid != .pid).tid' out)
+# The first thread ends last, so its trace lies behind later trace of the second.
+for tid in $(jq .tid out); do
+	show --tid "$tid" --from 0 --format jsonl
+	jq -rn 'first(inputs | select(.event == "clock_tick")) | "\(.timestamp) \(.time)"' out >tick
+	read -r timestamp time <tick
+	expect_equal "the time of the first timestamp of $tid" "$time" "$((timestamp))"
+	grep -o '"time":[0-9]*' out | sort -c -t: -k2n || fail "the times of $tid go backwards"
+done
 show --tid "$second" --calls --format folded
 expect_match out ';works;leaf 5$'
 expect_no_match out 'main'
