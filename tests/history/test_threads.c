@@ -316,7 +316,8 @@ TEST(lists_options_that_tell_histories_apart)
 	struct tw_history *history = open_thread(&machine, THREAD);
 
 	out_to_memory(&out, &text);
-	print_threads(&(struct history_printer){ &out, history }, TW_OPTS(tw_decode_opts, 0));
+	print_threads(&(struct history_printer){ &out, history }, TW_OPTS(tw_decode_opts, 0),
+		      "thread");
 	out_char(&out, '\0');
 	assert_true(out_flush(&out));
 	assert_non_null(strstr((char *)text.items, "--tid 0 --cpu 0 --buffer first "));
