@@ -11,7 +11,8 @@ struct tuning {
 	uint32_t piece_size;   /* bytes of trace that a thread counts at a time */
 	uint32_t warm_up_size; /* bytes before its piece that a thread decodes to find its state */
 	uint32_t memo_size; /* places that the counting path's memo begins with: a power of two */
-	bool general_path;  /* count elements, and leave the counting path out */
+	bool general_path;  /* take no short cut: every packet is parsed, and counts are of elements
+			     */
 	bool portable;	    /* use no vector instructions */
 };
 

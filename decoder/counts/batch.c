@@ -5,39 +5,6 @@ enum {
 	OPEN_STEP_ATOM_PACKETS = 4
 };
 
-#define FORM(header) ((header) % FORM_COUNT)
-
-static void describe_form(struct address_forms *forms, size_t form, uint64_t middle, uint64_t high,
-			  bool thumb)
-{
-	forms->payload[form] = ADDRESS_LOW | middle | high;
-	forms->doubled[form] = ADDRESS_LOW | middle;
-	forms->doubled_twice[form] = thumb ? 0 : ADDRESS_LOW;
-	forms->sent[form] = ADDRESS_LOW << (thumb ? 1 : 2) | middle << 1 | high;
-	forms->thumb[form] = thumb;
-	forms->kept[form] = ~(UINT64_MAX >> __builtin_clzll(forms->sent[form]));
-	forms->entry[form] = -1;
-}
-
-static void describe_forms(struct address_forms *forms)
-{
-	const size_t short_form = FORM(ETM_ADDRESS_SHORT);
-
-	for (size_t entry = 0; entry < ETM_ADDRESS_HISTORY; entry++) {
-		forms->kept[FORM(ETM_ADDRESS_MATCH) + entry] = UINT64_MAX;
-		forms->entry[FORM(ETM_ADDRESS_MATCH) + entry] = -1 - (int64_t)entry;
-	}
-	describe_form(forms, short_form, 0, 0, false);
-	describe_form(forms, short_form + 1, 0, 0, true);
-	describe_form(forms, short_form + FORM_LONGER, ADDRESS_SHORT_HIGH, 0, false);
-	describe_form(forms, short_form + FORM_LONGER + 1, 0, ADDRESS_SHORT_HIGH, true);
-	describe_form(forms, FORM(ETM_ADDRESS_32), ADDRESS_IS0_MIDDLE,
-		      ADDRESS_IS0_HIGH & UINT32_MAX, false);
-	describe_form(forms, FORM(ETM_ADDRESS_32) + 1, 0, ADDRESS_IS1_HIGH & UINT32_MAX, true);
-	describe_form(forms, FORM(ETM_ADDRESS_64), ADDRESS_IS0_MIDDLE, ADDRESS_IS0_HIGH, false);
-	describe_form(forms, FORM(ETM_ADDRESS_64) + 1, 0, ADDRESS_IS1_HIGH, true);
-}
-
 static bool has_fast_avx2_and_bmi2(void)
 {
 #ifdef __x86_64__
@@ -51,21 +18,14 @@ static bool has_fast_avx2_and_bmi2(void)
 
 void batch_init(struct batch *batch, bool portable)
 {
-	describe_forms(&batch->forms);
+	address_forms_init(&batch->forms);
 	for (size_t count = 0; count <= MAX_STEP_ATOM_PACKETS; count++)
 		batch->atom_masks[count] = BIT(8 * count) - 1;
 	batch->use_avx2 = !portable && has_fast_avx2_and_bmi2();
 }
 
-/* The bits of the address that a packet holds. */
+/* As address_sent(). */
 typedef uint64_t unpack_function(const struct address_forms *forms, size_t form, uint64_t payload);
-
-static ALWAYS_INLINE uint64_t unpack_portable(const struct address_forms *forms, size_t form,
-					      uint64_t payload)
-{
-	return (payload & forms->payload[form]) + (payload & forms->doubled[form]) +
-	       (payload & forms->doubled_twice[form]) * 2;
-}
 
 /* The size of a cycle count that changes no state, whatever it holds. 0 for any other packet. */
 static ALWAYS_INLINE size_t cycle_count_size(const uint8_t *bytes, const struct etm_config *config)
@@ -170,10 +130,7 @@ void batch_plan(struct batch *batch, const uint8_t *bytes)
 
 size_t batch_parse(struct batch *batch, const struct batch_request *request)
 {
-	uint64_t above_32_bits = request->parser->aarch64 ? GENMASK(63, 32) : 0;
-
-	batch->forms.kept[FORM(ETM_ADDRESS_32)] = above_32_bits;
-	batch->forms.kept[FORM(ETM_ADDRESS_32) + 1] = above_32_bits;
+	address_forms_set_state(&batch->forms, request->parser->aarch64);
 	for (size_t i = 0; i < ETM_ADDRESS_HISTORY; i++)
 		batch->history[ETM_ADDRESS_HISTORY - 1 - i] = request->parser->history[i];
 	batch->open_count = 0;
@@ -182,7 +139,7 @@ size_t batch_parse(struct batch *batch, const struct batch_request *request)
 	if (batch->use_avx2)
 		return parse_bmi2(batch, request);
 #endif
-	return parse(batch, request, unpack_portable);
+	return parse(batch, request, address_sent);
 }
 
 size_t batch_locate(const struct batch *batch, size_t number)

@@ -9,17 +9,6 @@
 #include "decoder/counts/plan.h"
 #include "decoder/etm/parser.h"
 
-/* Every form of address as one formula, so that no branch depends on the form. */
-struct address_forms {
-	uint64_t payload[FORM_COUNT]; /* the bits of the payload that count */
-	uint64_t doubled[FORM_COUNT]; /* those of them that move up by one place or two */
-	uint64_t doubled_twice[FORM_COUNT];
-	uint64_t sent[FORM_COUNT]; /* the bits of the address that they become */
-	uint64_t thumb[FORM_COUNT];
-	uint64_t kept[FORM_COUNT]; /* the bits that come from the history */
-	int64_t entry[FORM_COUNT]; /* of the history, counted from the new address */
-};
-
 struct open_step {
 	uint64_t atoms;
 	uint32_t before; /* the number of the closed step that comes next */

@@ -6,7 +6,7 @@
 #ifndef DECODER_COUNTS_PLAN_H
 #define DECODER_COUNTS_PLAN_H
 
-#include "decoder/etm/fields.h"
+#include "decoder/etm/address_forms.h"
 
 #include <stddef.h>
 
@@ -15,14 +15,7 @@ enum {
 	PLAN_MARGIN = 32, /* a vector's width, by which each pass looks further than the next */
 	PLAN_READS = PLAN_SIZE + 4 * PLAN_MARGIN,
 	MAX_STEP_ATOM_PACKETS = 7,
-	MAX_STEP_SIZE = MAX_STEP_ATOM_PACKETS + 9,
-};
-
-/* An address packet's form is the low four bits of its header; this much more if it is a longer
- * short one. */
-enum {
-	FORM_LONGER = 2,
-	FORM_COUNT = 16,
+	MAX_STEP_SIZE = MAX_STEP_ATOM_PACKETS + MAX_ADDRESS_SIZE,
 };
 
 struct plan {

@@ -47,8 +47,7 @@ static inline bool can_sprint(const struct flow *flow, const struct lane *lane)
 
 	return follower->state.whereabouts == AT_POSITION &&
 	       lane->size - lane->at > MAX_STEP_SIZE &&
-	       lane->bytes[lane->at] >= ETM_ADDRESS_MATCH && !follower->config.max_speculation &&
-	       flow->state.phase == FLOW_DECODING && flow->state.unfinished.kind == ITEM_NONE &&
+	       lane->bytes[lane->at] >= ETM_ADDRESS_MATCH && flow_is_plain(flow) &&
 	       follower_knows_context(follower) && !follower->state.pushes_suspended &&
 	       follower->scope - 1 < FIELD_GET(STEP_SCOPE, UINT32_MAX);
 }

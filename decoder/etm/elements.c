@@ -76,12 +76,18 @@ static void read_packets(struct tw_elements *elements)
 	struct source *source = turns_source(turns);
 	struct flow *flow = &elements->flows[turns->source];
 	bool final = demux_is_final(&turns->demux);
+	bool may_hurry = !turns->demux.capture->tuning.general_path;
 
 	if (source->unit->info.skipped)
 		source->lane.at = source->lane.size;
-	while (elements->workspace.elements.count < BATCH_SIZE && turns_go_on(turns))
+	for (;;) {
+		if (may_hurry)
+			flow_hurry(flow, &source->lane, turns->until, BATCH_SIZE);
+		if (elements->workspace.elements.count >= BATCH_SIZE || !turns_go_on(turns))
+			return;
 		if (!flow_step(flow, &source->lane, final))
 			turns_wait(turns);
+	}
 }
 
 static void finish_flow(struct flow *flow, const struct demux *demux)

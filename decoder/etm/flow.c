@@ -72,6 +72,13 @@ static void take_bad(struct flow *flow, const struct tw_packet *packet)
 		reject(flow, packet, TW_LOSS_BAD_PACKET, packet->problem);
 }
 
+void flow_reject_atoms(struct flow *flow, const uint8_t *header, const char *problem)
+{
+	struct tw_packet packet = { .bytes = header, .size = 1, .offset = flow->follower.offset };
+
+	reject(flow, &packet, TW_LOSS_BAD_FLOW, problem);
+}
+
 static void take_overflow(struct flow *flow, const struct tw_packet *packet)
 {
 	drop_uncommitted(flow);

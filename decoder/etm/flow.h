@@ -41,6 +41,22 @@ void flow_free(struct flow *flow);
  */
 bool flow_step(struct flow *flow, struct lane *lane, bool final);
 
+/* Is every packet followed as it comes, with nothing waiting? Short cuts need that. */
+static inline bool flow_is_plain(const struct flow *flow)
+{
+	return flow->state.phase == FLOW_DECODING && flow->state.unfinished.kind == ITEM_NONE &&
+	       !flow->follower.config.max_speculation;
+}
+
+/*
+ * As flow_step() again and again, but quicker, for as long as the packets are of the commonest
+ * kinds, begin before an offset, and the workspace has fewer elements than most. It may take none.
+ */
+void flow_hurry(struct flow *flow, struct lane *lane, uint64_t until, size_t most);
+
+/* For that: the atom packet that the follower last took contradicts what came before it. */
+void flow_reject_atoms(struct flow *flow, const uint8_t *header, const char *problem);
+
 /* The stream has ended or broken off. Gives the last elements, and starts afresh. */
 void flow_finish(struct flow *flow);
 

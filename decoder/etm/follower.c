@@ -115,8 +115,7 @@ const char *follower_apply(struct follower *follower, const struct item *item)
 	case ITEM_SOURCE_ADDRESS:
 		return follow_source_address(follower, item->value);
 	case ITEM_ADDRESS:
-		follower_arrive(follower, position_of(follower, item->value));
-		follower->state.pushes_suspended = false;
+		follower_take_address(follower, item->value, item->offset);
 		break;
 	case ITEM_CONTEXT:
 		follower_change_context(follower, &item->context);

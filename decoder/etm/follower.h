@@ -3,9 +3,11 @@
 #define DECODER_ETM_FOLLOWER_H
 
 #include "decoder/capture.h"
+#include "decoder/etm/address_forms.h"
 #include "decoder/etm/config.h"
 #include "decoder/etm/item.h"
 #include "decoder/etm/return_stack.h"
+#include "decoder/frames/lane.h"
 #include "disasm/walk.h"
 
 #include <tracewalk/elements.h>
@@ -15,6 +17,7 @@ struct workspace {
 	const struct tw_capture *capture;
 	const struct tw_decode_opts *opts;
 	struct blocks blocks;
+	struct address_forms forms;
 	ARRAY(struct tw_element) elements; /* made, and not yet taken away by the caller */
 	struct tw_element discarded;	   /* is filled in when an element is not wanted */
 	bool direct_targets;		   /* direct branches get target elements too */
@@ -93,6 +96,16 @@ void follower_resume(struct follower *follower, const struct follower_state *sta
 
 /* Returns NULL, or static words on why the item contradicts those before it. */
 MUST_CHECK const char *follower_apply(struct follower *follower, const struct item *item);
+
+/* The same for an address, with no item. */
+void follower_take_address(struct follower *follower, uint64_t address, uint64_t offset);
+
+/*
+ * The same for the atom packets that a span begins with. Eight bytes can be read. Returns how many
+ * it took; if the last contradicts what came before, *problem is set.
+ */
+uint32_t follower_take_atom_packets(struct follower *follower, const uint8_t *bytes,
+				    struct lane_span span, const char **problem);
 
 /* Forgets where execution is, and the context: trace was lost. */
 void follower_lose_track(struct follower *follower);

@@ -7,6 +7,7 @@ enum tw_status workspace_init(struct workspace *workspace, const struct tw_captu
 	memset(workspace, 0, sizeof(*workspace));
 	workspace->capture = capture;
 	workspace->opts = opts;
+	address_forms_init(&workspace->forms);
 	return blocks_init(&workspace->blocks, capture->spaces, opts->walker);
 }
 

@@ -59,6 +59,28 @@ static inline uint64_t lane_offset(struct lane *lane, uint32_t index)
 	return mark->offset + distance + aux_bytes;
 }
 
+/* Neighbouring bytes of a lane whose offsets follow from the first one's. */
+struct lane_span {
+	uint64_t offset;
+	uint32_t size;
+	uint32_t before_aux; /* so many come before a frame's auxiliary byte; there is no second */
+};
+
+enum {
+	MAX_SPAN_SIZE = 7
+};
+
+static inline struct lane_span lane_span(struct lane *lane, uint32_t index)
+{
+	uint64_t offset = lane_offset(lane, index);
+	const struct lane_mark *mark = &lane->marks.items[lane->mark];
+	uint32_t end = lane->mark + 1 < lane->marks.count ? mark[1].index : lane->size;
+	uint32_t place = (mark->place + index - mark->index) % FRAME_DATA_SIZE;
+
+	return (struct lane_span){ offset, MIN(end - index, MAX_SPAN_SIZE),
+				   lane->framed ? FRAME_DATA_SIZE - place : MAX_SPAN_SIZE };
+}
+
 /* Says where the bytes appended next come from. False if memory ran out. */
 static inline MUST_CHECK bool lane_mark(struct lane *lane, uint64_t offset, uint32_t place)
 {

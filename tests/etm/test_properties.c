@@ -118,6 +118,7 @@ static struct tuning any_tuning(struct random *random)
 	tuning.warm_up_size = random_below(random, 1 << random_below(random, 10));
 	tuning.memo_size = random_below(random, 2) << random_below(random, 8);
 	tuning.portable = random_below(random, 2);
+	tuning.general_path = !random_below(random, 3);
 	return tuning;
 }
 

@@ -1,0 +1,62 @@
+/* Every form of plain address packet as one formula, for loops in which no branch may depend on it.
+ */
+#ifndef DECODER_ETM_ADDRESS_FORMS_H
+#define DECODER_ETM_ADDRESS_FORMS_H
+
+#include "decoder/etm/fields.h"
+
+/* A form is the low four bits of the header; this much more for a short address of two bytes. */
+enum {
+	FORM_LONGER = 2,
+	FORM_COUNT = 16,
+	MAX_ADDRESS_SIZE = 9,
+};
+
+struct address_forms {
+	uint64_t payload[FORM_COUNT]; /* the bits of the payload that count */
+	uint64_t doubled[FORM_COUNT]; /* those of them that move up by one place or two */
+	uint64_t doubled_twice[FORM_COUNT];
+	uint64_t sent[FORM_COUNT]; /* the bits of the address that they become */
+	uint64_t thumb[FORM_COUNT];
+	uint64_t kept[FORM_COUNT]; /* the bits that come from the history */
+	int64_t entry[FORM_COUNT]; /* of the history: -1 is the newest */
+	uint8_t size[FORM_COUNT];  /* of the packet */
+};
+
+void address_forms_init(struct address_forms *forms);
+
+/* In AArch64, a 32-bit address keeps the upper half of the last. */
+static inline void address_forms_set_state(struct address_forms *forms, bool aarch64)
+{
+	forms->kept[ETM_ADDRESS_32 % FORM_COUNT] = aarch64 ? GENMASK(63, 32) : 0;
+	forms->kept[ETM_ADDRESS_32 % FORM_COUNT + 1] = forms->kept[ETM_ADDRESS_32 % FORM_COUNT];
+}
+
+static inline bool is_plain_address(uint8_t header)
+{
+	const uint64_t valid = UINT64_C(7) << ETM_ADDRESS_MATCH % FORM_COUNT |
+			       UINT64_C(3) << ETM_ADDRESS_SHORT % FORM_COUNT |
+			       UINT64_C(3) << ETM_ADDRESS_32 % FORM_COUNT |
+			       UINT64_C(3) << ETM_ADDRESS_64 % FORM_COUNT;
+
+	return header / FORM_COUNT == ETM_ADDRESS_MATCH / FORM_COUNT &&
+	       valid >> header % FORM_COUNT & 1;
+}
+
+static inline size_t address_form_of(const uint8_t *packet)
+{
+	size_t is_short = (uint8_t)(packet[0] - ETM_ADDRESS_SHORT) < 2;
+
+	return packet[0] % FORM_COUNT +
+	       FORM_LONGER * (is_short & FIELD_GET(ADDRESS_SHORT_MORE, packet[1]));
+}
+
+/* The bits of the address that a packet holds, given the eight bytes after its header. */
+static ALWAYS_INLINE uint64_t address_sent(const struct address_forms *forms, size_t form,
+					   uint64_t payload)
+{
+	return (payload & forms->payload[form]) + (payload & forms->doubled[form]) +
+	       (payload & forms->doubled_twice[form]) * 2;
+}
+
+#endif
