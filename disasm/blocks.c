@@ -214,7 +214,7 @@ static uint32_t block_in_section(struct blocks *blocks, uint32_t section, uint32
 	return number;
 }
 
-uint32_t blocks_at(struct blocks *blocks, uint32_t scope, uint64_t position)
+uint32_t blocks_find(struct blocks *blocks, uint32_t scope, uint64_t position)
 {
 	uint64_t address = position & ~POSITION_THUMB;
 	const struct region *region = blocks_region(blocks, scope, address);

@@ -71,6 +71,14 @@ enum {
 	FIRST_BLOCK = 2,
 	MAX_BLOCKS = 1 << 30,
 	REGION_CACHE_SIZE = 512,
+	RECENT_BLOCK_BITS = 11,
+};
+
+/* A position that was looked up lately. */
+struct recent_block {
+	uint64_t position;
+	uint32_t scope;
+	uint32_t block;
 };
 
 /* Scopes and sections are numbered from 1. When memory runs out, look-ups find nothing. */
@@ -86,6 +94,7 @@ struct blocks {
 	struct table scope_index;
 	const struct region *last_region;
 	struct region regions[REGION_CACHE_SIZE];
+	struct recent_block recent[1 << RECENT_BLOCK_BITS];
 	bool out_of_memory;
 };
 
@@ -117,8 +126,19 @@ static inline enum tw_isa blocks_isa(const struct blocks *blocks, uint32_t scope
 	return position & POSITION_THUMB ? TW_ISA_T32 : TW_ISA_A32;
 }
 
+uint32_t blocks_find(struct blocks *blocks, uint32_t scope, uint64_t position);
+
 /* The block that begins at a position; NO_BLOCK if no whole instruction lies there. */
-uint32_t blocks_at(struct blocks *blocks, uint32_t scope, uint64_t position);
+static inline uint32_t blocks_at(struct blocks *blocks, uint32_t scope, uint64_t position)
+{
+	struct recent_block *recent = &blocks->recent[position * UINT64_C(0x9e3779b97f4a7c15) >>
+						      (64 - RECENT_BLOCK_BITS)];
+
+	if (UNLIKELY(recent->position != position || recent->scope != scope))
+		*recent = (struct recent_block){ position, scope,
+						 blocks_find(blocks, scope, position) };
+	return recent->block;
+}
 
 uint32_t blocks_make_link(struct blocks *blocks, uint32_t number, bool taken);
 

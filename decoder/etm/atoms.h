@@ -12,12 +12,11 @@ enum {
 	ATOMS_NONE = 1
 };
 
-extern const uint32_t etm_atom_headers[256];
+extern const uint32_t etm_atom_headers[64];
 
-/* 0 if the header is not an atom's. */
 static inline uint32_t atoms_of_header(uint8_t header)
 {
-	return etm_atom_headers[header];
+	return etm_atom_headers[header - ETM_ATOM];
 }
 
 static inline uint32_t atoms_count(uint32_t atoms)

@@ -1,5 +1,7 @@
 #include "decoder/etm/flow.h"
 
+#include "decoder/etm/atoms.h"
+
 void flow_start(struct flow *flow, struct workspace *workspace, const struct run *run,
 		const struct unit *unit)
 {
@@ -72,11 +74,18 @@ static void take_bad(struct flow *flow, const struct tw_packet *packet)
 		reject(flow, packet, TW_LOSS_BAD_PACKET, packet->problem);
 }
 
-void flow_reject_atoms(struct flow *flow, const uint8_t *header, const char *problem)
+void flow_take_rest_of_atoms(struct flow *flow, const uint8_t *header, uint64_t offset,
+			     uint32_t atoms)
 {
-	struct tw_packet packet = { .bytes = header, .size = 1, .offset = flow->follower.offset };
+	const char *problem =
+		follower_apply(&flow->follower, &(struct item){ .kind = ITEM_ATOMS,
+								.offset = offset,
+								.value = atoms,
+								.count = atoms_count(atoms) });
 
-	reject(flow, &packet, TW_LOSS_BAD_FLOW, problem);
+	if (problem)
+		reject(flow, &(struct tw_packet){ .bytes = header, .size = 1, .offset = offset },
+		       TW_LOSS_BAD_FLOW, problem);
 }
 
 static void take_overflow(struct flow *flow, const struct tw_packet *packet)

@@ -54,8 +54,9 @@ static inline bool flow_is_plain(const struct flow *flow)
  */
 void flow_hurry(struct flow *flow, struct lane *lane, uint64_t until, size_t most);
 
-/* For that: the atom packet that the follower last took contradicts what came before it. */
-void flow_reject_atoms(struct flow *flow, const uint8_t *header, const char *problem);
+/* For that: follows the atoms that it has left of a packet, in the form of atoms.h. */
+void flow_take_rest_of_atoms(struct flow *flow, const uint8_t *header, uint64_t offset,
+			     uint32_t atoms);
 
 /* The stream has ended or broken off. Gives the last elements, and starts afresh. */
 void flow_finish(struct flow *flow);

@@ -115,7 +115,8 @@ const char *follower_apply(struct follower *follower, const struct item *item)
 	case ITEM_SOURCE_ADDRESS:
 		return follow_source_address(follower, item->value);
 	case ITEM_ADDRESS:
-		follower_take_address(follower, item->value, item->offset);
+		follower_arrive(follower, position_of(follower, item->value));
+		follower->state.pushes_suspended = false;
 		break;
 	case ITEM_CONTEXT:
 		follower_change_context(follower, &item->context);

@@ -7,7 +7,6 @@
 #include "decoder/etm/config.h"
 #include "decoder/etm/item.h"
 #include "decoder/etm/return_stack.h"
-#include "decoder/frames/lane.h"
 #include "disasm/walk.h"
 
 #include <tracewalk/elements.h>
@@ -96,16 +95,6 @@ void follower_resume(struct follower *follower, const struct follower_state *sta
 
 /* Returns NULL, or static words on why the item contradicts those before it. */
 MUST_CHECK const char *follower_apply(struct follower *follower, const struct item *item);
-
-/* The same for an address, with no item. */
-void follower_take_address(struct follower *follower, uint64_t address, uint64_t offset);
-
-/*
- * The same for the atom packets that a span begins with. Eight bytes can be read. Returns how many
- * it took; if the last contradicts what came before, *problem is set.
- */
-uint32_t follower_take_atom_packets(struct follower *follower, const uint8_t *bytes,
-				    struct lane_span span, const char **problem);
 
 /* Forgets where execution is, and the context: trace was lost. */
 void follower_lose_track(struct follower *follower);

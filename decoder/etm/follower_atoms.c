@@ -1,5 +1,4 @@
 /* Atoms: from waypoint to waypoint, and on to where each branch goes. */
-#include "decoder/etm/atoms.h"
 #include "decoder/etm/follower_parts.h"
 
 void follower_emit_mismatch(struct follower *follower, const struct walk *walk, uint64_t address,
@@ -173,16 +172,19 @@ static ALWAYS_INLINE struct walk walk_of_block(const struct follower *follower, 
 	const struct blocks *blocks = blocks_of(follower);
 	const struct block *block = &blocks->all.items[number];
 	uint64_t start = follower->state.position & ~POSITION_THUMB;
+	struct walk walk;
 
-	return (struct walk){
-		.instructions = block->instructions,
-		.start = start,
-		.end = start + block->size,
-		.binary = blocks->sections.items[block->section].binary,
-		.binary_start = block_address(blocks, block),
-		.block = number,
-		.last = *block,
-	};
+	/* Field by field: an initialiser would clear it first, with a slow string instruction. */
+	walk.outcome = WALK_ARRIVED;
+	walk.instructions = block->instructions;
+	walk.start = start;
+	walk.end = start + block->size;
+	walk.binary = blocks->sections.items[block->section].binary;
+	walk.binary_start = block_address(blocks, block);
+	walk.waypoints = 1;
+	walk.block = number;
+	walk.last = *block;
+	return walk;
 }
 
 void follower_await_target(struct follower *follower, uint32_t block)
@@ -234,117 +236,4 @@ const char *follow_atoms(struct follower *follower, uint64_t atoms, uint32_t cou
 		follow_atom(follower, atoms & 1);
 	}
 	return NULL;
-}
-
-void follower_take_address(struct follower *follower, uint64_t address, uint64_t offset)
-{
-	follower->offset = offset;
-	follower_arrive(follower, position_of(follower, address));
-	follower->state.pushes_suspended = false;
-}
-
-/* The atoms of several packets, one by one. Going from packet to packet takes no branch. */
-struct atom_feed {
-	uint64_t headers; /* from the current one on */
-	uint32_t atoms;	  /* the rest of the current one; 0 at the end */
-	uint32_t taken;	  /* whole packets */
-};
-
-static ALWAYS_INLINE void next_atom(struct atom_feed *feed)
-{
-	uint32_t rest = feed->atoms >> 1;
-	uint32_t is_done = rest == ATOMS_NONE;
-	uint32_t fresh = atoms_of_header((uint8_t)(feed->headers >> 8));
-
-	feed->atoms = rest ^ ((rest ^ fresh) & -is_done);
-	feed->headers >>= 8 * is_done;
-	feed->taken += is_done;
-}
-
-static ALWAYS_INLINE uint64_t offset_of(const struct atom_feed *feed, struct lane_span span)
-{
-	return span.offset + feed->taken + (feed->taken >= span.before_aux);
-}
-
-/*
- * Follows atoms for as long as each only leads along a link. Which way it goes is hard to predict,
- * so no branch here depends on that. The workspace has room for their elements.
- */
-static ALWAYS_INLINE void follow_links(struct follower *follower, struct atom_feed *feed,
-				       struct lane_span span)
-{
-	struct workspace *workspace = follower->workspace;
-	const struct block *blocks = workspace->blocks.all.items;
-	const struct block *block = &blocks[follower->block];
-	const struct section *section = &workspace->blocks.sections.items[block->section];
-	const uint64_t base = (follower->state.position & ~POSITION_THUMB) - block->offset;
-	const uint32_t stops = follower->config.return_stack ? TW_BRANCH_CALL : 0;
-	const struct tw_element first = { .kind = TW_ELEMENT_RANGE,
-					  .tid = follower->tid,
-					  .run = &follower->run->info,
-					  .unit = &follower->unit->info,
-					  .range = { .binary = section->binary } };
-	struct tw_element *element = &workspace->elements.items[workspace->elements.count];
-	const uint64_t address = section->address;
-
-	/* Near the top of 32 bits, a link can lead where the branch does not. */
-	if (block->isa != TW_ISA_A64 && base + section->size > UINT32_MAX)
-		return;
-	for (; feed->atoms; next_atom(feed), element++) {
-		uint32_t taken = feed->atoms & 1;
-		uint32_t next = block->next[taken];
-
-		if (next < FIRST_BLOCK || !(block->possible_atoms >> taken & 1) ||
-		    block->branch_flags & stops)
-			break;
-		element->kind = first.kind;
-		element->tid = first.tid;
-		element->offset = offset_of(feed, span);
-		element->run = first.run;
-		element->unit = first.unit;
-		element->range = (struct tw_range){
-			.start = base + block->offset,
-			.end = base + block->offset + block->size,
-			.binary = first.range.binary,
-			.binary_start = address + block->offset,
-			.instructions = block->instructions,
-			.isa = block->isa,
-			.waypoint = block->waypoint,
-			.last_size = block->last_size,
-			.branch_flags = block->branch_flags,
-			.taken = taken & (block->waypoint == TW_WAYPOINT_DIRECT),
-		};
-		block = &blocks[next];
-	}
-	if (element == &workspace->elements.items[workspace->elements.count])
-		return;
-	workspace->elements.count = (size_t)(element - workspace->elements.items);
-	follower->block = (uint32_t)(block - blocks);
-	follower->state.position = (base + block->offset) | (block->isa == TW_ISA_T32);
-}
-
-uint32_t follower_take_atom_packets(struct follower *follower, const uint8_t *bytes,
-				    struct lane_span span, const char **problem)
-{
-	enum {
-		MOST_ATOMS = MAX_SPAN_SIZE * 24
-	};
-	struct workspace *workspace = follower->workspace;
-	struct atom_feed feed = { load_le64(bytes) & (BIT(8 * span.size) - 1),
-				  atoms_of_header(bytes[0]), 0 };
-
-	for (;; next_atom(&feed)) {
-		if (can_walk(follower) && follower->block < FIRST_BLOCK)
-			follower->block = blocks_at(&workspace->blocks, follower->scope,
-						    follower->state.position);
-		if (can_walk(follower) && follower->block >= FIRST_BLOCK &&
-		    ARRAY_RESERVE(&workspace->elements, MOST_ATOMS))
-			follow_links(follower, &feed, span);
-		if (!feed.atoms)
-			return feed.taken;
-		follower->offset = offset_of(&feed, span);
-		*problem = follow_atoms(follower, feed.atoms, 1);
-		if (*problem)
-			return feed.taken + 1;
-	}
 }

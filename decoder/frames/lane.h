@@ -59,26 +59,32 @@ static inline uint64_t lane_offset(struct lane *lane, uint32_t index)
 	return mark->offset + distance + aux_bytes;
 }
 
-/* Neighbouring bytes of a lane whose offsets follow from the first one's. */
-struct lane_span {
+/* A place in a lane with its offset, which is quicker to move than to work out again. */
+struct lane_cursor {
+	struct lane *lane;
 	uint64_t offset;
-	uint32_t size;
-	uint32_t before_aux; /* so many come before a frame's auxiliary byte; there is no second */
+	uint32_t at;
+	uint32_t steady_until; /* up to this index, offsets rise by one a byte */
 };
 
-enum {
-	MAX_SPAN_SIZE = 7
-};
-
-static inline struct lane_span lane_span(struct lane *lane, uint32_t index)
+static ALWAYS_INLINE struct lane_cursor lane_cursor_at(struct lane *lane, uint32_t index)
 {
 	uint64_t offset = lane_offset(lane, index);
 	const struct lane_mark *mark = &lane->marks.items[lane->mark];
-	uint32_t end = lane->mark + 1 < lane->marks.count ? mark[1].index : lane->size;
-	uint32_t place = (mark->place + index - mark->index) % FRAME_DATA_SIZE;
+	uint32_t end = lane->mark + 1 < lane->marks.count ? mark[1].index : UINT32_MAX;
+	uint32_t frame_end =
+		index + FRAME_DATA_SIZE - (mark->place + index - mark->index) % FRAME_DATA_SIZE;
 
-	return (struct lane_span){ offset, MIN(end - index, MAX_SPAN_SIZE),
-				   lane->framed ? FRAME_DATA_SIZE - place : MAX_SPAN_SIZE };
+	return (struct lane_cursor){ lane, offset, index,
+				     lane->framed ? MIN(end, frame_end) : end };
+}
+
+static ALWAYS_INLINE void lane_cursor_advance(struct lane_cursor *cursor, uint32_t size)
+{
+	cursor->at += size;
+	cursor->offset += size;
+	if (cursor->at >= cursor->steady_until)
+		*cursor = lane_cursor_at(cursor->lane, cursor->at);
 }
 
 /* Says where the bytes appended next come from. False if memory ran out. */
