@@ -2,6 +2,7 @@
 #include "disasm/patch.h"
 
 #include "base/reader.h"
+#include "disasm/isa/isa.h"
 #include "disasm/symbols.h"
 
 #include <limits.h>
@@ -11,9 +12,6 @@ enum {
 	HALFWORD = 2,
 };
 
-#define A64_IMM26  GENMASK(25, 0)
-#define A64_IMM19  GENMASK(23, 5)
-#define A64_IMM14  GENMASK(18, 5)
 #define A64_BR_X16 0xd61f0200
 #define A32_IMM24  GENMASK(23, 0)
 /* B.W and BL, with the first halfword in the low bits. */

@@ -1,10 +1,15 @@
-/* What one instruction means to trace, by instruction set. Only the scanner uses this. */
+/* What one instruction means to trace, by instruction set. Only disasm/ uses this. */
 #ifndef DISASM_ISA_ISA_H
 #define DISASM_ISA_ISA_H
 
 #include "base/bits.h"
 
 #include <tracewalk/code.h>
+
+/* The displacements of A64's direct branches. */
+#define A64_IMM26 GENMASK(25, 0)
+#define A64_IMM19 GENMASK(23, 5)
+#define A64_IMM14 GENMASK(18, 5)
 
 struct cs_insn;
 

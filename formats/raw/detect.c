@@ -4,6 +4,8 @@
  */
 #include "formats/raw/detect.h"
 
+#include "decoder/etm/fields.h"
+
 enum {
 	WINDOW_SIZE = 32 << 10,
 	WINDOW_STEP = WINDOW_SIZE - 4 * DSTREAM_BLOCK_SIZE, /* no A-sync falls between two */
@@ -14,7 +16,6 @@ enum {
 	FRAMES_PER_ODDITY = 4, /* real frames are better; packets read as frames are far worse */
 	STRETCH_SIZE = 256,    /* nearly every such stretch of packets holds a reserved ID */
 	FIRST_RESERVED_BYTE = 0xe1, /* the ID byte of 0x70 */
-	ASYNC_END = 0x80,
 };
 
 struct window {
@@ -137,7 +138,7 @@ static struct layout judge(struct window *window, enum tw_framing only)
 	struct reading bare = { 0 };
 	struct reading frames;
 
-	if (!memchr(window->bytes, ASYNC_END, window->size))
+	if (!memchr(window->bytes, ETM_ASYNC_END, window->size))
 		return bare.layout;
 	frames = best_frames(window, only);
 	if (!only)

@@ -1,13 +1,9 @@
 #include "formats/raw/survey.h"
 
+#include "decoder/etm/fields.h"
+
 enum {
-	ASYNC_ZEROS = 11,
-	ASYNC_END = 0x80,
-	TRACE_INFO = 0x01,
 	TRACE_INFO_SECTIONS = 0x1f, /* the bits of its control byte */
-	EVENT = 0x70,
-	EVENT_MASK = 0xf0,
-	VARINT_MORE = 0x80,
 	LAST_AUX_BIT = 0x80,
 };
 
@@ -21,10 +17,10 @@ enum step {
 /* A trace unit follows each A-sync with a Trace Info, and that with more; other files do not. */
 static enum step check_trace_info(struct survey *survey, struct survey_source *source, uint8_t byte)
 {
-	if (source->step == AFTER_SYNC && (byte & EVENT_MASK) == EVENT)
+	if (source->step == AFTER_SYNC && (byte & ~EVENT_MASK) == ETM_EVENT)
 		return AFTER_SYNC;
 	if (source->step == AFTER_SYNC)
-		return byte == TRACE_INFO ? AT_CONTROL : SEARCHING;
+		return byte == ETM_TRACE_INFO ? AT_CONTROL : SEARCHING;
 	if (source->step == AT_CONTROL) {
 		source->sections = (uint8_t)__builtin_popcount(byte);
 		return byte & ~TRACE_INFO_SECTIONS ? SEARCHING : IN_SECTIONS;
@@ -42,14 +38,14 @@ static ALWAYS_INLINE void take_byte(struct survey *survey, struct survey_source 
 {
 	if (UNLIKELY(source->step != SEARCHING))
 		source->step = (uint8_t)check_trace_info(survey, source, byte);
-	if (UNLIKELY(byte == ASYNC_END && source->zeros >= ASYNC_ZEROS)) {
+	if (UNLIKELY(byte == ETM_ASYNC_END && source->zeros >= ETM_ASYNC_ZEROS)) {
 		survey->syncs++;
-		survey->opens_with_sync |= !survey->begun && source->zeros == ASYNC_ZEROS;
+		survey->opens_with_sync |= !survey->begun && source->zeros == ETM_ASYNC_ZEROS;
 		source->synced = true;
 		source->step = AFTER_SYNC;
 	}
 	survey->begun |= byte != 0;
-	source->zeros = byte ? 0 : (uint8_t)MIN(source->zeros + 1, ASYNC_ZEROS + 1);
+	source->zeros = byte ? 0 : (uint8_t)MIN(source->zeros + 1, ETM_ASYNC_ZEROS + 1);
 }
 
 static void note_oddity(struct survey *survey, bool odd)

@@ -1,24 +1,18 @@
 #include "record/encoder/frames.h"
 
-#define FRAME_IS_ID BIT(0) /* of an even byte */
-#define FRAME_ID    GENMASK(7, 1)
-
 enum {
-	AUX_BYTE = FORMATTER_FRAME_SIZE - 1,
-	PADDING_ID = 0,
-	FSYNC = 0x7fffffff,
-	HSYNC = 0x7fff,
+	AUX_BYTE = FRAME_DATA_SIZE
 };
 
 static void put_port_frame(struct formatter *formatter)
 {
 	if (formatter->fsync_period ? formatter->frames % formatter->fsync_period == 0
 				    : formatter->frames == 0)
-		bytes_put_le(&formatter->out, FSYNC, sizeof(uint32_t));
-	for (size_t at = 0; at < FORMATTER_FRAME_SIZE; at += sizeof(uint16_t)) {
+		bytes_put_le(&formatter->out, FRAME_FSYNC, sizeof(uint32_t));
+	for (size_t at = 0; at < FRAME_SIZE; at += sizeof(uint16_t)) {
 		bytes_put(&formatter->out, &formatter->frame[at], sizeof(uint16_t));
 		if (formatter->hsync_period && ++formatter->pairs % formatter->hsync_period == 0)
-			bytes_put_le(&formatter->out, HSYNC, sizeof(uint16_t));
+			bytes_put_le(&formatter->out, FRAME_HSYNC, sizeof(uint16_t));
 	}
 }
 
@@ -27,7 +21,7 @@ static void end_frame(struct formatter *formatter)
 	if (formatter->fsync_period || formatter->hsync_period)
 		put_port_frame(formatter);
 	else
-		bytes_put(&formatter->out, formatter->frame, FORMATTER_FRAME_SIZE);
+		bytes_put(&formatter->out, formatter->frame, FRAME_SIZE);
 	formatter->frames++;
 	formatter->filled = 0;
 	formatter->frame[AUX_BYTE] = 0;
@@ -87,15 +81,15 @@ void formatter_put(struct formatter *formatter, uint8_t id, const uint8_t *data,
 void formatter_flush(struct formatter *formatter)
 {
 	if (formatter->filled)
-		put_id(formatter, PADDING_ID);
+		put_id(formatter, TRACE_ID_NONE);
 	while (formatter->filled)
 		put_data(formatter, 0);
-	formatter->id = PADDING_ID;
+	formatter->id = TRACE_ID_NONE;
 }
 
 void formatter_barrier(struct formatter *formatter)
 {
 	formatter_flush(formatter);
-	for (size_t at = 0; at < FORMATTER_FRAME_SIZE; at += sizeof(uint32_t))
-		bytes_put_le(&formatter->out, FSYNC, sizeof(uint32_t));
+	for (size_t at = 0; at < FRAME_SIZE; at += sizeof(uint32_t))
+		bytes_put_le(&formatter->out, FRAME_FSYNC, sizeof(uint32_t));
 }

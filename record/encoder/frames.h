@@ -6,10 +6,7 @@
 #define RECORD_ENCODER_FRAMES_H
 
 #include "base/array.h"
-
-enum {
-	FORMATTER_FRAME_SIZE = 16
-};
+#include "decoder/frames/frame.h"
 
 struct formatter {
 	struct bytes out;   /* whole frames; may be emptied between calls */
@@ -18,7 +15,7 @@ struct formatter {
 	uint32_t fsync_period; /* an FSYNC before the first frame, and then every so many */
 	uint32_t hsync_period; /* an HSYNC after every so many pairs of bytes */
 
-	uint8_t frame[FORMATTER_FRAME_SIZE];
+	uint8_t frame[FRAME_SIZE];
 	uint8_t filled;
 	uint8_t id; /* 0: none */
 	uint64_t frames;
