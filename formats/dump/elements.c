@@ -5,6 +5,10 @@
 enum {
 	INSTRUCTIONS_WIDTH = 3,
 	ENDING_WIDTH = 17,
+	ELEMENT_KINDS = TW_ELEMENT_GAP + 1,
+	WAYPOINT_KINDS = TW_WAYPOINT_TSTART + 1,
+	WORDED_FLAGS = TW_BRANCH_CONDITIONAL | TW_BRANCH_CALL | TW_BRANCH_RETURN |
+		       TW_BRANCH_EXCEPTION_RETURN,
 };
 
 struct element_source {
@@ -16,6 +20,9 @@ struct element_source {
 	/* Columns that grow to the widest value so far: */
 	size_t span_width;
 	bool shows_isa;
+	struct phrase kinds[ELEMENT_KINDS];
+	struct phrase endings[WAYPOINT_KINDS][WORDED_FLAGS + 1]
+			     [2]; /* each is made at its first use */
 };
 
 static struct element_source *own(struct dump_source *source)
@@ -25,6 +32,8 @@ static struct element_source *own(struct dump_source *source)
 
 static enum tw_status open_elements(struct dump_source *source)
 {
+	for (enum tw_element_kind kind = 0; kind < ARRAY_SIZE(own(source)->kinds); kind++)
+		own(source)->kinds[kind] = kind_column(tw_element_name(kind));
 	return tw_elements_new(source->capture, source->selection->decode, &own(source)->elements);
 }
 
@@ -87,6 +96,21 @@ static char *put_ending(char *at, const struct tw_range *range)
 	return put_text(at, branch_name(range));
 }
 
+/* How a range ends, with the gap before it. Choosing the words anew would mispredict. */
+static const struct phrase *ending_of(struct element_source *self, const struct tw_range *range)
+{
+	struct phrase *ending =
+		&self->endings[range->waypoint][range->branch_flags & WORDED_FLAGS][range->taken];
+
+	if (UNLIKELY(!ending->size)) {
+		char *start = put_text(ending->text, "  ");
+		char *end = put_padding(put_ending(start, range), start + ENDING_WIDTH);
+
+		ending->size = (uint8_t)(end - ending->text);
+	}
+	return ending;
+}
+
 /* Where locations start, from the start of the meaning. */
 static size_t location_column(const struct element_source *self)
 {
@@ -105,18 +129,30 @@ static char *print_location(struct element_source *self, char *at, const struct 
 	return out->at;
 }
 
+/* Right-aligned. Nearly all are small, and need only a fraction of put_decimal()'s work. */
+static char *put_instructions(char *at, uint32_t count)
+{
+	if (UNLIKELY(count > 99))
+		return put_decimal(at, count);
+	at[0] = ' ';
+	at[1] = " 123456789"[count / 10];
+	at[2] = (char)('0' + count % 10);
+	return at + INSTRUCTIONS_WIDTH;
+}
+
 static char *print_range(struct element_source *self, char *start, const struct tw_range *range)
 {
 	char *at = put_0x(put_text(put_0x(start, range->start), ".."), range->end);
-	size_t digits = 1U + (range->instructions > 9) + (range->instructions > 99);
 
 	self->span_width = MAX(self->span_width, (size_t)(at - start));
 	self->shows_isa |= range->isa != TW_ISA_A64;
-	at = put_padding(at, start + self->span_width + 1 + INSTRUCTIONS_WIDTH - digits);
-	at = put_decimal(at, range->instructions);
+	at = put_instructions(put_blanks(at, start + self->span_width + 1), range->instructions);
 	if (self->shows_isa)
 		at = put_text(put_text(at, " "), isa_name(range->isa));
-	at = put_padding(put_ending(put_text(at, "  "), range), start + location_column(self));
+	at = put_phrase(at, ending_of(self, range));
+	/* A count that overflows its column takes the room from the ending's padding. */
+	while (UNLIKELY(at > start + location_column(self)) && at[-1] == ' ')
+		at--;
 	return print_location(self, at, range->binary, range->binary_start);
 }
 
@@ -126,7 +162,7 @@ static char *print_target(struct element_source *self, char *start, const struct
 
 	if (!target->binary)
 		return at;
-	at = put_padding(at, start + location_column(self));
+	at = put_blanks(at, start + location_column(self));
 	return print_location(self, at, target->binary, target->binary_address);
 }
 
@@ -156,11 +192,10 @@ static char *print_gap(struct out *out, char *at, const struct tw_gap *gap)
 	return out->at;
 }
 
+/* Of any element but a range. */
 static char *print_meaning(struct element_source *self, char *at, const struct tw_element *element)
 {
 	switch (element->kind) {
-	case TW_ELEMENT_RANGE:
-		return print_range(self, at, &element->range);
 	case TW_ELEMENT_TARGET:
 		return print_target(self, at, &element->target);
 	case TW_ELEMENT_UNKNOWN_PATH:
@@ -199,10 +234,15 @@ static char *print_meaning(struct element_source *self, char *at, const struct t
 static void print_text(struct dump_source *source)
 {
 	const struct tw_element *element = own(source)->element;
-	struct origin origin = origin_of(element);
-	char *at =
-		begin_text_line(source->printer, &origin, NULL, 0, tw_element_name(element->kind));
+	char *at = begin_quick_line(source->printer, origin_of(element), NULL, 0,
+				    &own(source)->kinds[element->kind]);
 
+	if (element->kind == TW_ELEMENT_RANGE) {
+		/* It ends in a location, so there are no spaces to trim. */
+		out_commit(source->printer->out, print_range(own(source), at, &element->range));
+		out_char(source->printer->out, '\n');
+		return;
+	}
 	end_text_line(source->printer, print_meaning(own(source), at, element), NULL, 0);
 }
 

@@ -8,7 +8,6 @@ enum {
 	ID_WIDTH = 4,
 	KIND_WIDTH = 15,
 	GUTTER = 2,
-	BYTE_WIDTH = 3,
 };
 
 /* The subject of a source's label. */
@@ -80,56 +79,52 @@ static ALWAYS_INLINE void print_source(struct printer *printer, const struct ori
 		  (uintptr_t)origin->unit, render, &(struct source_label){ printer, origin });
 }
 
-char *put_spaced_bytes(char *at, const uint8_t *bytes, size_t size)
+struct phrase kind_column(const char *kind)
 {
-	static const char digits[] = "0123456789abcdef";
+	struct phrase column;
+	size_t size = strnlen(kind, sizeof(column.text) - 1);
 
-	for (size_t i = 0; i < size; i++) {
-		*at++ = digits[bytes[i] >> 4];
-		*at++ = digits[bytes[i] & 0xf];
-		*at++ = ' ';
+	memset(column.text, ' ', sizeof(column.text));
+	memcpy(column.text, kind, size);
+	column.size = (uint8_t)(MAX(size, KIND_WIDTH) + 1);
+	return column;
+}
+
+char *switch_text_source(struct printer *printer, char *at, struct origin origin)
+{
+	struct out *out = printer->out;
+
+	out_commit(out, at);
+	print_source(printer, &origin, render_text_source);
+
+	/* Only a long name can have caused a flush, which makes this size meaningless. */
+	size_t size = (size_t)(out->at - at);
+
+	if (size <= sizeof(printer->source.text) &&
+	    strnlen(origin.run->buffer, MAX_BUFFER_WIDTH) < MAX_BUFFER_WIDTH) {
+		printer->buffer = origin.run->buffer;
+		printer->unit = origin.unit;
+		memcpy(printer->source.text, at, sizeof(printer->source.text));
+		printer->source.size = (uint8_t)size;
 	}
-	return at;
+	return out_reserve(out, OUT_MAX_RESERVE);
 }
 
 char *begin_text_line(struct printer *printer, const struct origin *origin, const uint8_t *bytes,
 		      size_t size, const char *kind)
 {
-	struct out *out = printer->out;
-	char *at = out_reserve(out, PUT_NUMBER_SIZE);
+	struct phrase column = kind_column(kind);
 
-	out_commit(out, put_hex_digits(at, origin->offset, printer->offset_digits));
-	print_source(printer, origin, render_text_source);
-	at = out_reserve(out, OUT_MAX_RESERVE);
-	/* Blanking a fixed size first is quicker than padding each column. */
-	memset(at, ' ', RAW_ROW_BYTES * BYTE_WIDTH + KIND_WIDTH + 1 + 1);
-	if (printer->row_bytes) {
-		put_spaced_bytes(at, bytes, MIN(size, printer->row_bytes));
-		at += printer->row_bytes * BYTE_WIDTH + 1;
-	}
-
-	char *end = put_text(at, kind);
-
-	*end = ' ';
-	return MAX(end, at + KIND_WIDTH) + 1;
+	return begin_quick_line(printer, *origin, bytes, size, &column);
 }
 
-/* Spaces that were flushed already stay; no line's meaning is preceded by a flush. */
-static void end_row(struct out *out, char *at)
-{
-	while (at > out->buffer && at[-1] == ' ')
-		at--;
-	out_commit(out, at);
-	out_char(out, '\n');
-}
-
-void end_text_line(struct printer *printer, char *at, const uint8_t *bytes, size_t size)
+void print_further_rows(struct printer *printer, const uint8_t *bytes, size_t size)
 {
 	size_t row = printer->row_bytes;
 
-	end_row(printer->out, at);
 	for (size_t done = row; done < size; done += row) {
-		at = out_reserve(printer->out, OUT_MAX_RESERVE);
+		char *at = out_reserve(printer->out, OUT_MAX_RESERVE);
+
 		at = put_padding(at, at + printer->offset_digits + printer->buffer_width +
 					     ID_WIDTH + 3 * (size_t)GUTTER);
 		end_row(printer->out, put_spaced_bytes(at, bytes + done, MIN(row, size - done)));

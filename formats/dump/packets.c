@@ -2,13 +2,15 @@
 #include "formats/dump/source.h"
 
 enum {
-	MAX_ATOMS = 32 /* that a packet's mask can hold */
+	MAX_ATOMS = 32, /* that a packet's mask can hold */
+	PACKET_KINDS = TW_PACKET_CONDITIONAL + 1,
 };
 
 struct packet_source {
 	struct dump_source source;
 	struct tw_packets *packets;
 	const struct tw_packet *packet;
+	struct phrase kinds[PACKET_KINDS];
 };
 
 static struct packet_source *own(struct dump_source *source)
@@ -18,6 +20,8 @@ static struct packet_source *own(struct dump_source *source)
 
 static enum tw_status open_packets(struct dump_source *source)
 {
+	for (enum tw_packet_kind kind = 0; kind < ARRAY_SIZE(own(source)->kinds); kind++)
+		own(source)->kinds[kind] = kind_column(tw_packet_name(kind));
 	return tw_packets_new(source->capture, source->selection->decode, &own(source)->packets);
 }
 
@@ -46,11 +50,19 @@ static bool has_count(const struct tw_packet *packet)
 	       packet->kind == TW_PACKET_CANCEL;
 }
 
-static char *put_atoms(char *at, const struct tw_packet *packet)
+/* Eight letters at a time: each byte keeps its own bit of the mask, which carries into its top. */
+static ALWAYS_INLINE char *put_atoms(char *at, const struct tw_packet *packet)
 {
-	for (unsigned i = 0; i < MIN(packet->atom_count, MAX_ATOMS); i++)
-		*at++ = "NE"[packet->atoms >> i & 1];
-	return at;
+	const uint64_t own_bits = UINT64_C(0x8040201008040201);
+	unsigned count = MIN(packet->atom_count, MAX_ATOMS);
+
+	for (unsigned i = 0; i < count; i += sizeof(uint64_t)) {
+		uint64_t bits = (uint8_t)(packet->atoms >> i) * EACH_BYTE & own_bits;
+		uint64_t taken = (bits + 0x7f * EACH_BYTE) >> 7 & EACH_BYTE;
+
+		store_le((uint8_t *)at + i, 'N' * EACH_BYTE - ('N' - 'E') * taken, sizeof(taken));
+	}
+	return at + count;
 }
 
 /* The fields that mean the same in every kind of packet. */
@@ -59,7 +71,9 @@ static char *put_common_fields(char *at, const struct tw_packet *packet)
 	if (packet->atom_count)
 		at = put_text(put_atoms(at, packet), " ");
 	if (packet->has_address)
-		at = put_text(put_0x(at, packet->address), packet->thumb ? " T32 " : " ");
+		at = put_text(put_0x(at, packet->address), " ");
+	if (packet->has_address && packet->thumb)
+		at = put_text(at, "T32 ");
 	if (packet->has_context)
 		at = put_context(at, &packet->context);
 	if (packet->has_cycles)
@@ -77,11 +91,10 @@ static char *put_common_fields(char *at, const struct tw_packet *packet)
 	return at;
 }
 
+/* Of any packet but an atom. */
 static char *put_meaning(char *at, const struct tw_packet *packet)
 {
 	switch (packet->kind) {
-	case TW_PACKET_ATOM:
-		return put_atoms(at, packet);
 	case TW_PACKET_UNSYNCED:
 		at = put_text(put_decimal(at, packet->size), " byte");
 		return put_text(put_text(at, plural(packet->size)), " skipped");
@@ -111,15 +124,29 @@ static char *put_meaning(char *at, const struct tw_packet *packet)
 	return put_common_fields(at, packet);
 }
 
+static NEVER_INLINE void print_other(struct printer *printer, const struct tw_packet *packet,
+				     const struct phrase *kind)
+{
+	size_t size = shown_bytes(packet);
+	char *at = begin_quick_line(printer, origin_of(packet), packet->bytes, size, kind);
+
+	end_text_line(printer, put_meaning(at, packet), packet->bytes, size);
+}
+
 static void print_text(struct dump_source *source)
 {
 	const struct tw_packet *packet = own(source)->packet;
-	struct origin origin = origin_of(packet);
-	size_t size = shown_bytes(packet);
-	char *at = begin_text_line(source->printer, &origin, packet->bytes, size,
-				   tw_packet_name(packet->kind));
+	struct printer *printer = source->printer;
+	const struct phrase *kind = &own(source)->kinds[packet->kind];
 
-	end_text_line(source->printer, put_meaning(at, packet), packet->bytes, size);
+	/* Most packets are atoms, whose line takes no further decision. */
+	if (packet->kind == TW_PACKET_ATOM) {
+		char *at = begin_quick_line(printer, origin_of(packet), packet->bytes, 1, kind);
+
+		out_commit(printer->out, put_text(put_atoms(at, packet), "\n"));
+	} else {
+		print_other(printer, packet, kind);
+	}
 }
 
 static void json_common_fields(struct out *out, const struct tw_packet *packet)

@@ -14,7 +14,7 @@ void labels_render(struct labels *labels, struct out *out, uint64_t a, uint64_t 
 
 	out_to_memory(&scratch, &labels->text);
 	render(&scratch, subject);
-	if (out_flush(&scratch) && ARRAY_RESERVE(&labels->text, 1) &&
+	if (out_flush(&scratch) && ARRAY_RESERVE(&labels->text, SHORT_LABEL_SIZE) &&
 	    labels->text.count <= MAX_LABEL_TEXT)
 		label = table_put(&labels->index, a, b);
 	if (!label) {
