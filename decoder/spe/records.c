@@ -125,6 +125,10 @@ static NEVER_INLINE enum tw_status take_any_packet(struct tw_spe_records *record
 /* at is before safe. It can pass that, but not the end. */
 static ALWAYS_INLINE const uint8_t *skip_padding(const uint8_t *at, const uint8_t *safe)
 {
+	const ptrdiff_t stride = 2 * sizeof(uint64_t);
+
+	while (safe - at > stride && !(load_le64(at) | load_le64(at + sizeof(uint64_t))))
+		at += stride;
 	while (!load_le64(at) && at < safe)
 		at += sizeof(uint64_t);
 	return at + spe_leading_zeros(at);

@@ -227,8 +227,7 @@ static void print_contenders(struct blocks *blocks, const struct block *line)
 
 	ARRAY_FOR(visit, &blocks->visits) {
 		const struct spe_touch *touch = visit->touch;
-		const struct spe_spot *spot = &samples->spots.items[touch->spot];
-		const struct tw_binary *binary = samples->users.items[spot->user].binary;
+		const struct tw_binary *binary = samples->users.items[touch->user].binary;
 
 		print_accesses(blocks, &(struct block){ .weight = touch->weight,
 							.address = line->address,
@@ -241,14 +240,14 @@ static void print_contenders(struct blocks *blocks, const struct block *line)
 		print_offsets(blocks, touch->read_offsets);
 		print_offsets(blocks, touch->write_offsets);
 		sheet_string(sheet, binary ? tw_binary_path(binary) : NULL);
-		sheet_address(sheet, spot->address);
-		sheet_offset(sheet, binary, spot->address);
+		sheet_address(sheet, touch->code_address);
+		sheet_offset(sheet, binary, touch->code_address);
 	}
 }
 
 struct block_section {
 	uint64_t size;
-	bool (*keeps)(const struct block *block); /* NULL: all */
+	bool only_contended;
 	const char *kind;
 	const char *title;
 	const char *title_if_empty;
@@ -262,9 +261,10 @@ static enum tw_status print_blocks(struct blocks *blocks, const struct block_sec
 	enum tw_status status = TW_OK;
 	size_t count = 0;
 
-	TRY(gather(blocks, section->size));
+	if (!section->only_contended || report->samples->threads.count > 1)
+		TRY(gather(blocks, section->size));
 	ARRAY_FOR(block, &blocks->rows)
-		if (!section->keeps || section->keeps(block))
+		if (!section->only_contended || is_contended(block))
 			blocks->rows.items[count++] = *block;
 
 	size_t shown = report_shown(&report->report, count);
@@ -305,7 +305,7 @@ static enum tw_status print_section(struct spe_report *report, const struct bloc
 enum tw_status spe_print_cache_lines(struct spe_report *report)
 {
 	return print_section(report,
-			     &(struct block_section){ SPE_LINE_SIZE, NULL, "cache_line",
+			     &(struct block_section){ SPE_LINE_SIZE, false, "cache_line",
 						      "Cache lines", "No cache line was touched.",
 						      line_columns, print_line });
 }
@@ -314,7 +314,7 @@ enum tw_status spe_print_sharing(struct spe_report *report)
 {
 	return print_section(
 		report, &(struct block_section){
-				SPE_LINE_SIZE, is_contended, "sharing",
+				SPE_LINE_SIZE, true, "sharing",
 				"Cache lines that one thread writes and another touches",
 				"No cache line was written by one thread and touched by another.",
 				sharing_columns, print_contenders });
@@ -322,7 +322,7 @@ enum tw_status spe_print_sharing(struct spe_report *report)
 
 enum tw_status spe_print_pages(struct spe_report *report)
 {
-	return print_section(report, &(struct block_section){ SPE_PAGE_SIZE, NULL, "page", "Pages",
+	return print_section(report, &(struct block_section){ SPE_PAGE_SIZE, false, "page", "Pages",
 							      "No page was touched.", page_columns,
 							      print_page });
 }

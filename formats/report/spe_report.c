@@ -85,6 +85,7 @@ void spe_sheet_weight(const struct spe_report *report, struct sheet *sheet,
 struct histogram {
 	uint64_t (*parts)[SPE_LATENCY_VALUES];
 	size_t part_count;
+	size_t bound; /* nothing is counted above it */
 };
 
 static uint64_t count_at(struct histogram histogram, size_t cycles)
@@ -104,7 +105,7 @@ static void print_percentiles(struct sheet *sheet, const char *counter, const ch
 	uint64_t below = 0;
 	size_t next = 0;
 
-	for (size_t cycles = 0; cycles < SPE_LATENCY_VALUES; cycles++) {
+	for (size_t cycles = 0; cycles <= histogram.bound; cycles++) {
 		uint64_t count = count_at(histogram, cycles);
 
 		spe_weight_add(&all, (struct spe_weight){ count, count * cycles });
@@ -139,19 +140,21 @@ enum tw_status spe_print_latency(struct spe_report *report)
 		{ 0 },
 	};
 	uint64_t(*latencies)[SPE_LATENCY_VALUES] = report->samples->latencies;
+	size_t bound = report->samples->latency_bound;
 	struct sheet sheet;
 
 	spe_title(report, report->samples->has_latency ? "Latency, in cycles"
 						       : "No record has a total latency.");
 	sheet_begin(&sheet, report->report.out, report->report.format, "latency", columns);
-	print_percentiles(&sheet, "total", "all", (struct histogram){ latencies, SPE_LATENCY_OPS });
+	print_percentiles(&sheet, "total", "all",
+			  (struct histogram){ latencies, SPE_LATENCY_OPS, bound });
 	for (size_t op = 0; op < SPE_LATENCY_OPS; op++)
 		print_percentiles(&sheet, "total", spe_op_name(op),
-				  (struct histogram){ latencies + op, 1 });
+				  (struct histogram){ latencies + op, 1, bound });
 	print_percentiles(&sheet, "issue", "all",
-			  (struct histogram){ latencies + SPE_LATENCY_ISSUE, 1 });
+			  (struct histogram){ latencies + SPE_LATENCY_ISSUE, 1, bound });
 	print_percentiles(&sheet, "translation", "all",
-			  (struct histogram){ latencies + SPE_LATENCY_TRANSLATION, 1 });
+			  (struct histogram){ latencies + SPE_LATENCY_TRANSLATION, 1, bound });
 	sheet_end(&sheet);
 	return TW_OK;
 }
@@ -163,13 +166,15 @@ enum tw_status spe_print_histogram(struct spe_report *report)
 		{ "count", "count", true }, { .heading = "" },	  { 0 },
 	};
 	static const char bar[BAR_WIDTH + 1] = "########################################";
-	struct histogram histogram = { report->samples->latencies, SPE_LATENCY_OPS };
+	struct histogram histogram = { report->samples->latencies, SPE_LATENCY_OPS,
+				       report->samples->latency_bound };
 	uint64_t buckets[BUCKET_COUNT] = { 0 };
 	uint64_t total = 0, most = 0, shown = 0;
 	struct sheet sheet;
 
 	for (size_t i = 0; i < BUCKET_COUNT; i++) {
-		for (size_t cycles = BIT(i) / 2; cycles < BIT(i); cycles++)
+		for (size_t cycles = BIT(i) / 2; cycles < MIN(BIT(i), histogram.bound + 1);
+		     cycles++)
 			buckets[i] += count_at(histogram, cycles);
 		total += buckets[i];
 		most = MAX(most, buckets[i]);

@@ -1,5 +1,6 @@
 #include "formats/report/spe_samples.h"
 
+#include "base/pages.h"
 #include "decoder/spe/meaning.h"
 #include "decoder/spe/records.h"
 
@@ -7,7 +8,10 @@
 
 enum {
 	/* Spots and touches outgrow the caches, so a batch's are fetched before they are needed. */
-	BATCH_SIZE = 64
+	BATCH_SIZE = 64,
+	/* Enough for the hot code of a large program. They fill one huge page. */
+	RECENT_SPOTS = 1 << 16,
+	INSTRUCTION_SIZE = 4,
 };
 
 /* A record on its way to its spot. */
@@ -15,7 +19,7 @@ struct hit {
 	uint64_t address;
 	uint32_t user;
 	uint32_t events;
-	uint32_t spot; /* its index, once it has been added */
+	uint32_t recent; /* its place among the recent spots */
 	uint16_t latency;
 };
 
@@ -35,6 +39,12 @@ struct summing {
 	struct tw_spe_records *records;
 	struct table users; /* the capture's own binary and command to an index into users */
 	uint32_t kept_events;
+	/*
+	 * Weights on their way to the spots, where a look-up waits for three cache lines. Here it
+	 * is one, which neighbouring instructions share. A spot leaves when another needs its
+	 * place.
+	 */
+	struct spe_spot *recent;
 	/* Of the latest record: */
 	const struct tw_unit *unit;
 	const struct spe_source *sources;
@@ -42,8 +52,12 @@ struct summing {
 	uint32_t user_index;
 	struct spe_thread thread;
 	uint32_t thread_number; /* 1 + an index into threads; 0: there has been none */
+	uint64_t supply_key[2];
+	size_t supply_number; /* likewise, into supplies */
 	size_t hit_count;
 	size_t access_count;
+	size_t leaver_count;
+	struct spe_spot leavers[BATCH_SIZE];
 	struct hit hits[BATCH_SIZE];
 	struct access accesses[BATCH_SIZE];
 };
@@ -125,9 +139,13 @@ static NEVER_INLINE enum tw_status switch_thread(struct summing *summing,
 	return summing->thread_number ? TW_OK : TW_ENOMEM;
 }
 
-static uint64_t key_of(const struct hit *hit)
+static uint32_t recent_place(uint64_t address, uint32_t user, uint32_t events)
 {
-	return (uint64_t)hit->user << 32 | hit->events;
+	uint64_t instruction = address / INSTRUCTION_SIZE;
+
+	return (instruction +
+		hash_pair(instruction / RECENT_SPOTS, (uint64_t)user << 32 | events)) %
+	       RECENT_SPOTS;
 }
 
 static uint64_t line_of(const struct access *access)
@@ -150,19 +168,26 @@ static const struct spe_source *source_of(struct summing *summing,
 		       : NULL;
 }
 
-static enum tw_status add_supply(struct spe_samples *samples, const struct tw_spe_record *record,
+static enum tw_status add_supply(struct summing *summing, const struct tw_spe_record *record,
 				 const struct spe_source *source)
 {
+	struct spe_samples *samples = summing->samples;
 	bool stated = record->fields & TW_SPE_HAS_DATA_SOURCE;
-	size_t number = TABLE_NUMBER(&samples->supply_index, (uintptr_t)source + stated,
-				     record->data_source, &samples->supplies,
+	uint64_t *key = summing->supply_key;
+
+	if (!summing->supply_number || key[0] != (uintptr_t)source + stated ||
+	    key[1] != record->data_source) {
+		key[0] = (uintptr_t)source + stated;
+		key[1] = record->data_source;
+		summing->supply_number =
+			TABLE_NUMBER(&samples->supply_index, key[0], key[1], &samples->supplies,
 				     (struct spe_supply){ .name = source ? source->name : NULL,
 							  .value = record->data_source,
 							  .stated = stated });
-
-	if (!number)
-		return TW_ENOMEM;
-	spe_weight_add(&samples->supplies.items[number - 1].weight,
+		if (!summing->supply_number)
+			return TW_ENOMEM;
+	}
+	spe_weight_add(&samples->supplies.items[summing->supply_number - 1].weight,
 		       (struct spe_weight){ 1, record->total_latency });
 	return TW_OK;
 }
@@ -175,38 +200,78 @@ static enum tw_status queue_access(struct summing *summing, const struct tw_spe_
 	const struct spe_source *source = is_store ? NULL : source_of(summing, record);
 
 	if (!is_store)
-		TRY(add_supply(samples, record, source));
+		TRY(add_supply(summing, record, source));
 	if (!(record->fields & TW_SPE_HAS_VA) || samples->without_touches)
 		return TW_OK;
 	if (UNLIKELY(!summing->thread_number || summing->thread.tid != record->tid ||
 		     summing->thread.pid != record->pid))
 		TRY(switch_thread(summing, record));
 
-	struct access *access = &summing->accesses[summing->access_count++];
-
-	*access = (struct access){ .address = record->va,
-				   .hit = hit,
-				   .thread = summing->thread_number - 1,
-				   .is_store = is_store,
-				   .from_peer =
-					   (source && source->from_peer) ||
-					   (!is_store && record->events & TW_SPE_LINE_MODIFIED) };
-	table_prefetch_slot(&samples->touch_index, line_of(access), access->thread);
+	summing->accesses[summing->access_count++] =
+		(struct access){ .address = record->va,
+				 .hit = hit,
+				 .thread = summing->thread_number - 1,
+				 .is_store = is_store,
+				 .from_peer =
+					 (source && source->from_peer) ||
+					 (!is_store && record->events & TW_SPE_LINE_MODIFIED) };
 	return TW_OK;
 }
 
-static enum tw_status add_hit(struct spe_samples *samples, struct hit *hit)
+static uint64_t key_of(const struct spe_spot *spot)
 {
-	size_t number = TABLE_NUMBER(
-		&samples->spot_index, hit->address, key_of(hit), &samples->spots,
-		(struct spe_spot){
-			.address = hit->address, .user = hit->user, .events = hit->events });
+	return (uint64_t)spot->user << 32 | spot->events;
+}
 
-	if (!number)
-		return TW_ENOMEM;
-	hit->spot = (uint32_t)number - 1;
-	spe_weight_add(&samples->spots.items[hit->spot].weight,
-		       (struct spe_weight){ 1, hit->latency });
+/* Adds the weights that have left the recent spots to the spots themselves. */
+static enum tw_status add_leavers(struct summing *summing)
+{
+	struct spe_samples *samples = summing->samples;
+	const struct spe_spot *end = summing->leavers + summing->leaver_count;
+
+	for (const struct spe_spot *spot = summing->leavers; spot < end; spot++)
+		table_prefetch_slot(&samples->spot_index, spot->address, key_of(spot));
+	for (const struct spe_spot *spot = summing->leavers; spot < end; spot++) {
+		size_t number =
+			table_prefetch_entry(&samples->spot_index, spot->address, key_of(spot));
+
+		if (number)
+			__builtin_prefetch(&samples->spots.items[number - 1].weight);
+	}
+	for (const struct spe_spot *spot = summing->leavers; spot < end; spot++) {
+		size_t number = TABLE_NUMBER(&samples->spot_index, spot->address, key_of(spot),
+					     &samples->spots,
+					     (struct spe_spot){ .address = spot->address,
+								.user = spot->user,
+								.events = spot->events });
+
+		if (!number)
+			return TW_ENOMEM;
+		spe_weight_add(&samples->spots.items[number - 1].weight, spot->weight);
+	}
+	summing->leaver_count = 0;
+	return TW_OK;
+}
+
+static enum tw_status retire(struct summing *summing, const struct spe_spot *recent)
+{
+	summing->leavers[summing->leaver_count] = *recent;
+	summing->leaver_count += recent->weight.count != 0;
+	return summing->leaver_count < BATCH_SIZE ? TW_OK : add_leavers(summing);
+}
+
+static enum tw_status add_hit(struct summing *summing, const struct hit *hit)
+{
+	struct spe_spot *recent = &summing->recent[hit->recent];
+
+	if (UNLIKELY(recent->address != hit->address || recent->user != hit->user ||
+		     recent->events != hit->events)) {
+		TRY(retire(summing, recent));
+		*recent = (struct spe_spot){ .address = hit->address,
+					     .user = hit->user,
+					     .events = hit->events };
+	}
+	spe_weight_add(&recent->weight, (struct spe_weight){ 1, hit->latency });
 	return TW_OK;
 }
 
@@ -214,18 +279,19 @@ static enum tw_status add_access(struct spe_samples *samples, const struct acces
 {
 	uint64_t line = line_of(access);
 	uint64_t offset = BIT(access->address - line);
-	size_t number = TABLE_NUMBER(&samples->touch_index, line, access->thread, &samples->touches,
-				     (struct spe_touch){ .address = line,
-							 .thread = access->thread,
-							 .spot = access->hit->spot });
+	size_t number =
+		TABLE_NUMBER(&samples->touch_index, line, access->thread, &samples->touches,
+			     (struct spe_touch){ .address = line, .thread = access->thread });
 
 	if (!number)
 		return TW_ENOMEM;
 
 	struct spe_touch *touch = &samples->touches.items[number - 1];
 
-	if (UNLIKELY(touch->stores < access->is_store))
-		touch->spot = access->hit->spot;
+	if (UNLIKELY(!touch->weight.count || touch->stores < access->is_store)) {
+		touch->user = access->hit->user;
+		touch->code_address = access->hit->address;
+	}
 	spe_weight_add(&touch->weight, (struct spe_weight){ 1, access->hit->latency });
 	touch->stores += access->is_store;
 	touch->from_peers += access->from_peer;
@@ -239,13 +305,14 @@ static enum tw_status add_batch(struct summing *summing)
 {
 	struct spe_samples *samples = summing->samples;
 
+	for (size_t i = 0; i < summing->access_count; i++)
+		table_prefetch_slot(&samples->touch_index, line_of(&summing->accesses[i]),
+				    summing->accesses[i].thread);
 	for (size_t i = 0; i < summing->hit_count; i++) {
-		const struct hit *hit = &summing->hits[i];
-		size_t number =
-			table_prefetch_entry(&samples->spot_index, hit->address, key_of(hit));
+		struct hit *hit = &summing->hits[i];
 
-		if (number)
-			__builtin_prefetch(&samples->spots.items[number - 1].weight);
+		hit->recent = recent_place(hit->address, hit->user, hit->events);
+		__builtin_prefetch(&summing->recent[hit->recent]);
 	}
 	for (size_t i = 0; i < summing->access_count; i++) {
 		const struct access *access = &summing->accesses[i];
@@ -254,11 +321,11 @@ static enum tw_status add_batch(struct summing *summing)
 
 		if (number) {
 			__builtin_prefetch(&samples->touches.items[number - 1]);
-			__builtin_prefetch(&samples->touches.items[number - 1].spot);
+			__builtin_prefetch(&samples->touches.items[number - 1].write_offsets);
 		}
 	}
 	for (size_t i = 0; i < summing->hit_count; i++)
-		TRY(add_hit(samples, &summing->hits[i]));
+		TRY(add_hit(summing, &summing->hits[i]));
 	for (size_t i = 0; i < summing->access_count; i++)
 		TRY(add_access(samples, &summing->accesses[i]));
 	samples->kept += summing->hit_count;
@@ -270,6 +337,8 @@ static void add_latencies(struct spe_samples *samples, const struct tw_spe_recor
 {
 	uint32_t fields = record->fields;
 
+	samples->latency_bound |=
+		record->total_latency | record->issue_latency | record->translation_latency;
 	if (fields & TW_SPE_HAS_TOTAL_LATENCY) {
 		samples->has_latency = true;
 		samples->latencies[record->op][record->total_latency]++;
@@ -283,7 +352,8 @@ static void add_latencies(struct spe_samples *samples, const struct tw_spe_recor
 /* perf counts SVE's data processing as memory too. */
 static bool is_sve(const struct tw_spe_record *record)
 {
-	return record->subclass & SPE_OTHER_VECTOR &&
+	return UNLIKELY((record->op_class == SPE_CLASS_OTHER) &
+			!!(record->subclass & SPE_OTHER_VECTOR)) &&
 	       tw_spe_traits(record->op_class, record->subclass) & TW_SPE_SVE;
 }
 
@@ -309,9 +379,8 @@ static enum tw_status add_record(struct summing *summing, const struct tw_spe_re
 			     .user = summing->user_index,
 			     .events = ((uint32_t)record->events & summing->kept_events) |
 				       SPE_ANY_RECORD |
-				       (is_access || is_sve(record) ? SPE_MEMORY_RECORD : 0),
+				       (is_sve(record) || is_access ? SPE_MEMORY_RECORD : 0),
 			     .latency = record->total_latency };
-	table_prefetch_slot(&samples->spot_index, hit->address, key_of(hit));
 	add_latencies(samples, record);
 	if (is_access)
 		TRY(queue_access(summing, record, hit));
@@ -328,7 +397,12 @@ static enum tw_status add_records(struct summing *summing)
 		if (selects_record(summing->selection, record))
 			TRY(add_record(summing, record));
 	}
-	return status == TW_END ? add_batch(summing) : status;
+	if (status != TW_END)
+		return status;
+	TRY(add_batch(summing));
+	for (size_t i = 0; i < RECENT_SPOTS; i++)
+		TRY(retire(summing, &summing->recent[i]));
+	return add_leavers(summing);
 }
 
 enum tw_status spe_samples_add(struct spe_samples *samples, const struct tw_capture *capture,
@@ -343,12 +417,14 @@ enum tw_status spe_samples_add(struct spe_samples *samples, const struct tw_capt
 	if (!samples->latencies)
 		return TW_ENOMEM;
 	TRY(tw_spe_records_new(capture, selection->decode, &summing.records));
+	summing.recent = pages_zeroed(RECENT_SPOTS * sizeof(*summing.recent));
 
-	enum tw_status status = add_records(&summing);
+	enum tw_status status = summing.recent ? add_records(&summing) : TW_ENOMEM;
 
 	if (status == TW_OK)
 		status = spe_add_losses(summing.records, losses);
 	samples->inputs++;
+	free(summing.recent);
 	table_free(&summing.users);
 	tw_spe_records_free(summing.records);
 	return status;

@@ -62,7 +62,9 @@ struct spe_touch {
 	uint64_t read_offsets; /* a bit for each byte at which an access began */
 	uint64_t write_offsets;
 	uint32_t thread; /* an index into threads */
-	uint32_t spot;	 /* of its first store or, without one, its first load */
+	/* The instruction of its first store or, without one, its first load: */
+	uint32_t user;
+	uint64_t code_address;
 };
 
 /* The loads from one data source. */
@@ -86,6 +88,7 @@ struct spe_samples {
 	uint64_t decoded; /* records, before the filters by operation, event, latency and binary */
 	uint64_t kept;
 	uint32_t inputs;
+	uint16_t latency_bound; /* no counted latency is higher */
 	bool has_latency;
 	bool without_touches; /* set beforehand, it spares their time and memory */
 	ARRAY(struct spe_user) users;
