@@ -130,6 +130,10 @@ static enum tw_status cut_span(struct cutter *cutter, const struct span *span)
 		uint64_t start = cutter->done;
 		struct run run = take_bytes(cutter, span, end);
 
+		/* A frame that lacks its end cannot be read, and is part of what is missing. */
+		if (run.info.framing == TW_FRAMING_MEMORY && cutter->done != end)
+			run.info.size -=
+				MIN((cutter->done - span->position) % FRAME_SIZE, run.info.size);
 		missing -= run.info.size;
 		run.cut_start = wrapped || start != span->position;
 		run.cut_end = cutter->done != end || span->flags & PERF_AUX_FLAG_PARTIAL;

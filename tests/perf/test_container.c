@@ -519,7 +519,7 @@ TEST(a_file_cut_anywhere_gives_what_is_there)
 			tw_capture_free(capture);
 		}
 		assert_int_equal(most, 160);
-		assert_true(totals > 100); /* parts of payloads count too */
+		assert_true(totals > 10); /* each whole frame of a cut payload counts */
 		ARRAY_FREE(&file);
 	}
 }
