@@ -92,6 +92,16 @@ static void patch_vmlinux(const struct recording *recording, const struct mappin
 				 kcore->segments[i].bytes, kcore->segments[i].size);
 }
 
+/* A recorder can start its map at a symbol that has code before it. */
+static void take_in_earlier_code(struct mapping *mapping)
+{
+	const struct segment *segment = binary_segment(mapping->binary, mapping->origin);
+	uint64_t earlier = segment ? MIN(mapping->origin - segment->address, mapping->start) : 0;
+
+	mapping->start -= earlier;
+	mapping->origin -= earlier;
+}
+
 /* Undoes KASLR. Without vmlinux, addresses stay as they were at run time. */
 static enum tw_status place_kernel(struct recording *recording, const struct change *map,
 				   struct mapping *mapping)
@@ -155,6 +165,8 @@ enum tw_status perf_map_kernel(struct recording *recording, const struct change 
 		recording->vmlinux_is_patched = true;
 		live = NULL;
 	}
+	if (is_kernel && !live)
+		take_in_earlier_code(&mapping);
 	return live ? map_from_kcore(recording, map->time, mapping, live)
 		    : map_shared(recording, map->time, mapping);
 }

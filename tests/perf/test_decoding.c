@@ -515,6 +515,16 @@ TEST(undoes_kaslr_and_follows_modules)
 	}
 }
 
+TEST(the_kernel_has_code_before_its_map)
+{
+	start(TW_PROTOCOL_ETE, 0);
+	map_kernel("[kernel.kallsyms]_stext", KERNEL + 4, KERNEL + 4);
+	sync_trace();
+	run_kernel(1, KERNEL);
+	send_raw(7, 9);
+	expect("0/7 [kernel.kallsyms] ffff800000001000+4");
+}
+
 TEST(kcore_has_the_code_that_ran)
 {
 	struct unit unit = usual_unit(TW_PROTOCOL_ETE, 0, 0);
@@ -584,5 +594,6 @@ RUN_TESTS(cmocka_unit_test(two_processes_at_one_address),
 	  cmocka_unit_test(several_trace_ids_with_timestamps_of_zero),
 	  cmocka_unit_test(a_kernel_at_el2_is_not_its_guests),
 	  cmocka_unit_test(undoes_kaslr_and_follows_modules),
+	  cmocka_unit_test(the_kernel_has_code_before_its_map),
 	  cmocka_unit_test(kcore_has_the_code_that_ran),
 	  cmocka_unit_test(linux_perf_reads_the_writers_files))
