@@ -42,6 +42,7 @@ struct payload {
 	uint64_t position; /* in the ring's running count */
 	uint64_t size;
 	uint64_t offset; /* in the store */
+	uint64_t time;	 /* the latest of the records before it in the file */
 	uint32_t store;
 	uint32_t ring;
 	int32_t cpu;

@@ -357,6 +357,7 @@ enum tw_status perf_take_payload(struct recording *recording, struct record *rec
 	struct payload payload = { .size = bytes.size, .offset = bytes.offset, .store = store };
 	struct reader *body = &record->body;
 
+	payload.time = recording->now;
 	payload.position = reader_u64(body);
 	reader_u64(body); /* the reference */
 	reader_u32(body); /* the ring's number */

@@ -175,6 +175,11 @@ static enum tw_status cut_unclaimed(struct cutter *cutter, const struct span *li
 		if (run.info.size < PERF_ALIGNMENT)
 			continue;
 		if (cutter->recording->kind == PERF_TRACE_CORESIGHT) {
+			/* With no AUX records to date it, its place in the file does. */
+			if (!cutter->recording->spans.count) {
+				run.time_to = cutter->current->time;
+				run.time_from = MIN(run.time_from, run.time_to);
+			}
 			run.cut_start = cutter->recording->snapshots;
 			if (run.info.framing == TW_FRAMING_NONE)
 				drop_padding(cutter, &run);

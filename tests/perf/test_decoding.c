@@ -233,6 +233,25 @@ TEST(two_mappings_at_one_address)
 	}
 }
 
+TEST(with_no_aux_records_the_order_of_the_file_tells)
+{
+	static const char *const paths[] = { "/three", "/two" };
+
+	start(TW_PROTOCOL_ETE, TRCCONFIGR_CID);
+	FOR_ROWS(path, paths) {
+		map(7, 1 + position, *path, AT);
+		sync_trace();
+		run_as(7, AT, "E");
+		perf_write_payload(file.writer,
+				   &(struct perf_payload){ .position = position,
+							   .bytes = encoder.out.items,
+							   .size = encoder.out.count });
+		position += encoder.out.count;
+		ARRAY_FREE(&encoder.out);
+	}
+	expect("0/7 /three 1000+3, 0/7 /two 1000+2");
+}
+
 TEST(timestamps_choose_the_mapping_inside_a_run)
 {
 	struct unit unit = usual_unit(TW_PROTOCOL_ETE, 0, TRCCONFIGR_CID | TRCCONFIGR_TS);
@@ -578,6 +597,7 @@ TEST(linux_perf_reads_the_writers_files)
 
 RUN_TESTS(cmocka_unit_test(two_processes_at_one_address),
 	  cmocka_unit_test(two_mappings_at_one_address),
+	  cmocka_unit_test(with_no_aux_records_the_order_of_the_file_tells),
 	  cmocka_unit_test(timestamps_choose_the_mapping_inside_a_run),
 	  cmocka_unit_test(fork_and_exec_count_in_the_order_of_time),
 	  cmocka_unit_test(execution_crosses_into_the_next_mapping),
