@@ -52,11 +52,26 @@ static bool set_register(char *opts, size_t index, const char *text, struct tw_e
 	return true;
 }
 
+/* Those that a snapshot or perf.data lists beside the rest, and that decoding does not need. */
+static bool is_idle_register(const char *text)
+{
+	static const char *const starts[] = { "TRCIDR9=",  "TRCIDR10=", "TRCIDR11=",
+					      "TRCIDR12=", "TRCIDR13=", "TRCAUTHSTATUS=" };
+	uint64_t value;
+
+	for (size_t i = 0; i < ARRAY_SIZE(starts); i++)
+		if (strncasecmp(text, starts[i], strlen(starts[i])) == 0)
+			return parse_number(text + strlen(starts[i]), &value);
+	return false;
+}
+
 static bool take_register(void *field, const char *text, struct tw_error *error)
 {
 	size_t size = strcspn(text, "=");
 	struct phrase names = { 0 };
 
+	if (is_idle_register(text))
+		return true;
 	for (size_t i = 0; i < ARRAY_SIZE(registers); i++) {
 		if (text[size] && strlen(registers[i].name) == size &&
 		    strncasecmp(registers[i].name, text, size) == 0)

@@ -27,6 +27,7 @@ done <<'CALLS'
 --format jsonl --image code.bin@04096 -- -dash
 - --format jsonl --image code.bin@0x1000 --protocol etm4 --framing none --symfs .
 trace.bin --format jsonl --image code.bin@0x1000 --reg trcidr8=0 --reg Midr=0x1410fd0c0
+trace.bin --format jsonl --image code.bin@0x1000 --reg TRCIDR12=0 --reg TRCAUTHSTATUS=0xcc
 CALLS
 cp code.bin a@b.bin
 expect_status 0 tracewalk profile trace.bin --image a@b.bin@0x1000
