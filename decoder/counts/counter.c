@@ -217,7 +217,8 @@ enum tw_status counter_finish(struct counter *counter)
 	struct memo *memo = &counter->sprinter.memo;
 
 	counter->has_news = false;
-	memo_flush(memo);
+	if (!memo_empty(memo))
+		return TW_ENOMEM;
 	TRY(block_counts_move(&memo->counts, &counter->tally));
 	TRY(tally_settle(&counter->tally));
 	return workspace_status(&counter->workspace);

@@ -5,10 +5,11 @@
 enum {
 	/* 8 MiB. A compiler's trace has some 80,000 distinct steps, an interpreter's half that. */
 	MAX_MEMO_SIZE = 1 << 18,
+	MIN_MEMO_SIZE = 2 * MEMO_WAYS,
 	GROWTH = 4,
 	/* The paths of evicted steps stay in the words. At this many for each place, all start
 	 * afresh. */
-	MAX_WORDS_PER_PLACE = 32,
+	MAX_WORDS_PER_PLACE = 24,
 };
 
 /* A kept path: its length, the 64-bit count that it has been handed, and then its words. */
@@ -37,7 +38,7 @@ static void free_places(const struct memo *memo)
 bool memo_init(struct memo *memo, struct blocks *blocks, size_t size)
 {
 	*memo = (struct memo){ .counts = { .blocks = blocks } };
-	return make_places(memo, MAX(size, 2 * MEMO_WAYS), false);
+	return make_places(memo, MAX(size, MIN_MEMO_SIZE), false);
 }
 
 bool memo_allow_return_stack(struct memo *memo)
@@ -115,6 +116,15 @@ void memo_flush(struct memo *memo)
 		set_path_count(path, 0);
 		at += PATH_WORDS + path[PATH_LENGTH];
 	}
+}
+
+bool memo_empty(struct memo *memo)
+{
+	memo_flush(memo);
+	free_places(memo);
+	ARRAY_FREE(&memo->words);
+	memo->kept_count = 0;
+	return make_places(memo, MIN_MEMO_SIZE, false);
 }
 
 /* The place for a new step, of the two that it may have. What was there is evicted. */

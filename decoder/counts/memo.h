@@ -65,4 +65,7 @@ const struct step *memo_miss(struct memo *memo, struct step *first, const struct
 /* Hands the counts of all steps out to their counters. */
 void memo_flush(struct memo *memo);
 
+/* The same, and gives its memory back for the results. False if memory ran out. */
+MUST_CHECK bool memo_empty(struct memo *memo);
+
 #endif

@@ -5,7 +5,7 @@
 enum {
 	/* The memo begins with no more than one huge page. */
 	MAX_FIRST_MEMO_SIZE = 1 << 16,
-	MIN_MEMO_SIZE = 1 << 8,
+	MIN_FIRST_MEMO_SIZE = 1 << 8,
 	TRACE_BYTES_PER_MEMO_ENTRY = 32,
 	/* A step has at least a byte, so its 32-bit count cannot overflow in this many. */
 	BYTES_PER_FLUSH = 1 << 30,
@@ -27,7 +27,7 @@ struct race {
 bool sprinter_init(struct sprinter *sprinter, struct workspace *workspace, uint64_t trace_size)
 {
 	const struct tuning *tuning = &workspace->capture->tuning;
-	size_t size = MIN_MEMO_SIZE;
+	size_t size = MIN_FIRST_MEMO_SIZE;
 
 	while (size < MAX_FIRST_MEMO_SIZE && size * TRACE_BYTES_PER_MEMO_ENTRY < trace_size)
 		size *= 2;
