@@ -5,7 +5,7 @@
 enum {
 	FIRST_CAPACITY = 8,
 	/* Beyond this, realloc() is better: it moves pages, where a copy would need them twice. */
-	MAX_COPIED_SIZE = 16 * 1024 * 1024,
+	MAX_COPIED_SIZE = 4 * 1024 * 1024,
 };
 
 static void *resize(void *items, size_t old_size, size_t size)

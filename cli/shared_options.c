@@ -229,7 +229,7 @@ void job_list_groups(struct job *job, unsigned shared, struct option_group *grou
 		*groups++ = (struct option_group){ "Time", time_options, job };
 	if (shared & SPE_OPTIONS)
 		*groups++ = (struct option_group){ "Filters of SPE records", spe_filter_options,
-						   &job->selection.spe };
+						   job ? &job->selection.spe : NULL };
 	if (shared & OUTPUT_OPTIONS)
 		*groups++ = (struct option_group){ "Output", output_options, job };
 	*groups = (struct option_group){ 0 };

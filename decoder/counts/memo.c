@@ -7,16 +7,16 @@ enum {
 	MAX_MEMO_SIZE = 1 << 18,
 	MIN_MEMO_SIZE = 2 * MEMO_WAYS,
 	GROWTH = 4,
-	/* The paths of evicted steps stay in the words. At this many for each place, all start
-	 * afresh. */
-	MAX_WORDS_PER_PLACE = 24,
+	/* Twice what real paths need. Beyond it, the memo starts afresh. */
+	MAX_WORDS_PER_PLACE = 32,
 };
 
-/* A kept path: its length, the 64-bit count that it has been handed, and then its words. */
+/* A kept path: its length, the 64-bit count that it has been handed, a mark, and then its words. */
 enum {
 	PATH_LENGTH = 0,
 	PATH_COUNT = 1,
-	PATH_WORDS = 3,
+	PATH_PLACE = 3, /* 0, except while evicted paths are dropped */
+	PATH_WORDS = 4,
 };
 
 static bool make_places(struct memo *memo, size_t size, bool with_effects)
@@ -104,18 +104,21 @@ static void hand_over_all(const struct memo *memo)
 	}
 }
 
+/* Hands the count of a path out to its blocks and jumps. */
+static void hand_out(struct memo *memo, uint32_t *path)
+{
+	block_counts_add(&memo->counts, path + PATH_WORDS, path[PATH_LENGTH], path_count(path));
+	set_path_count(path, 0);
+}
+
 void memo_flush(struct memo *memo)
 {
+	uint32_t *words = memo->words.items;
+
 	hand_over_all(memo);
 	/* Paths lie in the order in which they first ran, and so do their counters. */
-	for (size_t at = 0; at < memo->words.count;) {
-		uint32_t *path = &memo->words.items[at];
-
-		block_counts_add(&memo->counts, path + PATH_WORDS, path[PATH_LENGTH],
-				 path_count(path));
-		set_path_count(path, 0);
-		at += PATH_WORDS + path[PATH_LENGTH];
-	}
+	for (size_t at = 0; at < memo->words.count; at += PATH_WORDS + words[at + PATH_LENGTH])
+		hand_out(memo, words + at);
 }
 
 bool memo_empty(struct memo *memo)
@@ -123,15 +126,16 @@ bool memo_empty(struct memo *memo)
 	memo_flush(memo);
 	free_places(memo);
 	ARRAY_FREE(&memo->words);
-	memo->kept_count = 0;
+	memo->kept_count = memo->evicted_count = 0;
 	return make_places(memo, MIN_MEMO_SIZE, false);
 }
 
 /* The place for a new step, of the two that it may have. What was there is evicted. */
-static size_t vacate(const struct memo *memo, const struct step *first)
+static size_t vacate(struct memo *memo, const struct step *first)
 {
 	size_t place = (size_t)(first - memo->steps) + (first->mode != 0);
 
+	memo->evicted_count += memo->steps[place].mode != 0;
 	if (memo->steps[place].count)
 		hand_over(memo, place);
 	return place;
@@ -212,12 +216,40 @@ static void swap_places(struct memo *memo, struct step *first)
 		SWAP_WITH_NEXT(memo_effect(memo, first));
 }
 
+/* Hands out the counts of the paths whose steps have been evicted, and closes the others up. */
+static void drop_evicted_paths(struct memo *memo)
+{
+	uint32_t *words = memo->words.items;
+	size_t kept = 0;
+
+	for (size_t place = 0; place < memo->size; place++)
+		if (memo->steps[place].mode)
+			words[memo->paths[place] + PATH_PLACE] = (uint32_t)place + 1;
+	for (size_t at = 0, size; at < memo->words.count; at += size) {
+		uint32_t *path = words + at;
+
+		size = PATH_WORDS + path[PATH_LENGTH];
+		if (!path[PATH_PLACE]) {
+			hand_out(memo, path);
+			continue;
+		}
+		memo->paths[path[PATH_PLACE] - 1] = (uint32_t)kept;
+		path[PATH_PLACE] = 0;
+		memmove(words + kept, path, size * sizeof(*path));
+		kept += size;
+	}
+	memo->words.count = kept;
+}
+
 static bool make_room_for_path(struct memo *memo)
 {
 	if (memo->words.count > memo->size * MAX_WORDS_PER_PLACE) {
 		memo_flush(memo);
 		memset(memo->steps, 0, memo->size * sizeof(*memo->steps));
-		memo->words.count = 0;
+		memo->words.count = memo->evicted_count = 0;
+	} else if (memo->evicted_count > memo->size / 4) {
+		drop_evicted_paths(memo);
+		memo->evicted_count = 0;
 	}
 	if (ARRAY_RESERVE(&memo->words, PATH_WORDS + MAX_PATH_LENGTH))
 		return true;
@@ -257,6 +289,7 @@ static NEVER_INLINE const struct step *learn(struct memo *memo, struct step *fir
 	if (!step_follow(memo->counts.blocks, &memo->unkept, &worked, &effect, &path))
 		return NULL;
 	words[PATH_LENGTH] = path.length;
+	words[PATH_PLACE] = 0;
 	set_path_count(words, 0);
 	if (!uses_stack)
 		return keep(memo, first);

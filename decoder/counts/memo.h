@@ -17,6 +17,7 @@ struct memo {
 	struct stack_effect *effects; /* likewise; NULL until a return stack is met */
 	ARRAY(uint32_t) words;	      /* the paths */
 	size_t kept_count;	      /* of steps, evicted ones included */
+	size_t evicted_count;	      /* whose paths are still in the words */
 	struct block_counts counts;
 	struct step unkept; /* the latest step that could be followed but not kept */
 };

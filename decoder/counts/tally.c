@@ -27,8 +27,9 @@ enum tw_status tally_add_range(struct tally *tally, const struct tw_binary *bina
 	uint64_t *number =
 		table_put(&tally->range_index, range->start,
 			  (range->end - range->start) << 32 | part_index << 2 | range->isa);
-	struct tw_range_count *sum =
-		number && *number && part->ranges.items ? &part->ranges.items[*number - 1] : NULL;
+	struct tw_range_count *sum = number && *number - 1 < part->ranges.count
+					     ? &part->ranges.items[*number - 1]
+					     : NULL;
 
 	if (sum && sum->end == range->end && sum->last == range->last &&
 	    sum->instructions == range->instructions) {
@@ -65,7 +66,7 @@ enum tw_status tally_add_branch(struct tally *tally, const struct tw_binary *bin
 	uint64_t part_index = (uint64_t)(part - tally->binaries.items);
 	uint64_t *number = table_put(&tally->branch_index, branch->from, target << 32 | part_index);
 
-	if (number && *number && part->branches.items) {
+	if (number && *number - 1 < part->branches.count) {
 		struct tw_branch_count *sum = &part->branches.items[*number - 1];
 
 		sum->count = tally_sum(tally->wraps, sum->count, branch->count);
