@@ -15,6 +15,12 @@ struct binary_tally *tally_of(struct tally *tally, const struct tw_binary *binar
 	return &tally->binaries.items[*number - 1];
 }
 
+/* Its key leaves these out, or may cut them short. */
+static bool is_same_range(const struct tw_range_count *a, const struct tw_range_count *b)
+{
+	return a->end == b->end && a->last == b->last && a->instructions == b->instructions;
+}
+
 enum tw_status tally_add_range(struct tally *tally, const struct tw_binary *binary,
 			       const struct tw_range_count *range)
 {
@@ -27,12 +33,11 @@ enum tw_status tally_add_range(struct tally *tally, const struct tw_binary *bina
 	uint64_t *number =
 		table_put(&tally->range_index, range->start,
 			  (range->end - range->start) << 32 | part_index << 2 | range->isa);
-	struct tw_range_count *sum = number && *number - 1 < part->ranges.count
-					     ? &part->ranges.items[*number - 1]
-					     : NULL;
 
-	if (sum && sum->end == range->end && sum->last == range->last &&
-	    sum->instructions == range->instructions) {
+	if (number && *number - 1 < part->ranges.count &&
+	    is_same_range(&part->ranges.items[*number - 1], range)) {
+		struct tw_range_count *sum = &part->ranges.items[*number - 1];
+
 		sum->count = tally_sum(tally->wraps, sum->count, range->count);
 		sum->not_taken = tally_sum(tally->wraps, sum->not_taken, range->not_taken);
 		sum->mispredicted = tally_sum(tally->wraps, sum->mispredicted, range->mispredicted);

@@ -20,6 +20,7 @@ NOINLINE static void rare(int i)
 	sink ^= 1; /* rare-body */
 }
 
+/* NOLINTNEXTLINE(clang-diagnostic-missing-prototypes): static, it would not be compiled. */
 NOINLINE void never(void)
 {
 	sink = 7; /* never-body */
