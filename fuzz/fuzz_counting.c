@@ -1,18 +1,22 @@
-/* The counting path against the general one. */
+/* The counting path, with vector code and without, against the general one. */
 #include "fuzz/support/layers.h"
 #include "fuzz/support/rig.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct transcript counting = { 0 }, general = { 0 };
+	struct transcript vector = { 0 }, portable = { 0 }, general = { 0 };
 	struct rig rig = rig_etm(data, size);
 
 	rig.capture->tuning = (struct tuning){ .chunk_size = rig.tuning.chunk_size,
 					       .memo_size = rig.tuning.memo_size };
-	check_counts(rig.capture, &rig.opts, &counting);
+	check_counts(rig.capture, &rig.opts, &vector);
+	rig.capture->tuning.portable = true;
+	check_counts(rig.capture, &rig.opts, &portable);
 	rig.capture->tuning.general_path = true;
 	check_counts(rig.capture, &rig.opts, &general);
-	check_equal(&counting, &general);
+	check_alike(&vector, &portable);
+	transcript_free(&portable);
+	check_equal(&vector, &general);
 	tw_capture_free(rig.capture);
 	return 0;
 }

@@ -18,7 +18,13 @@ static void print_rows(const char *side, const struct row *rows, size_t count, s
 	}
 }
 
-void check_equal(struct transcript *a, struct transcript *b)
+void transcript_free(struct transcript *transcript)
+{
+	for (size_t id = 0; id < ARRAY_SIZE(transcript->by_id); id++)
+		ARRAY_FREE(&transcript->by_id[id]);
+}
+
+void check_alike(const struct transcript *a, const struct transcript *b)
 {
 	for (size_t id = 0; id < ARRAY_SIZE(a->by_id); id++) {
 		const struct row *first = a->by_id[id].items, *second = b->by_id[id].items;
@@ -33,7 +39,12 @@ void check_equal(struct transcript *a, struct transcript *b)
 			print_rows("second", second, second_count, at);
 		}
 		CHECK(at == first_count && at == second_count);
-		ARRAY_FREE(&a->by_id[id]);
-		ARRAY_FREE(&b->by_id[id]);
 	}
+}
+
+void check_equal(struct transcript *a, struct transcript *b)
+{
+	check_alike(a, b);
+	transcript_free(a);
+	transcript_free(b);
 }

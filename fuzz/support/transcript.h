@@ -25,7 +25,12 @@ void transcript_add(struct transcript *transcript, uint8_t id, const struct row 
 #define NOTE(transcript, id, what, ...) \
 	transcript_add(transcript, id, &(struct row){ what, { __VA_ARGS__ } })
 
-/* Prints the first difference and aborts, if there is one. Frees both. */
+void transcript_free(struct transcript *transcript);
+
+/* Prints the first difference and aborts, if there is one. */
+void check_alike(const struct transcript *a, const struct transcript *b);
+
+/* Likewise, and frees both. */
 void check_equal(struct transcript *a, struct transcript *b);
 
 #endif

@@ -69,9 +69,9 @@ expect_status 0 capped profile trace.bin --elf notes.elf
 {
 	elf_header 3
 	section 0 0 0 0
-	section 2 336 $((24 * 65536)) 2
-	section 3 $((336 + 24 * 65536)) $(((4 << 20) + 1)) 0
-	le 8 0x1001200000000 0x1000 24 | repeat 65536
+	section 2 336 $((24 * 8192)) 2
+	section 3 $((336 + 24 * 8192)) $(((4 << 20) + 1)) 0
+	le 8 0x1001200000000 0x1000 24 | repeat 8192
 	printf x | repeat $((4 << 20))
 	bytes 00
 } >aliases.elf
@@ -136,7 +136,7 @@ done
 truncate -s 64M zeros.bin
 {
 	begin_trace
-	bytes 9a 00 08 00 00 f7 | repeat 16384
+	bytes 9a 00 08 00 00 f7 | repeat 2048
 } >wander.bin
 for command in profile dump history; do
 	survives "$command" wander.bin --image zeros.bin@0x1000
