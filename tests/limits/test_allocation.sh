@@ -11,7 +11,9 @@ step=${2:-$step}
 
 cc -shared -fPIC -D_GNU_SOURCE "$source_dir/tests/limits/failing_allocator.c" -o failing.so
 ASAN_OPTIONS+=:verify_asan_link_order=0
-export FAIL_MARK=failed
+# libdw leaks a table on one of its own ways out.
+echo leak:libdw.so >leaks
+export FAIL_MARK=failed LSAN_OPTIONS=suppressions=leaks:print_suppressions=0
 mkdir to
 faults=0
 
