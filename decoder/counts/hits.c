@@ -34,27 +34,37 @@ static ALWAYS_INLINE bool counts(struct hitter *hitter, struct step *step, bool 
 	return true;
 }
 
+static ALWAYS_INLINE bool counts_closed_step(struct hitter *hitter, struct step *step)
+{
+	struct footing *footing = &hitter->footing;
+	uint64_t address = batch_addresses(hitter->batch)[footing->closed];
+
+	if (UNLIKELY(step->end != address) || !counts(hitter, step, step->mode == footing->mode,
+						      hitter->batch->atoms[footing->closed]))
+		return false;
+	pass_closed_step(footing, address);
+	return true;
+}
+
 /* Returns the place at which one was not found, or NULL. */
-static ALWAYS_INLINE struct step *count_closed_steps(struct hitter *hitter, struct step *step)
+static ALWAYS_INLINE struct step *count_closed_steps(struct hitter *hitter, struct step *first)
 {
 	struct footing *footing = &hitter->footing;
 	struct batch *batch = hitter->batch;
 	const size_t limit = footing->open->before;
 
-	for (;; step = batch->places[footing->closed]) {
-		uint64_t address = batch_addresses(batch)[footing->closed];
+	if (!counts_closed_step(hitter, first))
+		return first;
+	while (footing->closed < limit) {
+		struct step *step = batch->places[footing->closed];
 
 		if (hitter->uses_stack)
 			__builtin_prefetch(effect_of(
 				hitter, batch->places[footing->closed + BATCH_LOOK_AHEAD]));
-		if (UNLIKELY(step->end != address) ||
-		    !counts(hitter, step, step->mode == footing->mode,
-			    batch->atoms[footing->closed]))
+		if (!counts_closed_step(hitter, step))
 			return step;
-		pass_closed_step(footing, address);
-		if (footing->closed == limit)
-			return NULL;
 	}
+	return NULL;
 }
 
 static ALWAYS_INLINE struct step *count_steps(struct hitter *hitter)

@@ -18,34 +18,48 @@ _Static_assert((int)MAX_STEP_POPS <= (int)RETURN_STACK_SLACK &&
 struct stack_effect {
 	uint64_t pushed[MAX_STEP_PUSHES]; /* in their order */
 	uint64_t popped[MAX_STEP_POPS];	  /* which the step's path depends on; the top first */
-	uint8_t pops;
-	uint8_t pushes;
-	uint8_t max_depth; /* afterwards: the calls in between can push old entries out */
-	bool fits;	   /* false if the step does more than this can hold */
+	/* In bytes of entries, which spares the loop its shifts: */
+	uint8_t popped_size;
+	uint8_t pushed_size;
+	uint8_t max_size; /* of the stack afterwards: the calls in between can push old entries out
+			   */
+	bool fits;	  /* false if the step does more than this can hold */
 };
 
 _Static_assert(sizeof(struct stack_effect) == 64, "an effect is twice the size of a step");
 
-/* A return stack as pointers, to work it in a loop. */
+/* A return stack as pointers to its bytes, to work it in a loop. */
 struct stack_cursor {
-	uint64_t *top; /* where the next push goes */
-	uint64_t *bottom;
-	const uint64_t *ceiling; /* the top must be moved down once it is above this */
+	uint8_t *top; /* where the next push goes */
+	uint8_t *bottom;
+	const uint8_t *ceiling; /* the top must be moved down once it is above this */
 };
 
 static ALWAYS_INLINE struct stack_cursor stack_cursor_of(struct return_stack *stack)
 {
 	uint64_t *entries = stack->entries + RETURN_STACK_SLACK;
 
-	return (struct stack_cursor){ entries + stack->top, entries + stack->top - stack->depth,
-				      entries + RETURN_STACK_ROOM };
+	return (struct stack_cursor){ (uint8_t *)(entries + stack->top),
+				      (uint8_t *)(entries + stack->top - stack->depth),
+				      (uint8_t *)(entries + RETURN_STACK_ROOM) };
 }
 
 static ALWAYS_INLINE void stack_cursor_store(const struct stack_cursor *cursor,
 					     struct return_stack *stack)
 {
-	return_stack_settle(stack, (uint32_t)(cursor->top - stack->entries - RETURN_STACK_SLACK),
-			    (uint32_t)(cursor->top - cursor->bottom));
+	size_t top = (size_t)(cursor->top - (uint8_t *)(stack->entries + RETURN_STACK_SLACK));
+	size_t size = (size_t)(cursor->top - cursor->bottom);
+
+	return_stack_settle(stack, (uint32_t)(top / sizeof(uint64_t)),
+			    (uint32_t)(size / sizeof(uint64_t)));
+}
+
+static ALWAYS_INLINE uint64_t word_at(const uint8_t *bytes)
+{
+	uint64_t word;
+
+	memcpy(&word, bytes, sizeof(word));
+	return word;
 }
 
 /*
@@ -55,23 +69,26 @@ static ALWAYS_INLINE void stack_cursor_store(const struct stack_cursor *cursor,
 static ALWAYS_INLINE bool stack_cursor_apply(struct stack_cursor *cursor,
 					     const struct stack_effect *effect)
 {
-	static const uint64_t masks[MAX_STEP_POPS + 1][MAX_STEP_POPS + 1] = {
-		{ 0 },
-		{ UINT64_MAX },
-		{ UINT64_MAX, UINT64_MAX },
-		{ UINT64_MAX, UINT64_MAX, UINT64_MAX }
-	};
-	const uint64_t *counted = masks[effect->pops];
-	uint64_t *base = cursor->top - effect->pops;
+	/* Read downwards from the number of pops, this masks the entries that are popped. */
+	static const uint64_t masks[2 * MAX_STEP_POPS] = { [MAX_STEP_POPS] = UINT64_MAX,
+							   UINT64_MAX,
+							   UINT64_MAX };
+	const uint8_t *counted = (const uint8_t *)(masks + MAX_STEP_POPS) + effect->popped_size;
+	uint8_t *base = cursor->top - effect->popped_size;
 	uint64_t differences = 0;
 
-	for (ptrdiff_t i = 0; i < MAX_STEP_POPS; i++)
-		differences |= (effect->popped[i] ^ cursor->top[-1 - i]) & counted[i];
-	if (differences || base < cursor->bottom || cursor->top > cursor->ceiling)
+	for (size_t i = 0; i < MAX_STEP_POPS; i++) {
+		size_t below = (i + 1) * sizeof(uint64_t);
+
+		differences |= (effect->popped[i] ^ word_at(cursor->top - below)) &
+			       word_at(counted - below);
+	}
+	if (UNLIKELY(differences) || UNLIKELY(base < cursor->bottom) ||
+	    UNLIKELY(cursor->top > cursor->ceiling))
 		return false;
+	cursor->top = base + effect->pushed_size;
+	cursor->bottom += MAX(cursor->top - cursor->bottom - effect->max_size, 0);
 	memcpy(base, effect->pushed, sizeof(effect->pushed));
-	cursor->top = base + effect->pushes;
-	cursor->bottom += MAX(cursor->top - cursor->bottom - effect->max_depth, 0);
 	return true;
 }
 

@@ -146,6 +146,11 @@ static ALWAYS_INLINE bool travel(struct trip *trip, const struct step *step)
 	return true;
 }
 
+static uint8_t size_of_entries(int32_t count)
+{
+	return (uint8_t)((size_t)count * sizeof(uint64_t));
+}
+
 static void describe_effect(const struct trip *trip, struct stack_effect *effect)
 {
 	int32_t pushes = trip->height - trip->lowest;
@@ -156,12 +161,12 @@ static void describe_effect(const struct trip *trip, struct stack_effect *effect
 	};
 	if (!effect->fits)
 		return;
-	effect->pops = (uint8_t)-trip->lowest;
-	effect->pushes = (uint8_t)pushes;
-	effect->max_depth = (uint8_t)(ETM_RETURN_STACK_DEPTH - (trip->highest - trip->height));
+	effect->popped_size = size_of_entries(-trip->lowest);
+	effect->pushed_size = size_of_entries(pushes);
+	effect->max_size = size_of_entries(ETM_RETURN_STACK_DEPTH - (trip->highest - trip->height));
 	memcpy(effect->popped, trip->popped, sizeof(effect->popped));
-	for (uint32_t i = 0; i < effect->pushes; i++)
-		effect->pushed[i] = return_stack_peek(trip->stack, effect->pushes - 1 - i);
+	for (size_t i = 0; i < (size_t)pushes; i++)
+		effect->pushed[i] = return_stack_peek(trip->stack, (size_t)pushes - 1 - i);
 }
 
 bool step_follow(struct blocks *blocks, struct step *step, struct return_stack *stack,
