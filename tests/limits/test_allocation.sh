@@ -13,31 +13,31 @@ cc -shared -fPIC -D_GNU_SOURCE "$source_dir/tests/limits/failing_allocator.c" -o
 ASAN_OPTIONS+=:verify_asan_link_order=0
 # libdw leaks a table on one of its own ways out.
 echo leak:libdw.so >leaks
-export FAIL_MARK=failed LSAN_OPTIONS=suppressions=leaks:print_suppressions=0
+export LSAN_OPTIONS=suppressions=leaks:print_suppressions=0
 mkdir to
 faults=0
 
 fail_each() {
-	local number status errors=0
+	local number status message errors=0
 	tracewalk "$@" -o want 2>/dev/null
 	for ((number = 1; ; number += step)); do
 		status=0
-		FAIL_ALLOCATION=$number LD_PRELOAD=$PWD/failing.so tracewalk "$@" -o to/got 2>err ||
-			status=$?
-		[ -e failed ] || break
+		FAIL_ALLOCATION=$number FAIL_MARK=failed.$number LD_PRELOAD=$PWD/failing.so \
+			tracewalk "$@" -o to/got 2>err || status=$?
+		[ -e "failed.$number" ] || break
+		read -rd '' message <err || true
 		if [ "$status" = 0 ] && cmp -s want to/got; then
-			rm failed to/got
-		elif [ "$status" = 1 ] && [[ $(<err) = tracewalk:*memory* ]] &&
+			rm to/got
+		elif [ "$status" = 1 ] && [[ $message = tracewalk:*memory* ]] &&
 			! compgen -G 'to/*' && ! compgen -G 'to/.tracewalk*'; then
 			errors=$((errors + 1))
-			rm failed
 		else
 			echo "$*: allocation $number: exit status $status: $(head -c 300 err)" >&2
 			faults=$((faults + 1))
-			rm -f failed to/* to/.tracewalk*
+			rm -f to/* to/.tracewalk*
 		fi
 	done
-	rm to/got
+	rm to/got failed.*
 	[ "$errors" -gt 0 ] || fail "$*: no failure of an allocation had any effect"
 }
 
