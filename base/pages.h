@@ -9,7 +9,7 @@
 
 /* From this size on, the faults of small pages cost more than clearing a huge one. */
 enum {
-	PAGES_LARGE_SIZE = 256 * 1024
+	PAGES_LARGE_SIZE = 512 * 1024
 };
 
 /* The size that pages_alloc() really gives for a size. */

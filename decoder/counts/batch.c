@@ -65,16 +65,17 @@ static ALWAYS_INLINE size_t parse(struct batch *restrict batch, const struct bat
 	const struct address_forms *forms = &batch->forms;
 	const struct memo_hash hash = memo_hash_of(request->memo, request->mode);
 	const uint8_t *bytes = batch->bytes;
-	const size_t end = request->end;
 	uint64_t *addresses = batch_addresses(batch);
 	uint64_t start = addresses[-1];
 	size_t at = request->at;
 	size_t count = 0;
 
-	for (size_t size = 1; at < end; at += size) {
+	for (size_t size;; at += size) {
 		size = batch->plan.sizes[at];
 		if (UNLIKELY(size > MAX_STEP_SIZE)) {
-			size = parse_open_step(batch, request->config, at, count);
+			size = at < request->end
+				       ? parse_open_step(batch, request->config, at, count)
+				       : 0;
 			if (size)
 				continue;
 			break;
@@ -110,7 +111,7 @@ BMI2 static ALWAYS_INLINE uint64_t unpack_bmi2(const struct address_forms *forms
 	return _pdep_u64(_pext_u64(payload, forms->payload[form]), forms->sent[form]);
 }
 
-BMI2 static size_t parse_bmi2(struct batch *batch, const struct batch_request *request)
+BMI2 static NEVER_INLINE size_t parse_bmi2(struct batch *batch, const struct batch_request *request)
 {
 	return parse(batch, request, unpack_bmi2);
 }
@@ -133,6 +134,8 @@ size_t batch_parse(struct batch *batch, const struct batch_request *request)
 	address_forms_set_state(&batch->forms, request->parser->aarch64);
 	for (size_t i = 0; i < ETM_ADDRESS_HISTORY; i++)
 		batch->history[ETM_ADDRESS_HISTORY - 1 - i] = request->parser->history[i];
+	/* With no step at the end or just past it, the loop need not look for the end. */
+	memset(batch->plan.sizes + request->end, NOT_AN_ADDRESS, MAX_STEP_SIZE);
 	batch->open_count = 0;
 	batch->first = request->at;
 #ifdef __x86_64__

@@ -55,6 +55,7 @@ static ALWAYS_INLINE struct step *count_closed_steps(struct hitter *hitter, stru
 
 	if (!counts_closed_step(hitter, first))
 		return first;
+#pragma GCC unroll 2
 	while (footing->closed < limit) {
 		struct step *step = batch->places[footing->closed];
 

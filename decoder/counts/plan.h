@@ -19,7 +19,8 @@ enum {
 };
 
 struct plan {
-	uint8_t sizes[PLAN_SIZE]; /* above MAX_STEP_SIZE if no address ends the step */
+	uint8_t sizes[PLAN_SIZE +
+		      PLAN_MARGIN]; /* above MAX_STEP_SIZE if no address ends the step */
 	uint8_t atom_packets[PLAN_SIZE];
 	uint8_t forms[PLAN_SIZE + 3 * PLAN_MARGIN]; /* of an address packet that begins there */
 };
