@@ -7,9 +7,9 @@
 
 #include <stddef.h>
 
-/* From this size on, the faults of small pages cost more than clearing a huge one. */
+/* Below this, too much of a huge page would be cleared for nothing. */
 enum {
-	PAGES_LARGE_SIZE = 512 * 1024
+	PAGES_LARGE_SIZE = 1024 * 1024
 };
 
 /* The size that pages_alloc() really gives for a size. */
