@@ -6,6 +6,7 @@ enum {
 	FIRST_CAPACITY = 8,
 	/* Beyond this, realloc() is better: it moves pages, where a copy would need them twice. */
 	MAX_COPIED_SIZE = 4 * 1024 * 1024,
+	FIRST_LARGE_SIZE = 2 * MAX_COPIED_SIZE,
 };
 
 static void *resize(void *items, size_t old_size, size_t size)
@@ -22,9 +23,18 @@ static void *resize(void *items, size_t old_size, size_t size)
 	return grown;
 }
 
+/* An array that becomes large is copied once. Room that it does not use is never touched. */
+static size_t next_capacity(size_t capacity, size_t item_size)
+{
+	size_t doubled = MAX(capacity * 2, FIRST_CAPACITY);
+
+	return doubled < PAGES_LARGE_SIZE / item_size ? doubled
+						      : MAX(doubled, FIRST_LARGE_SIZE / item_size);
+}
+
 void *array_grow(void *items, size_t *capacity, size_t count, size_t extra, size_t item_size)
 {
-	size_t wanted = MAX(add_saturating(count, extra), MAX(*capacity * 2, FIRST_CAPACITY));
+	size_t wanted = MAX(add_saturating(count, extra), next_capacity(*capacity, item_size));
 	size_t size = wanted > PTRDIFF_MAX / item_size ? 0 : pages_size(wanted * item_size);
 	void *grown = size ? resize(items, *capacity * item_size, size) : NULL;
 

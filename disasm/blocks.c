@@ -151,8 +151,6 @@ static uint32_t scan_block(struct blocks *blocks, uint32_t number, uint32_t offs
 		.branch_flags = stretch.branch_flags,
 		.isa = (uint8_t)isa,
 	};
-	if (stretch.waypoint != TW_WAYPOINT_NONE)
-		block->possible_atoms = 2 | block_can_fall_through(block);
 	return (uint32_t)blocks->all.count++;
 }
 
@@ -196,9 +194,11 @@ static uint32_t bucket_of(struct blocks *blocks, uint32_t number, uint32_t offse
 static uint32_t block_in_section(struct blocks *blocks, uint32_t section, uint32_t offset,
 				 enum tw_isa isa)
 {
-	uint32_t bucket = bucket_of(blocks, section, offset);
+	uint32_t bucket;
 	uint32_t number;
 
+	__builtin_prefetch(blocks->sections.items[section].bytes + offset);
+	bucket = bucket_of(blocks, section, offset);
 	if (!bucket)
 		return NO_BLOCK;
 	for (number = blocks->pages.items[bucket]; number;
@@ -237,7 +237,8 @@ uint32_t blocks_make_link(struct blocks *blocks, uint32_t number, bool taken)
 		if (block->branch_flags & TW_BRANCH_EXCHANGE)
 			isa = isa == TW_ISA_T32 ? TW_ISA_A32 : TW_ISA_T32;
 	}
-	if (!(taken && block->waypoint == TW_WAYPOINT_INDIRECT) && offset >= 0 &&
+	if (block_allows_atom(block, taken) &&
+	    !(taken && block->waypoint == TW_WAYPOINT_INDIRECT) && offset >= 0 &&
 	    offset < blocks->sections.items[block->section].size)
 		next = block_in_section(blocks, block->section, (uint32_t)offset, isa);
 	return blocks->all.items[number].next[taken] = next ? next : LINK_OUTSIDE;

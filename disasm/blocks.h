@@ -54,11 +54,12 @@ struct block {
 	uint16_t size;
 	uint16_t instructions;
 	uint8_t last_size;
-	uint8_t waypoint;	/* enum tw_waypoint */
-	uint8_t branch_flags;	/* enum tw_branch_flag */
-	uint8_t possible_atoms; /* bit 0 for N and bit 1 for E; none if it ends in no waypoint */
-	uint8_t isa;		/* enum tw_isa */
+	uint8_t waypoint;     /* enum tw_waypoint */
+	uint8_t branch_flags; /* enum tw_branch_flag */
+	uint8_t isa;	      /* enum tw_isa */
 };
+
+_Static_assert(sizeof(struct block) == 32, "no block lies across two cache lines");
 
 enum {
 	/* Long blocks end at multiples of this, so no address in a blank image costs a long scan.
@@ -142,12 +143,22 @@ static inline uint32_t blocks_at(struct blocks *blocks, uint32_t scope, uint64_t
 
 uint32_t blocks_make_link(struct blocks *blocks, uint32_t number, bool taken);
 
-/* The block that an atom leads to; LINK_OUTSIDE if that needs an address. */
+/* The block that an atom leads to; LINK_OUTSIDE if that needs an address, or it is impossible. */
 static inline uint32_t blocks_next(struct blocks *blocks, uint32_t block, bool taken)
 {
 	uint32_t next = blocks->all.items[block].next[taken];
 
 	return LIKELY(next != LINK_UNKNOWN) ? next : blocks_make_link(blocks, block, taken);
+}
+
+/* Can links be followed from a block at a position? Branches of AArch32 wrap at 32 bits. */
+static inline bool blocks_links_hold(const struct blocks *blocks, const struct block *block,
+				     uint64_t position)
+{
+	return block->isa == TW_ISA_A64 ||
+	       (position & ~POSITION_THUMB) - block->offset +
+			       blocks->sections.items[block->section].size <=
+		       UINT32_MAX;
 }
 
 /* The ELF virtual address of a block. */
@@ -201,6 +212,11 @@ static inline bool block_can_fall_through(const struct block *block)
 	if (block->waypoint == TW_WAYPOINT_INDIRECT)
 		return !block->branch_flags;
 	return block->displacement == block->last_size;
+}
+
+static inline bool block_allows_atom(const struct block *block, bool taken)
+{
+	return block->waypoint != TW_WAYPOINT_NONE && (taken || block_can_fall_through(block));
 }
 
 #endif

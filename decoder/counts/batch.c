@@ -1,34 +1,25 @@
 #include "decoder/counts/batch.h"
 
+#include "base/processor.h"
+
 /* A run of atoms too long for one step is taken this many packets at a time: more recur less. */
 enum {
 	OPEN_STEP_ATOM_PACKETS = 4
 };
-
-static bool has_fast_avx2_and_bmi2(void)
-{
-#ifdef __x86_64__
-	/* Before Zen 3, AMD's PEXT and PDEP take a hundred cycles. */
-	return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") &&
-	       !__builtin_cpu_is("amdfam15h") && !__builtin_cpu_is("amdfam17h");
-#else
-	return false;
-#endif
-}
 
 void batch_init(struct batch *batch, bool portable)
 {
 	address_forms_init(&batch->forms);
 	for (size_t count = 0; count <= MAX_STEP_ATOM_PACKETS; count++)
 		batch->atom_masks[count] = BIT(8 * count) - 1;
-	batch->use_avx2 = !portable && has_fast_avx2_and_bmi2();
+	batch->use_avx2 = !portable && processor_has_avx2() && processor_has_fast_bmi2();
 }
 
 /* As address_sent(). */
 typedef uint64_t unpack_function(const struct address_forms *forms, size_t form, uint64_t payload);
 
 /* The size of a cycle count that changes no state, whatever it holds. 0 for any other packet. */
-static ALWAYS_INLINE size_t cycle_count_size(const uint8_t *bytes, const struct etm_config *config)
+static ALWAYS_INLINE size_t cycle_count_size(const uint8_t *bytes, uint32_t mode)
 {
 	uint8_t header = bytes[0];
 
@@ -36,121 +27,154 @@ static ALWAYS_INLINE size_t cycle_count_size(const uint8_t *bytes, const struct 
 		return 1;
 	if (header == ETM_CYCLES_F2)
 		return 2;
-	if (header != ETM_CYCLES_F1 || config->cycle_counts_commit ||
+	if (header != ETM_CYCLES_F1 || mode & STEP_CYCLES_COMMIT ||
 	    bytes[1] & bytes[2] & VARINT_MORE)
 		return 0;
 	return bytes[1] & VARINT_MORE ? 3 : 2;
 }
 
-/* Takes atoms that no address follows, and a cycle count after them. Returns how many bytes. */
-static ALWAYS_INLINE size_t parse_open_step(struct batch *batch, const struct etm_config *config,
-					    size_t at, size_t before)
-{
-	const uint8_t *bytes = batch->bytes + at;
-	bool too_long = batch->plan.sizes[at] == RUN_TOO_LONG;
-	size_t count = too_long ? OPEN_STEP_ATOM_PACKETS : batch->plan.atom_packets[at];
-	size_t size = too_long ? count : count + cycle_count_size(bytes + count, config);
+/* How far parsing has got. */
+struct scribe {
+	struct memo_hash hash;
+	const uint32_t *slots;
+	size_t at;
+	size_t count;
+	uint64_t start;
+	uint64_t *history; /* past the newest address */
+};
 
-	batch->open[batch->open_count] =
-		(struct open_step){ load_le64(bytes) & batch->atom_masks[count], (uint32_t)before,
-				    (uint16_t)at, (uint16_t)size };
-	batch->open_count += size != 0;
-	return size;
+static ALWAYS_INLINE void add_step(struct batch *restrict batch, struct scribe *scribe,
+				   uint64_t atoms, uint64_t flags, uint64_t end)
+{
+	size_t slot = memo_slot(scribe->hash, scribe->start, atoms, end);
+
+	__builtin_prefetch(scribe->slots + slot);
+	batch->slots[scribe->count] = (uint32_t)slot;
+	batch->atoms[scribe->count] = atoms | flags;
+	batch->indexes[scribe->count] = (uint16_t)scribe->at;
+	batch->starts[++scribe->count] = scribe->start = end;
+}
+
+/* Takes atoms that no address follows, and a cycle count after them. Returns how many bytes. */
+static ALWAYS_INLINE size_t parse_open_step(struct batch *restrict batch, struct scribe *scribe)
+{
+	const uint8_t *bytes = batch->bytes + scribe->at;
+	bool too_long = batch->plan.sizes[scribe->at] == RUN_TOO_LONG;
+	size_t count = too_long ? OPEN_STEP_ATOM_PACKETS : batch->plan.atom_packets[scribe->at];
+	uint64_t atoms = load_le64(bytes) & batch->atom_masks[count];
+
+	if (count) {
+		batch->open[batch->open_count++] = (uint16_t)scribe->count;
+		add_step(batch, scribe, atoms, STEP_OPEN, 0);
+	}
+	return too_long ? count : count + cycle_count_size(bytes + count, batch->mode);
 }
 
 /* The hot loop. */
-static ALWAYS_INLINE size_t parse(struct batch *restrict batch, const struct batch_request *request,
-				  unpack_function *unpack)
+static ALWAYS_INLINE void parse(struct batch *restrict batch, size_t at, unpack_function *unpack)
 {
 	const struct address_forms *forms = &batch->forms;
-	const struct memo_hash hash = memo_hash_of(request->memo, request->mode);
 	const uint8_t *bytes = batch->bytes;
-	uint64_t *addresses = batch_addresses(batch);
-	uint64_t start = addresses[-1];
-	size_t at = request->at;
-	size_t count = 0;
+	struct scribe scribe = { .hash = batch->hash,
+				 .slots = batch->memo->slots,
+				 .at = at,
+				 .start = batch->starts[0],
+				 .history = batch->history + ETM_ADDRESS_HISTORY };
 
-	for (size_t size;; at += size) {
-		size = batch->plan.sizes[at];
+	for (size_t size;; scribe.at += size) {
+		size = batch->plan.sizes[scribe.at];
 		if (UNLIKELY(size > MAX_STEP_SIZE)) {
-			size = at < request->end
-				       ? parse_open_step(batch, request->config, at, count)
-				       : 0;
+			size = scribe.at < batch->size ? parse_open_step(batch, &scribe) : 0;
 			if (size)
 				continue;
 			break;
 		}
 
-		size_t atom_packets = batch->plan.atom_packets[at];
-		size_t form = batch->plan.forms[at + atom_packets];
-		uint64_t atoms = load_le64(bytes + at) & batch->atom_masks[atom_packets];
-		uint64_t address = unpack(forms, form, load_le64(bytes + at + atom_packets + 1)) |
+		size_t packets = batch->plan.atom_packets[scribe.at];
+		size_t form = batch->plan.forms[scribe.at + packets];
+		uint64_t atoms = load_le64(bytes + scribe.at) & batch->atom_masks[packets];
+		uint64_t address = unpack(forms, form, load_le64(bytes + scribe.at + packets + 1)) |
 				   forms->thumb[form] |
-				   ((addresses + count)[forms->entry[form]] & forms->kept[form]);
-		struct step *place = memo_place(hash, start, atoms, address);
+				   (scribe.history[forms->entry[form]] & forms->kept[form]);
 
-		__builtin_prefetch(place);
-		batch->places[count] = place;
-		batch->atoms[count] = atoms;
-		addresses[count++] = start = address;
+		*scribe.history++ = address;
+		add_step(batch, &scribe, atoms, 0, address);
 	}
-	for (size_t i = 0; i < BATCH_LOOK_AHEAD; i++)
-		batch->places[count + i] = hash.steps;
-	batch->open[batch->open_count] = (struct open_step){ .before = (uint32_t)count };
-	return at;
+	batch->count = scribe.count;
+	batch->atoms[scribe.count] = 0;
+	batch->indexes[scribe.count] = (uint16_t)scribe.at;
 }
 
 #ifdef __x86_64__
-#include <immintrin.h>
-
-#define BMI2 __attribute__((target("bmi2")))
-
 BMI2 static ALWAYS_INLINE uint64_t unpack_bmi2(const struct address_forms *forms, size_t form,
 					       uint64_t payload)
 {
 	return _pdep_u64(_pext_u64(payload, forms->payload[form]), forms->sent[form]);
 }
 
-BMI2 static NEVER_INLINE size_t parse_bmi2(struct batch *batch, const struct batch_request *request)
+BMI2 static NEVER_INLINE void parse_bmi2(struct batch *batch, size_t at)
 {
-	return parse(batch, request, unpack_bmi2);
+	parse(batch, at, unpack_bmi2);
 }
 #endif
 
-void batch_plan(struct batch *batch, const uint8_t *bytes)
+static NEVER_INLINE void parse_portable(struct batch *batch, size_t at)
+{
+	parse(batch, at, address_sent);
+}
+
+void batch_plan(struct batch *batch, const uint8_t *bytes, size_t size)
 {
 	batch->bytes = bytes;
-#ifdef __x86_64__
-	if (batch->use_avx2) {
-		plan_avx2(&batch->plan, bytes);
-		return;
-	}
-#endif
-	plan_portable(&batch->plan, bytes);
-}
-
-size_t batch_parse(struct batch *batch, const struct batch_request *request)
-{
-	address_forms_set_state(&batch->forms, request->parser->aarch64);
-	for (size_t i = 0; i < ETM_ADDRESS_HISTORY; i++)
-		batch->history[ETM_ADDRESS_HISTORY - 1 - i] = request->parser->history[i];
+	batch->size = size;
+	CHOOSE_X86(batch->use_avx2, plan_avx2, plan_portable)(&batch->plan, bytes, size);
 	/* With no step at the end or just past it, the loop need not look for the end. */
-	memset(batch->plan.sizes + request->end, NOT_AN_ADDRESS, MAX_STEP_SIZE);
-	batch->open_count = 0;
-	batch->first = request->at;
-#ifdef __x86_64__
-	if (batch->use_avx2)
-		return parse_bmi2(batch, request);
-#endif
-	return parse(batch, request, address_sent);
+	memset(batch->plan.sizes + size, NOT_AN_ADDRESS, MAX_STEP_SIZE);
 }
 
-size_t batch_locate(const struct batch *batch, size_t number)
+/*
+ * Only the memo knows where an open step ends, so the next step's place must wait for it. No branch
+ * here depends on what is found, so the waits of several runs of atoms overlap.
+ */
+static void guess_ends(struct batch *restrict batch)
 {
-	const struct open_step *open = batch->open;
-	size_t at = batch->first;
+	for (size_t i = 0; i < batch->open_count; i++) {
+		size_t number = batch->open[i];
+		size_t slot = batch->slots[number];
+		const struct step *step = memo_step_in(batch->memo, slot);
 
-	for (; batch->plan.sizes[at] > MAX_STEP_SIZE || number--;)
-		at += batch->plan.sizes[at] > MAX_STEP_SIZE ? open++->size : batch->plan.sizes[at];
-	return at;
+		if (UNLIKELY(step->start != batch->starts[number]))
+			step = memo_step_in(batch->memo, memo_partner(slot));
+		batch_link(batch, number, step);
+	}
+}
+
+void batch_parse(struct batch *batch, const struct memo *memo, const struct stance *stance,
+		 size_t at)
+{
+	address_forms_set_state(&batch->forms, stance->mode & STEP_AARCH64);
+	for (size_t i = 0; i < ETM_ADDRESS_HISTORY; i++)
+		batch->history[ETM_ADDRESS_HISTORY - 1 - i] = stance->history[i];
+	batch->memo = memo;
+	batch->hash = memo_hash_of(memo, stance->mode);
+	batch->mode = stance->mode;
+	batch->starts[0] = stance->position;
+	batch->open_count = 0;
+	CHOOSE_X86(batch->use_avx2, parse_bmi2, parse_portable)(batch, at);
+	batch->atoms[0] |= FIELD_PREP(STEP_AFTER_BRANCH, stance->after_branch);
+	for (size_t i = 0; i < BATCH_LOOK_AHEAD; i++)
+		batch->slots[batch->count + i] = 0;
+	guess_ends(batch);
+}
+
+void batch_stance(const struct batch *batch, size_t number, struct stance *stance)
+{
+	size_t open = batch->open_count;
+
+	while (open && batch->open[open - 1] >= number)
+		open--;
+	stance->position = batch->starts[number];
+	stance->after_branch = (uint32_t)FIELD_GET(STEP_AFTER_BRANCH, batch->atoms[number]);
+	for (size_t i = 0; i < ETM_ADDRESS_HISTORY; i++)
+		stance->history[i] = batch->history[number - open + ETM_ADDRESS_HISTORY - 1 - i];
 }

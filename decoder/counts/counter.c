@@ -40,8 +40,8 @@ enum tw_status counter_init(struct counter *counter, const struct tw_capture *ca
 	demux_init(&counter->demux, capture, opts);
 	TRY(workspace_init(&counter->workspace, capture, opts));
 	counter->workspace.direct_targets = true;
-	return sprinter_init(&counter->sprinter, &counter->workspace, trace_size) ? TW_OK
-										  : TW_ENOMEM;
+	sprinter_init(&counter->sprinter, &counter->workspace, trace_size);
+	return TW_OK;
 }
 
 void counter_free(struct counter *counter)
@@ -184,8 +184,13 @@ static enum tw_status count_source(struct counter *counter, uint32_t index, stru
 		source->lane.at = source->lane.size;
 	sprinter_forget_plan(&counter->sprinter);
 	do {
-		if (may_sprint && can_sprint(flow, &source->lane))
+		if (may_sprint && can_sprint(flow, &source->lane)) {
 			TRY(sprint(&counter->sprinter, flow, &source->lane, account.weight));
+			/* The last few bytes can wait to be part of a step with the next chunk's.
+			 */
+			if (counter->demux.stop == DEMUX_MORE && !has_room_for_step(&source->lane))
+				break;
+		}
 		TRY(count_elements(counter, source->id, account));
 	} while (flow_step(flow, &source->lane, final));
 	TRY(count_unreadable(counter, source->id, account.ledger));
@@ -214,12 +219,8 @@ enum tw_status counter_advance(struct counter *counter, uint64_t offset, uint64_
 
 enum tw_status counter_finish(struct counter *counter)
 {
-	struct memo *memo = &counter->sprinter.memo;
-
 	counter->has_news = false;
-	if (!memo_empty(memo))
-		return TW_ENOMEM;
-	TRY(block_counts_move(&memo->counts, &counter->tally));
+	TRY(sprinter_finish(&counter->sprinter, &counter->tally));
 	TRY(tally_settle(&counter->tally));
 	return workspace_status(&counter->workspace);
 }

@@ -38,8 +38,17 @@ enum {
 	RUN_TOO_LONG = MAX_STEP_ATOM_PACKETS + NEAREST_SIZE, /* the size of a step with none near */
 };
 
-/* Each reads PLAN_READS bytes. The second is for x86-64 processors with AVX2. */
-void plan_portable(struct plan *restrict plan, const uint8_t *restrict bytes);
-void plan_avx2(struct plan *restrict plan, const uint8_t *restrict bytes);
+/*
+ * Each plans at least size bytes, up to PLAN_SIZE, and reads no more than PLAN_READS. The second is
+ * for x86-64 processors with AVX2.
+ */
+void plan_portable(struct plan *restrict plan, const uint8_t *restrict bytes, size_t size);
+void plan_avx2(struct plan *restrict plan, const uint8_t *restrict bytes, size_t size);
+
+/* A size in whole vectors. */
+static inline size_t plan_rounded(size_t size)
+{
+	return (size + PLAN_MARGIN - 1) / PLAN_MARGIN * PLAN_MARGIN;
+}
 
 #endif

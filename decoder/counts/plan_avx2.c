@@ -1,11 +1,9 @@
 /* As plan_portable.c, with a table look-up and saturating sums, which compilers do not find. */
 #include "decoder/counts/plan.h"
 
+#include "base/processor.h"
+
 #ifdef __x86_64__
-#include <immintrin.h>
-
-#define AVX2 __attribute__((target("avx2")))
-
 enum {
 	WIDTH = sizeof(__m256i)
 };
@@ -13,11 +11,6 @@ enum {
 AVX2 static inline __m256i each(uint64_t byte)
 {
 	return _mm256_set1_epi8((char)byte);
-}
-
-AVX2 static inline __m256i load(const uint8_t *bytes)
-{
-	return _mm256_loadu_si256((const __m256i_u *)bytes);
 }
 
 AVX2 static inline void store(uint8_t *bytes, __m256i vector)
@@ -33,13 +26,13 @@ AVX2 static inline __m256i plan_packets(const uint8_t *bytes, uint8_t *forms)
 	};
 	const __m256i by_form = _mm256_broadcastsi128_si256(
 		_mm_setr_epi8(1, 1, 1, NO, NO, 2, 2, NO, NO, NO, 5, 5, NO, 9, 9, NO));
-	__m256i headers = load(bytes);
+	__m256i headers = avx2_load(bytes);
 	/* Any header but those of plain addresses takes the last form, which no address has. */
 	__m256i form = _mm256_min_epu8(_mm256_xor_si256(headers, each(ETM_ADDRESS_MATCH)),
 				       each(FORM_COUNT - 1));
 	__m256i size = _mm256_shuffle_epi8(by_form, form);
 	__m256i is_longer = _mm256_and_si256(_mm256_cmpeq_epi8(size, each(2)),
-					     _mm256_cmpgt_epi8(each(0), load(bytes + 1)));
+					     _mm256_cmpgt_epi8(each(0), avx2_load(bytes + 1)));
 	__m256i is_atom = _mm256_cmpeq_epi8(_mm256_max_epu8(headers, each(ETM_ATOM)), headers);
 
 	store(forms, _mm256_add_epi8(form, _mm256_and_si256(is_longer, each(FORM_LONGER))));
@@ -54,14 +47,15 @@ AVX2 static inline __m256i plan_packets(const uint8_t *bytes, uint8_t *forms)
 						    here, distance),                             \
 				 each(FIELD_PREP(NEAREST_DISTANCE, distance))))
 
-AVX2 void plan_avx2(struct plan *restrict plan, const uint8_t *restrict bytes)
+AVX2 void plan_avx2(struct plan *restrict plan, const uint8_t *restrict bytes, size_t size)
 {
+	const size_t end = plan_rounded(size);
 	/* From the end backwards, so that what each pass needs of later bytes is at hand. */
-	__m256i next_1 = plan_packets(bytes + PLAN_SIZE, plan->forms + PLAN_SIZE);
+	__m256i next_1 = plan_packets(bytes + end, plan->forms + end);
 	__m256i next_2 = LOOK_FURTHER(next_1, next_1, 1);
 	__m256i next_4 = LOOK_FURTHER(next_2, next_2, 2);
 
-	for (ptrdiff_t at = PLAN_SIZE - WIDTH; at >= 0; at -= WIDTH) {
+	for (ptrdiff_t at = (ptrdiff_t)end - WIDTH; at >= 0; at -= WIDTH) {
 		__m256i within_1 = plan_packets(bytes + at, plan->forms + at);
 		__m256i within_2 = LOOK_FURTHER(within_1, next_1, 1);
 		__m256i within_4 = LOOK_FURTHER(within_2, next_2, 2);

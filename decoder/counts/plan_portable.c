@@ -1,4 +1,5 @@
-/* These loops have fixed counts and no branches, so compilers turn them into NEON or SSE2. */
+/* These loops have no branches and go over whole vectors, so compilers turn them into NEON or SSE2.
+ */
 #include "decoder/counts/plan.h"
 
 static inline uint8_t all_if(bool condition)
@@ -13,9 +14,9 @@ static inline uint8_t size_if(uint8_t header, uint8_t first, uint8_t count, uint
 }
 
 static inline void plan_packets(const uint8_t *restrict bytes, uint8_t *restrict nearest,
-				uint8_t *restrict forms)
+				uint8_t *restrict forms, size_t end)
 {
-	for (size_t i = 0; i < PLAN_SIZE + 3 * PLAN_MARGIN; i++) {
+	for (size_t i = 0; i < end; i++) {
 		uint8_t header = bytes[i];
 		uint8_t size = NOT_AN_ADDRESS ^
 			       (size_if(header, ETM_ADDRESS_MATCH, ETM_ADDRESS_HISTORY, 1) |
@@ -39,18 +40,19 @@ static inline uint8_t nearer(uint8_t here, uint8_t further, unsigned distance)
 	return MIN(here, moved);
 }
 
-void plan_portable(struct plan *restrict plan, const uint8_t *restrict bytes)
+void plan_portable(struct plan *restrict plan, const uint8_t *restrict bytes, size_t size)
 {
+	const size_t end = plan_rounded(size);
 	uint8_t within_1[PLAN_SIZE + 3 * PLAN_MARGIN];
 	uint8_t within_2[PLAN_SIZE + 2 * PLAN_MARGIN];
 	uint8_t within_4[PLAN_SIZE + PLAN_MARGIN];
 
-	plan_packets(bytes, within_1, plan->forms);
-	for (size_t i = 0; i < sizeof(within_2); i++)
+	plan_packets(bytes, within_1, plan->forms, end + 3 * PLAN_MARGIN);
+	for (size_t i = 0; i < end + 2 * PLAN_MARGIN; i++)
 		within_2[i] = nearer(within_1[i], within_1[i + 1], 1);
-	for (size_t i = 0; i < sizeof(within_4); i++)
+	for (size_t i = 0; i < end + PLAN_MARGIN; i++)
 		within_4[i] = nearer(within_2[i], within_2[i + 2], 2);
-	for (size_t i = 0; i < PLAN_SIZE; i++) {
+	for (size_t i = 0; i < end; i++) {
 		uint8_t nearest = nearer(within_4[i], within_4[i + 4], 4);
 		uint8_t distance = nearest >> FIELD_SHIFT(NEAREST_DISTANCE);
 

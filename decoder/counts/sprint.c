@@ -1,12 +1,10 @@
 #include "decoder/counts/sprint.h"
 
-#include "decoder/counts/hits.h"
-
 enum {
-	/* The memo begins with no more than one huge page. */
-	MAX_FIRST_MEMO_SIZE = 1 << 16,
-	MIN_FIRST_MEMO_SIZE = 1 << 8,
-	TRACE_BYTES_PER_MEMO_ENTRY = 32,
+	/* A compiler's trace has some 80,000 distinct steps, an interpreter's half that. */
+	MAX_MEMO_SIZE = 1 << 18,
+	MIN_MEMO_SIZE = 1 << 8,
+	TRACE_BYTES_PER_MEMO_ENTRY = 8,
 	/* A step has at least a byte, so its 32-bit count cannot overflow in this many. */
 	BYTES_PER_FLUSH = 1 << 30,
 };
@@ -18,32 +16,37 @@ struct race {
 	struct sprinter *sprinter;
 	struct flow *flow;
 	struct lane *lane;
-	struct footing footing;
-	uint32_t mode; /* of its steps, unless they come after a branch or are open */
-	uint32_t weight;
+	struct pace pace;
 	bool stopped;
 };
 
-bool sprinter_init(struct sprinter *sprinter, struct workspace *workspace, uint64_t trace_size)
+void sprinter_init(struct sprinter *sprinter, struct workspace *workspace, uint64_t trace_size)
 {
 	const struct tuning *tuning = &workspace->capture->tuning;
-	size_t size = MIN_FIRST_MEMO_SIZE;
+	size_t size = MIN_MEMO_SIZE;
 
-	while (size < MAX_FIRST_MEMO_SIZE && size * TRACE_BYTES_PER_MEMO_ENTRY < trace_size)
+	while (size < MAX_MEMO_SIZE && size * TRACE_BYTES_PER_MEMO_ENTRY < trace_size)
 		size *= 2;
-	batch_init(&sprinter->batch, tuning->portable);
-	return memo_init(&sprinter->memo, &workspace->blocks,
-			 tuning->memo_size ? tuning->memo_size : size);
+	batch_init(&sprinter->stepper.batch, tuning->portable);
+	reciter_init(&sprinter->reciter, &sprinter->stepper, tuning);
+	memo_init(&sprinter->stepper.memo, &workspace->blocks,
+		  tuning->memo_size ? tuning->memo_size : size);
 }
 
 void sprinter_free(struct sprinter *sprinter)
 {
-	memo_free(&sprinter->memo);
+	reciter_free(&sprinter->reciter);
+	memo_free(&sprinter->stepper.memo);
 }
 
 static uint32_t scope_of(const struct race *race)
 {
-	return (uint32_t)FIELD_GET(STEP_SCOPE, race->mode);
+	return (uint32_t)FIELD_GET(STEP_SCOPE, race->pace.stance.mode);
+}
+
+static struct blocks *blocks_of(const struct race *race)
+{
+	return &race->flow->follower.workspace->blocks;
 }
 
 static struct unreadable_steps *unreadable_steps_of(struct sprinter *sprinter,
@@ -59,30 +62,34 @@ static struct unreadable_steps *unreadable_steps_of(struct sprinter *sprinter,
 	return &sprinter->unreadable[sprinter->unreadable_count++];
 }
 
-/* Takes a closed step that begins where there is no code. False if it is not such a one. */
-static bool lose_step(struct race *race, const struct step *step, size_t number)
+static uint32_t index_in_lane(const struct race *race, size_t in_window)
 {
-	uint64_t address = step->start & ~POSITION_THUMB;
-	const struct region *region =
-		blocks_region(race->sprinter->memo.counts.blocks, scope_of(race), address);
+	return (uint32_t)(race->sprinter->stepper.batch.bytes + in_window - race->lane->bytes);
+}
+
+/* Takes the next step if it is a closed one that begins where there is no code. */
+static bool lose_step(struct race *race)
+{
+	struct stepper *stepper = &race->sprinter->stepper;
+	struct step step = stepper_peek(stepper, 0);
+	uint64_t address = step.start & ~POSITION_THUMB;
+	const struct region *region = blocks_region(blocks_of(race), scope_of(race), address);
 	struct unreadable_steps *lost;
 
-	if (region->section || !step->atoms)
+	if (region->section || step.atoms & STEP_OPEN || !(step.atoms & STEP_PACKETS))
 		return false;
-	if (race->weight) {
+	if (race->pace.weight) {
 		lost = unreadable_steps_of(race->sprinter, region->binary);
 		if (!lost)
 			return false;
 		if (!lost->count++) {
-			const struct batch *batch = &race->sprinter->batch;
-			const uint8_t *bytes = batch->bytes + batch_locate(batch, number);
-
-			lost->offset =
-				lane_offset(race->lane, (uint32_t)(bytes - race->lane->bytes));
+			lost->offset = lane_offset(race->lane,
+						   index_in_lane(race, stepper_locate(stepper)));
 			lost->address = address;
 		}
 	}
 	follower_lose_stack(&race->flow->follower);
+	stepper->next++;
 	return true;
 }
 
@@ -109,113 +116,108 @@ static NEVER_INLINE size_t take_measurement(struct race *race, const uint8_t *by
 	return packet.size;
 }
 
-/* Takes the next step of the batch, which is not in its first place. False if it cannot. */
-static bool take_missed_step(struct race *race, struct step *first)
+/* Takes the steps from the lane's place to the end of the window, or to a packet that is none. */
+static void take_window(struct race *race)
 {
-	struct return_stack *stack = &race->flow->follower.state.stack;
-	struct batch *batch = &race->sprinter->batch;
-	struct footing *footing = &race->footing;
-	struct step step = { .start = footing->position,
-			     .mode = footing->mode,
-			     .count = race->weight };
-	const struct step *followed;
+	struct stepper *stepper = &race->sprinter->stepper;
+	struct lane *lane = race->lane;
+	size_t at;
 
-	if (is_at_open_step(footing)) {
-		step.atoms = footing->open->atoms;
-		step.mode |= STEP_OPEN;
-		followed = memo_miss(&race->sprinter->memo, first, &step, stack);
-		if (followed)
-			pass_open_step(footing, followed);
-		return followed;
+	stepper_begin(stepper, &race->pace.stance, lane->at - index_in_lane(race, 0));
+	while (!race->stopped && !stepper_count(stepper, &race->pace))
+		race->stopped = !lose_step(race);
+	stepper_end(stepper, &race->pace.stance);
+	at = stepper_locate(stepper);
+	if (!race->stopped && at < stepper->batch.size)
+		at += take_measurement(race, stepper->batch.bytes + at);
+	lane->at = index_in_lane(race, at);
+}
+
+static void take_steps(struct race *race, uint32_t until)
+{
+	struct batch *batch = &race->sprinter->stepper.batch;
+	const struct lane *lane = race->lane;
+
+	while (lane->at < until && !race->stopped) {
+		if (!batch->bytes || lane->at >= index_in_lane(race, batch->size))
+			batch_plan(batch, lane->bytes + lane->at, MIN(until - lane->at, PLAN_SIZE));
+		take_window(race);
 	}
-	step.atoms = batch->atoms[footing->closed];
-	step.end = batch_addresses(batch)[footing->closed];
-	if (!memo_miss(&race->sprinter->memo, first, &step, stack) &&
-	    !lose_step(race, &step, footing->closed))
-		return false;
-	pass_closed_step(footing, step.end);
-	return true;
-}
-
-/* Counts the batch, unless a step needs the general path, which stops the sprint there. */
-static void count_batch(struct race *race)
-{
-	struct sprinter *sprinter = race->sprinter;
-	struct step *missed;
-
-	race->footing.closed = 0;
-	race->footing.open = sprinter->batch.open;
-	do
-		missed = count_hits(&sprinter->batch, &sprinter->memo, &race->footing,
-				    &race->flow->follower.state.stack, race->weight);
-	while (missed && take_missed_step(race, missed));
-	race->stopped = missed;
-}
-
-/* Takes the steps of the window from at to end, and the packet that ends them if it can. */
-static size_t take_window(struct race *race, size_t at, size_t end)
-{
-	struct batch *batch = &race->sprinter->batch;
-	struct parser *parser = &race->flow->state.parser;
-	const struct footing *footing = &race->footing;
-
-	at = batch_parse(batch, &(struct batch_request){ &race->sprinter->memo,
-							 &race->flow->follower.config, parser,
-							 race->mode, at, end });
-	count_batch(race);
-	for (size_t i = 0; i < ETM_ADDRESS_HISTORY; i++)
-		parser->history[i] = batch->history[footing->closed + ETM_ADDRESS_HISTORY - 1 - i];
-	if (race->stopped)
-		return is_at_open_step(footing) ? footing->open->at
-						: batch_locate(batch, footing->closed);
-	return at < end ? at + take_measurement(race, batch->bytes + at) : at;
 }
 
 static void run(struct race *race)
 {
-	struct batch *batch = &race->sprinter->batch;
-	struct lane *lane = race->lane;
-	const uint8_t *next = lane->bytes + lane->at;
-	const uint8_t *last = lane->bytes + lane->size - MAX_STEP_SIZE;
+	const uint32_t last = race->lane->size - MAX_STEP_SIZE;
 
-	while (next < last && !race->stopped) {
-		if (!batch->bytes || next >= batch->bytes + PLAN_SIZE)
-			batch_plan(batch, next);
-		memo_grow_if_crowded(&race->sprinter->memo);
-		next = batch->bytes + take_window(race, (size_t)(next - batch->bytes),
-						  MIN((size_t)(last - batch->bytes), PLAN_SIZE));
+	while (race->lane->at < last && !race->stopped) {
+		uint32_t until = recite(&race->sprinter->reciter, &race->pace, race->lane);
+
+		take_steps(race, MIN(until, last));
 	}
-	lane->at = (uint32_t)(next - lane->bytes);
+}
+
+static struct stance stance_of(const struct flow *flow)
+{
+	const struct follower *follower = &flow->follower;
+	struct stance stance = {
+		.position = follower->state.position,
+		.mode = (uint32_t)(FIELD_PREP(STEP_SCOPE, follower->scope) |
+				   FIELD_PREP(STEP_RETURN_STACK, follower->config.return_stack) |
+				   FIELD_PREP(STEP_M_PROFILE, follower->config.m_profile) |
+				   FIELD_PREP(STEP_AARCH64, flow->state.parser.aarch64) |
+				   FIELD_PREP(STEP_CYCLES_COMMIT,
+					      follower->config.cycle_counts_commit)),
+	};
+
+	memcpy(stance.history, flow->state.parser.history, sizeof(stance.history));
+	return stance;
+}
+
+static void hand_back(const struct race *race)
+{
+	const struct stance *stance = &race->pace.stance;
+	struct follower *follower = &race->flow->follower;
+
+	memcpy(race->flow->state.parser.history, stance->history, sizeof(stance->history));
+	follower_move_to(follower, step_position(stance->mode, stance->position));
+	if (stance->after_branch)
+		follower_await_target(follower, blocks_at(blocks_of(race), scope_of(race),
+							  follower->state.position));
 }
 
 enum tw_status sprint(struct sprinter *sprinter, struct flow *flow, struct lane *lane,
 		      uint64_t weight)
 {
 	struct follower *follower = &flow->follower;
-	struct memo *memo = &sprinter->memo;
 	uint32_t began = lane->at;
 	struct race race = {
 		.sprinter = sprinter,
 		.flow = flow,
 		.lane = lane,
-		.mode = (uint32_t)(FIELD_PREP(STEP_SCOPE, follower->scope) |
-				   FIELD_PREP(STEP_RETURN_STACK, follower->config.return_stack) |
-				   FIELD_PREP(STEP_M_PROFILE, follower->config.m_profile)),
-		.weight = follower->wanted ? (uint32_t)weight : 0,
+		.pace = { .stance = stance_of(flow),
+			  .stack = &follower->state.stack,
+			  .weight = follower->wanted ? (uint32_t)weight : 0 },
 	};
 
-	if (follower->config.return_stack && !memo_allow_return_stack(memo))
+	if (!memo_prepare(&sprinter->stepper.memo, race.pace.stance.mode))
 		return TW_ENOMEM;
-	race.footing = (struct footing){ .position = follower->state.position, .mode = race.mode };
 	run(&race);
-	follower_move_to(follower, step_position(race.mode, race.footing.position));
-	if (race.footing.mode & STEP_AFTER_BRANCH)
-		follower_await_target(follower, blocks_at(memo->counts.blocks, scope_of(&race),
-							  follower->state.position));
+	hand_back(&race);
 	sprinter->bytes_since_flush += lane->at - began;
 	if (sprinter->bytes_since_flush >= BYTES_PER_FLUSH) {
 		sprinter->bytes_since_flush = 0;
-		memo_flush(memo);
+		reciter_flush(&sprinter->reciter);
+		memo_flush(&sprinter->stepper.memo);
 	}
 	return TW_OK;
+}
+
+enum tw_status sprinter_finish(struct sprinter *sprinter, struct tally *tally)
+{
+	struct memo *memo = &sprinter->stepper.memo;
+
+	reciter_flush(&sprinter->reciter);
+	reciter_free(&sprinter->reciter);
+	memo_empty(memo);
+	return block_counts_move(&memo->counts, tally);
 }

@@ -15,6 +15,12 @@ _Static_assert((int)MAX_STEP_POPS <= (int)RETURN_STACK_SLACK &&
 		       (int)MAX_STEP_PUSHES <= (int)RETURN_STACK_SLACK,
 	       "entries are read and written whether or not they count");
 
+enum effect_size {
+	EFFECT_FITS,
+	EFFECT_LARGE,	  /* only its sizes are known */
+	EFFECT_TOO_GREAT, /* as stack_reach_is_too_great(): nothing is known */
+};
+
 struct stack_effect {
 	uint64_t pushed[MAX_STEP_PUSHES]; /* in their order */
 	uint64_t popped[MAX_STEP_POPS];	  /* which the step's path depends on; the top first */
@@ -23,10 +29,42 @@ struct stack_effect {
 	uint8_t pushed_size;
 	uint8_t max_size; /* of the stack afterwards: the calls in between can push old entries out
 			   */
-	bool fits;	  /* false if the step does more than this can hold */
+	uint8_t size;	  /* enum effect_size */
 };
 
 _Static_assert(sizeof(struct stack_effect) == 64, "an effect is twice the size of a step");
+
+/* How far several steps have moved the stack, in entries. All zeros is not at all. */
+struct stack_reach {
+	int32_t height;
+	int32_t lowest;
+	int32_t highest;
+};
+
+/* Can the stack have dropped entries that the same steps went on to need? */
+static inline bool stack_reach_is_too_great(const struct stack_reach *reach)
+{
+	return reach->highest - reach->lowest > ETM_RETURN_STACK_DEPTH;
+}
+
+/* The most entries that the stack can hold afterwards. */
+static inline int32_t stack_reach_max_depth(const struct stack_reach *reach)
+{
+	return ETM_RETURN_STACK_DEPTH - (reach->highest - reach->height);
+}
+
+static inline void stack_reach_add(struct stack_reach *reach, const struct stack_effect *effect)
+{
+	const int32_t entry = sizeof(uint64_t);
+	int32_t excursion = effect->size == EFFECT_TOO_GREAT
+				    ? ETM_RETURN_STACK_DEPTH + 1
+				    : ETM_RETURN_STACK_DEPTH - effect->max_size / entry;
+
+	reach->height -= effect->popped_size / entry;
+	reach->lowest = MIN(reach->lowest, reach->height);
+	reach->height += effect->pushed_size / entry;
+	reach->highest = MAX(reach->highest, reach->height + excursion);
+}
 
 /* A return stack as pointers to its bytes, to work it in a loop. */
 struct stack_cursor {

@@ -9,17 +9,22 @@
 #include "decoder/counts/block_counts.h"
 #include "decoder/counts/stack_effect.h"
 
+/* Of a step's atoms. */
+#define STEP_PACKETS	       GENMASK(55, 0) /* as they lie in the trace; zeros beyond them */
+#define STEP_AFTER_BRANCH      BIT(56) /* the block at start has run, and its target is due */
+#define STEP_ENDS_AFTER_BRANCH BIT(57) /* likewise for the block at the end of an open step */
+#define STEP_OPEN	       BIT(58) /* no address follows the packets */
+
 /* Of a step's mode. */
-#define STEP_AFTER_BRANCH      BIT(0) /* the block at start has run, and its target is due */
-#define STEP_ENDS_AFTER_BRANCH BIT(1) /* likewise for the block at the end of an open step */
-#define STEP_OPEN	       BIT(2) /* no address follows its atoms */
-#define STEP_RETURN_STACK      BIT(3)
-#define STEP_M_PROFILE	       BIT(4)
-#define STEP_SCOPE	       GENMASK(31, 5)
+#define STEP_RETURN_STACK  BIT(0)
+#define STEP_M_PROFILE	   BIT(1)
+#define STEP_AARCH64	   BIT(2) /* as the parser has it */
+#define STEP_CYCLES_COMMIT BIT(3) /* cycle counts hold a commit */
+#define STEP_SCOPE	   GENMASK(31, 4)
 
 struct step {
 	uint64_t start; /* a position */
-	uint64_t atoms; /* the packets as they lie in the trace; zeros beyond them */
+	uint64_t atoms;
 	uint64_t end;	/* the address; for an open step, the position that it leads to */
 	uint32_t mode;	/* never 0 */
 	uint32_t count; /* signed, and it wraps */

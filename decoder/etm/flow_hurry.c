@@ -31,9 +31,7 @@ static ALWAYS_INLINE bool enter(struct dash *dash, uint64_t position)
 	dash->block = &blocks->all.items[number];
 	dash->section = &blocks->sections.items[dash->block->section];
 	dash->base = (position & ~POSITION_THUMB) - dash->block->offset;
-	/* Near the top of 32 bits, a link can lead where the branch does not. */
-	return number &&
-	       (dash->block->isa == TW_ISA_A64 || dash->base + dash->section->size <= UINT32_MAX);
+	return number && blocks_links_hold(blocks, dash->block, position);
 }
 
 static ALWAYS_INLINE uint64_t position_of(const struct dash *dash)
@@ -83,8 +81,7 @@ static ALWAYS_INLINE uint32_t follow_links(struct dash *dash, uint32_t atoms)
 		uint32_t taken = atoms & 1;
 		uint32_t next = block->next[taken];
 
-		if (next < FIRST_BLOCK || !(block->possible_atoms >> taken & 1) ||
-		    block->branch_flags & dash->stops)
+		if (next < FIRST_BLOCK || block->branch_flags & dash->stops)
 			break;
 		put_range(dash, taken & (block->waypoint == TW_WAYPOINT_DIRECT));
 		dash->block = &blocks[next];

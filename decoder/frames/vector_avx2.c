@@ -1,19 +1,12 @@
 /* AVX2, chosen at run time: the rest of the library is built for any x86-64. */
 #include "decoder/frames/vector.h"
 
+#include "base/processor.h"
+
 #ifdef __x86_64__
-#include <immintrin.h>
-
-#define AVX2 __attribute__((target("avx2")))
-
 enum {
 	WIDTH = 32
 };
-
-AVX2 static inline __m256i load(const uint8_t *bytes)
-{
-	return _mm256_loadu_si256((const __m256i_u *)bytes);
-}
 
 AVX2 static size_t unpack_frames(const uint8_t *frames, size_t count, uint8_t *data)
 {
@@ -24,7 +17,7 @@ AVX2 static size_t unpack_frames(const uint8_t *frames, size_t count, uint8_t *d
 	size_t done = 0;
 
 	for (; done + 2 <= count; done += 2) {
-		__m256i pair = load(frames + done * FRAME_SIZE);
+		__m256i pair = avx2_load(frames + done * FRAME_SIZE);
 		__m256i aux = _mm256_and_si256(_mm256_shuffle_epi8(pair, aux_index), aux_bits);
 		uint8_t *out = data + done * FRAME_DATA_SIZE;
 
@@ -48,10 +41,10 @@ AVX2 static size_t find_async_avx2(const uint8_t *bytes, size_t size)
 
 	for (; at + WIDTH + ASYNC_ZEROS <= size; at += WIDTH) {
 		/* Candidates have the first zero, the last zero and the end in place. */
-		__m256i zeros =
-			_mm256_or_si256(load(bytes + at), load(bytes + at + ASYNC_ZEROS - 1));
+		__m256i zeros = _mm256_or_si256(avx2_load(bytes + at),
+						avx2_load(bytes + at + ASYNC_ZEROS - 1));
 		__m256i wrong = _mm256_or_si256(
-			zeros, _mm256_xor_si256(load(bytes + at + ASYNC_ZEROS), end));
+			zeros, _mm256_xor_si256(avx2_load(bytes + at + ASYNC_ZEROS), end));
 		uint32_t found = (uint32_t)_mm256_movemask_epi8(
 			_mm256_cmpeq_epi8(wrong, _mm256_setzero_si256()));
 
@@ -66,6 +59,6 @@ const struct vector_ops *vector_best(void)
 {
 	static const struct vector_ops avx2 = { "avx2", unpack_frames, find_async_avx2 };
 
-	return __builtin_cpu_supports("avx2") ? &avx2 : &vector_portable;
+	return processor_has_avx2() ? &avx2 : &vector_portable;
 }
 #endif

@@ -5,12 +5,13 @@
 static bool atoms_go_straight_to_code(const struct flow *flow)
 {
 	const struct follower *follower = &flow->follower;
+	const struct blocks *blocks = &follower->workspace->blocks;
 
 	return follower->state.whereabouts == AT_POSITION && follower->block >= FIRST_BLOCK &&
-	       (follower->state.context.known || follower->config.m_profile) &&
-	       !follower->config.max_speculation && !flow->queue.depth &&
-	       flow->state.phase == FLOW_DECODING && flow->state.parser.sync == PARSER_ALIGNED &&
-	       flow->state.unfinished.kind == ITEM_NONE;
+	       follower_knows_context(follower) && flow_is_plain(flow) && !flow->queue.depth &&
+	       flow->state.parser.sync == PARSER_ALIGNED &&
+	       blocks_links_hold(blocks, &blocks->all.items[follower->block],
+				 follower->state.position);
 }
 
 /* The block after a packet's atoms, or NO_BLOCK if one of them needs the follower. */
@@ -19,12 +20,9 @@ static uint32_t follow_links(const struct block *blocks, uint32_t number, uint32
 {
 	for (; atoms != ATOMS_NONE; atoms >>= 1) {
 		const struct block *block = &blocks[number];
-		uint32_t taken = atoms & 1;
-		uint32_t is_possible = taken | (block->branch_flags & TW_BRANCH_CONDITIONAL);
 
-		number = block->next[taken];
-		if (UNLIKELY(number < FIRST_BLOCK || block->waypoint != TW_WAYPOINT_DIRECT ||
-			     !is_possible || block->branch_flags & unwanted_flags))
+		number = block->next[atoms & 1];
+		if (UNLIKELY(number < FIRST_BLOCK || block->branch_flags & unwanted_flags))
 			return NO_BLOCK;
 		*instructions += block->instructions;
 	}

@@ -1,0 +1,45 @@
+/* The phrases that are known, by the hashes of their slices, and the slices that were seen lately.
+ */
+#ifndef DECODER_COUNTS_PHRASE_BOOK_H
+#define DECODER_COUNTS_PHRASE_BOOK_H
+
+#include "decoder/counts/phrase.h"
+
+/* All zeros is one that is not open. Phrases are numbered by their places in the words, from 1. */
+struct phrase_book {
+	uint32_t *newest;   /* by the top of a hash: a phrase, which leads to older ones */
+	uint8_t *sightings; /* likewise: some more of the hash, and how often it has been seen */
+	uint64_t *words;
+	uint32_t word_count;
+	uint32_t word_capacity;
+	unsigned shift; /* from a hash to its top */
+};
+
+/* Takes about room bytes, a power of two. False if memory ran out. */
+MUST_CHECK bool phrase_book_open(struct phrase_book *book, size_t room);
+void phrase_book_close(struct phrase_book *book);
+
+static ALWAYS_INLINE struct phrase *phrase_book_at(const struct phrase_book *book, uint32_t number)
+{
+	return (struct phrase *)(book->words + number);
+}
+
+static ALWAYS_INLINE uint32_t *phrase_book_newest(const struct phrase_book *book, uint32_t hash)
+{
+	return &book->newest[hash >> book->shift];
+}
+
+/* Notes that a slice has been seen, unless that is often enough to learn it. Then it is false. */
+bool phrase_book_sight(struct phrase_book *book, uint32_t hash);
+
+/* The place for a slice's phrase. To make room, the book may hand out and forget all that it knows.
+ */
+struct phrase *phrase_book_blank(struct phrase_book *book, struct stepper *stepper, uint32_t hash);
+
+/* Keeps what has been written there. */
+void phrase_book_keep(struct phrase_book *book);
+
+/* Hands the counts of all phrases to their steps. */
+void phrase_book_flush(struct phrase_book *book, struct stepper *stepper);
+
+#endif
