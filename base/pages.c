@@ -6,7 +6,6 @@
 #include <sys/mman.h>
 
 enum {
-	CACHE_LINE_SIZE = 64,
 	HUGE_PAGE_SIZE = 2 * 1024 * 1024,
 };
 

@@ -7,9 +7,10 @@
 
 #include <stddef.h>
 
-/* Below this, too much of a huge page would be cleared for nothing. */
 enum {
-	PAGES_LARGE_SIZE = 1024 * 1024
+	CACHE_LINE_SIZE = 64,
+	/* Below this, too much of a huge page would be cleared for nothing. */
+	PAGES_LARGE_SIZE = 1024 * 1024,
 };
 
 /* The size that pages_alloc() really gives for a size. */

@@ -7,6 +7,8 @@
 #define OFFSET_PAGE   GENMASK(31, 12)
 #define OFFSET_BUCKET GENMASK(11, 4)
 
+#define BUCKETS_PER_PAGE (FIELD_GET(OFFSET_BUCKET, UINT32_MAX) + 1)
+
 /* Addresses that differ only in these bits share a place in the cache of regions. */
 enum {
 	REGION_GRAIN_BITS = 16
@@ -140,6 +142,7 @@ static uint32_t scan_block(struct blocks *blocks, uint32_t number, uint32_t offs
 
 	struct block *block = &blocks->all.items[blocks->all.count];
 
+	blocks->sections.items[number].block_count++;
 	*block = (struct block){
 		.section = number,
 		.offset = offset,
@@ -168,8 +171,9 @@ static uint32_t extend_index(struct blocks *blocks, size_t count)
 
 /*
  * The index is a tree: a section's directory, a page of it, and a bucket of that, which begins a
- * list of the blocks that start in those few bytes. Code that runs together lies together, so this
- * misses the cache far less than hashing would. Returns the bucket's place; 0 if memory ran out.
+ * list of the blocks that start in those few bytes, in order. Code that runs together lies
+ * together, so this misses the cache far less than hashing would. Returns the bucket's place; 0 if
+ * memory ran out.
  */
 static uint32_t bucket_of(struct blocks *blocks, uint32_t number, uint32_t offset)
 {
@@ -185,7 +189,7 @@ static uint32_t bucket_of(struct blocks *blocks, uint32_t number, uint32_t offse
 	uint32_t page = blocks->pages.items[entry];
 
 	if (!page) {
-		page = extend_index(blocks, FIELD_GET(OFFSET_BUCKET, UINT32_MAX) + 1);
+		page = extend_index(blocks, BUCKETS_PER_PAGE);
 		blocks->pages.items[entry] = page;
 	}
 	return page ? page + (uint32_t)FIELD_GET(OFFSET_BUCKET, offset) : 0;
@@ -194,6 +198,7 @@ static uint32_t bucket_of(struct blocks *blocks, uint32_t number, uint32_t offse
 static uint32_t block_in_section(struct blocks *blocks, uint32_t section, uint32_t offset,
 				 enum tw_isa isa)
 {
+	uint32_t before = NO_BLOCK;
 	uint32_t bucket;
 	uint32_t number;
 
@@ -201,17 +206,38 @@ static uint32_t block_in_section(struct blocks *blocks, uint32_t section, uint32
 	bucket = bucket_of(blocks, section, offset);
 	if (!bucket)
 		return NO_BLOCK;
-	for (number = blocks->pages.items[bucket]; number;
-	     number = blocks->all.items[number].neighbour)
+	for (number = blocks->pages.items[bucket];
+	     number && blocks->all.items[number].offset <= offset;
+	     before = number, number = blocks->all.items[number].neighbour)
 		if (blocks->all.items[number].offset == offset &&
 		    blocks->all.items[number].isa == isa)
 			return number;
-	number = scan_block(blocks, section, offset, isa);
-	if (number) {
-		blocks->all.items[number].neighbour = blocks->pages.items[bucket];
-		blocks->pages.items[bucket] = number;
+
+	uint32_t fresh = scan_block(blocks, section, offset, isa);
+
+	if (fresh) {
+		blocks->all.items[fresh].neighbour = number;
+		*(before ? &blocks->all.items[before].neighbour : &blocks->pages.items[bucket]) =
+			fresh;
 	}
-	return number;
+	return fresh;
+}
+
+size_t blocks_list_buckets(const struct blocks *blocks, uint32_t number, uint32_t *firsts)
+{
+	const struct section *section = &blocks->sections.items[number];
+	const uint32_t *index = blocks->pages.items;
+	size_t count = 0;
+
+	for (size_t i = 0; section->directory && i <= FIELD_GET(OFFSET_PAGE, section->size); i++) {
+		uint32_t page = index[section->directory + i];
+
+		for (size_t bucket = 0; page && bucket < BUCKETS_PER_PAGE; bucket++) {
+			firsts[count] = index[page + bucket];
+			count += firsts[count] != NO_BLOCK;
+		}
+	}
+	return count;
 }
 
 uint32_t blocks_find(struct blocks *blocks, uint32_t scope, uint64_t position)

@@ -30,7 +30,8 @@ struct section {
 	const uint8_t *bytes;
 	uint64_t address; /* the ELF virtual address of its start */
 	uint32_t size;
-	uint32_t directory;   /* where its part of the index of blocks begins */
+	uint32_t directory; /* where its part of the index of blocks begins */
+	uint32_t block_count;
 	uint8_t misalignment; /* the low bits of its run-time address, which BLX depends on */
 	bool waits_are_waypoints;
 };
@@ -140,6 +141,12 @@ static inline uint32_t blocks_at(struct blocks *blocks, uint32_t scope, uint64_t
 						 blocks_find(blocks, scope, position) };
 	return recent->block;
 }
+
+/*
+ * Lists blocks from which neighbours lead to all of a section's, in the order of their offsets.
+ * Returns how many. firsts has room for one more than the section has blocks.
+ */
+size_t blocks_list_buckets(const struct blocks *blocks, uint32_t section, uint32_t *firsts);
 
 uint32_t blocks_make_link(struct blocks *blocks, uint32_t number, bool taken);
 

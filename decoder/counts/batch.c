@@ -38,21 +38,21 @@ struct scribe {
 	struct memo_hash hash;
 	const uint32_t *slots;
 	size_t at;
-	size_t count;
+	struct parsed_step *step; /* the next to fill in */
 	uint64_t start;
 	uint64_t *history; /* past the newest address */
 };
 
-static ALWAYS_INLINE void add_step(struct batch *restrict batch, struct scribe *scribe,
-				   uint64_t atoms, uint64_t flags, uint64_t end)
+static ALWAYS_INLINE void add_step(struct scribe *scribe, uint64_t atoms, uint64_t flags,
+				   uint64_t end)
 {
 	size_t slot = memo_slot(scribe->hash, scribe->start, atoms, end);
 
 	__builtin_prefetch(scribe->slots + slot);
-	batch->slots[scribe->count] = (uint32_t)slot;
-	batch->atoms[scribe->count] = atoms | flags;
-	batch->indexes[scribe->count] = (uint16_t)scribe->at;
-	batch->starts[++scribe->count] = scribe->start = end;
+	scribe->step->atoms = atoms | flags;
+	scribe->step->end = scribe->start = end;
+	scribe->step->slot = (uint32_t)slot;
+	scribe->step++->at = (uint32_t)scribe->at;
 }
 
 /* Takes atoms that no address follows, and a cycle count after them. Returns how many bytes. */
@@ -64,8 +64,8 @@ static ALWAYS_INLINE size_t parse_open_step(struct batch *restrict batch, struct
 	uint64_t atoms = load_le64(bytes) & batch->atom_masks[count];
 
 	if (count) {
-		batch->open[batch->open_count++] = (uint16_t)scribe->count;
-		add_step(batch, scribe, atoms, STEP_OPEN, 0);
+		batch->open[batch->open_count++] = scribe->step;
+		add_step(scribe, atoms, STEP_OPEN, 0);
 	}
 	return too_long ? count : count + cycle_count_size(bytes + count, batch->mode);
 }
@@ -78,7 +78,8 @@ static ALWAYS_INLINE void parse(struct batch *restrict batch, size_t at, unpack_
 	struct scribe scribe = { .hash = batch->hash,
 				 .slots = batch->memo->slots,
 				 .at = at,
-				 .start = batch->starts[0],
+				 .step = batch_first(batch),
+				 .start = batch->steps[0].end,
 				 .history = batch->history + ETM_ADDRESS_HISTORY };
 
 	for (size_t size;; scribe.at += size) {
@@ -98,11 +99,10 @@ static ALWAYS_INLINE void parse(struct batch *restrict batch, size_t at, unpack_
 				   (scribe.history[forms->entry[form]] & forms->kept[form]);
 
 		*scribe.history++ = address;
-		add_step(batch, &scribe, atoms, 0, address);
+		add_step(&scribe, atoms, 0, address);
 	}
-	batch->count = scribe.count;
-	batch->atoms[scribe.count] = 0;
-	batch->indexes[scribe.count] = (uint16_t)scribe.at;
+	batch->end = scribe.step;
+	*batch->end = (struct parsed_step){ .at = (uint32_t)scribe.at };
 }
 
 #ifdef __x86_64__
@@ -133,19 +133,21 @@ void batch_plan(struct batch *batch, const uint8_t *bytes, size_t size)
 }
 
 /*
- * Only the memo knows where an open step ends, so the next step's place must wait for it. No branch
- * here depends on what is found, so the waits of several runs of atoms overlap.
+ * Only the memo knows where an open step ends, so the next step's slot must wait for it. In a loop
+ * that does nothing else, the waits of several runs of atoms overlap.
  */
-static void guess_ends(struct batch *restrict batch)
+static ALWAYS_INLINE void guess_ends(struct batch *restrict batch)
 {
-	for (size_t i = 0; i < batch->open_count; i++) {
-		size_t number = batch->open[i];
-		size_t slot = batch->slots[number];
-		const struct step *step = memo_step_in(batch->memo, slot);
+	const struct memo memo = *batch->memo;
+	const struct memo_hash hash = batch->hash;
 
-		if (UNLIKELY(step->start != batch->starts[number]))
-			step = memo_step_in(batch->memo, memo_partner(slot));
-		batch_link(batch, number, step);
+	for (size_t i = 0; i < batch->open_count; i++) {
+		struct parsed_step *open = batch->open[i];
+		const struct step *kept = memo_step_in(&memo, open->slot);
+
+		if (UNLIKELY(kept->start != open[-1].end))
+			kept = memo_step_in(&memo, memo_partner(open->slot));
+		parsed_step_link(open, kept, hash);
 	}
 }
 
@@ -158,23 +160,24 @@ void batch_parse(struct batch *batch, const struct memo *memo, const struct stan
 	batch->memo = memo;
 	batch->hash = memo_hash_of(memo, stance->mode);
 	batch->mode = stance->mode;
-	batch->starts[0] = stance->position;
+	batch->steps[0].end = stance->position;
 	batch->open_count = 0;
 	CHOOSE_X86(batch->use_avx2, parse_bmi2, parse_portable)(batch, at);
-	batch->atoms[0] |= FIELD_PREP(STEP_AFTER_BRANCH, stance->after_branch);
-	for (size_t i = 0; i < BATCH_LOOK_AHEAD; i++)
-		batch->slots[batch->count + i] = 0;
+	batch_first(batch)->atoms |= FIELD_PREP(STEP_AFTER_BRANCH, stance->after_branch);
 	guess_ends(batch);
 }
 
-void batch_stance(const struct batch *batch, size_t number, struct stance *stance)
+void batch_stance(const struct batch *batch, const struct parsed_step *step, struct stance *stance)
 {
 	size_t open = batch->open_count;
 
-	while (open && batch->open[open - 1] >= number)
+	while (open && batch->open[open - 1] >= step)
 		open--;
-	stance->position = batch->starts[number];
-	stance->after_branch = (uint32_t)FIELD_GET(STEP_AFTER_BRANCH, batch->atoms[number]);
+
+	size_t addresses = (size_t)(step - batch->steps) - 1 - open;
+
+	stance->position = step[-1].end;
+	stance->after_branch = (uint32_t)FIELD_GET(STEP_AFTER_BRANCH, step->atoms);
 	for (size_t i = 0; i < ETM_ADDRESS_HISTORY; i++)
-		stance->history[i] = batch->history[number - open + ETM_ADDRESS_HISTORY - 1 - i];
+		stance->history[i] = batch->history[addresses + ETM_ADDRESS_HISTORY - 1 - i];
 }

@@ -1,6 +1,6 @@
 /*
  * A batch: the steps of one window of trace, parsed before any is looked up. A step's key needs
- * nothing of the code or of the memo, so its cache line is on its way long before it is wanted.
+ * nothing of the code or of the memo, so its slot is on its way long before it is wanted.
  */
 #ifndef DECODER_COUNTS_BATCH_H
 #define DECODER_COUNTS_BATCH_H
@@ -16,7 +16,15 @@ struct stance {
 	uint32_t after_branch; /* 1 or 0, as STEP_AFTER_BRANCH */
 };
 
-/* So many slots past the last step are valid, if of no use, for prefetching. */
+/* Each starts at the end of the one before. */
+struct parsed_step {
+	uint64_t atoms;
+	uint64_t end;  /* an open step's is a guess, until it has been counted */
+	uint32_t slot; /* in the memo */
+	uint32_t at;   /* in the window */
+};
+
+/* So many steps past the last can be read, for prefetching. Their slots are old ones. */
 enum {
 	BATCH_LOOK_AHEAD = 6
 };
@@ -33,15 +41,12 @@ struct batch {
 	const struct memo *memo;
 	struct memo_hash hash;
 	uint32_t mode; /* of all its steps */
-	size_t count;
 
-	/* By the number of a step. The one past the last has a start, flags and an index. */
-	uint64_t starts[PLAN_SIZE + 2]; /* each ends where the next starts */
-	uint64_t atoms[PLAN_SIZE + 1];
-	uint16_t indexes[PLAN_SIZE + 1];	      /* in the window */
-	uint32_t slots[PLAN_SIZE + BATCH_LOOK_AHEAD]; /* in the memo */
-
-	uint16_t open[PLAN_SIZE]; /* the numbers of the open steps, whose ends are guesses */
+	/* The first has only an end. The one at end has only flags, and says where parsing stopped.
+	 */
+	struct parsed_step steps[1 + PLAN_SIZE + 1 + BATCH_LOOK_AHEAD];
+	struct parsed_step *end;
+	struct parsed_step *open[PLAN_SIZE];
 	size_t open_count;
 	uint64_t
 		history[ETM_ADDRESS_HISTORY + PLAN_SIZE]; /* oldest first; then the addresses met */
@@ -56,21 +61,27 @@ void batch_plan(struct batch *batch, const uint8_t *bytes, size_t size);
 void batch_parse(struct batch *batch, const struct memo *memo, const struct stance *stance,
 		 size_t at);
 
-/* Gives an open step the end that another has, and the next step the slot that follows from it. */
-static ALWAYS_INLINE void batch_link(struct batch *batch, size_t number, const struct step *like)
+static ALWAYS_INLINE struct parsed_step *batch_first(struct batch *batch)
 {
-	uint64_t *atoms = batch->atoms + number;
-	uint64_t flag = like->atoms & STEP_ENDS_AFTER_BRANCH;
-	uint64_t end = like->end;
-
-	atoms[0] = (atoms[0] & ~STEP_ENDS_AFTER_BRANCH) | flag;
-	atoms[1] = (atoms[1] & ~STEP_AFTER_BRANCH) | FIELD_PREP(STEP_AFTER_BRANCH, flag != 0);
-	batch->starts[number + 1] = end;
-	batch->slots[number + 1] =
-		(uint32_t)memo_slot_of_any(batch->hash, end, atoms[1], batch->starts[number + 2]);
+	return batch->steps + 1;
 }
 
-/* The stance before a step, once those before it have been counted. */
-void batch_stance(const struct batch *batch, size_t number, struct stance *stance);
+/* Gives an open step the end that a kept one has, and the next step the slot that follows. */
+static ALWAYS_INLINE void parsed_step_link(struct parsed_step *open, const struct step *kept,
+					   struct memo_hash hash)
+{
+	struct parsed_step *next = open + 1;
+	uint64_t flag = kept->atoms & STEP_ENDS_AFTER_BRANCH;
+	uint64_t end = kept->end;
+
+	next->slot = (uint32_t)memo_slot_of_any(hash, end, next->atoms, next->end);
+	next->atoms = (next->atoms & ~STEP_AFTER_BRANCH) |
+		      FIELD_PREP(STEP_AFTER_BRANCH, FIELD_GET(STEP_ENDS_AFTER_BRANCH, flag));
+	open->atoms = (open->atoms & ~STEP_ENDS_AFTER_BRANCH) | flag;
+	open->end = end;
+}
+
+/* Moves a stance on to a step, once those before it have been counted. */
+void batch_stance(const struct batch *batch, const struct parsed_step *step, struct stance *stance);
 
 #endif

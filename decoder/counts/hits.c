@@ -3,7 +3,6 @@
 
 /* What one call works with. */
 struct hitter {
-	const struct batch *batch;
 	struct stack_cursor stack;
 	uintptr_t effect_base;
 	uint32_t mode;
@@ -19,14 +18,12 @@ static ALWAYS_INLINE const struct stack_effect *effect_of(const struct hitter *h
 	return (const struct stack_effect *)(hitter->effect_base + 2 * (uintptr_t)step);
 }
 
-/* Counts the step in a place if it is the batch's. */
-static ALWAYS_INLINE bool counts(struct hitter *hitter, size_t number, struct step *step)
+/* Counts a kept step if it is the parsed one. */
+static ALWAYS_INLINE bool counts(struct hitter *hitter, const struct parsed_step *parsed,
+				 struct step *step)
 {
-	const struct batch *batch = hitter->batch;
-
-	if (UNLIKELY(step->end != batch->starts[number + 1] ||
-		     step->start != batch->starts[number] || step->atoms != batch->atoms[number] ||
-		     step->mode != hitter->mode))
+	if (UNLIKELY(step->end != parsed->end) || UNLIKELY(step->start != parsed[-1].end) ||
+	    UNLIKELY(step->atoms != parsed->atoms) || UNLIKELY(step->mode != hitter->mode))
 		return false;
 	if (hitter->uses_stack &&
 	    UNLIKELY(!stack_cursor_apply(&hitter->stack, effect_of(hitter, step))))
@@ -35,41 +32,60 @@ static ALWAYS_INLINE bool counts(struct hitter *hitter, size_t number, struct st
 	return true;
 }
 
-static ALWAYS_INLINE size_t count(struct hitter *hitter, size_t number)
+static ALWAYS_INLINE bool hits(struct hitter *hitter, const struct memo *memo,
+			       const struct parsed_step *parsed)
 {
-	const struct memo memo = *hitter->batch->memo;
-	const uint32_t *slots = hitter->batch->slots;
-	const size_t end = hitter->batch->count;
+	struct step *first = memo_step_in(memo, parsed->slot);
+	struct step *second;
 
-	for (; number < end; number++) {
-		struct step *first = memo_step_in(&memo, slots[number]);
-		struct step *second;
-
-		if (hitter->uses_stack)
-			__builtin_prefetch(effect_of(
-				hitter, memo_step_in(&memo, slots[number + BATCH_LOOK_AHEAD])));
-		if (LIKELY(counts(hitter, number, first)))
-			continue;
-		second = memo_step_in(&memo, memo_partner(slots[number]));
-		/* One that has overtaken the first is left for memo_count() to move. */
-		if (second->count > first->count || !counts(hitter, number, second))
-			break;
-	}
-	return number;
+	if (LIKELY(counts(hitter, parsed, first)))
+		return true;
+	second = memo_step_in(memo, memo_partner(parsed->slot));
+	/* One that has overtaken the first is left for memo_count() to move. */
+	return second->count <= first->count && counts(hitter, parsed, second);
 }
 
-size_t count_hits(const struct batch *batch, const struct memo *memo, size_t number,
-		  struct return_stack *stack, uint32_t weight)
+static ALWAYS_INLINE struct parsed_step *count(struct hitter *hitter, const struct batch *batch,
+					       struct parsed_step *parsed)
 {
-	struct hitter hitter = { .batch = batch, .mode = batch->mode, .weight = weight };
+	const struct memo memo = *batch->memo;
+	const struct parsed_step *end = batch->end;
 
-	/* The constant makes a loop of its own for each case. */
-	if (!(batch->mode & STEP_RETURN_STACK))
-		return count(&hitter, number);
-	hitter.uses_stack = true;
-	hitter.stack = stack_cursor_of(stack);
-	hitter.effect_base = (uintptr_t)memo->effects - 2 * (uintptr_t)memo->steps;
-	number = count(&hitter, number);
+	for (; parsed < end; parsed++) {
+		const struct step *later = memo_step_in(&memo, parsed[BATCH_LOOK_AHEAD].slot);
+
+		__builtin_prefetch(later);
+		if (hitter->uses_stack)
+			__builtin_prefetch(effect_of(hitter, later));
+		if (!hits(hitter, &memo, parsed))
+			break;
+	}
+	return parsed;
+}
+
+static NEVER_INLINE struct parsed_step *count_with_stack(const struct batch *batch,
+							 struct parsed_step *from,
+							 struct return_stack *stack,
+							 uint32_t weight)
+{
+	const struct memo *memo = batch->memo;
+	struct hitter hitter = {
+		.stack = stack_cursor_of(stack),
+		.effect_base = (uintptr_t)memo->effects - 2 * (uintptr_t)memo->steps,
+		.mode = batch->mode,
+		.weight = weight,
+		.uses_stack = true,
+	};
+	struct parsed_step *stop = count(&hitter, batch, from);
+
 	stack_cursor_store(&hitter.stack, stack);
-	return number;
+	return stop;
+}
+
+struct parsed_step *count_hits(const struct batch *batch, struct parsed_step *from,
+			       struct return_stack *stack, uint32_t weight)
+{
+	if (batch->mode & STEP_RETURN_STACK)
+		return count_with_stack(batch, from, stack, weight);
+	return count(&(struct hitter){ .mode = batch->mode, .weight = weight }, batch, from);
 }

@@ -4,8 +4,8 @@
 
 #include "decoder/counts/batch.h"
 
-/* From a step's number on, adds weight for each and works the stack. Returns where it stopped. */
-size_t count_hits(const struct batch *batch, const struct memo *memo, size_t number,
-		  struct return_stack *stack, uint32_t weight);
+/* From a step on, adds weight for each and works the stack. Returns the one that it stopped at. */
+struct parsed_step *count_hits(const struct batch *batch, struct parsed_step *from,
+			       struct return_stack *stack, uint32_t weight);
 
 #endif

@@ -2,38 +2,32 @@
 
 #include "base/pages.h"
 
-#ifndef SPS
-#define SPS 3
-#endif
-#ifndef FSC
-#define FSC 16
-#endif
 enum {
 	MIN_CAPACITY = 2,
 	FIRST_STEP = 1,
-	FIRST_SLOT_COUNT = 1 << FSC,
+	FIRST_SLOT_COUNT = 1 << 16,
 	/* Fewer would make more steps miss their own slots, and more would miss the cache. */
-	SLOTS_PER_STEP = SPS,
+	SLOTS_PER_STEP = 3,
 	GROWTH = 4,
 	/* Twice what real paths need. Beyond it, the memo starts afresh. */
 	MAX_WORDS_PER_STEP = 32,
 };
-
-void memo_init(struct memo *memo, struct blocks *blocks, size_t capacity)
-{
-	*memo = (struct memo){ .capacity = MAX(capacity, MIN_CAPACITY),
-			       .counts = { .blocks = blocks } };
-}
 
 static size_t most_slots(const struct memo *memo)
 {
 	return 2 * memo->capacity;
 }
 
+void memo_init(struct memo *memo, struct blocks *blocks, size_t capacity)
+{
+	*memo = (struct memo){ .capacity = MAX(capacity, MIN_CAPACITY),
+			       .counts = { .blocks = blocks } };
+	memo->slot_count = MIN(FIRST_SLOT_COUNT, most_slots(memo));
+}
+
 /* What lies beyond the count is never touched, so it costs no memory. */
 static bool allocate(struct memo *memo)
 {
-	memo->slot_count = MIN(FIRST_SLOT_COUNT, most_slots(memo));
 	memo->steps = pages_alloc(memo->capacity * sizeof(*memo->steps) +
 				  most_slots(memo) * sizeof(*memo->slots));
 	if (!memo->steps)
@@ -59,7 +53,9 @@ static void release(struct memo *memo)
 	free(memo->steps);
 	free(memo->effects);
 	ARRAY_FREE(&memo->words);
-	*memo = (struct memo){ .capacity = memo->capacity, .counts = memo->counts };
+	memo->steps = NULL;
+	memo->effects = NULL;
+	memo->count = 0;
 }
 
 void memo_free(struct memo *memo)
@@ -102,7 +98,8 @@ static size_t slot_of(const struct memo *memo, const struct step *step)
 /* A step that comes later takes the slot only if that is free. */
 static void place(struct memo *memo, size_t slot, size_t number)
 {
-	memo->slots[memo->slots[slot] ? memo_partner(slot) : slot] = (uint32_t)number;
+	memo->slots[memo->slots[slot] ? memo_partner(slot) : slot] =
+		(uint32_t)(number * sizeof(struct step));
 }
 
 void memo_grow_if_crowded(struct memo *memo)
@@ -157,8 +154,10 @@ static ALWAYS_INLINE const struct step *find(struct memo *memo, size_t slot,
 	if (!hits(memo, second, step, stack))
 		return NULL;
 	if (second->count > first->count) {
-		memo->slots[slot] = (uint32_t)(second - memo->steps);
-		memo->slots[memo_partner(slot)] = (uint32_t)(first - memo->steps);
+		uint32_t offset = memo->slots[slot];
+
+		memo->slots[slot] = memo->slots[memo_partner(slot)];
+		memo->slots[memo_partner(slot)] = offset;
 	}
 	return second;
 }

@@ -10,7 +10,7 @@
 /* When memory runs out, that is noted in the blocks. */
 struct memo {
 	/*
-	 * Numbers of steps, by their hashes. A step is in its own slot or, if a more frequent one
+	 * Offsets of steps, by their hashes. A step is in its own slot or, if a more frequent one
 	 * has that, in the slot's partner. One that loses both stays among the steps, with its
 	 * count.
 	 */
@@ -75,7 +75,7 @@ static ALWAYS_INLINE size_t memo_partner(size_t slot)
 
 static ALWAYS_INLINE struct step *memo_step_in(const struct memo *memo, size_t slot)
 {
-	return &memo->steps[memo->slots[slot]];
+	return (struct step *)((uint8_t *)memo->steps + memo->slots[slot]);
 }
 
 /*

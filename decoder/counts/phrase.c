@@ -4,7 +4,7 @@
 static uint8_t history_used(const struct stance *before, const struct batch *batch)
 {
 	const uint64_t *addresses = batch->history + ETM_ADDRESS_HISTORY;
-	size_t count = batch->count - batch->open_count;
+	size_t count = (size_t)(batch->end - batch->steps) - 1 - batch->open_count;
 
 	if (count < ETM_ADDRESS_HISTORY || addresses[0] == before->history[2])
 		return 3;

@@ -1,19 +1,13 @@
 #include "decoder/counts/phrase_book.h"
 
-#include "base/pages.h"
-
 #define SIGHTING_TAG   GENMASK(7, 2)
 #define SIGHTING_COUNT GENMASK(1, 0)
 
-#ifndef SIGHT
-#define SIGHT 2
-#endif
 enum {
 	MIN_ROOM = 1024,
 	ROOM_PER_BUCKET = 64,
-	SIGHTINGS_PER_BUCKET_BITS = 1,
 	/* Learning costs as much as taking the steps twice, and many slices never come again. */
-	SIGHTINGS_BEFORE_LEARNING = SIGHT,
+	SIGHTINGS_BEFORE_LEARNING = 2,
 	FIRST_PHRASE = 1,
 };
 
@@ -49,14 +43,9 @@ void phrase_book_close(struct phrase_book *book)
 	*book = (struct phrase_book){ 0 };
 }
 
-static uint8_t *sighting_of(const struct phrase_book *book, uint32_t hash)
-{
-	return &book->sightings[hash >> (book->shift - SIGHTINGS_PER_BUCKET_BITS)];
-}
-
 bool phrase_book_sight(struct phrase_book *book, uint32_t hash)
 {
-	uint8_t *sighting = sighting_of(book, hash);
+	uint8_t *sighting = phrase_book_sighting(book, hash);
 	uint64_t tag = hash >> 6 & SIGHTING_TAG;
 	uint64_t count = (*sighting & SIGHTING_TAG) == tag ? *sighting & SIGHTING_COUNT : 0;
 
@@ -69,7 +58,7 @@ bool phrase_book_sight(struct phrase_book *book, uint32_t hash)
 struct phrase *phrase_book_blank(struct phrase_book *book, struct stepper *stepper, uint32_t hash)
 {
 	/* If it makes no phrase, it is not tried again at once. */
-	*sighting_of(book, hash) = 0;
+	*phrase_book_sighting(book, hash) = 0;
 	if ((book->word_capacity - book->word_count) * sizeof(*book->words) < MAX_PHRASE_ROOM) {
 		phrase_book_flush(book, stepper);
 		memset(book->newest, 0, bucket_count(book) * sizeof(*book->newest));

@@ -3,7 +3,13 @@
 #ifndef DECODER_COUNTS_PHRASE_BOOK_H
 #define DECODER_COUNTS_PHRASE_BOOK_H
 
+#include "base/pages.h"
 #include "decoder/counts/phrase.h"
+
+enum {
+	SIGHTINGS_PER_BUCKET_BITS = 1,
+	USUAL_PHRASE_ROOM = 4 * CACHE_LINE_SIZE,
+};
 
 /* All zeros is one that is not open. Phrases are numbered by their places in the words, from 1. */
 struct phrase_book {
@@ -27,6 +33,27 @@ static ALWAYS_INLINE struct phrase *phrase_book_at(const struct phrase_book *boo
 static ALWAYS_INLINE uint32_t *phrase_book_newest(const struct phrase_book *book, uint32_t hash)
 {
 	return &book->newest[hash >> book->shift];
+}
+
+static ALWAYS_INLINE uint8_t *phrase_book_sighting(const struct phrase_book *book, uint32_t hash)
+{
+	return &book->sightings[hash >> (book->shift - SIGHTINGS_PER_BUCKET_BITS)];
+}
+
+/* Call the first for a hash well before the second. */
+static ALWAYS_INLINE void phrase_book_prefetch_index(const struct phrase_book *book, uint32_t hash)
+{
+	__builtin_prefetch(phrase_book_newest(book, hash));
+}
+
+static ALWAYS_INLINE void phrase_book_prefetch(const struct phrase_book *book, uint32_t hash)
+{
+	const uint8_t *phrase =
+		(const uint8_t *)phrase_book_at(book, *phrase_book_newest(book, hash));
+
+	for (size_t at = 0; at < USUAL_PHRASE_ROOM; at += CACHE_LINE_SIZE)
+		__builtin_prefetch(phrase + at);
+	__builtin_prefetch(phrase_book_sighting(book, hash));
 }
 
 /* Notes that a slice has been seen, unless that is often enough to learn it. Then it is false. */

@@ -2,29 +2,17 @@
 
 #include "base/processor.h"
 
-#ifndef ROOM
-#define ROOM 2
-#endif
-#ifndef SHARE
-#define SHARE 33
-#endif
-#ifndef TRIAL
-#define TRIAL 2048
-#endif
 enum {
-	DEFAULT_ROOM = ROOM * 1024 * 1024,
+	DEFAULT_ROOM = 2 * 1024 * 1024,
 	/* Phrases of one bucket that are tried. The same slice can follow several stances. */
 	MAX_TRIES = 4,
-	CACHE_LINE_SIZE = 64,
 	/* It is judged after so many slices, and pays if this share of them was known. */
-	TRIAL_SLICES = TRIAL,
-	MIN_KNOWN_PERCENT = SHARE,
+	TRIAL_SLICES = 2048,
+	MIN_KNOWN_PERCENT = 50,
 	/* Each rest is twice as long as the one before, until it pays again. */
 	MIN_REST = 64 * 1024,
 	MAX_REST = 4 * 1024 * 1024,
 };
-
-_Static_assert((int)SLICE_READS <= (int)LANE_SLACK, "slicing reads past the end of a lane");
 
 void reciter_init(struct reciter *reciter, struct stepper *stepper, const struct tuning *tuning)
 {
@@ -116,8 +104,8 @@ static ALWAYS_INLINE bool is_at_start_of(const struct slice *slice, uint32_t at)
 static void take_known(struct reciter *reciter, struct pace *pace, struct lane *lane)
 {
 	const struct phrase_book book = reciter->book;
-	const struct slice *first = reciter->slices + reciter->next_slice;
-	const struct slice *end = reciter->slices + reciter->slice_count;
+	const struct slice *first = reciter->slices.items + reciter->next_slice;
+	const struct slice *end = reciter->slices.items + reciter->slices.count;
 	const struct stance *stance = &pace->stance;
 	const struct slice *slice = first;
 	uint32_t at = lane->at;
@@ -126,6 +114,7 @@ static void take_known(struct reciter *reciter, struct pace *pace, struct lane *
 		struct phrase *phrase =
 			find(&book, slice->hash, lane->bytes + at, stance, pace->stack);
 
+		phrase_book_prefetch(&book, slice[SLICES_LOOK_AHEAD].hash);
 		if (!phrase)
 			break;
 		phrase->count += pace->weight;
@@ -141,11 +130,11 @@ static void take_known(struct reciter *reciter, struct pace *pace, struct lane *
 
 static void learn(struct reciter *reciter, struct pace *pace, struct lane *lane)
 {
-	const struct slice *slice = &reciter->slices[reciter->next_slice++];
+	const struct slice *slice = &reciter->slices.items[reciter->next_slice++];
 	struct phrase *phrase = phrase_book_blank(&reciter->book, reciter->stepper, slice->hash);
 
 	if (phrase_learn(phrase, reciter->stepper, pace, lane->bytes + lane->at,
-			 slice[1].start - lane->at))
+			 slice->end - lane->at))
 		phrase_book_keep(&reciter->book);
 	lane->at += phrase->size;
 }
@@ -154,17 +143,17 @@ static void learn(struct reciter *reciter, struct pace *pace, struct lane *lane)
 static void meet_unknown(struct reciter *reciter, struct pace *pace, struct lane *lane)
 {
 	struct phrase_book *book = &reciter->book;
-	const struct slice *slice = &reciter->slices[reciter->next_slice];
-	const struct slice *end = reciter->slices + reciter->slice_count;
+	const struct slice *slice = &reciter->slices.items[reciter->next_slice];
+	const struct slice *end = reciter->slices.items + reciter->slices.count;
 
 	if (is_at_start_of(slice, lane->at) && !phrase_book_sight(book, slice->hash)) {
 		learn(reciter, pace, lane);
 		return;
 	}
 	do
-		slice++;
+		phrase_book_prefetch(book, (++slice)[SLICES_LOOK_AHEAD].hash);
 	while (slice < end && !may_know(book, slice->hash) && phrase_book_sight(book, slice->hash));
-	reciter->next_slice = (uint32_t)(slice - reciter->slices);
+	reciter->next_slice = (uint32_t)(slice - reciter->slices.items);
 }
 
 static void judge(struct reciter *reciter)
@@ -177,60 +166,48 @@ static void judge(struct reciter *reciter)
 	reciter->tried = reciter->known = 0;
 }
 
-static void prefetch_phrases(const struct reciter *reciter)
-{
-	for (size_t i = 0; i < reciter->slice_count; i++) {
-		const struct phrase_book *book = &reciter->book;
-		const uint8_t *phrase = (const uint8_t *)phrase_book_at(
-			book, *phrase_book_newest(book, reciter->slices[i].hash));
-
-		for (size_t line = 0; line < 4; line++)
-			__builtin_prefetch(phrase + line * CACHE_LINE_SIZE);
-	}
-}
-
 /* Leaves the rest of the lane to the steps. */
 static void pass_over(struct reciter *reciter, const struct lane *lane)
 {
 	reciter->rest -= MIN(reciter->rest, lane->size - lane->at);
-	reciter->slices[0].start = lane->size;
+	reciter->slices.items[0].start = lane->size;
 }
 
 static void cut_slices(struct reciter *reciter, const struct lane *lane)
 {
 	/* A phrase that begins in a slice's first step then lies in the lane. */
 	const uint32_t margin = MAX_STEP_SIZE + MAX_PHRASE_SIZE;
-	uint32_t start = reciter->slices[reciter->slice_count].start;
+	struct slices *slices = &reciter->slices;
 
-	if (!is_at_start_of(&reciter->slices[reciter->slice_count], lane->at))
-		start = lane->at;
-	reciter->slice_count = reciter->next_slice = 0;
+	slices->count = reciter->next_slice = 0;
 	if (reciter->tried >= TRIAL_SLICES)
 		judge(reciter);
-	if (reciter->rest || lane->size - start <= margin ||
+	if (reciter->rest || lane->size - lane->at <= margin ||
 	    (!reciter->book.words && !phrase_book_open(&reciter->book, reciter->room))) {
 		pass_over(reciter, lane);
 		return;
 	}
-	reciter->slice_count = (uint32_t)CHOOSE_X86(reciter->use_avx2, slice_avx2, slice_portable)(
-		reciter->slices, SLICES_AT_ONCE, lane->bytes, start, lane->size - margin);
-	reciter->tried += reciter->slice_count;
-	prefetch_phrases(reciter);
+	CHOOSE_X86(reciter->use_avx2, slice_avx2, slice_portable)
+	(slices, lane->bytes, lane->at,
+	 lane->at + MIN(lane->size - margin - lane->at, MAX_SLICED_SIZE));
+	reciter->tried += slices->count;
+	for (size_t i = 0; i < slices->count; i++)
+		phrase_book_prefetch_index(&reciter->book, slices->items[i].hash);
 }
 
 uint32_t recite(struct reciter *reciter, struct pace *pace, struct lane *lane)
 {
-	while (reciter->slices[reciter->next_slice].start <= lane->at) {
+	while (reciter->slices.items[reciter->next_slice].start <= lane->at) {
 		uint32_t next = reciter->next_slice;
 
-		if (next == reciter->slice_count) {
+		if (next == reciter->slices.count) {
 			cut_slices(reciter, lane);
 			continue;
 		}
 		take_known(reciter, pace, lane);
-		if (reciter->next_slice < reciter->slice_count &&
-		    reciter->slices[reciter->next_slice].start <= lane->at)
+		if (reciter->next_slice < reciter->slices.count &&
+		    reciter->slices.items[reciter->next_slice].start <= lane->at)
 			meet_unknown(reciter, pace, lane);
 	}
-	return reciter->slices[reciter->next_slice].start;
+	return reciter->slices.items[reciter->next_slice].start;
 }

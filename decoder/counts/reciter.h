@@ -7,19 +7,13 @@
 #include "decoder/frames/lane.h"
 #include "decoder/tuning.h"
 
-enum {
-	/* Slices are cut so many at a time, so that the cache misses of their phrases overlap. */
-	SLICES_AT_ONCE = 32
-};
-
 struct reciter {
 	struct stepper *stepper;
 	struct phrase_book book;
 	size_t room;
 	bool use_avx2;
 
-	struct slice slices[SLICES_AT_ONCE + 1]; /* of the lane */
-	uint32_t slice_count;
+	struct slices slices; /* of the lane */
 	uint32_t next_slice;
 
 	uint32_t tried; /* slices since it was last judged, and how many of them were known */
@@ -35,7 +29,7 @@ void reciter_free(struct reciter *reciter);
 
 static inline void reciter_forget_slices(struct reciter *reciter)
 {
-	reciter->slice_count = reciter->next_slice = reciter->slices[0].start = 0;
+	reciter->slices.count = reciter->next_slice = reciter->slices.items[0].start = 0;
 }
 
 /*

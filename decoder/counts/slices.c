@@ -4,10 +4,6 @@
 #include "base/bits.h"
 #include "base/processor.h"
 
-#ifndef AFTER
-#define AFTER 1
-#endif
-
 enum {
 	PAIRS = SLICE_CHOICES / 2,
 	PART_SIZE = 32,
@@ -38,7 +34,7 @@ static ALWAYS_INLINE uint32_t size_of_slice(const uint8_t *bytes)
 	return MAX_SLICE_SIZE - (uint32_t)least % SLICE_CHOICES;
 }
 
-/* Of the first, middle and last parts, which overlap and leave nothing out. */
+/* Of the first, middle and last parts, which leave out little or nothing. */
 static ALWAYS_INLINE uint32_t hash_of_slice(const uint8_t *bytes, uint32_t size)
 {
 	static const int16_t factors[PART_WORDS] = { 12979,  -7411, 30211, -19037, 5483,   27277,
@@ -59,31 +55,50 @@ static ALWAYS_INLINE uint32_t hash_of_slice(const uint8_t *bytes, uint32_t size)
 	return sum * UINT32_C(0x9e3779b1);
 }
 
-static ALWAYS_INLINE size_t slice(struct slice *slices, size_t most, const uint8_t *bytes,
-				  uint32_t start, uint32_t end)
+/* The slices of half the bytes. */
+struct half {
+	struct slice *next;
+	uint32_t start;
+	uint32_t end;
+};
+
+static ALWAYS_INLINE void cut(struct half *half, const uint8_t *bytes)
 {
-	size_t count = 0;
+	uint32_t size = size_of_slice(bytes + half->start);
 
-	for (; count < most && start < end; count++) {
-		uint32_t size = size_of_slice(bytes + start);
-
-		slices[count] = (struct slice){ start, hash_of_slice(bytes + start, size + AFTER) };
-		start += size;
-	}
-	slices[count] = (struct slice){ .start = start };
-	return count;
+	*half->next++ = (struct slice){ half->start, half->start + size,
+					hash_of_slice(bytes + half->start, size) };
+	half->start += size;
 }
 
-size_t slice_portable(struct slice *slices, size_t most, const uint8_t *bytes, uint32_t start,
-		      uint32_t end)
+/* Each cut waits some 40 cycles for the one before, so two halves are cut side by side. */
+static ALWAYS_INLINE void slice(struct slices *slices, const uint8_t *bytes, uint32_t start,
+				uint32_t end)
 {
-	return slice(slices, most, bytes, start, end);
+	struct slice *later = slices->items + MAX_SLICES_IN_HALF;
+	uint32_t middle = end - (end - start) / 2;
+	struct half first = { slices->items, start, middle };
+	struct half second = { later, middle, end };
+
+	while (first.start < first.end || second.start < second.end) {
+		if (first.start < first.end)
+			cut(&first, bytes);
+		if (second.start < second.end)
+			cut(&second, bytes);
+	}
+	*second.next = (struct slice){ .start = second.start };
+	memmove(first.next, later, (size_t)(second.next + 1 - later) * sizeof(*later));
+	slices->count = (uint32_t)(first.next - slices->items + (second.next - later));
+}
+
+void slice_portable(struct slices *slices, const uint8_t *bytes, uint32_t start, uint32_t end)
+{
+	slice(slices, bytes, start, end);
 }
 
 #ifdef __x86_64__
-AVX2 size_t slice_avx2(struct slice *slices, size_t most, const uint8_t *bytes, uint32_t start,
-		       uint32_t end)
+AVX2 void slice_avx2(struct slices *slices, const uint8_t *bytes, uint32_t start, uint32_t end)
 {
-	return slice(slices, most, bytes, start, end);
+	slice(slices, bytes, start, end);
 }
 #endif

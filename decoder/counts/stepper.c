@@ -4,7 +4,7 @@ void stepper_begin(struct stepper *stepper, const struct stance *stance, size_t 
 {
 	memo_grow_if_crowded(&stepper->memo);
 	batch_parse(&stepper->batch, &stepper->memo, stance, at);
-	stepper->next = 0;
+	stepper->next = batch_first(&stepper->batch);
 }
 
 /* Takes the next step, wherever the memo has it or if it lacks it. NULL if it cannot. */
@@ -17,7 +17,7 @@ static ALWAYS_INLINE const struct step *take_slowly(struct stepper *stepper,
 	if (!followed)
 		return NULL;
 	if (step.atoms & STEP_OPEN)
-		batch_link(&stepper->batch, stepper->next, followed);
+		parsed_step_link(stepper->next, followed, stepper->batch.hash);
 	stepper->next++;
 	return followed;
 }
@@ -25,9 +25,9 @@ static ALWAYS_INLINE const struct step *take_slowly(struct stepper *stepper,
 bool stepper_count(struct stepper *stepper, const struct pace *pace)
 {
 	do {
-		stepper->next = count_hits(&stepper->batch, &stepper->memo, stepper->next,
-					   pace->stack, pace->weight);
-		if (stepper->next == stepper->batch.count)
+		stepper->next =
+			count_hits(&stepper->batch, stepper->next, pace->stack, pace->weight);
+		if (stepper->next == stepper->batch.end)
 			return true;
 	} while (take_slowly(stepper, pace));
 	return false;
@@ -38,7 +38,7 @@ bool stepper_count_with_reach(struct stepper *stepper, const struct pace *pace,
 {
 	if (!(stepper->batch.mode & STEP_RETURN_STACK))
 		return stepper_count(stepper, pace);
-	while (stepper->next < stepper->batch.count) {
+	while (stepper->next < stepper->batch.end) {
 		const struct step *step = take_slowly(stepper, pace);
 
 		if (!step)

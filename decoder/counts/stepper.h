@@ -14,7 +14,7 @@ struct pace {
 struct stepper {
 	struct batch batch;
 	struct memo memo;
-	size_t next; /* the number of the step that counting has got to */
+	struct parsed_step *next; /* to be counted */
 };
 
 /* Parses the steps of the batch's window from at on. */
@@ -30,17 +30,16 @@ bool stepper_count_with_reach(struct stepper *stepper, const struct pace *pace,
 /* The next step, to be counted for weight. */
 static ALWAYS_INLINE struct step stepper_peek(const struct stepper *stepper, uint32_t weight)
 {
-	const struct batch *batch = &stepper->batch;
+	const struct parsed_step *next = stepper->next;
 
-	return (struct step){ batch->starts[stepper->next],
-			      batch->atoms[stepper->next] & ~STEP_ENDS_AFTER_BRANCH,
-			      batch->starts[stepper->next + 1], batch->mode, weight };
+	return (struct step){ next[-1].end, next->atoms & ~STEP_ENDS_AFTER_BRANCH, next->end,
+			      stepper->batch.mode, weight };
 }
 
 /* Where in the window that step begins. */
 static inline size_t stepper_locate(const struct stepper *stepper)
 {
-	return stepper->batch.indexes[stepper->next];
+	return stepper->next->at;
 }
 
 /* Moves a stance on to there. */
