@@ -2,7 +2,7 @@
 #ifndef DECODER_ETM_FIELDS_H
 #define DECODER_ETM_FIELDS_H
 
-#include "base/bits.h"
+#include "decoder/frames/frame.h"
 
 #define TRCIDR0_TRCDATA	  GENMASK(4, 3)
 #define TRCIDR0_TRCBB	  BIT(5)
@@ -105,8 +105,6 @@ enum etm_extension {
 };
 
 enum {
-	ETM_ASYNC_ZEROS = 11,
-	ETM_ASYNC_END = 0x80,
 	ETM_ADDRESS_HISTORY = 3,
 	ETM_RETURN_STACK_DEPTH = 16,
 };

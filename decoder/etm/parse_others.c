@@ -26,15 +26,15 @@ static void parse_async(struct parse *parse, bool final)
 	uint8_t byte;
 
 	parse->packet->kind = TW_PACKET_ASYNC;
-	while (!(byte = reader_u8(&parse->in)) && !parse->in.failed && zeros < ETM_ASYNC_ZEROS)
+	while (!(byte = reader_u8(&parse->in)) && !parse->in.failed && zeros < ASYNC_ZEROS)
 		zeros++;
 	if (parse->in.failed) {
 		/* Recorders pad a buffer with zeros. */
 		parse->packet->kind = TW_PACKET_IGNORE;
 		parse->in.failed = !final;
-	} else if (byte != ETM_ASYNC_END || zeros != ETM_ASYNC_ZEROS) {
+	} else if (byte != ASYNC_END || zeros != ASYNC_ZEROS) {
 		reject(parse, "a malformed A-sync");
-		if (byte == ETM_ASYNC_END)
+		if (byte == ASYNC_END)
 			parse->parser.sync = PARSER_DOUBTING;
 	}
 }

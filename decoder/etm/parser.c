@@ -51,7 +51,7 @@ size_t etm_skippable(const uint8_t *bytes, size_t size, bool final)
 {
 	size_t at = find_async(bytes, size);
 
-	return at < size || final ? at : size - MIN(size, ETM_ASYNC_ZEROS);
+	return at < size || final ? at : size - MIN(size, ASYNC_ZEROS);
 }
 
 bool etm_is_filler(const uint8_t *bytes, size_t size)
@@ -65,7 +65,7 @@ bool etm_is_filler(const uint8_t *bytes, size_t size)
 static bool parse_seeking(struct parser *parser, const struct etm_config *config, size_t size,
 			  bool final, struct tw_packet *packet)
 {
-	const size_t window = UNSYNCED_SIZE + ETM_ASYNC_ZEROS;
+	const size_t window = UNSYNCED_SIZE + ASYNC_ZEROS;
 	size_t seen = MIN(size, window);
 	size_t at = find_async(packet->bytes, seen);
 

@@ -135,58 +135,47 @@ static void deal_frame(struct demux *demux, const uint8_t *raw, uint64_t offset)
 	}
 }
 
-/* Where a frame's only ID byte is, if that just repeats the current ID; otherwise FRAME_SIZE. */
-static uint32_t find_repeated_id(const uint8_t *raw, uint8_t id)
+/* As deal_lone_source(), for a source that is decoded. */
+static size_t unpack_into(struct demux *demux, struct source *source, const uint8_t *raw,
+			  size_t count)
 {
-	unsigned ids = frame_id_bytes(raw);
-	uint32_t at = 2 * (uint32_t)__builtin_ctz(ids | 1U << FRAME_SIZE / 2);
+	struct lane *lane = &source->lane;
+	uint16_t repeats[MAX_UNPACKED_FRAMES];
+	struct unpacking unpacking = { lane->bytes + lane->size, repeats,
+				       (uint8_t)(FIELD_PREP(FRAME_ID, source->id) | FRAME_IS_ID) };
+	size_t done =
+		demux->vector->unpack_frames(raw, MIN(count, MAX_UNPACKED_FRAMES), &unpacking);
+	uint32_t repeat_count = (uint32_t)(unpacking.repeats - repeats);
 
-	return ids && !(ids & (ids - 1)) && FIELD_GET(FRAME_ID, raw[at]) == id ? at : FRAME_SIZE;
+	if (!lane_mark(lane, demux->offset, 0) || !ARRAY_RESERVE(&lane->marks, repeat_count)) {
+		demux->out_of_memory = true;
+		return done;
+	}
+	for (uint32_t i = 0; i < repeat_count; i++) {
+		uint32_t at = repeats[i];
+
+		/* Before it, each frame had an auxiliary byte, and i of them an ID byte. */
+		lane->marks.items[lane->marks.count + i] =
+			(struct lane_mark){ demux->offset + at + 1,
+					    lane->size + at - at / FRAME_SIZE - i,
+					    at % FRAME_SIZE + 1 };
+	}
+	lane->marks.count += repeat_count;
+	lane->size = (uint32_t)(unpacking.data - lane->bytes);
+	return done;
 }
 
-/* Appends the data of such a frame, which lies at offset. False if memory ran out. */
-static bool append_around_id(struct lane *lane, const uint8_t *raw, uint32_t at, uint64_t offset)
-{
-	bool marked;
-
-	frame_restore_without(raw, at, lane->bytes + lane->size);
-	lane->size += at;
-	marked = lane_mark(lane, offset + at + 1, at + 1);
-	lane->size += FRAME_DATA_SIZE - 1 - at;
-	return marked;
-}
-
-/*
- * Deals out frames that hold nothing but the current source's data, and returns how many. A sink
- * names even a lone source again every few frames.
- */
+/* Deals out frames that hold nothing but the current source's data, and returns how many. */
 static size_t deal_lone_source(struct demux *demux, const uint8_t *raw, size_t count)
 {
 	struct source *source = demux_source(demux, (uint8_t)demux->state.id);
-	struct lane *lane = source ? &source->lane : NULL;
 	size_t done = 0;
 
-	if (!lane) {
-		while (done < count && !frame_id_bytes(raw + done * FRAME_SIZE))
-			done++;
-		return done;
-	}
-	demux->out_of_memory |= !lane_mark(lane, demux->offset, 0);
-	for (;; done++) {
-		size_t plain = demux->vector->unpack_frames(raw + done * FRAME_SIZE, count - done,
-							    lane->bytes + lane->size);
-
-		lane->size += (uint32_t)plain * FRAME_DATA_SIZE;
-		done += plain;
-
-		uint32_t at = done < count ? find_repeated_id(raw + done * FRAME_SIZE, source->id)
-					   : FRAME_SIZE;
-
-		if (at == FRAME_SIZE)
-			return done;
-		demux->out_of_memory |= !append_around_id(lane, raw + done * FRAME_SIZE, at,
-							  demux->offset + done * FRAME_SIZE);
-	}
+	if (source)
+		return unpack_into(demux, source, raw, count);
+	while (done < count && !frame_id_bytes(raw + done * FRAME_SIZE))
+		done++;
+	return done;
 }
 
 static void advance(struct demux *demux, size_t size)

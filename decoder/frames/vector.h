@@ -7,13 +7,24 @@
 
 #include "decoder/frames/frame.h"
 
+/* Frames that hold nothing but one source's data. A sink names even a lone source every few. */
+struct unpacking {
+	uint8_t *data;	   /* where the next byte goes, with room for every frame's and one more */
+	uint16_t *repeats; /* likewise, for the indexes of the ID bytes in the frames */
+	uint8_t id_byte;   /* that names the source */
+};
+
+enum {
+	MAX_UNPACKED_FRAMES = 1024
+};
+
 struct vector_ops {
 	const char *name;
 	/*
-	 * Copies the data of frames up to the first that has an ID byte, and returns how many those
-	 * were. It writes one byte more than the data.
+	 * Copies the data of frames, and returns how many those were. It stops at the first that
+	 * has an ID byte of another source, or two ID bytes.
 	 */
-	size_t (*unpack_frames)(const uint8_t *frames, size_t count, uint8_t *data);
+	size_t (*unpack_frames)(const uint8_t *frames, size_t count, struct unpacking *unpacking);
 	/* As find_async(). */
 	size_t (*find_async)(const uint8_t *bytes, size_t size);
 };
@@ -22,12 +33,6 @@ extern const struct vector_ops vector_portable;
 
 /* The fastest that this processor runs. */
 const struct vector_ops *vector_best(void);
-
-enum {
-	ASYNC_ZEROS = 11,
-	ASYNC_END = 0x80,
-	ASYNC_SIZE = 12,
-};
 
 /* Bit 0 of each even byte of half a frame. */
 #define HALF_FRAME_FLAGS UINT64_C(0x0001000100010001)
@@ -73,6 +78,22 @@ static inline void frame_restore_without(const uint8_t raw[FRAME_SIZE], uint32_t
 
 	store_le(bytes, (low & low_stays) | ((low >> 8 | high << 56) & ~low_stays), 8);
 	store_le(bytes + 8, (high & high_stays) | (high >> 8 & ~high_stays), 8);
+}
+
+/* As unpack_frames() for one frame, which has an ID byte. */
+static inline bool unpack_around_id(const uint8_t *frames, size_t number,
+				    struct unpacking *unpacking)
+{
+	const uint8_t *raw = frames + number * FRAME_SIZE;
+	unsigned ids = frame_id_bytes(raw);
+	uint32_t at = 2 * (uint32_t)__builtin_ctz(ids);
+
+	if (ids & (ids - 1) || raw[at] != unpacking->id_byte)
+		return false;
+	frame_restore_without(raw, at, unpacking->data);
+	unpacking->data += FRAME_DATA_SIZE - 1;
+	*unpacking->repeats++ = (uint16_t)(number * FRAME_SIZE + at);
+	return true;
 }
 
 static inline bool is_async(const uint8_t bytes[ASYNC_SIZE])

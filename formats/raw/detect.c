@@ -138,7 +138,7 @@ static struct layout judge(struct window *window, enum tw_framing only)
 	struct reading bare = { 0 };
 	struct reading frames;
 
-	if (!memchr(window->bytes, ETM_ASYNC_END, window->size))
+	if (!memchr(window->bytes, ASYNC_END, window->size))
 		return bare.layout;
 	frames = best_frames(window, only);
 	if (!only)

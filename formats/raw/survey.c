@@ -38,14 +38,14 @@ static ALWAYS_INLINE void take_byte(struct survey *survey, struct survey_source 
 {
 	if (UNLIKELY(source->step != SEARCHING))
 		source->step = (uint8_t)check_trace_info(survey, source, byte);
-	if (UNLIKELY(byte == ETM_ASYNC_END && source->zeros >= ETM_ASYNC_ZEROS)) {
+	if (UNLIKELY(byte == ASYNC_END && source->zeros >= ASYNC_ZEROS)) {
 		survey->syncs++;
-		survey->opens_with_sync |= !survey->begun && source->zeros == ETM_ASYNC_ZEROS;
+		survey->opens_with_sync |= !survey->begun && source->zeros == ASYNC_ZEROS;
 		source->synced = true;
 		source->step = AFTER_SYNC;
 	}
 	survey->begun |= byte != 0;
-	source->zeros = byte ? 0 : (uint8_t)MIN(source->zeros + 1, ETM_ASYNC_ZEROS + 1);
+	source->zeros = byte ? 0 : (uint8_t)MIN(source->zeros + 1, ASYNC_ZEROS + 1);
 }
 
 static void note_oddity(struct survey *survey, bool odd)

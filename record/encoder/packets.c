@@ -45,8 +45,8 @@ void encode_header(struct encoder *encoder, enum etm_header header)
 void encode_async(struct encoder *encoder)
 {
 	encode_flush(encoder);
-	bytes_put_zeros(&encoder->out, ETM_ASYNC_ZEROS);
-	put(encoder, ETM_ASYNC_END, 1);
+	bytes_put_zeros(&encoder->out, ASYNC_ZEROS);
+	put(encoder, ASYNC_END, 1);
 }
 
 void encode_extension(struct encoder *encoder, enum etm_extension extension)

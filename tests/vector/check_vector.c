@@ -29,26 +29,49 @@ static size_t below(size_t bound)
 	return (state >> 33) % bound;
 }
 
+/* Frames of one source, some of which name it, and then maybe one that has another ID byte. */
+static void make_frames(uint8_t *frames, size_t count, size_t lone, uint8_t id_byte)
+{
+	for (size_t i = 0; i < count * FRAME_SIZE; i++)
+		frames[i] = (uint8_t)((below(4) ? below(256) : id_byte) & (i % 2 ? 0xff : 0xfe));
+	for (size_t i = 0; i < lone; i++)
+		if (!below(3))
+			frames[i * FRAME_SIZE + 2 * below(8)] = id_byte;
+	if (lone < count) {
+		size_t pair = below(8);
+		bool twice = below(2);
+
+		frames[lone * FRAME_SIZE + 2 * pair] = twice ? id_byte : id_byte ^ 2;
+		if (twice)
+			frames[lone * FRAME_SIZE + 2 * ((pair + 1 + below(7)) % 8)] = id_byte;
+	}
+}
+
 static void check_unpacking(const struct vector_ops *ops, unsigned round)
 {
 	uint8_t frames[MAX_FRAMES * FRAME_SIZE];
 	uint8_t data[MAX_FRAMES * FRAME_DATA_SIZE + 1];
+	uint16_t repeats[MAX_FRAMES];
+	struct unpacking got = { data, repeats, (uint8_t)(below(256) | 1) };
+	struct unpacking read = got;
 	size_t count = below(MAX_FRAMES + 1);
-	size_t plain = below(count + 1);
+	size_t lone = below(count + 1);
 
-	for (size_t i = 0; i < sizeof(frames); i++)
-		frames[i] = (uint8_t)(below(256) & (i % 2 ? 0xff : 0xfe));
-	if (plain < count)
-		frames[plain * FRAME_SIZE + 2 * below(8)] |= 1;
-	require(ops->unpack_frames(frames, count, data) == plain, "the count of frames", ops->name,
+	make_frames(frames, count, lone, got.id_byte);
+	require(ops->unpack_frames(frames, count, &got) == lone, "the count of frames", ops->name,
 		round);
-	for (size_t i = 0; i < plain * FRAME_DATA_SIZE; i++) {
-		const uint8_t *frame = frames + i / FRAME_DATA_SIZE * FRAME_SIZE;
-		size_t at = i % FRAME_DATA_SIZE;
-		unsigned low_bit = at % 2 ? 0 : frame[15] >> at / 2 & 1;
+	for (size_t i = 0; i < lone * FRAME_SIZE; i++) {
+		size_t at = i % FRAME_SIZE;
+		unsigned low_bit = at % 2 ? 0 : frames[i | 15] >> at / 2 & 1;
 
-		require(data[i] == (frame[at] | low_bit), "a frame's data", ops->name, round);
+		if (at % 2 == 0 && frames[i] & 1)
+			require(*read.repeats++ == i, "an ID's place", ops->name, round);
+		else if (at < FRAME_DATA_SIZE)
+			require(*read.data++ == (frames[i] | low_bit), "a frame's data", ops->name,
+				round);
 	}
+	require(got.data == read.data && got.repeats == read.repeats, "how much was unpacked",
+		ops->name, round);
 }
 
 static void check_search(const struct vector_ops *ops, unsigned round)
@@ -77,18 +100,19 @@ static size_t address_size(const uint8_t *packet)
 	return sizes[packet[0]] + (size_t)(sizes[packet[0]] == 2 && packet[1] & 0x80);
 }
 
-static void check_plan(void (*make)(struct plan *, const uint8_t *), const char *name,
+static void check_plan(void (*make)(struct plan *, const uint8_t *, size_t), const char *name,
 		       unsigned round)
 {
 	uint8_t bytes[PLAN_READS];
+	size_t planned = round % 2 ? PLAN_SIZE : 1 + below(PLAN_SIZE);
 	struct plan plan;
 
 	for (size_t i = 0; i < sizeof(bytes); i++)
 		bytes[i] = (uint8_t)(below(8) < round % 8 ? 0xc0 + below(64)
 				     : below(2)		  ? 0x90 + below(16)
 							  : below(256));
-	make(&plan, bytes);
-	for (size_t at = 0; at < PLAN_SIZE; at++) {
+	make(&plan, bytes, planned);
+	for (size_t at = 0; at < planned; at++) {
 		size_t atoms = 0;
 
 		while (atoms < 8 && bytes[at + atoms] >= 0xc0)
