@@ -5,10 +5,6 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum {
-	HUGE_PAGE_SIZE = 2 * 1024 * 1024,
-};
-
 size_t pages_size(size_t size)
 {
 	return size < PAGES_LARGE_SIZE || size > PTRDIFF_MAX ? size : size + -size % HUGE_PAGE_SIZE;

@@ -9,8 +9,9 @@
 
 enum {
 	CACHE_LINE_SIZE = 64,
+	HUGE_PAGE_SIZE = 2 * 1024 * 1024,
 	/* Below this, too much of a huge page would be cleared for nothing. */
-	PAGES_LARGE_SIZE = 1024 * 1024,
+	PAGES_LARGE_SIZE = HUGE_PAGE_SIZE / 2,
 };
 
 /* The size that pages_alloc() really gives for a size. */

@@ -11,7 +11,7 @@ struct tuning {
 	uint32_t piece_size;   /* bytes of trace that a thread counts at a time */
 	uint32_t warm_up_size; /* bytes before its piece that a thread decodes to find its state */
 	uint32_t memo_size;    /* steps that the counting path's memo holds: a power of two */
-	uint32_t phrase_room;  /* bytes for the phrases that the counting path knows by heart */
+	uint32_t phrase_room;  /* bytes for its phrases: likewise */
 	bool general_path; /* take no short cut: every packet is parsed, and counts are of elements
 			    */
 	bool portable;	   /* use no vector instructions */

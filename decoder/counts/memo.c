@@ -3,8 +3,9 @@
 #include "base/pages.h"
 
 enum {
-	MIN_CAPACITY = 2,
+	MIN_CAPACITY = 4,
 	FIRST_STEP = 1,
+	WAYS = 4,
 	FIRST_SLOT_COUNT = 1 << 16,
 	/* Fewer would make more steps miss their own slots, and more would miss the cache. */
 	SLOTS_PER_STEP = 3,
@@ -95,10 +96,14 @@ static size_t slot_of(const struct memo *memo, const struct step *step)
 				step->end);
 }
 
-/* A step that comes later takes the slot only if that is free. */
+/* It takes the first of its slots that is free or, failing that, the second. */
 static void place(struct memo *memo, size_t slot, size_t number)
 {
-	memo->slots[memo->slots[slot] ? memo_partner(slot) : slot] =
+	size_t way = 0;
+
+	while (way < WAYS && memo->slots[slot ^ way])
+		way++;
+	memo->slots[way < WAYS ? slot ^ way : memo_partner(slot)] =
 		(uint32_t)(number * sizeof(struct step));
 }
 
@@ -142,24 +147,28 @@ static ALWAYS_INLINE bool hits(const struct memo *memo, struct step *kept, const
 	return true;
 }
 
-/* Counts the step if a slot or its partner has it. */
+static void swap_slots(struct memo *memo, size_t a, size_t b)
+{
+	uint32_t offset = memo->slots[a];
+
+	memo->slots[a] = memo->slots[b];
+	memo->slots[b] = offset;
+}
+
+/* Counts the step if one of its slots has it. It moves up past one that is less frequent. */
 static ALWAYS_INLINE const struct step *find(struct memo *memo, size_t slot,
 					     const struct step *step, struct return_stack *stack)
 {
-	struct step *first = memo_step_in(memo, slot);
-	struct step *second = memo_step_in(memo, memo_partner(slot));
+	for (size_t way = 0; way < WAYS && memo->slots[slot ^ way]; way++) {
+		struct step *kept = memo_step_in(memo, slot ^ way);
 
-	if (hits(memo, first, step, stack))
-		return first;
-	if (!hits(memo, second, step, stack))
-		return NULL;
-	if (second->count > first->count) {
-		uint32_t offset = memo->slots[slot];
-
-		memo->slots[slot] = memo->slots[memo_partner(slot)];
-		memo->slots[memo_partner(slot)] = offset;
+		if (!hits(memo, kept, step, stack))
+			continue;
+		if (way && kept->count > memo_step_in(memo, slot ^ (way - 1))->count)
+			swap_slots(memo, slot ^ way, slot ^ (way - 1));
+		return kept;
 	}
-	return second;
+	return NULL;
 }
 
 static bool make_room(struct memo *memo)

@@ -10,9 +10,8 @@
 /* When memory runs out, that is noted in the blocks. */
 struct memo {
 	/*
-	 * Offsets of steps, by their hashes. A step is in its own slot or, if a more frequent one
-	 * has that, in the slot's partner. One that loses both stays among the steps, with its
-	 * count.
+	 * Offsets of steps, by their hashes. A step is in its own slot, in that one's partner, or
+	 * in the pair beside them. One that loses all four stays among the steps, with its count.
 	 */
 	uint32_t *slots;
 	size_t slot_count;

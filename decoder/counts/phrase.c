@@ -43,7 +43,7 @@ bool phrase_learn(struct phrase *phrase, struct stepper *stepper, struct pace *p
 	phrase->after = pace->stance;
 	phrase->history_used = history_used(&phrase->before, &stepper->batch);
 	note_effect(phrase, &reach, &stack, pace->stack);
-	memcpy(phrase->words + phrase->pops + phrase->pushes, bytes, phrase_kept_size(phrase));
+	memcpy(phrase->words + phrase->pops + phrase->pushes, bytes, phrase->size);
 	return true;
 }
 

@@ -12,8 +12,6 @@
 enum {
 	/* A phrase has the steps that begin in one slice. */
 	MAX_PHRASE_SIZE = MAX_SLICE_SIZE + MAX_STEP_SIZE,
-	/* Bytes are compared in parts of this size. A shorter phrase keeps some that follow it. */
-	PHRASE_PART_SIZE = 32,
 };
 
 struct phrase {
@@ -41,16 +39,10 @@ static inline const uint8_t *phrase_bytes(const struct phrase *phrase)
 	return (const uint8_t *)(phrase->words + phrase->pops + phrase->pushes);
 }
 
-static inline size_t phrase_kept_size(const struct phrase *phrase)
-{
-	return MAX(phrase->size, PHRASE_PART_SIZE);
-}
-
 /* How much memory it takes. */
 static inline size_t phrase_room(const struct phrase *phrase)
 {
-	size_t size =
-		(size_t)(phrase_bytes(phrase) - (const uint8_t *)phrase) + phrase_kept_size(phrase);
+	size_t size = (size_t)(phrase_bytes(phrase) - (const uint8_t *)phrase) + phrase->size;
 
 	return size + -size % sizeof(uint64_t);
 }

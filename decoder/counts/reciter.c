@@ -3,7 +3,6 @@
 #include "base/processor.h"
 
 enum {
-	DEFAULT_ROOM = 2 * 1024 * 1024,
 	/* Phrases of one bucket that are tried. The same slice can follow several stances. */
 	MAX_TRIES = 4,
 	/* It is judged after so many slices, and pays if this share of them was known. */
@@ -14,12 +13,12 @@ enum {
 	MAX_REST = 4 * 1024 * 1024,
 };
 
-void reciter_init(struct reciter *reciter, struct stepper *stepper, const struct tuning *tuning)
+void reciter_init(struct reciter *reciter, struct stepper *stepper, size_t room, bool portable)
 {
 	*reciter = (struct reciter){
 		.stepper = stepper,
-		.room = tuning->phrase_room ? tuning->phrase_room : DEFAULT_ROOM,
-		.use_avx2 = !tuning->portable && processor_has_avx2(),
+		.room = room,
+		.use_avx2 = !portable && processor_has_avx2(),
 	};
 }
 
@@ -31,20 +30,22 @@ void reciter_free(struct reciter *reciter)
 
 static ALWAYS_INLINE bool has_stance(const struct phrase *phrase, const struct stance *stance)
 {
+	static const uint64_t masks[2 * ETM_ADDRESS_HISTORY] = { UINT64_MAX, UINT64_MAX,
+								 UINT64_MAX };
+	const uint64_t *used = masks + ETM_ADDRESS_HISTORY - phrase->history_used;
 	const struct stance *before = &phrase->before;
 	uint64_t differences = (before->position ^ stance->position) |
 			       (before->mode ^ stance->mode) |
 			       (before->after_branch ^ stance->after_branch);
 
 	for (size_t i = 0; i < ETM_ADDRESS_HISTORY; i++)
-		differences |= (before->history[i] ^ stance->history[i]) &
-			       -(uint64_t)(!i || i < phrase->history_used);
+		differences |= (before->history[i] ^ stance->history[i]) & used[i];
 	return !differences;
 }
 
 static ALWAYS_INLINE bool has_bytes(const struct phrase *phrase, const uint8_t *bytes)
 {
-	return !memcmp(phrase_bytes(phrase), bytes, phrase_kept_size(phrase));
+	return !memcmp(phrase_bytes(phrase), bytes, phrase->size);
 }
 
 /* False, with nothing changed, if the stack lacks the entries that the phrase returns to. */
@@ -187,27 +188,37 @@ static void cut_slices(struct reciter *reciter, const struct lane *lane)
 		pass_over(reciter, lane);
 		return;
 	}
+
+	uint32_t end = lane->at + MIN(lane->size - margin - lane->at, MAX_SLICED_SIZE);
+
 	CHOOSE_X86(reciter->use_avx2, slice_avx2, slice_portable)
-	(slices, lane->bytes, lane->at,
-	 lane->at + MIN(lane->size - margin - lane->at, MAX_SLICED_SIZE));
+	(slices, lane->bytes, lane->at, end);
 	reciter->tried += slices->count;
 	for (size_t i = 0; i < slices->count; i++)
 		phrase_book_prefetch_index(&reciter->book, slices->items[i].hash);
 }
 
+/* Where the next slice starts or, after the last, where more are to be cut. */
+static uint32_t next_start(const struct reciter *reciter)
+{
+	return reciter->slices.items[reciter->next_slice].start;
+}
+
+static bool has_slices(const struct reciter *reciter)
+{
+	return reciter->next_slice < reciter->slices.count;
+}
+
 uint32_t recite(struct reciter *reciter, struct pace *pace, struct lane *lane)
 {
-	while (reciter->slices.items[reciter->next_slice].start <= lane->at) {
-		uint32_t next = reciter->next_slice;
-
-		if (next == reciter->slices.count) {
+	while (next_start(reciter) <= lane->at) {
+		if (!has_slices(reciter)) {
 			cut_slices(reciter, lane);
 			continue;
 		}
 		take_known(reciter, pace, lane);
-		if (reciter->next_slice < reciter->slices.count &&
-		    reciter->slices.items[reciter->next_slice].start <= lane->at)
+		if (has_slices(reciter) && next_start(reciter) <= lane->at)
 			meet_unknown(reciter, pace, lane);
 	}
-	return reciter->slices.items[reciter->next_slice].start;
+	return next_start(reciter);
 }

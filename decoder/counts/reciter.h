@@ -5,7 +5,6 @@
 
 #include "decoder/counts/phrase_book.h"
 #include "decoder/frames/lane.h"
-#include "decoder/tuning.h"
 
 struct reciter {
 	struct stepper *stepper;
@@ -22,7 +21,8 @@ struct reciter {
 	uint32_t last_rest; /* how many that was to begin with */
 };
 
-void reciter_init(struct reciter *reciter, struct stepper *stepper, const struct tuning *tuning);
+/* Its phrases take up to room bytes, a power of two. Without that memory, it just rests. */
+void reciter_init(struct reciter *reciter, struct stepper *stepper, size_t room, bool portable);
 
 /* It can be used again afterwards. Counts that were not flushed are lost. */
 void reciter_free(struct reciter *reciter);

@@ -4,7 +4,8 @@ enum {
 	/* A compiler's trace has some 80,000 distinct steps, an interpreter's half that. */
 	MAX_MEMO_SIZE = 1 << 18,
 	MIN_MEMO_SIZE = 1 << 8,
-	TRACE_BYTES_PER_MEMO_ENTRY = 8,
+	TRACE_BYTES_PER_STEP = 8,
+	MIN_BOOK_SIZE = 16 * 1024,
 	/* A step has at least a byte, so its 32-bit count cannot overflow in this many. */
 	BYTES_PER_FLUSH = 1 << 30,
 };
@@ -20,17 +21,25 @@ struct race {
 	bool stopped;
 };
 
+/* A power of two from least to most, and at least wanted if that can be. */
+static size_t size_for(uint64_t wanted, size_t least, size_t most)
+{
+	while (least < most && least < wanted)
+		least *= 2;
+	return least;
+}
+
 void sprinter_init(struct sprinter *sprinter, struct workspace *workspace, uint64_t trace_size)
 {
 	const struct tuning *tuning = &workspace->capture->tuning;
-	size_t size = MIN_MEMO_SIZE;
+	size_t steps = size_for(trace_size / TRACE_BYTES_PER_STEP, MIN_MEMO_SIZE, MAX_MEMO_SIZE);
+	size_t room = size_for(trace_size, MIN_BOOK_SIZE, HUGE_PAGE_SIZE);
 
-	while (size < MAX_MEMO_SIZE && size * TRACE_BYTES_PER_MEMO_ENTRY < trace_size)
-		size *= 2;
 	batch_init(&sprinter->stepper.batch, tuning->portable);
-	reciter_init(&sprinter->reciter, &sprinter->stepper, tuning);
 	memo_init(&sprinter->stepper.memo, &workspace->blocks,
-		  tuning->memo_size ? tuning->memo_size : size);
+		  tuning->memo_size ? tuning->memo_size : steps);
+	reciter_init(&sprinter->reciter, &sprinter->stepper,
+		     tuning->phrase_room ? tuning->phrase_room : room, tuning->portable);
 }
 
 void sprinter_free(struct sprinter *sprinter)
