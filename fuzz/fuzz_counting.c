@@ -8,7 +8,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct rig rig = rig_etm(data, size);
 
 	rig.capture->tuning = (struct tuning){ .chunk_size = rig.tuning.chunk_size,
-					       .memo_size = rig.tuning.memo_size };
+					       .memo_size = rig.tuning.memo_size,
+					       .phrase_room = rig.tuning.phrase_room };
 	check_counts(rig.capture, &rig.opts, &vector);
 	rig.capture->tuning.portable = true;
 	check_counts(rig.capture, &rig.opts, &portable);

@@ -103,7 +103,8 @@ static struct rig make_rig(const struct rig_settings *settings, enum tw_protocol
 		.tuning = { .chunk_size = 1U + settings->chunk_size % 1024,
 			    .piece_size = 16U + settings->piece_size % 1024,
 			    .warm_up_size = 1U + settings->warm_up_size % 1024,
-			    .memo_size = 1U << settings->memo_bits % 10 },
+			    .memo_size = 1U << settings->memo_bits % 10,
+			    .phrase_room = 1024U << settings->memo_bits / 10 % 8 },
 		.threads = 2U + settings->more_threads % 3,
 	};
 
@@ -111,10 +112,13 @@ static struct rig make_rig(const struct rig_settings *settings, enum tw_protocol
 	add_cpus(rig.capture, settings, protocol);
 	for (size_t i = 0; i < MAX_PARTS && reader_left(&input); i++) {
 		struct reader part = next_part(&input);
+		uint8_t kind = reader_u8(&part);
 
-		if (reader_u8(&part) % RIG_PART_KINDS == RIG_CODE)
+		if (kind % RIG_PART_KINDS == RIG_CODE) {
 			add_code(rig.capture, i, part);
-		else
+			continue;
+		}
+		for (unsigned more = 0; more <= kind / RIG_PART_KINDS % RIG_MAX_TIMES; more++)
 			add_trace(rig.capture, settings, part);
 	}
 	return rig;

@@ -1,6 +1,7 @@
 /*
  * An input as a capture in memory. Its first part holds settings. Each further part is trace or
  * code: a byte for its kind, a byte for its CPU or process, for code an address, and the bytes.
+ * The upper bits of the kind have trace added several times, so that phrases recur.
  */
 #ifndef FUZZ_SUPPORT_RIG_H
 #define FUZZ_SUPPORT_RIG_H
@@ -10,6 +11,7 @@
 
 enum {
 	RIG_MAX_CPUS = 4,
+	RIG_MAX_TIMES = 8,
 	RIG_FIRST_TRACE_ID = 0x10,
 	RIG_PID_STEP = 100, /* process n has pid 100n, and a thread 100n + CPU on each CPU */
 };

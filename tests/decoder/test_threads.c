@@ -4,21 +4,6 @@
 
 #include <inttypes.h>
 
-static bool counts_agree(const struct tw_capture *capture, const struct tw_capture *other,
-			 const struct tw_decode_opts *opts)
-{
-	struct tw_decode_opts serial = *opts;
-	struct lines got_losses = { 0 }, wanted_losses = { 0 };
-
-	serial.threads = 1;
-
-	struct lines got = describe_counts(other, opts, SHOW_ALL, &got_losses);
-	struct lines wanted = describe_counts(capture, &serial, SHOW_ALL, &wanted_losses);
-	bool same_counts = lines_match("the counts", &got, &wanted);
-
-	return lines_match("the losses", &got_losses, &wanted_losses) && same_counts;
-}
-
 /* Pieces of a few bytes begin between any two packets and inside them, mostly in a wrong state. */
 TEST(tiny_pieces_give_what_the_general_path_does)
 {

@@ -365,5 +365,32 @@ TEST(equals_it_for_damaged_trace_in_many_runs)
 	}
 }
 
+/* The mapping goes on past 2^32, but a branch of A32 does not: it leads to the code at 0. */
+TEST(equals_it_where_branches_wrap)
+{
+	/* At 0xfffffff8: b +4, twice, and a loop that never runs. At 0: nop; nop; b -16. */
+	static const uint8_t high[] = { 0xff, 0xff, 0xff, 0xea, 0xff, 0xff,
+					0xff, 0xea, 0xfe, 0xff, 0xff, 0xea };
+	static const uint8_t low[] = { 0x00, 0xf0, 0x20, 0xe3, 0x00, 0xf0,
+				       0x20, 0xe3, 0xfa, 0xff, 0xff, 0xea };
+	/* A sync point at 0xfffffff8 in AArch32, and nine atoms E. */
+	static const char trace[] = "\0\0\0\0\0\0\0\0\0\0\0\x80\x01\x00\x82\x7e\x7f\xff\xff\x20"
+				    "\xf7\xf7\xf7\xf7\xf7\xf7\xf7\xf7\xf7";
+	struct tw_unit unit = plain_unit(TW_PROTOCOL_ETM4, 0);
+	struct tw_capture *capture;
+
+	REQUIRE_OK(tw_capture_new(&capture));
+	add_unit(capture, &unit, 0);
+	REQUIRE_OK(tw_capture_add_mapping(capture, TW_OPTS(tw_mapping_opts, .path = "high",
+							   .address = 0xfffffff8,
+							   .length = sizeof(high), .code = high)));
+	REQUIRE_OK(tw_capture_add_mapping(capture, TW_OPTS(tw_mapping_opts, .path = "low",
+							   .length = sizeof(low), .code = low)));
+	REQUIRE_OK(tw_capture_feed(capture, 0, trace, sizeof(trace) - 1));
+	check_capture(capture, true, &(struct random){ 0 });
+	tw_capture_free(capture);
+}
+
 RUN_TESTS(cmocka_unit_test(equals_a_straight_decode),
+	  cmocka_unit_test(equals_it_where_branches_wrap),
 	  cmocka_unit_test(equals_it_for_damaged_trace_in_many_runs))

@@ -63,4 +63,8 @@ struct lines describe_counts(const struct tw_capture *capture, const struct tw_d
 /* Are tw_counts the sums of tw_elements, with the same losses? Prints the difference if not. */
 bool counts_match_elements(const struct tw_capture *capture, const struct tw_decode_opts *opts);
 
+/* Does other give the counts and losses that capture does on one thread? Likewise. */
+bool counts_agree(const struct tw_capture *capture, const struct tw_capture *other,
+		  const struct tw_decode_opts *opts);
+
 #endif

@@ -3,6 +3,7 @@
  * can be cross-built and run under QEMU. It prints which loops it checked.
  */
 #include "decoder/counts/plan.h"
+#include "decoder/counts/slices.h"
 #include "decoder/frames/vector.h"
 
 #include <stdio.h>
@@ -134,6 +135,42 @@ static void check_plan(void (*make)(struct plan *, const uint8_t *, size_t), con
 	}
 }
 
+typedef void slice_function(struct slices *, const uint8_t *, uint32_t, uint32_t);
+
+/* The hash of the slice that has just these bytes; 0 if there is none. */
+static uint32_t hash_of(const struct slices *slices, uint32_t start, uint32_t end)
+{
+	for (uint32_t i = 0; i < slices->count; i++)
+		if (slices->items[i].start == start && slices->items[i].end == end)
+			return slices->items[i].hash;
+	return 0;
+}
+
+/* Slices cover the bytes, and most come out the same from another start, in portable code too. */
+static void check_slices(slice_function *cut, const char *name, unsigned round)
+{
+	static uint8_t bytes[MAX_SLICED_SIZE + MAX_SLICE_SIZE];
+	static struct slices slices, others;
+	uint32_t covered = 0, alike = 0;
+
+	for (size_t i = 0; i < sizeof(bytes); i++)
+		bytes[i] = (uint8_t)below(256);
+	cut(&slices, bytes, 0, MAX_SLICED_SIZE);
+	slice_portable(&others, bytes, (uint32_t)below(500), MAX_SLICED_SIZE);
+	for (const struct slice *slice = slices.items; slice < slices.items + slices.count;
+	     slice++) {
+		uint32_t size = slice->end - slice->start;
+
+		require(slice->start <= covered && size >= MIN_SLICE_SIZE && size <= MAX_SLICE_SIZE,
+			"a slice's place", name, round);
+		covered = slice->end;
+		alike += hash_of(&others, slice->start, slice->end) == slice->hash;
+	}
+	require(covered >= MAX_SLICED_SIZE && slices.items[slices.count].start == covered,
+		"the end of the slices", name, round);
+	require(alike > slices.count * 3 / 4, "the share of equal slices", name, round);
+}
+
 int main(void)
 {
 	const struct vector_ops *best = vector_best();
@@ -146,9 +183,12 @@ int main(void)
 	}
 	for (unsigned round = 0; round < ROUNDS / 10; round++) {
 		check_plan(plan_portable, "portable", round);
+		check_slices(slice_portable, "portable", round);
 #ifdef __x86_64__
-		if (best != &vector_portable)
+		if (best != &vector_portable) {
 			check_plan(plan_avx2, best->name, round);
+			check_slices(slice_avx2, best->name, round);
+		}
 #endif
 	}
 	puts(best->name);
