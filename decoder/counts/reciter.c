@@ -7,7 +7,7 @@ enum {
 	MAX_TRIES = 4,
 	/* It is judged after so many slices, and pays if this share of them was known. */
 	TRIAL_SLICES = 2048,
-	MIN_KNOWN_PERCENT = 50,
+	MIN_KNOWN_PERCENT = 40,
 	/* Each rest is twice as long as the one before, until it pays again. */
 	MIN_REST = 64 * 1024,
 	MAX_REST = 4 * 1024 * 1024,

@@ -374,8 +374,8 @@ TEST(equals_it_where_branches_wrap)
 	static const uint8_t low[] = { 0x00, 0xf0, 0x20, 0xe3, 0x00, 0xf0,
 				       0x20, 0xe3, 0xfa, 0xff, 0xff, 0xea };
 	/* A sync point at 0xfffffff8 in AArch32, and nine atoms E. */
-	static const char trace[] = "\0\0\0\0\0\0\0\0\0\0\0\x80\x01\x00\x82\x7e\x7f\xff\xff\x20"
-				    "\xf7\xf7\xf7\xf7\xf7\xf7\xf7\xf7\xf7";
+	static const uint8_t trace[] = "\0\0\0\0\0\0\0\0\0\0\0\x80\x01\x00\x82\x7e\x7f\xff\xff\x20"
+				       "\xf7\xf7\xf7\xf7\xf7\xf7\xf7\xf7\xf7";
 	struct tw_unit unit = plain_unit(TW_PROTOCOL_ETM4, 0);
 	struct tw_capture *capture;
 
