@@ -38,7 +38,8 @@ struct scribe {
 	struct memo_hash hash;
 	const uint32_t *slots;
 	size_t at;
-	struct parsed_step *step; /* the next to fill in */
+	struct parsed_step *step;  /* the next to fill in */
+	struct parsed_step **open; /* likewise, in the list of open steps */
 	uint64_t start;
 	uint64_t *history; /* past the newest address */
 };
@@ -55,19 +56,21 @@ static ALWAYS_INLINE void add_step(struct scribe *scribe, uint64_t atoms, uint64
 	scribe->step++->at = (uint32_t)scribe->at;
 }
 
+static ALWAYS_INLINE void add_open_step(struct scribe *scribe, uint64_t atoms)
+{
+	*scribe->open++ = scribe->step;
+	add_step(scribe, atoms, STEP_OPEN, 0);
+}
+
 /* Takes atoms that no address follows, and a cycle count after them. Returns how many bytes. */
-static ALWAYS_INLINE size_t parse_open_step(struct batch *restrict batch, struct scribe *scribe)
+static ALWAYS_INLINE size_t parse_rest(const struct batch *batch, struct scribe *scribe)
 {
 	const uint8_t *bytes = batch->bytes + scribe->at;
-	bool too_long = batch->plan.sizes[scribe->at] == RUN_TOO_LONG;
-	size_t count = too_long ? OPEN_STEP_ATOM_PACKETS : batch->plan.atom_packets[scribe->at];
-	uint64_t atoms = load_le64(bytes) & batch->atom_masks[count];
+	size_t count = batch->plan.atom_packets[scribe->at];
 
-	if (count) {
-		batch->open[batch->open_count++] = scribe->step;
-		add_step(scribe, atoms, STEP_OPEN, 0);
-	}
-	return too_long ? count : count + cycle_count_size(bytes + count, batch->mode);
+	if (count)
+		add_open_step(scribe, load_le64(bytes) & batch->atom_masks[count]);
+	return count + cycle_count_size(bytes + count, batch->mode);
 }
 
 /* The hot loop. */
@@ -79,13 +82,20 @@ static ALWAYS_INLINE void parse(struct batch *restrict batch, size_t at, unpack_
 				 .slots = batch->memo->slots,
 				 .at = at,
 				 .step = batch_first(batch),
+				 .open = batch->open,
 				 .start = batch->steps[0].end,
 				 .history = batch->history + ETM_ADDRESS_HISTORY };
 
 	for (size_t size;; scribe.at += size) {
 		size = batch->plan.sizes[scribe.at];
 		if (UNLIKELY(size > MAX_STEP_SIZE)) {
-			size = scribe.at < batch->size ? parse_open_step(batch, &scribe) : 0;
+			if (size == RUN_TOO_LONG) {
+				size = OPEN_STEP_ATOM_PACKETS;
+				add_open_step(&scribe,
+					      load_le64(bytes + scribe.at) & (BIT(8 * size) - 1));
+				continue;
+			}
+			size = scribe.at < batch->size ? parse_rest(batch, &scribe) : 0;
 			if (size)
 				continue;
 			break;
@@ -101,6 +111,7 @@ static ALWAYS_INLINE void parse(struct batch *restrict batch, size_t at, unpack_
 		*scribe.history++ = address;
 		add_step(&scribe, atoms, 0, address);
 	}
+	batch->open_count = (size_t)(scribe.open - batch->open);
 	batch->end = scribe.step;
 	*batch->end = (struct parsed_step){ .at = (uint32_t)scribe.at };
 }
@@ -132,22 +143,33 @@ void batch_plan(struct batch *batch, const uint8_t *bytes, size_t size)
 	memset(batch->plan.sizes + size, NOT_AN_ADDRESS, MAX_STEP_SIZE);
 }
 
+static ALWAYS_INLINE void guess_end(const struct memo *memo, struct memo_hash hash,
+				    struct parsed_step *open)
+{
+	const struct step *kept = memo_step_in(memo, open->slot);
+
+	if (UNLIKELY(kept->start != open[-1].end))
+		kept = memo_step_in(memo, memo_partner(open->slot));
+	parsed_step_link(open, kept, hash);
+}
+
 /*
- * Only the memo knows where an open step ends, so the next step's slot must wait for it. In a loop
- * that does nothing else, the waits of several runs of atoms overlap.
+ * Only the memo knows where an open step ends, so the next step's slot must wait for it. Two runs
+ * of atoms are taken side by side, so that their waits overlap.
  */
 static ALWAYS_INLINE void guess_ends(struct batch *restrict batch)
 {
 	const struct memo memo = *batch->memo;
 	const struct memo_hash hash = batch->hash;
+	const size_t count = batch->open_count;
+	size_t half = (count + 1) / 2;
 
-	for (size_t i = 0; i < batch->open_count; i++) {
-		struct parsed_step *open = batch->open[i];
-		const struct step *kept = memo_step_in(&memo, open->slot);
-
-		if (UNLIKELY(kept->start != open[-1].end))
-			kept = memo_step_in(&memo, memo_partner(open->slot));
-		parsed_step_link(open, kept, hash);
+	while (half < count && batch->open[half] == batch->open[half - 1] + 1)
+		half++;
+	for (size_t i = 0; i < half; i++) {
+		guess_end(&memo, hash, batch->open[i]);
+		if (half + i < count)
+			guess_end(&memo, hash, batch->open[half + i]);
 	}
 }
 
@@ -161,10 +183,20 @@ void batch_parse(struct batch *batch, const struct memo *memo, const struct stan
 	batch->hash = memo_hash_of(memo, stance->mode);
 	batch->mode = stance->mode;
 	batch->steps[0].end = stance->position;
-	batch->open_count = 0;
 	CHOOSE_X86(batch->use_avx2, parse_bmi2, parse_portable)(batch, at);
 	batch_first(batch)->atoms |= FIELD_PREP(STEP_AFTER_BRANCH, stance->after_branch);
 	guess_ends(batch);
+}
+
+void parsed_step_relink(struct parsed_step *open, const struct step *kept, struct memo_hash hash)
+{
+	struct parsed_step *next = open + 1;
+
+	open->atoms &= ~STEP_ENDS_AFTER_BRANCH;
+	next->atoms &= ~STEP_AFTER_BRANCH;
+	parsed_step_link(open, kept, hash);
+	/* The next may have a guess for an end by now. */
+	next->slot = (uint32_t)memo_slot_of_any(hash, open->end, next->atoms, next->end);
 }
 
 void batch_stance(const struct batch *batch, const struct parsed_step *step, struct stance *stance)

@@ -66,7 +66,7 @@ static ALWAYS_INLINE struct parsed_step *batch_first(struct batch *batch)
 	return batch->steps + 1;
 }
 
-/* Gives an open step the end that a kept one has, and the next step the slot that follows. */
+/* Gives an open step with no end the one that a kept step has, and the next its flag and slot. */
 static ALWAYS_INLINE void parsed_step_link(struct parsed_step *open, const struct step *kept,
 					   struct memo_hash hash)
 {
@@ -74,12 +74,14 @@ static ALWAYS_INLINE void parsed_step_link(struct parsed_step *open, const struc
 	uint64_t flag = kept->atoms & STEP_ENDS_AFTER_BRANCH;
 	uint64_t end = kept->end;
 
-	next->slot = (uint32_t)memo_slot_of_any(hash, end, next->atoms, next->end);
-	next->atoms = (next->atoms & ~STEP_AFTER_BRANCH) |
-		      FIELD_PREP(STEP_AFTER_BRANCH, FIELD_GET(STEP_ENDS_AFTER_BRANCH, flag));
-	open->atoms = (open->atoms & ~STEP_ENDS_AFTER_BRANCH) | flag;
+	next->slot = (uint32_t)memo_slot(hash, end, next->atoms & STEP_PACKETS, next->end);
+	next->atoms |= flag / (STEP_ENDS_AFTER_BRANCH / STEP_AFTER_BRANCH);
+	open->atoms |= flag;
 	open->end = end;
 }
+
+/* The same, in place of a guess. */
+void parsed_step_relink(struct parsed_step *open, const struct step *kept, struct memo_hash hash);
 
 /* Moves a stance on to a step, once those before it have been counted. */
 void batch_stance(const struct batch *batch, const struct parsed_step *step, struct stance *stance);

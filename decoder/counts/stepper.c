@@ -17,7 +17,7 @@ static ALWAYS_INLINE const struct step *take_slowly(struct stepper *stepper,
 	if (!followed)
 		return NULL;
 	if (step.atoms & STEP_OPEN)
-		parsed_step_link(stepper->next, followed, stepper->batch.hash);
+		parsed_step_relink(stepper->next, followed, stepper->batch.hash);
 	stepper->next++;
 	return followed;
 }
