@@ -373,9 +373,11 @@ TEST(equals_it_where_branches_wrap)
 					0xff, 0xea, 0xfe, 0xff, 0xff, 0xea };
 	static const uint8_t low[] = { 0x00, 0xf0, 0x20, 0xe3, 0x00, 0xf0,
 				       0x20, 0xe3, 0xfa, 0xff, 0xff, 0xea };
-	/* A sync point at 0xfffffff8 in AArch32, and nine atoms E. */
-	static const uint8_t trace[] = "\0\0\0\0\0\0\0\0\0\0\0\x80\x01\x00\x82\x7e\x7f\xff\xff\x20"
-				       "\xf7\xf7\xf7\xf7\xf7\xf7\xf7\xf7\xf7";
+	/* A sync point at 0xfffffff8 in AArch32. The index skims only after the first atoms. */
+	static const uint8_t start[] = {
+		[ASYNC_ZEROS] = ASYNC_END, 0x01, 0x00, 0x82, 0x7e, 0x7f, 0xff, 0xff, 0x20
+	};
+	uint8_t atoms[3000];
 	struct tw_unit unit = plain_unit(TW_PROTOCOL_ETM4, 0);
 	struct tw_capture *capture;
 
@@ -386,7 +388,9 @@ TEST(equals_it_where_branches_wrap)
 							   .length = sizeof(high), .code = high)));
 	REQUIRE_OK(tw_capture_add_mapping(capture, TW_OPTS(tw_mapping_opts, .path = "low",
 							   .length = sizeof(low), .code = low)));
-	REQUIRE_OK(tw_capture_feed(capture, 0, trace, sizeof(trace) - 1));
+	memset(atoms, ETM_ATOM_F1 | 1, sizeof(atoms));
+	REQUIRE_OK(tw_capture_feed(capture, 0, start, sizeof(start)));
+	REQUIRE_OK(tw_capture_feed(capture, 0, atoms, sizeof(atoms)));
 	check_capture(capture, true, &(struct random){ 0 });
 	tw_capture_free(capture);
 }
