@@ -63,8 +63,7 @@ void tw_counts_free(struct tw_counts *counts)
 		return;
 	ARRAY_FOR(sum, &counts->sums) {
 		binary_release(sum->binary);
-		ARRAY_FREE(&sum->ranges);
-		ARRAY_FREE(&sum->branches);
+		binary_tally_free(sum);
 	}
 	ARRAY_FREE(&counts->sums);
 	ARRAY_FREE(&counts->results);

@@ -46,12 +46,8 @@ static size_t fold_ranges(struct tw_range_count *ranges, size_t count, bool wrap
 	for (size_t i = 0; i < count;) {
 		struct tw_range_count sum = ranges[i++];
 
-		for (; i < count && !compare_ranges(&sum, &ranges[i]); i++) {
-			sum.count = tally_sum(wraps, sum.count, ranges[i].count);
-			sum.not_taken = tally_sum(wraps, sum.not_taken, ranges[i].not_taken);
-			sum.mispredicted =
-				tally_sum(wraps, sum.mispredicted, ranges[i].mispredicted);
-		}
+		for (; i < count && !compare_ranges(&sum, &ranges[i]); i++)
+			range_count_add(&sum, &ranges[i], wraps);
 		if (sum.count || sum.not_taken)
 			ranges[kept++] = sum;
 	}
@@ -65,11 +61,8 @@ static size_t fold_branches(struct tw_branch_count *branches, size_t count, bool
 	for (size_t i = 0; i < count;) {
 		struct tw_branch_count sum = branches[i++];
 
-		for (; i < count && !compare_branches(&sum, &branches[i]); i++) {
-			sum.count = tally_sum(wraps, sum.count, branches[i].count);
-			sum.mispredicted =
-				tally_sum(wraps, sum.mispredicted, branches[i].mispredicted);
-		}
+		for (; i < count && !compare_branches(&sum, &branches[i]); i++)
+			branch_count_add(&sum, &branches[i], wraps);
 		if (sum.count || sum.mispredicted)
 			branches[kept++] = sum;
 	}
@@ -98,5 +91,78 @@ enum tw_status tally_settle(struct tally *tally)
 	ARRAY_FOR(part, &tally->binaries)
 		TRY(binary_tally_settle(part, tally->wraps));
 	tally->settled = true;
+	return TW_OK;
+}
+
+/* Each merges two sorted arrays that have no repeats, adds equals up, and returns the end. */
+static struct tw_range_count *merge_ranges(struct tw_range_count *to, const struct binary_tally *a,
+					   const struct binary_tally *b, bool wraps)
+{
+	size_t i = 0, j = 0;
+
+	for (; i < a->ranges.count || j < b->ranges.count; to++) {
+		int order = i == a->ranges.count || j == b->ranges.count
+				    ? COMPARE(b->ranges.count - j, a->ranges.count - i)
+				    : compare_ranges(&a->ranges.items[i], &b->ranges.items[j]);
+
+		*to = order > 0 ? b->ranges.items[j++] : a->ranges.items[i++];
+		if (!order)
+			range_count_add(to, &b->ranges.items[j++], wraps);
+	}
+	return to;
+}
+
+static struct tw_branch_count *merge_branches(struct tw_branch_count *to,
+					      const struct binary_tally *a,
+					      const struct binary_tally *b, bool wraps)
+{
+	size_t i = 0, j = 0;
+
+	for (; i < a->branches.count || j < b->branches.count; to++) {
+		int order =
+			i == a->branches.count || j == b->branches.count
+				? COMPARE(b->branches.count - j, a->branches.count - i)
+				: compare_branches(&a->branches.items[i], &b->branches.items[j]);
+
+		*to = order > 0 ? b->branches.items[j++] : a->branches.items[i++];
+		if (!order)
+			branch_count_add(to, &b->branches.items[j++], wraps);
+	}
+	return to;
+}
+
+static enum tw_status merge_part(struct binary_tally *to, struct binary_tally *from, bool wraps)
+{
+	struct binary_tally sum = { .binary = to->binary };
+
+	if (!to->ranges.count && !to->branches.count)
+		return binary_tally_move(to, from);
+	if (!ARRAY_RESERVE(&sum.ranges, to->ranges.count + from->ranges.count + 1) ||
+	    !ARRAY_RESERVE(&sum.branches, to->branches.count + from->branches.count + 1)) {
+		binary_tally_free(&sum);
+		return TW_ENOMEM;
+	}
+	sum.ranges.count =
+		(size_t)(merge_ranges(sum.ranges.items, to, from, wraps) - sum.ranges.items);
+	sum.branches.count =
+		(size_t)(merge_branches(sum.branches.items, to, from, wraps) - sum.branches.items);
+	binary_tally_free(to);
+	binary_tally_free(from);
+	*to = sum;
+	return TW_OK;
+}
+
+enum tw_status tally_merge(struct tally *to, struct tally *from)
+{
+	TRY(tally_settle(to));
+	TRY(tally_settle(from));
+	ARRAY_FOR(part, &from->binaries) {
+		struct binary_tally *sum = tally_of(to, part->binary);
+
+		if (!sum)
+			return TW_ENOMEM;
+		TRY(merge_part(sum, part, to->wraps));
+	}
+	to->settled = true;
 	return TW_OK;
 }

@@ -36,11 +36,7 @@ enum tw_status tally_add_range(struct tally *tally, const struct tw_binary *bina
 
 	if (number && *number - 1 < part->ranges.count &&
 	    is_same_range(&part->ranges.items[*number - 1], range)) {
-		struct tw_range_count *sum = &part->ranges.items[*number - 1];
-
-		sum->count = tally_sum(tally->wraps, sum->count, range->count);
-		sum->not_taken = tally_sum(tally->wraps, sum->not_taken, range->not_taken);
-		sum->mispredicted = tally_sum(tally->wraps, sum->mispredicted, range->mispredicted);
+		range_count_add(&part->ranges.items[*number - 1], range, tally->wraps);
 		return TW_OK;
 	}
 	if (!number || !ARRAY_PUSH(&part->ranges, *range))
@@ -72,11 +68,7 @@ enum tw_status tally_add_branch(struct tally *tally, const struct tw_binary *bin
 	uint64_t *number = table_put(&tally->branch_index, branch->from, target << 32 | part_index);
 
 	if (number && *number - 1 < part->branches.count) {
-		struct tw_branch_count *sum = &part->branches.items[*number - 1];
-
-		sum->count = tally_sum(tally->wraps, sum->count, branch->count);
-		sum->mispredicted =
-			tally_sum(tally->wraps, sum->mispredicted, branch->mispredicted);
+		branch_count_add(&part->branches.items[*number - 1], branch, tally->wraps);
 		return TW_OK;
 	}
 	if (!number || !ARRAY_PUSH(&part->branches, *branch))
@@ -109,32 +101,20 @@ enum tw_status binary_tally_move(struct binary_tally *to, struct binary_tally *f
 		return TW_OK;
 	}
 	TRY(binary_tally_append(to, from));
-	ARRAY_FREE(&from->ranges);
-	ARRAY_FREE(&from->branches);
+	binary_tally_free(from);
 	return TW_OK;
 }
 
-enum tw_status tally_move(struct tally *to, struct tally *from)
+void binary_tally_free(struct binary_tally *part)
 {
-	bool settled = from->settled && !to->binaries.count;
-
-	ARRAY_FOR(part, &from->binaries) {
-		struct binary_tally *sum = tally_of(to, part->binary);
-
-		if (!sum)
-			return TW_ENOMEM;
-		TRY(binary_tally_move(sum, part));
-	}
-	to->settled |= settled;
-	return TW_OK;
+	ARRAY_FREE(&part->ranges);
+	ARRAY_FREE(&part->branches);
 }
 
 void tally_free(struct tally *tally)
 {
-	ARRAY_FOR(part, &tally->binaries) {
-		ARRAY_FREE(&part->ranges);
-		ARRAY_FREE(&part->branches);
-	}
+	ARRAY_FOR(part, &tally->binaries)
+		binary_tally_free(part);
 	ARRAY_FREE(&tally->binaries);
 	table_free(&tally->binary_index);
 	table_free(&tally->range_index);

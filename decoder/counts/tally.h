@@ -30,6 +30,21 @@ static inline uint64_t tally_sum(bool wraps, uint64_t a, uint64_t b)
 	return wraps ? a + b : add_saturating(a, b);
 }
 
+static inline void range_count_add(struct tw_range_count *sum, const struct tw_range_count *more,
+				   bool wraps)
+{
+	sum->count = tally_sum(wraps, sum->count, more->count);
+	sum->not_taken = tally_sum(wraps, sum->not_taken, more->not_taken);
+	sum->mispredicted = tally_sum(wraps, sum->mispredicted, more->mispredicted);
+}
+
+static inline void branch_count_add(struct tw_branch_count *sum, const struct tw_branch_count *more,
+				    bool wraps)
+{
+	sum->count = tally_sum(wraps, sum->count, more->count);
+	sum->mispredicted = tally_sum(wraps, sum->mispredicted, more->mispredicted);
+}
+
 /* A binary's part, to append to. It lasts until another's is made. NULL if memory ran out. */
 struct binary_tally *tally_of(struct tally *tally, const struct tw_binary *binary);
 
@@ -49,13 +64,15 @@ MUST_CHECK enum tw_status binary_tally_append(struct binary_tally *to,
 /* The same, and empties it. */
 MUST_CHECK enum tw_status binary_tally_move(struct binary_tally *to, struct binary_tally *from);
 
-/* Likewise for whole tallies. from can then only be freed. */
-MUST_CHECK enum tw_status tally_move(struct tally *to, struct tally *from);
+void binary_tally_free(struct binary_tally *part);
 
 /* Sorts counts and adds repeats up. More can be added afterwards. Each returns TW_OK or TW_ENOMEM.
  */
 MUST_CHECK enum tw_status tally_settle(struct tally *tally);
 MUST_CHECK enum tw_status binary_tally_settle(struct binary_tally *part, bool wraps);
+
+/* Adds one tally to another, which is then settled. from can only be freed. Likewise. */
+MUST_CHECK enum tw_status tally_merge(struct tally *to, struct tally *from);
 
 /* By path, then build ID; NULL comes first. */
 int compare_binaries(const struct tw_binary *a, const struct tw_binary *b);

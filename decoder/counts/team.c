@@ -12,7 +12,8 @@ enum {
 	MIN_PIECE_SIZE = 2 * 1024 * 1024,
 	/* Enough pieces that the threads end at about the same time. */
 	PIECES_PER_THREAD = 32,
-	MAX_THREADS = 256,
+	MAX_THREAD_BITS = 8,
+	MAX_THREADS = 1 << MAX_THREAD_BITS,
 	PROGRESS_STEP = 1024 * 1024,
 };
 
@@ -34,6 +35,7 @@ struct member {
 	struct counter counter;
 	struct ledger ledger;
 	pthread_t thread;
+	uint32_t followers; /* the members after it that it, or one of them, starts */
 };
 
 static enum tw_status note_progress(struct piece_observer *observer, uint64_t bytes)
@@ -70,9 +72,8 @@ static struct piece *next_piece(struct team *team, enum tw_status last)
 	return piece;
 }
 
-static void *work(void *argument)
+static enum tw_status count_share(struct member *member)
 {
-	struct member *member = argument;
 	struct team *team = member->team;
 	enum tw_status status =
 		counter_init(&member->counter, team->capture, team->opts, team->bytes);
@@ -80,8 +81,35 @@ static void *work(void *argument)
 
 	while ((piece = next_piece(team, status)))
 		status = piece_count(piece, &member->counter, &member->ledger, &team->observer);
-	if (status == TW_OK)
-		next_piece(team, counter_finish(&member->counter));
+	return status == TW_OK ? counter_finish(&member->counter) : status;
+}
+
+/*
+ * Members start one another and add their tallies up as a tree, so neither is left to one thread.
+ * If one cannot be started, fewer do the work.
+ */
+static void *work(void *argument)
+{
+	struct member *member = argument;
+	struct member *started[MAX_THREAD_BITS];
+	size_t count = 0;
+	enum tw_status status;
+
+	for (uint32_t left = member->followers; left; left /= 2) {
+		struct member *follower = member + 1 + left / 2;
+
+		follower->followers = left - left / 2 - 1;
+		if (!pthread_create(&follower->thread, NULL, work, follower))
+			started[count++] = follower;
+	}
+	status = count_share(member);
+	while (count--) {
+		pthread_join(started[count]->thread, NULL);
+		if (status == TW_OK)
+			status =
+				tally_merge(&member->counter.tally, &started[count]->counter.tally);
+	}
+	next_piece(member->team, status);
 	return NULL;
 }
 
@@ -129,19 +157,6 @@ static enum tw_status make_pieces(struct team *team, uint64_t size)
 	return TW_OK;
 }
 
-/* The calling thread is the first member. If no more can be started, fewer do the work. */
-static void run_members(struct member *members, uint32_t count)
-{
-	uint32_t started = 1;
-
-	while (started < count &&
-	       !pthread_create(&members[started].thread, NULL, work, &members[started]))
-		started++;
-	work(&members[0]);
-	while (--started)
-		pthread_join(members[started].thread, NULL);
-}
-
 static enum tw_status correct_pieces(struct team *team, struct counter *counter)
 {
 	for (size_t i = 1; i < team->pieces.count; i++) {
@@ -163,10 +178,9 @@ static enum tw_status add_ledger(struct tw_losses *losses, const struct ledger *
 static enum tw_status gather(struct team *team, struct member *members, uint32_t count,
 			     struct tally *tally, struct tw_losses *losses)
 {
-	for (uint32_t i = 0; i < count; i++) {
-		TRY(tally_move(tally, &members[i].counter.tally));
+	TRY(tally_merge(tally, &members[0].counter.tally));
+	for (uint32_t i = 0; i < count; i++)
 		TRY(add_ledger(losses, &members[i].ledger));
-	}
 	ARRAY_FOR(piece, &team->pieces)
 		ARRAY_FOR(leg, &piece->legs)
 			TRY(add_ledger(losses, &leg->ledger));
@@ -183,7 +197,9 @@ static enum tw_status count_pieces(struct team *team, uint32_t count, struct tal
 		return TW_ENOMEM;
 	for (uint32_t i = 0; i < count; i++)
 		members[i].team = team;
-	run_members(members, count);
+	/* The calling thread is the first member. */
+	members[0].followers = count - 1;
+	work(&members[0]);
 	status = team->status;
 	if (status == TW_OK)
 		status = correct_pieces(team, &members[0].counter);
