@@ -29,4 +29,6 @@ void heap_use_huge_pages(void)
 		filler = realloc(room, gap);
 	}
 	mallopt(M_MMAP_THRESHOLD, PAGES_LARGE_SIZE);
+	/* Threads allocate seldom, so they can share it. */
+	mallopt(M_ARENA_MAX, 1);
 }

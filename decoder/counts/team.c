@@ -24,7 +24,8 @@ struct team {
 	ARRAY(struct piece) pieces;
 	uint64_t bytes;
 	pthread_mutex_t lock; /* over the rest */
-	size_t next_piece;
+	struct member *members;
+	uint32_t member_count;
 	uint64_t bytes_done;
 	uint64_t bytes_reported;
 	enum tw_status status; /* the first failure, which stops everyone */
@@ -34,6 +35,8 @@ struct member {
 	struct team *team;
 	struct counter counter;
 	struct ledger ledger;
+	size_t next_piece; /* its share, under the team's lock */
+	size_t end_piece;
 	pthread_t thread;
 	uint32_t followers; /* the members after it that it, or one of them, starts */
 };
@@ -58,16 +61,40 @@ static enum tw_status note_progress(struct piece_observer *observer, uint64_t by
 	return status;
 }
 
-/* Reports how the last piece went, and gives the next; NULL if there is nothing more to do. */
-static struct piece *next_piece(struct team *team, enum tw_status last)
+static size_t pieces_left(const struct member *member)
 {
+	return member->end_piece - member->next_piece;
+}
+
+/*
+ * Takes the later half of the largest share. Neighbouring pieces run much the same code, so a
+ * member that keeps to them has less to learn.
+ */
+static void take_share(struct member *member)
+{
+	const struct team *team = member->team;
+	struct member *busiest = member;
+
+	for (uint32_t i = 0; i < team->member_count; i++)
+		if (pieces_left(&team->members[i]) > pieces_left(busiest))
+			busiest = &team->members[i];
+	member->end_piece = busiest->end_piece;
+	member->next_piece = busiest->end_piece = busiest->next_piece + pieces_left(busiest) / 2;
+}
+
+/* Reports how the last piece went, and gives the next; NULL if there is nothing more to do. */
+static struct piece *next_piece(struct member *member, enum tw_status last)
+{
+	struct team *team = member->team;
 	struct piece *piece = NULL;
 
 	pthread_mutex_lock(&team->lock);
 	if (team->status == TW_OK)
 		team->status = last;
-	if (team->status == TW_OK && team->next_piece < team->pieces.count)
-		piece = &team->pieces.items[team->next_piece++];
+	if (!pieces_left(member))
+		take_share(member);
+	if (team->status == TW_OK && pieces_left(member))
+		piece = &team->pieces.items[member->next_piece++];
 	pthread_mutex_unlock(&team->lock);
 	return piece;
 }
@@ -79,7 +106,7 @@ static enum tw_status count_share(struct member *member)
 		counter_init(&member->counter, team->capture, team->opts, team->bytes);
 	struct piece *piece;
 
-	while ((piece = next_piece(team, status)))
+	while ((piece = next_piece(member, status)))
 		status = piece_count(piece, &member->counter, &member->ledger, &team->observer);
 	return status == TW_OK ? counter_finish(&member->counter) : status;
 }
@@ -109,7 +136,7 @@ static void *work(void *argument)
 			status =
 				tally_merge(&member->counter.tally, &started[count]->counter.tally);
 	}
-	next_piece(member->team, status);
+	next_piece(member, status);
 	return NULL;
 }
 
@@ -175,12 +202,11 @@ static enum tw_status add_ledger(struct tw_losses *losses, const struct ledger *
 	return TW_OK;
 }
 
-static enum tw_status gather(struct team *team, struct member *members, uint32_t count,
-			     struct tally *tally, struct tw_losses *losses)
+static enum tw_status gather(struct team *team, struct tally *tally, struct tw_losses *losses)
 {
-	TRY(tally_merge(tally, &members[0].counter.tally));
-	for (uint32_t i = 0; i < count; i++)
-		TRY(add_ledger(losses, &members[i].ledger));
+	TRY(tally_merge(tally, &team->members[0].counter.tally));
+	for (uint32_t i = 0; i < team->member_count; i++)
+		TRY(add_ledger(losses, &team->members[i].ledger));
 	ARRAY_FOR(piece, &team->pieces)
 		ARRAY_FOR(leg, &piece->legs)
 			TRY(add_ledger(losses, &leg->ledger));
@@ -195,8 +221,13 @@ static enum tw_status count_pieces(struct team *team, uint32_t count, struct tal
 
 	if (!members)
 		return TW_ENOMEM;
-	for (uint32_t i = 0; i < count; i++)
+	team->members = members;
+	team->member_count = count;
+	for (uint32_t i = 0; i < count; i++) {
 		members[i].team = team;
+		members[i].next_piece = team->pieces.count * i / count;
+		members[i].end_piece = team->pieces.count * (i + 1) / count;
+	}
 	/* The calling thread is the first member. */
 	members[0].followers = count - 1;
 	work(&members[0]);
@@ -204,7 +235,7 @@ static enum tw_status count_pieces(struct team *team, uint32_t count, struct tal
 	if (status == TW_OK)
 		status = correct_pieces(team, &members[0].counter);
 	if (status == TW_OK)
-		status = gather(team, members, count, tally, losses);
+		status = gather(team, tally, losses);
 	for (uint32_t i = 0; i < count; i++) {
 		counter_free(&members[i].counter);
 		ledger_free(&members[i].ledger);
