@@ -1,6 +1,5 @@
 #include "cli/counting.h"
 
-#include "cli/heap.h"
 #include "cli/losses.h"
 #include "decoder/counts/counts.h"
 #include "decoder/counts/saved.h"
@@ -139,7 +138,6 @@ static void warn_of_missing(const struct counting *counting)
 
 bool count_inputs(struct job *job, struct counting *counting)
 {
-	heap_use_huge_pages();
 	size_t count = job->operands.count;
 
 	for (size_t i = 0; i < count; i++)

@@ -3,7 +3,7 @@
 #define CLI_HEAP_H
 
 /*
- * Puts the next few MiB of small allocations on huge pages. Counting makes many arrays that are too
+ * Puts the next few MiB of small allocations on huge pages. Decoding makes many arrays that are too
  * small for huge pages of their own, and their page faults are a tenth of a short job. Call it
  * once.
  */

@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/heap.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -115,6 +116,7 @@ static enum exit_status run_command(const struct command *command, char **words)
 		return EXIT_FAILED;
 	}
 	list_groups(command, &job, values, groups);
+	heap_use_huge_pages();
 	memory_watch();
 	if (options_parse(command->name, groups, words, &job.operands) &&
 	    check_operands(command, &job.operands) && job_prepare(&job))

@@ -143,10 +143,10 @@ static inline uint32_t blocks_at(struct blocks *blocks, uint32_t scope, uint64_t
 }
 
 /*
- * Lists blocks from which neighbours lead to all of a section's, in the order of their offsets.
- * Returns how many. firsts has room for one more than the section has blocks.
+ * Lists blocks from which neighbours lead to all of section number's, in the order of their
+ * offsets. Returns how many. firsts has room for one more than the section has blocks.
  */
-size_t blocks_list_buckets(const struct blocks *blocks, uint32_t section, uint32_t *firsts);
+size_t blocks_list_buckets(const struct blocks *blocks, uint32_t number, uint32_t *firsts);
 
 uint32_t blocks_make_link(struct blocks *blocks, uint32_t number, bool taken);
 

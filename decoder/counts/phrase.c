@@ -58,8 +58,7 @@ void phrase_hand_out(struct phrase *phrase, struct stepper *stepper)
 		return_stack_push(&stack, phrase->words[i]);
 	batch_plan(&stepper->batch, bytes, phrase->size);
 	stepper_begin(stepper, &phrase->before, 0);
-	/* These steps have been taken before, so only a lack of memory stops them, which is noted.
-	 */
+	/* They have been taken before. Only a lack of memory stops them, and that is noted. */
 	stepper_count(stepper, &(struct pace){ .stack = &stack, .weight = phrase->count });
 	stepper->batch.bytes = NULL;
 	phrase->count = 0;

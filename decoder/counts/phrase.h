@@ -25,8 +25,8 @@ struct phrase {
 	uint8_t history_used; /* how many addresses of the stance before it matter */
 	struct stance before;
 	struct stance after;
-	uint64_t words[]; /* the entries popped and those pushed, each lowest first; then the bytes
-			   */
+	/* The entries popped and those pushed, each lowest first; then the bytes. */
+	uint64_t words[];
 };
 
 enum {

@@ -40,6 +40,7 @@ static inline uint8_t nearer(uint8_t here, uint8_t further, unsigned distance)
 	return MIN(here, moved);
 }
 
+/* NOLINTBEGIN(clang-analyzer-core.CallAndMessage): each loop is shorter than the last. */
 void plan_portable(struct plan *restrict plan, const uint8_t *restrict bytes, size_t size)
 {
 	const size_t end = plan_rounded(size);
@@ -60,3 +61,4 @@ void plan_portable(struct plan *restrict plan, const uint8_t *restrict bytes, si
 		plan->sizes[i] = (uint8_t)(distance + (nearest & (uint8_t)NEAREST_SIZE));
 	}
 }
+/* NOLINTEND(clang-analyzer-core.CallAndMessage) */
