@@ -26,7 +26,7 @@ struct parsed_step {
 
 /* So many steps past the last can be read, for prefetching. Their slots are old ones. */
 enum {
-	BATCH_LOOK_AHEAD = 6
+	BATCH_LOOK_AHEAD = 8
 };
 
 /* All in one struct, so that the loops need one register for it. */

@@ -12,7 +12,7 @@ enum {
 	MIN_SLICE_SIZE = 48,
 	SLICE_CHOICES = 64,
 	MAX_SLICE_SIZE = MIN_SLICE_SIZE + SLICE_CHOICES - 1,
-	MAX_SLICED_SIZE = 33 * 1024,
+	MAX_SLICED_SIZE = 65 * 1024, /* a chunk, and what the last one left */
 	MAX_SLICES_IN_HALF = MAX_SLICED_SIZE / 2 / MIN_SLICE_SIZE + 1,
 	/* So many slices past the last can be read, for prefetching. */
 	SLICES_LOOK_AHEAD = 8,

@@ -4,7 +4,7 @@
 
 enum {
 	/* Large enough to hide the system call, and small enough to leave the cache to the memo. */
-	DEFAULT_CHUNK_SIZE = 32 * 1024,
+	DEFAULT_CHUNK_SIZE = 64 * 1024,
 	ROUTE_UNKNOWN = 0,
 	ROUTE_DROP = UINT8_MAX,
 };
