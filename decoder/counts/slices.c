@@ -13,7 +13,7 @@ enum {
 /* A scramble of two bytes, above the number of their place. */
 static ALWAYS_INLINE int16_t score_of(const uint8_t *pair, int16_t place)
 {
-	return (int16_t)((load_le16(pair) * 0x9e37 & -SLICE_CHOICES) | place);
+	return (int16_t)((load_le16(pair) * 0x9e37U & ~(SLICE_CHOICES - 1U)) | (uint16_t)place);
 }
 
 /* The size of the slice at bytes: it ends with the two bytes that score least. */
