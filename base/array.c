@@ -23,7 +23,7 @@ static void *resize(void *items, size_t old_size, size_t size)
 	return grown;
 }
 
-/* An array that becomes large is copied once. Room that it does not use is never touched. */
+/* An array that becomes large skips some copies. Its spare room costs only address space. */
 static size_t next_capacity(size_t capacity, size_t item_size)
 {
 	size_t doubled = MAX(capacity * 2, FIRST_CAPACITY);

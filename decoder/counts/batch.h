@@ -1,6 +1,6 @@
 /*
- * A batch: the steps of one window of trace, parsed before any is looked up. A step's key needs
- * nothing of the code or of the memo, so its slot is on its way long before it is wanted.
+ * A batch: the steps of one window of trace, parsed before any is looked up. Unless it follows an
+ * open one, a step's key comes from the trace alone, so its slot can be fetched well in advance.
  */
 #ifndef DECODER_COUNTS_BATCH_H
 #define DECODER_COUNTS_BATCH_H

@@ -182,7 +182,7 @@ static enum tw_status count_source(struct counter *counter, uint32_t index, stru
 
 	if (source->unit->info.skipped)
 		source->lane.at = source->lane.size;
-	sprinter_forget_plan(&counter->sprinter);
+	sprinter_forget_bytes(&counter->sprinter);
 	do {
 		if (may_sprint && can_sprint(flow, &source->lane)) {
 			TRY(sprint(&counter->sprinter, flow, &source->lane, account.weight));

@@ -6,7 +6,7 @@ enum {
 	MIN_CAPACITY = 4,
 	FIRST_STEP = 1,
 	WAYS = 4,
-	FIRST_SLOT_COUNT = 1 << 16,
+	FIRST_SHARE_OF_SLOTS = 8,
 	/* Fewer would make more steps miss their own slots, and more would miss the cache. */
 	SLOTS_PER_STEP = 3,
 	GROWTH = 4,
@@ -23,7 +23,7 @@ void memo_init(struct memo *memo, struct blocks *blocks, size_t capacity)
 {
 	*memo = (struct memo){ .capacity = MAX(capacity, MIN_CAPACITY),
 			       .counts = { .blocks = blocks } };
-	memo->slot_count = MIN(FIRST_SLOT_COUNT, most_slots(memo));
+	memo->slot_count = MAX(most_slots(memo) / FIRST_SHARE_OF_SLOTS, WAYS);
 }
 
 /* What lies beyond the count is never touched, so it costs no memory. */
@@ -96,7 +96,7 @@ static size_t slot_of(const struct memo *memo, const struct step *step)
 				step->end);
 }
 
-/* It takes the first of its slots that is free or, failing that, the second. */
+/* It takes the first of its slots that is free. If none is, it evicts the step in the second. */
 static void place(struct memo *memo, size_t slot, size_t number)
 {
 	size_t way = 0;
@@ -120,7 +120,7 @@ void memo_grow_if_crowded(struct memo *memo)
 
 const struct stack_effect *memo_effect(const struct memo *memo, const struct step *step)
 {
-	return step == &memo->unkept ? &memo->unkept_effect : &memo->effects[step - memo->steps];
+	return step == &memo->latest ? &memo->latest_effect : &memo->effects[step - memo->steps];
 }
 
 static bool has_key(const struct step *kept, const struct step *step)
@@ -192,7 +192,7 @@ static const struct step *keep(struct memo *memo, size_t slot, const struct path
 	memo->words.items[memo->words.count] = path->length;
 	memo->words.count += 1 + path->length;
 	place(memo, slot, memo->count);
-	memo->steps[memo->count] = memo->unkept;
+	memo->steps[memo->count] = memo->latest;
 	return &memo->steps[memo->count++];
 }
 
@@ -207,18 +207,18 @@ static NEVER_INLINE const struct step *learn(struct memo *memo, size_t slot,
 		return NULL;
 	if (uses_stack)
 		worked = *stack;
-	memo->unkept = *step;
+	memo->latest = *step;
 	path.words = &memo->words.items[memo->words.count + 1];
-	if (!step_follow(memo->counts.blocks, &memo->unkept, &worked, &memo->unkept_effect, &path))
+	if (!step_follow(memo->counts.blocks, &memo->latest, &worked, &memo->latest_effect, &path))
 		return NULL;
 	if (!uses_stack)
 		return keep(memo, slot, &path);
 	*stack = worked;
-	if (memo->unkept_effect.size != EFFECT_FITS) {
+	if (memo->latest_effect.fit != EFFECT_FITS) {
 		block_counts_add(&memo->counts, path.words, path.length, widen(step->count));
-		return &memo->unkept;
+		return &memo->latest;
 	}
-	memo->effects[memo->count] = memo->unkept_effect;
+	memo->effects[memo->count] = memo->latest_effect;
 	return keep(memo, slot, &path);
 }
 

@@ -11,7 +11,8 @@
 struct memo {
 	/*
 	 * Offsets of steps, by their hashes. A step is in its own slot, in that one's partner, or
-	 * in the pair beside them. One that loses all four stays among the steps, with its count.
+	 * in the pair beside them; one that returns to many callers hashes the caller too. A step
+	 * that loses its slot keeps its count, and is learned again if it comes again.
 	 */
 	uint32_t *slots;
 	size_t slot_count;
@@ -21,8 +22,8 @@ struct memo {
 	struct stack_effect *effects; /* beside them; NULL until a return stack is met */
 	ARRAY(uint32_t) words; /* for each step in turn, its path's length and then its path */
 	struct block_counts counts;
-	struct step unkept; /* the latest step that could be followed but not kept */
-	struct stack_effect unkept_effect;
+	struct step latest; /* that was followed, whether or not it was kept */
+	struct stack_effect latest_effect;
 };
 
 /* It holds up to capacity steps, a power of two. It takes no memory until memo_prepare(). */
@@ -32,7 +33,7 @@ void memo_free(struct memo *memo);
 /* Makes it ready for steps of a mode. False if memory ran out. */
 MUST_CHECK bool memo_prepare(struct memo *memo, uint32_t mode);
 
-/* So the slots follow the code that ran. Every hash changes if they grow. */
+/* Makes more slots if there are too few for the steps. Every hash then changes. */
 void memo_grow_if_crowded(struct memo *memo);
 
 /* The hash function for the steps of one mode. */

@@ -53,6 +53,7 @@ struct merge {
 	struct tw_counts *counts;
 	struct table sum_numbers; /* each binary met, to an index into the sums */
 	struct table unsettled;	  /* indexes into the sums */
+	struct table targets;	  /* the binaries that branches lead to, if any part is empty */
 	ARRAY(const struct tw_binary *) replaced;
 };
 
@@ -106,13 +107,37 @@ static bool rename_targets(const struct merge *merge, struct binary_tally *sum)
 	return changed;
 }
 
+static bool is_empty(const struct binary_tally *part)
+{
+	return !part->ranges.count && !part->branches.count;
+}
+
+static enum tw_status list_targets(struct merge *merge, const struct tally *tally)
+{
+	bool has_empty_part = false;
+
+	ARRAY_FOR(part, &tally->binaries)
+		has_empty_part |= is_empty(part);
+	if (!has_empty_part)
+		return TW_OK;
+	ARRAY_FOR(part, &tally->binaries)
+		ARRAY_FOR(branch, &part->branches)
+			if (branch->to_binary != part->binary &&
+			    !table_put(&merge->targets, (uintptr_t)branch->to_binary, 0))
+				return TW_ENOMEM;
+	return TW_OK;
+}
+
 static enum tw_status merge_tally(struct merge *merge, struct tally *tally)
 {
 	struct tw_counts *counts = merge->counts;
 
 	TRY(tally_settle(tally));
+	TRY(list_targets(merge, tally));
+	/* A binary that only a wrong guess or unwanted trace led to must not name a sum. */
 	ARRAY_FOR(part, &tally->binaries)
-		TRY(absorb(merge, part));
+		if (!is_empty(part) || table_find(&merge->targets, (uintptr_t)part->binary, 0))
+			TRY(absorb(merge, part));
 	for (size_t i = 0; merge->unsettled.entries.count && i < counts->sums.count; i++)
 		if (rename_targets(merge, &counts->sums.items[i]) ||
 		    table_find(&merge->unsettled, i, 0))
@@ -145,6 +170,7 @@ enum tw_status counts_merge(struct tw_counts *counts, struct tally *tally)
 	ARRAY_FREE(&merge.replaced);
 	table_free(&merge.sum_numbers);
 	table_free(&merge.unsettled);
+	table_free(&merge.targets);
 	counts->results.count = 0;
 	return status == TW_OK ? list_results(counts) : status;
 }

@@ -43,16 +43,16 @@ void phrase_book_close(struct phrase_book *book)
 	*book = (struct phrase_book){ 0 };
 }
 
-bool phrase_book_sight(struct phrase_book *book, uint32_t hash)
+bool phrase_book_is_due(struct phrase_book *book, uint32_t hash)
 {
 	uint8_t *sighting = phrase_book_sighting(book, hash);
 	uint64_t tag = hash >> 6 & SIGHTING_TAG;
 	uint64_t count = (*sighting & SIGHTING_TAG) == tag ? *sighting & SIGHTING_COUNT : 0;
 
 	if (count == SIGHTINGS_BEFORE_LEARNING)
-		return false;
+		return true;
 	*sighting = (uint8_t)(tag | (count + 1));
-	return true;
+	return false;
 }
 
 struct phrase *phrase_book_blank(struct phrase_book *book, struct stepper *stepper, uint32_t hash)

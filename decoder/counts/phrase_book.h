@@ -56,8 +56,8 @@ static ALWAYS_INLINE void phrase_book_prefetch(const struct phrase_book *book, u
 	__builtin_prefetch(phrase_book_sighting(book, hash));
 }
 
-/* Notes that a slice has been seen, unless that is often enough to learn it. Then it is false. */
-bool phrase_book_sight(struct phrase_book *book, uint32_t hash);
+/* Has a slice been seen often enough to be learned? If not, this sighting is noted. */
+bool phrase_book_is_due(struct phrase_book *book, uint32_t hash);
 
 /* The place for a slice's phrase. To make room, the book may hand out and forget all that it knows.
  */

@@ -147,13 +147,14 @@ static void meet_unknown(struct reciter *reciter, struct pace *pace, struct lane
 	const struct slice *slice = &reciter->slices.items[reciter->next_slice];
 	const struct slice *end = reciter->slices.items + reciter->slices.count;
 
-	if (is_at_start_of(slice, lane->at) && !phrase_book_sight(book, slice->hash)) {
+	if (is_at_start_of(slice, lane->at) && phrase_book_is_due(book, slice->hash)) {
 		learn(reciter, pace, lane);
 		return;
 	}
 	do
 		phrase_book_prefetch(book, (++slice)[SLICES_LOOK_AHEAD].hash);
-	while (slice < end && !may_know(book, slice->hash) && phrase_book_sight(book, slice->hash));
+	while (slice < end && !may_know(book, slice->hash) &&
+	       !phrase_book_is_due(book, slice->hash));
 	reciter->next_slice = (uint32_t)(slice - reciter->slices.items);
 }
 

@@ -34,7 +34,7 @@ void sprinter_init(struct sprinter *sprinter, struct workspace *workspace, uint6
 void sprinter_free(struct sprinter *sprinter);
 
 /* To be called when the bytes of the lanes have changed. */
-static inline void sprinter_forget_plan(struct sprinter *sprinter)
+static inline void sprinter_forget_bytes(struct sprinter *sprinter)
 {
 	sprinter->stepper.batch.bytes = NULL;
 	reciter_forget_slices(&sprinter->reciter);

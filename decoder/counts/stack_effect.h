@@ -15,7 +15,7 @@ _Static_assert((int)MAX_STEP_POPS <= (int)RETURN_STACK_SLACK &&
 		       (int)MAX_STEP_PUSHES <= (int)RETURN_STACK_SLACK,
 	       "entries are read and written whether or not they count");
 
-enum effect_size {
+enum effect_fit {
 	EFFECT_FITS,
 	EFFECT_LARGE,	  /* only its sizes are known */
 	EFFECT_TOO_GREAT, /* as stack_reach_is_too_great(): nothing is known */
@@ -29,7 +29,7 @@ struct stack_effect {
 	uint8_t pushed_size;
 	uint8_t max_size; /* of the stack afterwards: the calls in between can push old entries out
 			   */
-	uint8_t size;	  /* enum effect_size */
+	uint8_t fit;	  /* enum effect_fit */
 };
 
 _Static_assert(sizeof(struct stack_effect) == 64, "an effect is twice the size of a step");
@@ -56,7 +56,7 @@ static inline int32_t stack_reach_max_depth(const struct stack_reach *reach)
 static inline void stack_reach_add(struct stack_reach *reach, const struct stack_effect *effect)
 {
 	const int32_t entry = sizeof(uint64_t);
-	int32_t excursion = effect->size == EFFECT_TOO_GREAT
+	int32_t excursion = effect->fit == EFFECT_TOO_GREAT
 				    ? ETM_RETURN_STACK_DEPTH + 1
 				    : ETM_RETURN_STACK_DEPTH - effect->max_size / entry;
 

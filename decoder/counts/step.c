@@ -185,16 +185,16 @@ static void describe_effect(const struct trip *trip, struct stack_effect *effect
 {
 	int32_t pushes = trip->reach.height - trip->reach.lowest;
 
-	*effect = (struct stack_effect){ .size = EFFECT_TOO_GREAT };
+	*effect = (struct stack_effect){ .fit = EFFECT_TOO_GREAT };
 	if (stack_reach_is_too_great(&trip->reach))
 		return;
 	effect->popped_size = size_of_entries(-trip->reach.lowest);
 	effect->pushed_size = size_of_entries(pushes);
 	effect->max_size = size_of_entries(stack_reach_max_depth(&trip->reach));
-	effect->size = -trip->reach.lowest <= MAX_STEP_POPS && pushes <= MAX_STEP_PUSHES
-			       ? EFFECT_FITS
-			       : EFFECT_LARGE;
-	if (effect->size != EFFECT_FITS)
+	effect->fit = -trip->reach.lowest <= MAX_STEP_POPS && pushes <= MAX_STEP_PUSHES
+			      ? EFFECT_FITS
+			      : EFFECT_LARGE;
+	if (effect->fit != EFFECT_FITS)
 		return;
 	memcpy(effect->popped, trip->popped, sizeof(effect->popped));
 	for (size_t i = 0; i < (size_t)pushes; i++)

@@ -61,7 +61,7 @@ MUST_CHECK enum tw_status tally_add_branch(struct tally *tally, const struct tw_
 MUST_CHECK enum tw_status binary_tally_append(struct binary_tally *to,
 					      const struct binary_tally *from);
 
-/* The same, and empties it. */
+/* The same, and empties from. */
 MUST_CHECK enum tw_status binary_tally_move(struct binary_tally *to, struct binary_tally *from);
 
 void binary_tally_free(struct binary_tally *part);
@@ -71,7 +71,10 @@ void binary_tally_free(struct binary_tally *part);
 MUST_CHECK enum tw_status tally_settle(struct tally *tally);
 MUST_CHECK enum tw_status binary_tally_settle(struct binary_tally *part, bool wraps);
 
-/* Adds one tally to another, which is then settled. from can only be freed. Likewise. */
+/*
+ * Adds one tally to another, which is then settled; from can only be freed. Neither may take back
+ * what the other counted. Returns TW_OK or TW_ENOMEM.
+ */
 MUST_CHECK enum tw_status tally_merge(struct tally *to, struct tally *from);
 
 /* By path, then build ID; NULL comes first. */

@@ -1,5 +1,6 @@
 /* Counting gives one result, however the trace is cut and whichever path takes it. */
 #include "decoder/capture.h"
+#include "decoder/counts/counts.h"
 #include "tests/support/scenario.h"
 
 #include <inttypes.h>
@@ -61,5 +62,37 @@ TEST(long_sprints_give_what_the_general_path_does)
 	}
 }
 
-RUN_TESTS(cmocka_unit_test(tiny_pieces_give_what_the_general_path_does),
+/* Of two paths with one build ID, the first in order names the sum, unless a guess alone met it. */
+TEST(a_binary_that_never_ran_names_no_sum)
+{
+	static const struct {
+		bool is_target;
+		const char *name;
+	} rows[] = { { false, "/none/b" }, { true, "/none/a" } };
+	struct search *search;
+
+	REQUIRE_OK(search_new(TW_OPTS(tw_open_opts, .sysroot = "/"), &search, NULL));
+	FOR_ROWS(row, rows) {
+		struct tw_binary *met = binary_recorded(search, "/none/a", "1122334455667788");
+		struct tw_binary *ran = binary_recorded(search, "/none/b", "1122334455667788");
+		struct tw_branch_count branch = { .to_binary = row->is_target ? met : ran,
+						  .count = 1 };
+		struct tally tally = { 0 };
+		struct tw_counts *counts;
+
+		REQUIRE(met && ran && tally_of(&tally, met), "out of memory");
+		REQUIRE_OK(tally_add_branch(&tally, ran, &branch));
+		REQUIRE_OK(tw_counts_new(&counts));
+		REQUIRE_OK(counts_merge(counts, &tally));
+		assert_string_equal(tw_binary_path(tw_counts_binary(counts, 0)->binary), row->name);
+		tw_counts_free(counts);
+		tally_free(&tally);
+		binary_release(met);
+		binary_release(ran);
+	}
+	search_release(search);
+}
+
+RUN_TESTS(cmocka_unit_test(a_binary_that_never_ran_names_no_sum),
+	  cmocka_unit_test(tiny_pieces_give_what_the_general_path_does),
 	  cmocka_unit_test(long_sprints_give_what_the_general_path_does))

@@ -52,9 +52,9 @@ void *realloc(void *ptr, size_t size)
 	return fails() ? NULL : NEXT(realloc)(ptr, size);
 }
 
-void *aligned_alloc(size_t alignment, size_t size)
+int posix_memalign(void **memptr, size_t alignment, size_t size)
 {
-	return fails() ? NULL : NEXT(aligned_alloc)(alignment, size);
+	return fails() ? ENOMEM : NEXT(posix_memalign)(memptr, alignment, size);
 }
 
 void *mmap64(void *addr, size_t len, int prot, int flags, int fd, off64_t offset)
