@@ -5,6 +5,8 @@
 
 enum {
 	ETM_SEEDS = 40,
+	PHRASE_SEEDS = 12,
+	PHRASE_STEPS = 1000, /* such a seed needs larger chunks too */
 	SPE_SEEDS = 8,
 	NEOVERSE_N1 = 0xd0c0,
 };
@@ -61,7 +63,8 @@ static struct bytes settings_of(const struct scenario *scenario, struct random *
 	struct bytes seed = { 0 };
 
 	settings.flags |= plan->seed % 4 ? 0 : RIG_HISTORY << plan->seed / 4 % 2;
-	settings.chunk_size = (uint16_t)random_below(random, 300);
+	settings.chunk_size =
+		(uint16_t)(random_below(random, 300) + (plan->steps == PHRASE_STEPS ? 700 : 0));
 	settings.piece_size = (uint16_t)random_below(random, 200);
 	settings.warm_up_size = (uint16_t)random_below(random, 300);
 	settings.memo_bits = (uint8_t)random_next(random);
@@ -69,7 +72,7 @@ static struct bytes settings_of(const struct scenario *scenario, struct random *
 	return seed;
 }
 
-static void begin_part(struct bytes *seed, enum rig_part kind, unsigned owner)
+static void begin_part(struct bytes *seed, unsigned kind, unsigned owner)
 {
 	put_string(seed, PART_MARK);
 	bytes_put_le(seed, kind, 1);
@@ -86,12 +89,12 @@ static void put_code(struct bytes *seed, const struct scenario *scenario, enum s
 	bytes_put(seed, code->bytes.items, code->bytes.count);
 }
 
-static void put_trace(struct bytes *seed, const struct scenario *scenario)
+static void put_trace(struct bytes *seed, const struct scenario *scenario, unsigned times)
 {
 	struct tw_capture *capture = scenario_capture(scenario, IN_ONE_PIECE);
 
 	ARRAY_FOR(run, &capture->runs) {
-		begin_part(seed, RIG_TRACE, run->unit);
+		begin_part(seed, RIG_TRACE + RIG_PART_KINDS * (times - 1), run->unit);
 		bytes_put(seed, capture->stores.items[run->store].memory.items + run->info.offset,
 			  run->info.size);
 	}
@@ -107,15 +110,40 @@ static void make_etm_seeds(uint64_t number)
 
 	scenario_make(&scenario, &plan);
 	seed = settings_of(&scenario, &random);
-	put_trace(&seed, &scenario);
+	put_trace(&seed, &scenario, 1);
 	save_seed(plan.framing == TW_FRAMING_NONE ? "packets" : "frames", &seed);
 
 	seed = settings_of(&scenario, &random);
 	for (enum scenario_image image = 0; image < IMAGE_COUNT; image++)
 		if (image != IMAGE_SECOND_PROCESS || plan.context_ids)
 			put_code(&seed, &scenario, image);
-	put_trace(&seed, &scenario);
+	put_trace(&seed, &scenario, 1);
 	save_seed("flow counting threads pieces", &seed);
+	scenario_free(&scenario);
+}
+
+/* Long stretches of plain steps, several times over. */
+static void make_phrase_seed(uint64_t number)
+{
+	struct scenario_plan plan = { .seed = number,
+				      .steps = PHRASE_STEPS,
+				      .cpus = 1,
+				      .framing = TW_FRAMING_NONE,
+				      .protocol = TW_PROTOCOL_ETE,
+				      .isa = TW_ISA_A64,
+				      .return_stack = number % 2,
+				      .opts = { .sync_period = 4096,
+						.cycle_threshold = number % 3 * 50 } };
+	struct random random = { number };
+	struct scenario scenario;
+	struct bytes seed;
+
+	scenario_make(&scenario, &plan);
+	seed = settings_of(&scenario, &random);
+	put_code(&seed, &scenario, IMAGE_FIRST_PROCESS);
+	put_code(&seed, &scenario, IMAGE_LIBRARY);
+	put_trace(&seed, &scenario, RIG_MAX_TIMES);
+	save_seed("counting threads", &seed);
 	scenario_free(&scenario);
 }
 
@@ -143,6 +171,8 @@ void make_trace_seeds(void)
 {
 	for (uint64_t number = 0; number < ETM_SEEDS; number++)
 		make_etm_seeds(number);
+	for (uint64_t number = 0; number < PHRASE_SEEDS; number++)
+		make_phrase_seed(number);
 	for (uint64_t number = 0; number < SPE_SEEDS; number++)
 		make_spe_seed(number);
 }
