@@ -1,5 +1,8 @@
 #include "decoder/counts/phrase_book.h"
 
+/* Of a hash: bits that do not choose its bucket. */
+#define HASH_TAG GENMASK(13, 8)
+
 #define SIGHTING_TAG   GENMASK(7, 2)
 #define SIGHTING_COUNT GENMASK(1, 0)
 
@@ -46,7 +49,7 @@ void phrase_book_close(struct phrase_book *book)
 bool phrase_book_is_due(struct phrase_book *book, uint32_t hash)
 {
 	uint8_t *sighting = phrase_book_sighting(book, hash);
-	uint64_t tag = hash >> 6 & SIGHTING_TAG;
+	uint64_t tag = FIELD_PREP(SIGHTING_TAG, FIELD_GET(HASH_TAG, hash));
 	uint64_t count = (*sighting & SIGHTING_TAG) == tag ? *sighting & SIGHTING_COUNT : 0;
 
 	if (count == SIGHTINGS_BEFORE_LEARNING)

@@ -1,5 +1,4 @@
-/* The phrases that are known, by the hashes of their slices, and the slices that were seen lately.
- */
+/* The known phrases, by the hashes of their slices, and the slices that were seen lately. */
 #ifndef DECODER_COUNTS_PHRASE_BOOK_H
 #define DECODER_COUNTS_PHRASE_BOOK_H
 
@@ -59,8 +58,7 @@ static ALWAYS_INLINE void phrase_book_prefetch(const struct phrase_book *book, u
 /* Has a slice been seen often enough to be learned? If not, this sighting is noted. */
 bool phrase_book_is_due(struct phrase_book *book, uint32_t hash);
 
-/* The place for a slice's phrase. To make room, the book may hand out and forget all that it knows.
- */
+/* The place for a slice's phrase. To make room, it may hand out and forget all the others. */
 struct phrase *phrase_book_blank(struct phrase_book *book, struct stepper *stepper, uint32_t hash);
 
 /* Keeps what has been written there. */

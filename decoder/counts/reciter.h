@@ -1,5 +1,4 @@
-/* Counts trace a phrase at a time where it can, learns new phrases, and rests where that is vain.
- */
+/* Counts trace a phrase at a time, learns new phrases, and rests where that does not pay. */
 #ifndef DECODER_COUNTS_RECITER_H
 #define DECODER_COUNTS_RECITER_H
 

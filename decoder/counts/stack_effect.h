@@ -27,8 +27,7 @@ struct stack_effect {
 	/* In bytes of entries, which spares the loop its shifts: */
 	uint8_t popped_size;
 	uint8_t pushed_size;
-	uint8_t max_size; /* of the stack afterwards: the calls in between can push old entries out
-			   */
+	uint8_t max_size; /* of the stack afterwards: calls in between can push old entries out */
 	uint8_t fit;	  /* enum effect_fit */
 };
 

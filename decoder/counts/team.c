@@ -6,8 +6,7 @@
 #include <sched.h>
 
 enum {
-	/* Each thread first decodes the code for itself. On less trace than this, that is all it
-	 * does. */
+	/* Each thread decodes the code for itself. On less trace than this, that is all it does. */
 	MIN_BYTES_PER_THREAD = 4 * 1024 * 1024,
 	MIN_PIECE_SIZE = 2 * 1024 * 1024,
 	/* Enough pieces that the threads end at about the same time. */
@@ -136,7 +135,7 @@ static void *work(void *argument)
 			status =
 				tally_merge(&member->counter.tally, &started[count]->counter.tally);
 	}
-	next_piece(member, status);
+	next_piece(member, status); /* none is left, so this only reports */
 	return NULL;
 }
 
