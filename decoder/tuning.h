@@ -12,9 +12,8 @@ struct tuning {
 	uint32_t warm_up_size; /* bytes before its piece that a thread decodes to find its state */
 	uint32_t memo_size;    /* steps that the counting path's memo holds: a power of two */
 	uint32_t phrase_room;  /* bytes for its phrases: likewise */
-	bool general_path; /* take no short cut: every packet is parsed, and counts are of elements
-			    */
-	bool portable;	   /* use no vector instructions */
+	bool general_path;     /* take no short cut: parse every packet, and count elements */
+	bool portable;	       /* use no vector instructions */
 };
 
 #endif

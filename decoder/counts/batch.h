@@ -42,8 +42,7 @@ struct batch {
 	struct memo_hash hash;
 	uint32_t mode; /* of all its steps */
 
-	/* The first has only an end. The one at end has only flags, and says where parsing stopped.
-	 */
+	/* The first has only an end. The one at end has only flags, and where parsing stopped. */
 	struct parsed_step steps[1 + PLAN_SIZE + 1 + BATCH_LOOK_AHEAD];
 	struct parsed_step *end;
 	struct parsed_step *open[PLAN_SIZE];

@@ -186,8 +186,7 @@ static enum tw_status count_source(struct counter *counter, uint32_t index, stru
 	do {
 		if (may_sprint && can_sprint(flow, &source->lane)) {
 			TRY(sprint(&counter->sprinter, flow, &source->lane, account.weight));
-			/* The last few bytes can wait to be part of a step with the next chunk's.
-			 */
+			/* The last few bytes can make a step with the next chunk's first. */
 			if (counter->demux.stop == DEMUX_MORE && !has_room_for_step(&source->lane))
 				break;
 		}

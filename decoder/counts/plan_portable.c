@@ -1,5 +1,4 @@
-/* These loops have no branches and go over whole vectors, so compilers turn them into NEON or SSE2.
- */
+/* These loops have no branches, so compilers turn them into NEON or SSE2. */
 #include "decoder/counts/plan.h"
 
 static inline uint8_t all_if(bool condition)

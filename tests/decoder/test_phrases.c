@@ -203,8 +203,7 @@ static struct tw_capture *make_capture(uint64_t seed, size_t size)
 	return capture;
 }
 
-/* How many slices were counted as phrases. The capture is too short for the reciter to be judged.
- */
+/* How many slices were phrases. The capture is too short for the reciter to be judged. */
 static uint32_t count_recited(const struct tw_capture *capture)
 {
 	const struct run *run = capture->runs.items;
