@@ -18,6 +18,8 @@ static const char *const names[] = {
 	[TW_LOSS_NO_IMAGE] = "no_image",
 	[TW_LOSS_WRONG_BUILD_ID] = "wrong_build_id",
 	[TW_LOSS_IMPOSSIBLE_ATOM] = "impossible_atom",
+	[TW_LOSS_WRONG_IMAGE] = "wrong_image",
+	[TW_LOSS_AMBIGUOUS] = "ambiguous",
 };
 
 const char *tw_loss_name(enum tw_loss_reason reason)

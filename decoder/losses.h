@@ -7,6 +7,10 @@
 
 #include <tracewalk/losses.h>
 
+enum {
+	LOSS_REASON_COUNT = TW_LOSS_AMBIGUOUS + 1
+};
+
 struct tw_losses {
 	ARRAY(struct tw_loss) entries;
 	struct table index; /* reason and subject to 1 + an index into entries */

@@ -287,7 +287,7 @@ static void sum_up(struct index *index, size_t chosen)
 		ARRAY_FOR(window, &track->windows)
 			stats->index_bytes += checkpoint_size(window->checkpoint);
 	}
-	for (unsigned reason = 0; reason <= TW_LOSS_IMPOSSIBLE_ATOM; reason++) {
+	for (unsigned reason = 0; reason < LOSS_REASON_COUNT; reason++) {
 		if (is_fatal(reason)) {
 			stats->fatal_errors[reason] = stats->errors[reason];
 			stats->errors[reason] = 0;

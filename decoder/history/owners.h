@@ -40,7 +40,7 @@ struct tenancy {
 	uint64_t from;
 	struct place place;
 	uint64_t events[TW_EVENT_UNKNOWN_PATH + 1];
-	uint64_t errors[TW_LOSS_IMPOSSIBLE_ATOM + 1];
+	uint64_t errors[LOSS_REASON_COUNT];
 };
 
 struct owners {

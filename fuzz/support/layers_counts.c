@@ -22,7 +22,7 @@ void check_losses(const struct tw_losses *losses, struct transcript *transcript)
 				     loss->address, binary_number(loss->binary),
 				     loss->detail ? string_key(loss->detail).a : 0 } };
 
-		CHECK(loss->count && loss->reason <= TW_LOSS_IMPOSSIBLE_ATOM);
+		CHECK(loss->count && loss->reason < LOSS_REASON_COUNT);
 		CHECK(ARRAY_PUSH(&rows, row));
 	}
 	ARRAY_SORT(&rows, compare_rows);

@@ -23,6 +23,8 @@ enum tw_loss_reason {
 	TW_LOSS_NO_IMAGE,	 /* a binary that was not found, or holds no code there */
 	TW_LOSS_WRONG_BUILD_ID,	 /* a binary that was found, but is another build */
 	TW_LOSS_IMPOSSIBLE_ATOM, /* trace that the code cannot give: it differs from what ran */
+	TW_LOSS_WRONG_IMAGE, /* a binary that the trace contradicts so often that it is not used */
+	TW_LOSS_AMBIGUOUS,   /* several files or threads could have run, and nothing tells which */
 };
 
 /* All the losses of one reason and one subject. */
