@@ -86,6 +86,19 @@ static inline uint64_t reader_u64(struct reader *reader)
 	return reader_uint(reader, 8);
 }
 
+/* Seven bits a byte, the lowest first: DWARF's ULEB128, and the varint of protocol buffers. */
+static inline uint64_t reader_varint(struct reader *reader)
+{
+	uint64_t value = 0;
+	uint8_t byte = 0x80;
+
+	for (unsigned shift = 0; byte & 0x80 && shift < 64; shift += 7) {
+		byte = reader_u8(reader);
+		value |= (uint64_t)(byte & 0x7f) << shift;
+	}
+	return value;
+}
+
 /* Steps over a string and its NUL. Returns "" and fails if the NUL is missing. */
 static inline const char *reader_string(struct reader *reader)
 {

@@ -9,28 +9,9 @@
 struct listing {
 	struct job *job;
 	struct tw_branch_lists *lists;
-	struct table caveats; /* those that were said */
 	struct sorted_list *sorted;
 	size_t count; /* of those that --binary leaves */
 };
-
-static void say_caveats(struct listing *listing, const char *path, const struct tw_capture *capture)
-{
-	const struct tw_unit *unit;
-
-	for (size_t i = 0; !listing->job->quiet && (unit = tw_capture_unit(capture, i)); i++) {
-		const char *caveat = tw_branch_lists_caveat(unit);
-
-		if (!caveat || !selects_unit(&listing->job->selection, unit))
-			continue;
-
-		uint64_t *times = table_put(&listing->caveats, (uintptr_t)caveat, 0);
-
-		if (!times || !(*times)++)
-			say("warning: %s: the branch lists of trace ID 0x%x are not exact: %s",
-			    input_name(path), unit->trace_id, caveat);
-	}
-}
 
 static bool add_capture(struct listing *listing, const char *path, const struct tw_capture *capture)
 {
@@ -43,7 +24,6 @@ static bool add_capture(struct listing *listing, const char *path, const struct 
 	/* The filter may match in another input. */
 	if (!job_check_filters(job, path, capture))
 		return true;
-	say_caveats(listing, path, capture);
 	return job_end_decoding(job, path,
 				tw_branch_lists_add(listing->lists, capture, &job->decode)) &&
 	       job_report(job, path, capture, tw_branch_lists_losses(listing->lists));
@@ -97,15 +77,14 @@ static bool select_lists(struct listing *listing)
 			phrase_add_item(&others, "%s", tw_binary_path(owner->binary));
 			continue;
 		}
-		if (owner->base == BASE_FILE_OFFSET || owner->base == BASE_KERNEL_HEAD)
+		if (is_unplaced(owner))
 			phrase_add_item(&unplaced, "%s", tw_binary_path(owner->binary));
 		while (first < end)
 			listing->sorted[listing->count++] = listing->sorted[first++];
 	}
 	if (unplaced.items && !job->quiet)
-		say("warning: neither the capture nor a file tells the ELF addresses of %s; "
-		    "tracewalk will read their lists rightly, but for simpleperf supply the "
-		    "binaries with --sysroot DIR",
+		say("neither the capture nor a file tells the ELF addresses of %s, so only "
+		    "tracewalk reads their lists; for simpleperf, supply the binaries with --sysroot DIR",
 		    phrase_end_list(&unplaced));
 	if (!listing->count && others.items)
 		return REFUSE(
@@ -120,7 +99,7 @@ static bool select_lists(struct listing *listing)
 static bool write_lists(const struct listing *listing, size_t first, size_t end)
 {
 	enum tw_status status = branch_list_write(&listing->job->output.out, listing->lists,
-						  &listing->sorted[first], end - first);
+						  &listing->sorted[first], end - first, first > 0);
 
 	if (status == TW_ELIMIT)
 		return REFUSE(
@@ -155,11 +134,10 @@ bool write_branch_lists(struct job *job, const char *extension)
 
 	if (job->output_is_open && isatty(job->output.out.fd))
 		return REFUSE("branch lists are not text; write them to a file with -o FILE");
-	done = add_inputs(&listing) && select_lists(&listing) &&
+	done = add_inputs(&listing) && select_lists(&listing) && job_check_strict(job) &&
 	       (job->output_is_open ? write_lists(&listing, 0, listing.count)
 				    : write_folder(&listing, extension));
 	free(listing.sorted);
-	table_free(&listing.caveats);
 	tw_branch_lists_free(listing.lists);
 	return done;
 }

@@ -265,6 +265,8 @@ bool job_report(struct job *job, const char *path, const struct tw_capture *capt
 
 	if (status == TW_OK && decoded)
 		status = losses_add_all(&losses, decoded);
+	if (status == TW_OK)
+		status = losses_inherit(&job->losses, &losses);
 	job->lost |= losses.entries.count > 0;
 	/* Under --strict the summary is the reason for failing. */
 	if (status == TW_OK && (job->strict || !(job->quiet || cut_short)))
@@ -323,6 +325,7 @@ enum exit_status job_run_on_capture(struct job *job, const void *values, capture
 void job_free(struct job *job)
 {
 	outputs_discard();
+	losses_free(&job->losses);
 	ARRAY_FOR(file, &job->code_files.list)
 		free((char *)file->path);
 	ARRAY_FREE(&job->code_files.list);

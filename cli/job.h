@@ -11,6 +11,7 @@
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "cli/window.h"
+#include "decoder/losses.h"
 #include "formats/dump/selection.h"
 
 enum shared_options {
@@ -76,7 +77,8 @@ struct job {
 	struct output output;
 	bool output_is_open;
 	struct progress progress;
-	bool lost; /* job_report() has seen a loss */
+	struct tw_losses losses; /* all that job_report() has seen, as a saved file keeps them */
+	bool lost;		 /* there are some, or the output has left something out */
 };
 
 /* Lists the groups that shared (enum shared_options) names, and then the end of the list. */

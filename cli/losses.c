@@ -52,6 +52,8 @@ static const struct wording wordings[] = {
 				  "supply that build with --sysroot DIR or --elf FILE" },
 	[TW_LOSS_AMBIGUOUS] = { "trace was left out", "nothing tells which code ran",
 				"record with timestamps and context IDs" },
+	[TW_LOSS_OTHER] = { "a loss that this release does not know", "it has no name",
+			    "a newer tracewalk explains it" },
 };
 
 bool is_lack_of_code(enum tw_loss_reason reason)
@@ -73,6 +75,12 @@ static struct wording wording_of(const struct tw_loss *loss)
 		wording.cure = NULL;
 	if (!loss->binary || !is_lack_of_code(loss->reason))
 		return wording;
+	/* What this machine has says nothing of the one that made the file. */
+	if (loss->inherited) {
+		if (!loss->detail && loss->reason == TW_LOSS_NO_IMAGE)
+			wording.cause = "it was not found, or had none at an address that ran";
+		return wording;
+	}
 
 	const struct binary_image *image = binary_load(loss->binary);
 
@@ -100,7 +108,7 @@ static void add_extent(struct phrase *line, const struct tw_loss *loss)
 	if (loss->buffer && has_address)
 		phrase_add_item(&parts, "address 0x%" PRIx64, loss->address);
 	if (parts.items)
-		phrase_add(line, " (%s%s)", loss->count > 1 ? "" : "once, ", parts.text);
+		phrase_add(line, " (%s%s)", loss->count == 1 ? "once, " : "", parts.text);
 }
 
 static void say_loss(const char *input, const struct tw_loss *loss)
@@ -108,7 +116,7 @@ static void say_loss(const char *input, const struct tw_loss *loss)
 	struct wording wording = wording_of(loss);
 	struct phrase line = { 0 };
 
-	phrase_add(&line, "%s", wording.what);
+	phrase_add(&line, "%s%s", loss->inherited ? "in what it was made from, " : "", wording.what);
 	if (loss->binary)
 		phrase_add(&line, " for %.*s", MAX_QUOTED_SIZE, tw_binary_path(loss->binary));
 	add_extent(&line, loss);
@@ -131,6 +139,13 @@ static int compare_losses(const void *left, const void *right)
 	return a->run != b->run ? COMPARE(a->run, b->run) : COMPARE(a->offset, b->offset);
 }
 
+static const char *command_that_lists(const struct tw_loss *loss)
+{
+	if (loss->inherited)
+		return "profile --format jsonl";
+	return loss->reason == TW_LOSS_UNSUPPORTED || is_lack_of_code(loss->reason) ? "info" : "dump";
+}
+
 static void say_reason(const char *input, const struct tw_loss *losses, size_t count)
 {
 	uint64_t unshown = 0;
@@ -142,11 +157,8 @@ static void say_reason(const char *input, const struct tw_loss *losses, size_t c
 			unshown = add_saturating(unshown, losses[i].count);
 	}
 	if (count > MAX_LINES_PER_REASON)
-		say("%s: and %zu more like that (%" PRIu64 " time%s); 'tracewalk %s' shows them",
-		    input, count - MAX_LINES_PER_REASON, unshown, plural(unshown),
-		    losses->reason == TW_LOSS_UNSUPPORTED || is_lack_of_code(losses->reason)
-			    ? "info"
-			    : "dump");
+		say("%s: and %zu more like that (%" PRIu64 " time%s); 'tracewalk %s' shows them", input,
+		    count - MAX_LINES_PER_REASON, unshown, plural(unshown), command_that_lists(losses));
 }
 
 void say_losses(const char *input, struct tw_losses *losses)

@@ -85,6 +85,7 @@ static bool write_folder(struct writing *writing, const struct profile *profile)
 
 		part.binaries += i;
 		part.count = 1;
+		part.losses_counted_elsewhere = i > 0;
 		done = job_open_output_in(job, &folder, binary_short_name(part.binaries->binary),
 					  writing->writer->extension) &&
 		       write_file(writing, &part, job->output.name);
@@ -133,6 +134,7 @@ static bool write_counts(struct writing *writing, const struct profile_values *v
 				   .count = counting->selected.count,
 				   .arrivals = &arrivals,
 				   .addresses = (enum autofdo_addresses)values->addresses,
+				   .losses = &writing->job->losses,
 				   .sampled = sampled };
 
 	if (done && writer->one_binary && arrivals_collect(&arrivals, counting->counts) != TW_OK)

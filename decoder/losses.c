@@ -20,6 +20,7 @@ static const char *const names[] = {
 	[TW_LOSS_IMPOSSIBLE_ATOM] = "impossible_atom",
 	[TW_LOSS_WRONG_IMAGE] = "wrong_image",
 	[TW_LOSS_AMBIGUOUS] = "ambiguous",
+	[TW_LOSS_OTHER] = "other",
 };
 
 const char *tw_loss_name(enum tw_loss_reason reason)
@@ -43,7 +44,7 @@ static uint64_t *index_of(struct tw_losses *losses, const struct tw_loss *loss)
 	struct string_key path = string_key(subject(loss));
 	struct string_key detail = string_key(loss->detail ? loss->detail : "");
 
-	return table_put(&losses->index, path.a + detail.b + loss->reason, path.b + detail.a);
+	return table_put(&losses->index, path.a + detail.b + loss->reason, path.b + detail.a + loss->inherited);
 }
 
 static int compare_places(const struct tw_loss *a, const struct tw_loss *b)
@@ -120,7 +121,9 @@ static int compare_entries(const void *left, const void *right)
 
 	if (a->reason != b->reason)
 		return COMPARE(a->reason, b->reason);
-	return order ? order : strcmp(a->detail ? a->detail : "", b->detail ? b->detail : "");
+	if (!order)
+		order = strcmp(a->detail ? a->detail : "", b->detail ? b->detail : "");
+	return order ? order : COMPARE(a->inherited, b->inherited);
 }
 
 void losses_sort(struct tw_losses *losses)
@@ -129,6 +132,52 @@ void losses_sort(struct tw_losses *losses)
 	/* Every key is there already, so no look-up allocates or fails. */
 	for (size_t i = 0; i < losses->entries.count; i++)
 		*index_of(losses, &losses->entries.items[i]) = i + 1;
+}
+
+/* All that a saved file keeps of a loss. */
+static struct tw_loss inherited(const struct tw_loss *loss)
+{
+	return (struct tw_loss){ .reason = loss->reason,
+				 .count = loss->count,
+				 .bytes = loss->bytes,
+				 .binary = *subject(loss) ? loss->binary : NULL,
+				 .detail = loss->detail && *loss->detail ? loss->detail : NULL,
+				 .inherited = true };
+}
+
+static enum tw_status inherit(struct tw_losses *kept, struct tw_losses *all,
+			      const struct tw_losses *more)
+{
+	size_t subjects[LOSS_REASON_COUNT] = { 0 };
+
+	ARRAY_FOR(loss, &more->entries) {
+		struct tw_loss copy = inherited(loss);
+
+		TRY(losses_add(all, &copy));
+	}
+	losses_sort(all);
+	ARRAY_FOR(loss, &all->entries) {
+		struct tw_loss copy = *loss;
+
+		if ((copy.binary || copy.detail) && ++subjects[copy.reason] > MAX_INHERITED_SUBJECTS) {
+			copy.binary = NULL;
+			copy.detail = NULL;
+		}
+		TRY(losses_add(kept, &copy));
+	}
+	losses_sort(kept);
+	return TW_OK;
+}
+
+enum tw_status losses_inherit(struct tw_losses *kept, const struct tw_losses *more)
+{
+	struct tw_losses all = *kept;
+	enum tw_status status;
+
+	*kept = (struct tw_losses){ 0 };
+	status = inherit(kept, &all, more);
+	losses_free(&all);
+	return status;
 }
 
 void losses_free(struct tw_losses *losses)

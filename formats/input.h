@@ -52,6 +52,26 @@ MUST_CHECK enum tw_status input_map_code(const struct input *input, struct tw_ca
 struct tw_binary *input_saved_binary(const struct input *input, const char *path,
 				     const char *build_id);
 
+/* How a branch list or a profile names a loss of its own inputs. Only the reason is never NULL. */
+struct saved_loss {
+	const char *reason;
+	const char *path;
+	const char *detail;
+	uint64_t count;
+	uint64_t bytes;
+};
+
+/* An inherited loss as it is to be saved. Its count may be left to another file. */
+struct saved_loss saved_loss_of(const struct tw_loss *loss, bool counted_elsewhere);
+
+/* Each of these adds to the capture's losses, and returns TW_OK or TW_ENOMEM. */
+
+MUST_CHECK enum tw_status input_saved_loss(const struct input *input, struct tw_capture *capture,
+					   const struct saved_loss *saved);
+
+/* The file, or one of those that were joined to make it, stops short at this offset. */
+MUST_CHECK enum tw_status input_saved_cut(struct tw_capture *capture, uint64_t offset);
+
 /* Is it hex digits, or nothing? */
 bool is_build_id(const char *text);
 

@@ -1,4 +1,4 @@
-/* The binaries that branch lists and profiles name. */
+/* The binaries and the losses that branch lists and profiles name. */
 #include "disasm/code_file.h"
 #include "formats/input.h"
 
@@ -34,4 +34,50 @@ struct tw_binary *input_saved_binary(const struct input *input, const char *path
 
 	binary_release(stands_in ? named : placed);
 	return stands_in ? placed : named;
+}
+
+struct saved_loss saved_loss_of(const struct tw_loss *loss, bool counted_elsewhere)
+{
+	bool is_foreign = loss->reason == TW_LOSS_OTHER && loss->detail;
+
+	return (struct saved_loss){ .reason = is_foreign ? loss->detail : tw_loss_name(loss->reason),
+				    .path = loss->binary ? tw_binary_path(loss->binary) : NULL,
+				    .detail = is_foreign ? NULL : loss->detail,
+				    .count = counted_elsewhere ? 0 : loss->count,
+				    .bytes = counted_elsewhere ? 0 : loss->bytes };
+}
+
+enum tw_status input_saved_loss(const struct input *input, struct tw_capture *capture,
+				const struct saved_loss *saved)
+{
+	struct tw_loss loss = { .count = saved->count, .bytes = saved->bytes, .inherited = true };
+	enum tw_status status;
+
+	while (loss.reason < TW_LOSS_OTHER && strcasecmp(saved->reason, tw_loss_name(loss.reason)) != 0)
+		loss.reason++;
+	/* The name is passed on, so that a release that knows it can tell what it means. */
+	if (loss.reason != TW_LOSS_OTHER)
+		loss.detail = saved->detail;
+	else if (strcasecmp(saved->reason, tw_loss_name(TW_LOSS_OTHER)) != 0)
+		loss.detail = saved->reason;
+	if (loss.detail && !*loss.detail)
+		loss.detail = NULL;
+	if (saved->path && *saved->path) {
+		loss.binary = binary_recorded(input->search, saved->path, "");
+		if (!loss.binary)
+			return TW_ENOMEM;
+	}
+	status = losses_add(&capture->losses, &loss);
+	binary_release(loss.binary);
+	return status;
+}
+
+enum tw_status input_saved_cut(struct tw_capture *capture, uint64_t offset)
+{
+	return losses_add(&capture->losses,
+			  &(struct tw_loss){ .reason = TW_LOSS_TRUNCATED_FILE,
+					     .count = 1,
+					     .detail = "a profile or branch list is not whole; copy or "
+						       "make it again",
+					     .offset = offset });
 }

@@ -25,6 +25,7 @@ void tw_branch_lists_free(struct tw_branch_lists *lists)
 	table_free(&lists->owner_index);
 	table_free(&lists->list_index);
 	losses_free(&lists->losses);
+	losses_free(&lists->inherited);
 	free(lists);
 }
 
@@ -136,7 +137,9 @@ enum tw_status tw_branch_lists_add(struct tw_branch_lists *lists, const struct t
 		status = lists_collect(lists, capture, &ours);
 	losses_sort(&lists->losses);
 	decode_opts_free(&ours);
-	return status;
+	TRY(status);
+	TRY(losses_inherit(&lists->inherited, &capture->losses));
+	return losses_inherit(&lists->inherited, &lists->losses);
 }
 
 struct ranked_owner {

@@ -36,8 +36,15 @@ struct tw_branch_lists {
 	struct bytes atoms;		 /* atom i of a list is its bit i % 8 of byte i / 8 */
 	struct table owner_index;	 /* each index holds 1 + an index into its array */
 	struct table list_index;
-	struct tw_losses losses;
+	struct tw_losses losses;    /* found while the latest input was added */
+	struct tw_losses inherited; /* of all inputs, for the file */
 };
+
+/* Has it addresses that only tracewalk can turn into the binary's? */
+static inline bool is_unplaced(const struct list_owner *owner)
+{
+	return owner->base == BASE_FILE_OFFSET || owner->base == BASE_KERNEL_HEAD;
+}
 
 static inline size_t atom_bytes(uint32_t atom_count)
 {

@@ -18,10 +18,12 @@ MUST_CHECK enum tw_status branch_list_read(const struct input *input, const stru
 					   struct tw_capture *capture);
 
 /*
- * Writes sorted lists in the plain form. A failure to write is the stream's to tell.
+ * Writes sorted lists in the plain form, with the losses of all the lists' inputs, whose counts may
+ * be left to another file. A failure to write is the stream's to tell.
  * Returns TW_OK, TW_ELIMIT or TW_ENOMEM.
  */
 MUST_CHECK enum tw_status branch_list_write(struct out *out, const struct tw_branch_lists *lists,
-					    const struct sorted_list *sorted, size_t count);
+					    const struct sorted_list *sorted, size_t count,
+ bool losses_counted_elsewhere);
 
 #endif

@@ -17,6 +17,9 @@ enum {
 	/* zstd gives nothing before a whole block is there. */
 	ZSTD_HEAD_SIZE = 2 * ZSTD_BLOCKSIZE_MAX,
 	MALLOC_OVERHEAD = 32,
+	/* The wire types of protocol buffers that a file's own fields have. */
+	WIRE_VARINT = 0,
+	WIRE_BYTES = 2,
 };
 
 struct reading {
@@ -89,6 +92,25 @@ static enum tw_status take_start(struct reading *reading, uint32_t owner,
 	return TW_OK;
 }
 
+/* To be freed. NULL if memory ran out. */
+static char *text_of(ProtobufCBinaryData bytes)
+{
+	return strndup(bytes.len ? (const char *)bytes.data : "", bytes.len);
+}
+
+static const struct tw_binary *binary_of(const struct reading *reading,
+					 const Tracewalk__ListBinary *message)
+{
+	char *path = message->exact_path.len ? text_of(message->exact_path) : strdup(message->path);
+	const struct tw_binary *binary =
+		path ? input_saved_binary(reading->input, path,
+					  *message->build_id ? message->build_id : NULL)
+		     : NULL;
+
+	free(path);
+	return binary;
+}
+
 static enum tw_status take_binary(struct reading *reading, const Tracewalk__ListBinary *message)
 {
 	struct list_owner owner = { .kernel_start = message->kernel ? message->kernel->start : 0 };
@@ -104,8 +126,7 @@ static enum tw_status take_binary(struct reading *reading, const Tracewalk__List
 	else if (message->file_offsets)
 		owner.base = BASE_FILE_OFFSET;
 	TRY(spend(reading, SAVED_BINARY_COST));
-	owner.binary = input_saved_binary(reading->input, message->path,
-					  *message->build_id ? message->build_id : NULL);
+	owner.binary = binary_of(reading, message);
 	status =
 		owner.binary ? lists_add_owner(reading->capture->lists, &owner, &index) : TW_ENOMEM;
 	binary_release(owner.binary);
@@ -114,19 +135,81 @@ static enum tw_status take_binary(struct reading *reading, const Tracewalk__List
 	return status;
 }
 
+static enum tw_status take_loss(struct reading *reading, const Tracewalk__ListLoss *message)
+{
+	TRY(spend(reading, SAVED_BINARY_COST));
+
+	char *reason = text_of(message->reason);
+	char *path = text_of(message->path);
+	char *detail = text_of(message->detail);
+	struct saved_loss loss = { reason, path, detail, message->count, message->size };
+	enum tw_status status = reason && path && detail
+					? input_saved_loss(reading->input, reading->capture, &loss)
+					: TW_ENOMEM;
+
+	free(reason);
+	free(path);
+	free(detail);
+	return status;
+}
+
+static enum tw_status take_fields(struct reading *reading, const Tracewalk__ListFile *file)
+{
+	for (size_t i = 0; i < file->n_losses; i++)
+		TRY(take_loss(reading, file->losses[i]));
+	for (size_t i = 0; i < file->n_binaries; i++)
+		TRY(take_binary(reading, file->binaries[i]));
+	for (size_t i = 0; i < file->n_unplaced; i++)
+		TRY(take_binary(reading, file->unplaced[i]));
+	return TW_OK;
+}
+
+/* The size of a message without a last field that is cut. Anything else is the unpacker's to judge. */
+static size_t size_before_cut(struct reader message)
+{
+	while (reader_left(&message)) {
+		size_t start = message.at;
+		uint64_t type = reader_varint(&message) & GENMASK(2, 0);
+		uint64_t value = reader_varint(&message);
+
+		if (type == WIRE_BYTES)
+			reader_bytes(&message, value);
+		else if (type != WIRE_VARINT)
+			break;
+		if (message.failed)
+			return start;
+	}
+	return message.size;
+}
+
 static enum tw_status take_message(struct reading *reading, const uint8_t *data, size_t size)
 {
 	ProtobufCAllocator allocator = { allocate, release, reading };
-	Tracewalk__ListFile *file = tracewalk__list_file__unpack(&allocator, size, data);
-	enum tw_status status = TW_OK;
+	size_t whole = size_before_cut(reader_of(data, size));
+	Tracewalk__ListFile *file = tracewalk__list_file__unpack(&allocator, whole, data);
+	enum tw_status status;
 
 	if (!file)
 		return reading->refusal != TW_OK ? reading->refusal
-						 : fail_as_damaged(reading, "is cut or damaged");
-	for (size_t i = 0; status == TW_OK && i < file->n_binaries; i++)
-		status = take_binary(reading, file->binaries[i]);
+						 : fail_as_damaged(reading, "is damaged");
+	status = take_fields(reading, file);
+	if (status == TW_OK && (whole < size || file->has_end != file->end))
+		status = input_saved_cut(reading->capture, reading->offset);
 	tracewalk__list_file__free_unpacked(file, &allocator);
 	return status;
+}
+
+/* Files that cat has joined are taken one by one, since each may have been cut. */
+static enum tw_status take_messages(struct reading *reading, const uint8_t *data, size_t size)
+{
+	for (size_t at = 0, end; at < size; at = end) {
+		const uint8_t *next =
+			memmem(data + at + 1, size - at - 1, PLAIN_MAGIC, strlen(PLAIN_MAGIC));
+
+		end = next ? (size_t)(next - data) : size;
+		TRY(take_message(reading, data + at, end - at));
+	}
+	return TW_OK;
 }
 
 static enum tw_status take_compressed(struct reading *reading, const uint8_t *data, size_t size)
@@ -150,7 +233,7 @@ static enum tw_status take_compressed(struct reading *reading, const uint8_t *da
 		if (plain->count > MAX_BRANCH_LIST_SIZE)
 			return fail_as_too_large(reading->input);
 	} while (wanted || in.pos < in.size);
-	return take_message(reading, plain->items, plain->count);
+	return take_messages(reading, plain->items, plain->count);
 }
 
 static enum tw_status take_chunks(struct reading *reading, struct reader file)
@@ -174,10 +257,7 @@ static enum tw_status take_chunks(struct reading *reading, struct reader file)
 		const uint8_t *chunk = reader_bytes(&file, size);
 
 		if (file.failed)
-			return losses_add(&reading->capture->losses,
-					  &(struct tw_loss){ .reason = TW_LOSS_TRUNCATED_FILE,
-							     .count = 1,
-							     .offset = reading->offset });
+			return input_saved_cut(reading->capture, reading->offset);
 		if (size)
 			TRY((compressed ? take_compressed : take_message)(reading, chunk, size));
 	}
@@ -192,7 +272,7 @@ static enum tw_status take_file(struct reading *reading, const uint8_t *data, si
 	if (BEGINS_WITH(data, size, ZSTD_MAGIC))
 		return take_compressed(reading, data, size);
 	if (BEGINS_WITH(data, size, PLAIN_MAGIC))
-		return take_message(reading, data, size);
+		return take_messages(reading, data, size);
 	return fail_as_damaged(reading, "lacks its magic");
 }
 

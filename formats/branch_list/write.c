@@ -1,4 +1,5 @@
 /* Writes the plain form, which every release of simpleperf reads. */
+#include "base/utf8.h"
 #include "formats/branch_list/branch_list.h"
 
 #include <branch_list.pb-c.h>
@@ -8,6 +9,7 @@ struct binary_message {
 	Tracewalk__ListBinary message;
 	Tracewalk__ListKernel kernel;
 	char build_id[RECORDED_ID_DIGITS + 1];
+	char *mended_path; /* or NULL */
 };
 
 /* Messages name their parts by arrays of pointers, which are slices of these. Nothing moves. */
@@ -15,7 +17,10 @@ struct messages {
 	ARRAY(struct binary_message) binaries;
 	ARRAY(Tracewalk__ListStart) starts;
 	ARRAY(Tracewalk__ListAtoms) lists;
-	Tracewalk__ListBinary **binary_pointers;
+	ARRAY(Tracewalk__ListLoss) losses;
+	ARRAY(Tracewalk__ListBinary *) placed;
+	ARRAY(Tracewalk__ListBinary *) unplaced;
+	ARRAY(Tracewalk__ListLoss *) loss_pointers;
 	Tracewalk__ListStart **start_pointers;
 	Tracewalk__ListAtoms **list_pointers;
 };
@@ -36,15 +41,32 @@ static Tracewalk__ListBinary__Kind kind_of(const char *path)
 		       : TRACEWALK__LIST_BINARY__KIND__ELF;
 }
 
-static void add_binary(struct messages *messages, const struct list_owner *owner)
+static ProtobufCBinaryData bytes_of(const char *text)
 {
-	struct binary_message *binary = &messages->binaries.items[messages->binaries.count];
+	return (ProtobufCBinaryData){ text ? strlen(text) : 0, (uint8_t *)text };
+}
+
+/* simpleperf's parser refuses a whole file for one string that is not UTF-8. */
+static bool mend_path(struct binary_message *binary)
+{
+	if (is_utf8(binary->message.path))
+		return true;
+	binary->message.exact_path = bytes_of(binary->message.path);
+	binary->message.path = binary->mended_path = strdup(binary->message.path);
+	for (char *at = binary->mended_path; at && *at; at += character_at(at).size)
+		if (character_at(at).code == NOT_UTF8)
+			*at = '?';
+	return binary->mended_path;
+}
+
+static bool add_binary(struct messages *messages, const struct list_owner *owner)
+{
+	struct binary_message *binary = &messages->binaries.items[messages->binaries.count++];
 	Tracewalk__ListBinary *message = &binary->message;
 	const char *build_id = tw_binary_build_id(owner->binary);
 
-	messages->binary_pointers[messages->binaries.count++] = message;
 	*binary = (struct binary_message){ TRACEWALK__LIST_BINARY__INIT,
-					   TRACEWALK__LIST_KERNEL__INIT, "" };
+					   TRACEWALK__LIST_KERNEL__INIT, "", NULL };
 	if (*build_id) {
 		memset(binary->build_id, '0', RECORDED_ID_DIGITS);
 		memcpy(binary->build_id, build_id, strnlen(build_id, RECORDED_ID_DIGITS));
@@ -59,6 +81,8 @@ static void add_binary(struct messages *messages, const struct list_owner *owner
 		message->kernel = &binary->kernel;
 	message->file_offsets = owner->base == BASE_FILE_OFFSET;
 	message->kernel_head = owner->base == BASE_KERNEL_HEAD;
+	return mend_path(binary) && (is_unplaced(owner) ? ARRAY_PUSH(&messages->unplaced, message)
+							: ARRAY_PUSH(&messages->placed, message));
 }
 
 static void add_start(struct messages *messages, uint64_t position)
@@ -90,10 +114,9 @@ static bool make_messages(struct messages *messages, const struct tw_branch_list
 {
 	size_t binaries = MIN(count, lists->owners.count) + 1;
 
-	messages->binary_pointers = calloc(binaries, sizeof(Tracewalk__ListBinary *));
 	messages->start_pointers = calloc(count + 1, sizeof(Tracewalk__ListStart *));
 	messages->list_pointers = calloc(count + 1, sizeof(Tracewalk__ListAtoms *));
-	if (!messages->binary_pointers || !messages->start_pointers || !messages->list_pointers ||
+	if (!messages->start_pointers || !messages->list_pointers ||
 	    !ARRAY_RESERVE(&messages->binaries, binaries) ||
 	    !ARRAY_RESERVE(&messages->starts, count + 1) ||
 	    !ARRAY_RESERVE(&messages->lists, count + 1))
@@ -102,12 +125,33 @@ static bool make_messages(struct messages *messages, const struct tw_branch_list
 		const struct branch_list *list = sorted[i].list;
 		bool new_binary = !i || sorted[i].rank != sorted[i - 1].rank;
 
-		if (new_binary)
-			add_binary(messages, &lists->owners.items[list->owner]);
+		if (new_binary && !add_binary(messages, &lists->owners.items[list->owner]))
+			return false;
 		if (new_binary || list->position != sorted[i - 1].list->position)
 			add_start(messages, list->position);
 		add_list(messages, &sorted[i]);
 	}
+	return true;
+}
+
+static bool add_losses(struct messages *messages, const struct tw_losses *losses,
+		       bool counted_elsewhere)
+{
+	ARRAY_FOR(loss, &losses->entries) {
+		struct saved_loss saved = saved_loss_of(loss, counted_elsewhere);
+		Tracewalk__ListLoss message = TRACEWALK__LIST_LOSS__INIT;
+
+		message.reason = bytes_of(saved.reason);
+		message.path = bytes_of(saved.path);
+		message.detail = bytes_of(saved.detail);
+		message.count = saved.count;
+		message.size = saved.bytes;
+		if (!ARRAY_PUSH(&messages->losses, message))
+			return false;
+	}
+	ARRAY_FOR(message, &messages->losses)
+		if (!ARRAY_PUSH(&messages->loss_pointers, message))
+			return false;
 	return true;
 }
 
@@ -117,31 +161,49 @@ static void append(ProtobufCBuffer *buffer, size_t size, const uint8_t *data)
 		out_bytes(((struct sink *)buffer)->out, data, size);
 }
 
+/* Fields are packed in the order of their numbers. Two messages in a row are read as one. */
 static enum tw_status pack(struct out *out, const struct messages *messages)
 {
-	Tracewalk__ListFile file = TRACEWALK__LIST_FILE__INIT;
+	Tracewalk__ListFile head = TRACEWALK__LIST_FILE__INIT;
+	Tracewalk__ListFile body = TRACEWALK__LIST_FILE__INIT;
 	struct sink sink = { { append }, out };
 
-	file.magic = BRANCH_LIST_MAGIC;
-	file.binaries = messages->binary_pointers;
-	file.n_binaries = messages->binaries.count;
-	if (tracewalk__list_file__get_packed_size(&file) > MAX_BRANCH_LIST_SIZE)
+	head.magic = BRANCH_LIST_MAGIC;
+	head.has_end = true;
+	head.losses = messages->loss_pointers.items;
+	head.n_losses = messages->loss_pointers.count;
+	body.binaries = messages->placed.items;
+	body.n_binaries = messages->placed.count;
+	body.unplaced = messages->unplaced.items;
+	body.n_unplaced = messages->unplaced.count;
+	body.end = true;
+	if (tracewalk__list_file__get_packed_size(&head) + tracewalk__list_file__get_packed_size(&body) >
+	    MAX_BRANCH_LIST_SIZE)
 		return TW_ELIMIT;
-	tracewalk__list_file__pack_to_buffer(&file, &sink.buffer);
+	tracewalk__list_file__pack_to_buffer(&head, &sink.buffer);
+	tracewalk__list_file__pack_to_buffer(&body, &sink.buffer);
 	return TW_OK;
 }
 
 enum tw_status branch_list_write(struct out *out, const struct tw_branch_lists *lists,
-				 const struct sorted_list *sorted, size_t count)
+				 const struct sorted_list *sorted, size_t count,
+				 bool losses_counted_elsewhere)
 {
 	struct messages messages = { 0 };
-	enum tw_status status =
-		make_messages(&messages, lists, sorted, count) ? pack(out, &messages) : TW_ENOMEM;
+	enum tw_status status = TW_ENOMEM;
 
+	if (make_messages(&messages, lists, sorted, count) &&
+	    add_losses(&messages, &lists->inherited, losses_counted_elsewhere))
+		status = pack(out, &messages);
+	ARRAY_FOR(binary, &messages.binaries)
+		free(binary->mended_path);
 	ARRAY_FREE(&messages.binaries);
 	ARRAY_FREE(&messages.starts);
 	ARRAY_FREE(&messages.lists);
-	free(messages.binary_pointers);
+	ARRAY_FREE(&messages.losses);
+	ARRAY_FREE(&messages.placed);
+	ARRAY_FREE(&messages.unplaced);
+	ARRAY_FREE(&messages.loss_pointers);
 	free(messages.start_pointers);
 	free(messages.list_pointers);
 	return status;
@@ -154,7 +216,7 @@ enum tw_status tw_branch_lists_write(const struct tw_branch_lists *lists, int fd
 	struct out out;
 
 	out_to_fd(&out, fd);
-	status = sorted ? branch_list_write(&out, lists, sorted, lists->all.count) : TW_ENOMEM;
+	status = sorted ? branch_list_write(&out, lists, sorted, lists->all.count, false) : TW_ENOMEM;
 	free(sorted);
 	if (status != TW_OK || out_flush(&out))
 		return status;

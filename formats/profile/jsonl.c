@@ -1,5 +1,6 @@
 /* The profile as JSON Lines: everything that the counts hold, in ELF virtual addresses. */
-#include "disasm/binary.h"
+#include "base/utf8.h"
+#include "formats/input.h"
 #include "formats/profile/writers.h"
 #include "formats/text/json.h"
 #include "formats/text/labels.h"
@@ -22,12 +23,24 @@ struct writer {
 	struct mention own; /* the binary being written */
 };
 
+/* JSON has no way to say other bytes than UTF-8, so such text is also given in hex. */
+static void write_exact(struct out *out, const char *key, const char *text)
+{
+	json_string(out, key, text);
+	if (!text || is_utf8(text))
+		return;
+	out_format(out, ",\"%s" EXACT_KEY_SUFFIX "\":\"", key);
+	for (; *text; text++)
+		out_format(out, "%02x", (uint8_t)*text);
+	out_char(out, '"');
+}
+
 static void render_mention(struct out *out, const void *subject)
 {
 	const struct mention *mention = subject;
 	bool target = mention->naming & NAMING_TARGET;
 
-	json_string(out, target ? "to_binary" : "binary", tw_binary_path(mention->binary));
+	write_exact(out, target ? "to_binary" : "binary", tw_binary_path(mention->binary));
 	if (mention->naming & NAMING_BUILD_ID)
 		json_string(out, target ? "to_build_id" : "build_id",
 			    tw_binary_build_id(mention->binary));
@@ -85,13 +98,32 @@ static void write_binary(struct writer *writer, const struct tw_binary_counts *c
 	const char *build_id = tw_binary_build_id(counts->binary);
 
 	json_begin(writer->out, "binary");
-	json_string(writer->out, "path", tw_binary_path(counts->binary));
+	write_exact(writer->out, "path", tw_binary_path(counts->binary));
 	json_string(writer->out, "build_id", *build_id ? build_id : NULL);
 	json_end(writer->out);
 	for (size_t i = 0; i < counts->range_count; i++)
 		write_range(writer, &counts->ranges[i]);
 	for (size_t i = 0; i < counts->branch_count; i++)
 		write_branch(writer, &counts->branches[i]);
+}
+
+static void write_losses(struct out *out, const struct profile *profile)
+{
+	const struct tw_loss *loss;
+
+	for (size_t i = 0; profile->losses && (loss = tw_losses_get(profile->losses, i)); i++) {
+		struct saved_loss saved = saved_loss_of(loss, profile->losses_counted_elsewhere);
+
+		json_begin(out, "loss");
+		write_exact(out, "reason", saved.reason);
+		write_exact(out, "path", saved.path);
+		write_exact(out, "detail", saved.detail);
+		if (saved.count)
+			json_number(out, "times", saved.count);
+		if (saved.bytes)
+			json_number(out, "size", saved.bytes);
+		json_end(out);
+	}
 }
 
 static bool shares_path_with_next(const struct profile *profile, size_t index)
@@ -110,7 +142,9 @@ enum tw_status write_profile_jsonl(struct out *out, const struct profile *profil
 	json_begin(out, "profile");
 	json_number(out, "version", PROFILE_VERSION);
 	json_flag(out, "sampled", profile->sampled);
+	json_flag(out, "has_end", true);
 	json_end(out);
+	write_losses(out, profile);
 	for (size_t i = 0; i < profile->count; i++) {
 		bool shared = shares_path_with_next(profile, i) ||
 			      (i && shares_path_with_next(profile, i - 1));
@@ -119,6 +153,8 @@ enum tw_status write_profile_jsonl(struct out *out, const struct profile *profil
 		writer.own.naming = shared ? NAMING_BUILD_ID : 0;
 		write_binary(&writer, &profile->binaries[i]);
 	}
+	json_begin(out, "end");
+	json_end(out);
 	labels_free(&writer.labels);
 	return TW_OK;
 }

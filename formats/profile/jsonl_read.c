@@ -9,23 +9,28 @@
 #include <inttypes.h>
 #include <json.h>
 
-#define UTF8_BOM "\xef\xbb\xbf"
+#define UTF8_BOM     "\xef\xbb\xbf"
+#define HEADER_START "{\"kind\":\"profile\""
 
 enum {
-	/* Of one value. Two paths of the greatest length, with every byte escaped, take 48 KiB. */
-	MAX_VALUE_SIZE = 64 << 10,
-	WINDOW_SIZE = 16 * MAX_VALUE_SIZE,
+	/* Of one value. Two paths of the greatest length, with every byte escaped and in hex too, take 64 KiB. */
+	MAX_VALUE_SIZE = 128 << 10,
+	WINDOW_SIZE = 8 * MAX_VALUE_SIZE,
 	/* The longest range that decoding gives is 2 MiB. */
 	MAX_RANGE_SIZE = 16 << 20,
 };
 
 struct reading {
 	const struct input *input;
+	struct tw_capture *capture;
 	struct saved_profile *profile;
 	json_tokener *tokener;
 	uint64_t line; /* on which the value begins */
-	const json_object *value;
+	uint64_t offset; /* likewise */
+	json_object *value;
 	bool has_begun;
+	bool awaits_end; /* the latest "profile" line promised an "end" line */
+	bool has_ended;
 	struct table binaries; /* a path and a build ID to 1 + an index into the profile's */
 	struct table declared; /* a path to the same, by the latest "binary" line */
 	char window[WINDOW_SIZE];
@@ -62,6 +67,35 @@ static enum tw_status get_text(const struct reading *reading, const char *key, c
 	if (!is_text || strlen(*text) != (size_t)json_object_get_string_len(value))
 		return refuse_member(reading, key, "text");
 	return TW_OK;
+}
+
+/* Turns the text under a key from hex into what it stands for. False if it is no such thing. */
+static bool decode_hex(const struct reading *reading, const char *key)
+{
+	json_object *value = member(reading, key);
+	char bytes[MAX_VALUE_SIZE / 2];
+	const char *hex;
+	size_t size = 0;
+
+	if (get_text(reading, key, &hex) != TW_OK)
+		return false;
+	for (; isxdigit((uint8_t)hex[0]) && isxdigit((uint8_t)hex[1]); hex += 2)
+		bytes[size++] = (char)strtoul((char[]){ hex[0], hex[1], '\0' }, NULL, 16);
+	/* It is no longer than it was, so nothing is allocated. */
+	return !*hex && size && json_object_set_string_len(value, bytes, (int)size);
+}
+
+/* Text that need not be UTF-8. Get it only once. */
+static enum tw_status get_exact(const struct reading *reading, const char *key, const char **text)
+{
+	char exact_key[sizeof("to_binary" EXACT_KEY_SUFFIX)];
+
+	TRY(get_text(reading, key, text));
+	stpcpy(stpcpy(exact_key, key), EXACT_KEY_SUFFIX);
+	if (!member(reading, exact_key))
+		return TW_OK;
+	return decode_hex(reading, exact_key) ? get_text(reading, exact_key, text)
+					      : refuse_member(reading, exact_key, "pairs of hex digits");
 }
 
 static enum tw_status get_address(const struct reading *reading, const char *key, uint64_t *address)
@@ -112,6 +146,15 @@ static enum tw_status get_build_id(const struct reading *reading, const char *ke
 	return TW_OK;
 }
 
+/* Naming a binary takes far more memory than its line has bytes. */
+static enum tw_status check_names(const struct reading *reading)
+{
+	uint64_t names = reading->profile->binaries.count + reading->capture->losses.entries.count;
+
+	return input_check_expansion(reading->input, reading->input->store.size,
+				     names * SAVED_BINARY_COST);
+}
+
 /* Gives 1 + an index into the profile's binaries. */
 static enum tw_status number_binary(struct reading *reading, const char *path, const char *build_id,
 				    uint64_t *number)
@@ -124,8 +167,7 @@ static enum tw_status number_binary(struct reading *reading, const char *path, c
 	if (!known || !ARRAY_RESERVE(&profile->binaries, 1))
 		return TW_ENOMEM;
 	if (!*known) {
-		TRY(input_check_expansion(reading->input, reading->input->store.size,
-					  (uint64_t)profile->binaries.count * SAVED_BINARY_COST));
+		TRY(check_names(reading));
 
 		const struct tw_binary *binary = input_saved_binary(reading->input, path, build_id);
 
@@ -146,7 +188,7 @@ static enum tw_status get_binary(struct reading *reading, const char *path_key, 
 	const char *path;
 	uint64_t number;
 
-	TRY(get_text(reading, path_key, &path));
+	TRY(get_exact(reading, path_key, &path));
 	TRY(get_build_id(reading, id_key, &build_id));
 	if (build_id) {
 		TRY(number_binary(reading, path, build_id, &number));
@@ -164,8 +206,15 @@ static enum tw_status get_binary(struct reading *reading, const char *path_key, 
 	return TW_OK;
 }
 
+static enum tw_status note_cut(struct reading *reading)
+{
+	reading->awaits_end = false;
+	return input_saved_cut(reading->capture, reading->offset);
+}
+
 static enum tw_status take_header(struct reading *reading)
 {
+	bool sampled = json_object_get_boolean(member(reading, "sampled"));
 	uint64_t version;
 
 	TRY(get_count(reading, "version", &version));
@@ -176,8 +225,17 @@ static enum tw_status take_header(struct reading *reading)
 			    reading->input->name, reading->line, version, PROFILE_VERSION);
 	if (!version)
 		return refuse_member(reading, "version", "a version");
-	reading->profile->sampled |= json_object_get_boolean(member(reading, "sampled"));
+	if (reading->has_begun && sampled != reading->profile->sampled)
+		return FAIL(reading->input->error, TW_EFORMAT,
+			    "%s: line %" PRIu64 ": it joins SPE's samples and exact counts, which do "
+			    "not add up; join one kind at a time",
+			    reading->input->name, reading->line);
+	if (reading->awaits_end)
+		TRY(note_cut(reading));
+	reading->profile->sampled = sampled;
+	reading->awaits_end = json_object_get_boolean(member(reading, "has_end"));
 	reading->has_begun = true;
+	reading->has_ended = false;
 	table_free(&reading->declared);
 	return TW_OK;
 }
@@ -187,13 +245,38 @@ static enum tw_status take_binary(struct reading *reading)
 	const char *build_id;
 	const char *path;
 
-	TRY(get_text(reading, "path", &path));
+	TRY(get_exact(reading, "path", &path));
 	TRY(get_build_id(reading, "build_id", &build_id));
 
 	struct string_key key = string_key(path);
 	uint64_t *number = table_put(&reading->declared, key.a, key.b);
 
 	return number ? number_binary(reading, path, build_id ? build_id : "", number) : TW_ENOMEM;
+}
+
+static enum tw_status take_loss(struct reading *reading)
+{
+	struct saved_loss loss = { 0 };
+
+	TRY(get_exact(reading, "reason", &loss.reason));
+	if (member(reading, "path"))
+		TRY(get_exact(reading, "path", &loss.path));
+	if (member(reading, "detail"))
+		TRY(get_exact(reading, "detail", &loss.detail));
+	TRY(get_optional_count(reading, "times", &loss.count));
+	TRY(get_optional_count(reading, "size", &loss.bytes));
+	TRY(check_names(reading));
+	return input_saved_loss(reading->input, reading->capture, &loss);
+}
+
+/* A second one is that of a profile which lacks its start. */
+static enum tw_status take_end(struct reading *reading)
+{
+	if (reading->has_ended)
+		TRY(note_cut(reading));
+	reading->awaits_end = false;
+	reading->has_ended = true;
+	return TW_OK;
 }
 
 static enum tw_status get_isa(const struct reading *reading, enum tw_isa *isa)
@@ -234,7 +317,7 @@ static enum tw_status take_range(struct reading *reading)
 	if (!is_possible(&range, instructions))
 		return BAD_LINE(reading, "%s",
 				"\"start\", \"last\", \"end\" and \"instructions\" do not make a "
-				"range of up to 16 MiB");
+				"range within the limit of 16 MiB");
 	range.instructions = (uint32_t)instructions;
 	return tally_add_range(&reading->profile->tally, binary, &range);
 }
@@ -271,6 +354,10 @@ static enum tw_status take_value(struct reading *reading)
 		return take_range(reading);
 	if (strcasecmp(kind, "branch") == 0)
 		return take_branch(reading);
+	if (strcasecmp(kind, "loss") == 0)
+		return take_loss(reading);
+	if (strcasecmp(kind, "end") == 0)
+		return take_end(reading);
 	/* Later releases may add kinds. */
 	return strcasecmp(kind, "binary") == 0 ? take_binary(reading) : TW_OK;
 }
@@ -290,6 +377,26 @@ static size_t blank_size(const char *text, size_t size)
 			break;
 	}
 	return at;
+}
+
+/* Passes over a value that was cut: by the end of the file, or by a profile that cat put after it. */
+static enum tw_status skip_cut_value(struct reading *reading, enum json_tokener_error error,
+				     const char *text, size_t size, size_t *used)
+{
+	size_t parsed = json_tokener_get_parse_end(reading->tokener);
+	const char *next = memmem(text + 1, MIN(size - 1, parsed + strlen(HEADER_START)),
+				  HEADER_START, strlen(HEADER_START));
+
+	if (error == json_tokener_error_depth)
+		return BAD_LINE(reading, "its nesting is too deep, past the limit of %d",
+				JSON_TOKENER_DEFAULT_DEPTH);
+	if (!next && error != json_tokener_continue)
+		return BAD_LINE(reading, "it is not JSON (%s)", json_tokener_error_desc(error));
+	if (!next && size > MAX_VALUE_SIZE)
+		return BAD_LINE(reading, "it is past the limit of %d KiB", MAX_VALUE_SIZE >> 10);
+	*used = next ? (size_t)(next - text) : size;
+	json_tokener_reset(reading->tokener);
+	return note_cut(reading);
 }
 
 /* Takes the value that the text begins with, and says how long it was. */
@@ -312,12 +419,8 @@ static enum tw_status parse_value(struct reading *reading, const char *text, siz
 		json_object_put(value);
 		return TW_ENOMEM;
 	}
-	if (error == json_tokener_continue)
-		return BAD_LINE(reading, "%s",
-				size > MAX_VALUE_SIZE ? "it is past the limit of 64 KiB"
-						      : "the file ends inside it");
 	if (error != json_tokener_success)
-		return BAD_LINE(reading, "it is not JSON (%s)", json_tokener_error_desc(error));
+		return skip_cut_value(reading, error, text, size, used);
 	*used = json_tokener_get_parse_end(reading->tokener);
 	reading->value = value;
 	status = json_object_is_type(value, json_type_object)
@@ -351,6 +454,7 @@ static enum tw_status take_values(struct reading *reading)
 			const char *text = reading->window + at;
 			size_t used = blank_size(text, size - at);
 
+			reading->offset = offset + at;
 			if (!used)
 				TRY(parse_value(reading, text, size - at, &used));
 			reading->line += count_lines(text, used);
@@ -358,7 +462,8 @@ static enum tw_status take_values(struct reading *reading)
 		}
 		offset += at;
 	}
-	return TW_OK;
+	reading->offset = store->size;
+	return reading->awaits_end ? note_cut(reading) : TW_OK;
 }
 
 static bool is_utf16(const struct input *input)
@@ -394,6 +499,7 @@ static enum tw_status read_profile(const struct input *input, struct tw_capture 
 	if (!reading)
 		return TW_ENOMEM;
 	reading->input = input;
+	reading->capture = capture;
 	reading->profile = capture->profile;
 	reading->line = 1;
 	reading->tokener = json_tokener_new();

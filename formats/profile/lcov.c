@@ -104,7 +104,7 @@ static void write_records(struct out *out, struct facts rest)
 		const char *file = rest.items->file;
 
 		out_text(out, "TN:\nSF:");
-		out_safe(out, file);
+		out_path(out, file);
 		out_char(out, '\n');
 		write_functions(out, take(&rest, file, COVERAGE_FUNCTION));
 		write_branches(out, take(&rest, file, COVERAGE_BRANCH));

@@ -7,6 +7,9 @@
 
 #include <tracewalk/counts.h>
 
+/* Of the key that has the bytes of another's text, where those are not UTF-8. */
+#define EXACT_KEY_SUFFIX "_bytes"
+
 enum {
 	PROFILE_VERSION = 1 /* of JSON Lines. It rises only if older releases would misread */
 };
@@ -23,7 +26,9 @@ struct profile {
 	size_t count;
 	const struct arrivals *arrivals; /* from every binary, chosen or not; may be NULL */
 	enum autofdo_addresses addresses;
-	bool sampled; /* as tw_counts_sampled() says */
+	const struct tw_losses *losses; /* of all inputs, from losses_inherit(); may be NULL */
+	bool losses_counted_elsewhere;	/* in the first file of a folder, so that the files add up */
+	bool sampled;			/* as tw_counts_sampled() says */
 };
 
 /* A failure to write is the stream's to tell, not the status's. */

@@ -1,41 +1,12 @@
 #include "formats/text/escape.h"
 
-#define UTF8_TAIL_MARK GENMASK(7, 6)
-#define UTF8_TAIL_BITS GENMASK(5, 0)
+#include "base/utf8.h"
+
+#include <unistd.h>
 
 enum {
-	NOT_UTF8 = 0x110000, /* past the last code point */
-	ESCAPED_BYTE_WIDTH = 4,
+	ESCAPED_BYTE_WIDTH = 4
 };
-
-struct character {
-	uint32_t code;
-	unsigned size;
-};
-
-static struct character character_at(const char *text)
-{
-	static const uint32_t least_code[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };
-	const struct character invalid = { NOT_UTF8, 1 };
-	const uint8_t *bytes = (const uint8_t *)text;
-
-	if (bytes[0] < 0x80)
-		return (struct character){ bytes[0], 1 };
-	if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
-		return invalid;
-
-	unsigned size = 2U + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
-	uint32_t code = bytes[0] & 0x7fU >> size;
-
-	for (unsigned i = 1; i < size; i++) {
-		if ((bytes[i] & UTF8_TAIL_MARK) != 0x80)
-			return invalid;
-		code = code << 6 | (uint32_t)FIELD_GET(UTF8_TAIL_BITS, bytes[i]);
-	}
-	if (code < least_code[size] || code >= NOT_UTF8 || (code >= 0xd800 && code <= 0xdfff))
-		return invalid;
-	return (struct character){ code, size };
-}
 
 /* All but C0, DEL and C1; line separators and directional overrides; and directional isolates. */
 static bool is_printable(uint32_t code)
@@ -72,6 +43,19 @@ static size_t out_escaped(struct out *out, const char *text, const char *special
 size_t out_safe(struct out *out, const char *text)
 {
 	return out_escaped(out, text, "", 0);
+}
+
+void out_path(struct out *out, const char *path)
+{
+	if (!out->memory && isatty(out->fd)) {
+		out_safe(out, path);
+		return;
+	}
+	for (; *path; path++)
+		if (is_printable((uint8_t)*path) || (uint8_t)*path >= 0x80)
+			out_char(out, *path);
+		else
+			out_format(out, "\\x%02x", *path);
 }
 
 size_t safe_width(const char *text)

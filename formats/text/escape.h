@@ -10,6 +10,12 @@
  */
 size_t out_safe(struct out *out, const char *text);
 
+/*
+ * A path that a program will open, as one line of a file. Only ASCII's control characters
+ * become \xNN. On a terminal it is out_safe().
+ */
+void out_path(struct out *out, const char *path);
+
 /* What out_safe() would return. */
 size_t safe_width(const char *text);
 

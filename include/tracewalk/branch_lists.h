@@ -30,7 +30,8 @@ TW_API enum tw_status tw_branch_lists_add(struct tw_branch_lists *lists,
 TW_API const struct tw_losses *tw_branch_lists_losses(const struct tw_branch_lists *lists);
 
 /*
- * Writes them in simpleperf's plain form. The descriptor stays the caller's.
+ * Writes them in simpleperf's plain form, with the losses of all the inputs, which
+ * tw_capture_losses() gives when the file is opened. The descriptor stays the caller's.
  * Returns TW_OK, TW_EIO (with errno set), TW_ELIMIT past 1 GiB, or TW_ENOMEM.
  */
 TW_API enum tw_status tw_branch_lists_write(const struct tw_branch_lists *lists, int fd);

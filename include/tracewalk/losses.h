@@ -25,6 +25,8 @@ enum tw_loss_reason {
 	TW_LOSS_IMPOSSIBLE_ATOM, /* trace that the code cannot give: it differs from what ran */
 	TW_LOSS_WRONG_IMAGE, /* a binary that the trace contradicts so often that it is not used */
 	TW_LOSS_AMBIGUOUS,   /* several files or threads could have run, and nothing tells which */
+	/* In a file that a later release saved: */
+	TW_LOSS_OTHER, /* a reason that this one does not know; detail is its name */
 };
 
 /* All the losses of one reason and one subject. */
@@ -39,6 +41,11 @@ struct tw_loss {
 	uint32_t run;
 	uint64_t offset;
 	uint64_t address; /* at run time, for losses against the code */
+	/*
+	 * A saved profile or branch list remembers it of its own inputs. It then has no place, and a
+	 * count of 0 if another file made of the same inputs holds the count.
+	 */
+	bool inherited;
 };
 
 /* A summary of losses. It belongs to the handle that gave it. */
