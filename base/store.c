@@ -4,8 +4,12 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
+
+__attribute__((weak)) void store_opened(const struct stat *file)
+{
+	(void)file;
+}
 
 enum tw_status store_open(struct store *store, const char *path, struct tw_error *error)
 {
@@ -21,6 +25,7 @@ enum tw_status store_open(struct store *store, const char *path, struct tw_error
 	if (store->fd < 0)
 		return FAIL(error, TW_EIO, "%s: %s", path, strerror(errno));
 	store->size = (uint64_t)status.st_size;
+	store_opened(&status);
 	return TW_OK;
 }
 

@@ -8,6 +8,8 @@
 #include "base/array.h"
 #include "base/status.h"
 
+#include <sys/stat.h>
+
 struct store {
 	int fd; /* -1: the bytes are in memory */
 	uint64_t size;
@@ -18,6 +20,13 @@ struct store {
 
 /* Opens a regular file. Anything else is refused without blocking: a path can come from input. */
 MUST_CHECK enum tw_status store_open(struct store *store, const char *path, struct tw_error *error);
+
+/*
+ * Called, from any thread, for each file of the input, as by store_open(). The library's does
+ * nothing. It is weak, so that the command can link its own and learn which files it must not write
+ * over.
+ */
+void store_opened(const struct stat *file);
 
 /* Makes an empty, nameless file in a folder; NULL is /tmp. */
 MUST_CHECK enum tw_status store_open_temporary(struct store *store, const char *folder,

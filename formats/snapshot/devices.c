@@ -3,6 +3,7 @@
 
 #include "decoder/etm/fields.h"
 
+#include <ctype.h>
 #include <stdio.h>
 
 enum {
@@ -68,6 +69,17 @@ static bool is_m_profile(const char *type)
 	return strcasestr(type, "Cortex-M") || strcasestr(type, "Cortex_M") ||
 	       begins_with(type, "ARM-AA64-M") || begins_with(type, "SC300") ||
 	       begins_with(type, "STAR-MC");
+}
+
+static bool lacks_a64(const char *type)
+{
+	static const char *const types[] = { "Cortex-A32", "Cortex-R52", "Cortex-R52+",
+					     "Cortex-R7",  "Cortex-R8",	 "ARMv8-R" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(types); i++)
+		if (!strcasecmp(type, types[i]))
+			return true;
+	return is_m_profile(type) || begins_with(type, "ARMv7");
 }
 
 /* The minor version after the dot is not to be trusted: the registers give it. */
@@ -167,6 +179,16 @@ static enum device_class class_named(const char *name)
 	return strcasecmp(name, "memory_space") ? DEVICE_OTHER : DEVICE_MEMORY;
 }
 
+void snapshot_tidy_location(char *location)
+{
+	char *end = location;
+
+	for (; *location; location++)
+		if (!isblank((uint8_t)*location))
+			*end++ = *location;
+	*end = '\0';
+}
+
 static enum tw_status describe_device(struct snapshot *snapshot, const struct ini *ini,
 				      struct device *device)
 {
@@ -179,14 +201,17 @@ static enum tw_status describe_device(struct snapshot *snapshot, const struct in
 	TRY(ini_need(ini, section, "name", &entry, error));
 	TRY(keep(snapshot, entry->value, &device->unit.name));
 	TRY(ini_get(ini, section, "location", &entry, error));
-	if (entry)
+	if (entry) {
+		snapshot_tidy_location(entry->value);
 		TRY(keep(snapshot, entry->value, &device->location));
+	}
 	TRY(ini_need(ini, section, "class", &entry, error));
 	device->class = class_named(entry->value);
 	if (device->class == DEVICE_SOURCE)
 		return read_source(snapshot, ini, section, &device->unit);
 	TRY(ini_get(ini, section, "type", &entry, error));
 	device->unit.m_profile = entry && is_m_profile(entry->value);
+	device->lacks_a64 = entry && lacks_a64(entry->value);
 	return TW_OK;
 }
 
@@ -221,14 +246,19 @@ static enum tw_status index_devices(struct snapshot *snapshot)
 {
 	for (size_t i = 0; i < snapshot->devices.count; i++) {
 		const struct device *device = &snapshot->devices.items[i];
+		struct names *locations = device->class == DEVICE_SOURCE
+						  ? &snapshot->source_locations
+						  : &snapshot->core_locations;
 
 		if (!ARRAY_PUSH(&snapshot->device_names, (struct name){ device->unit.name, i }) ||
-		    (device->location && device->class == DEVICE_SOURCE &&
-		     !ARRAY_PUSH(&snapshot->locations, (struct name){ device->location, i })))
+		    (device->location &&
+		     (device->class == DEVICE_SOURCE || device->class == DEVICE_CORE) &&
+		     !ARRAY_PUSH(locations, (struct name){ device->location, i })))
 			return TW_ENOMEM;
 	}
 	names_sort(&snapshot->device_names);
-	names_sort(&snapshot->locations);
+	names_sort(&snapshot->source_locations);
+	names_sort(&snapshot->core_locations);
 	return TW_OK;
 }
 
@@ -253,18 +283,43 @@ static enum tw_status settle_devices(struct snapshot *snapshot)
 	return TW_OK;
 }
 
+/* Is its odd address a byte's, as where a memory or a file is dumped in pieces of any size? */
+static bool begins_at_odd_byte(const struct device *device, const struct dump *dump)
+{
+	return dump->offset % 2 ||
+	       (dump > device->dumps.items && dump[-1].address + dump[-1].length == dump->address);
+}
+
+/* A debugger that dumps from a function's symbol gives its address with the Thumb bit. */
+static void clear_thumb_bits(struct snapshot *snapshot)
+{
+	bool has_a64 = false;
+
+	ARRAY_FOR(device, &snapshot->devices)
+		has_a64 |= device->class == DEVICE_CORE && !device->lacks_a64;
+	ARRAY_FOR(device, &snapshot->devices) {
+		if (device->class == DEVICE_CORE ? !device->lacks_a64 : has_a64)
+			continue;
+		ARRAY_FOR(dump, &device->dumps)
+			if (!begins_at_odd_byte(device, dump))
+				dump->address &= ~UINT64_C(1);
+	}
+}
+
 enum tw_status snapshot_read_devices(struct snapshot *snapshot, const struct ini *index)
 {
 	const struct ini_section *list;
 
 	TRY(ini_need_section(index, "device_list", &list, &snapshot->error));
 	if (list->entries.count > MAX_DEVICES)
-		return FAIL(&snapshot->error, TW_ELIMIT,
-			    "%s:%u: lists over %d devices; list only those that were traced",
-			    index->path, list->line, MAX_DEVICES);
+		return FAIL(
+			&snapshot->error, TW_ELIMIT,
+			"%s:%u: is past the limit of %d devices; list only those that were traced",
+			index->path, list->line, MAX_DEVICES);
 	ARRAY_FOR(entry, &list->entries)
 		if (*entry->value)
 			TRY(read_device(snapshot, entry->value));
+	clear_thumb_bits(snapshot);
 	TRY(index_devices(snapshot));
 	return settle_devices(snapshot);
 }

@@ -103,10 +103,13 @@ static enum tw_status measure(const struct snapshot *snapshot, struct region *re
 
 	if (!path)
 		return TW_ENOMEM;
-	if (stat(path, &about))
+	if (stat(path, &about)) {
 		region->error = errno;
-	else if (S_ISREG(about.st_mode))
+	} else if (S_ISREG(about.st_mode)) {
 		region->size = (uint64_t)about.st_size;
+		/* It is part of the input, even if nothing in it ever runs. */
+		store_opened(&about);
+	}
 	free(path);
 	region->mapping = (struct mapping){ .start = region->dump.address,
 					    .last = region->dump.address + length_of(region) - 1,

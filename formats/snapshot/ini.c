@@ -1,31 +1,20 @@
 /*
- * inih parses the pairs. Its dialect is set by global variables, which are the whole program's, so
- * each line is instead put into its default dialect on the way in.
+ * The snapshot format's own dialect: keys hold colons, as in PC(size:64), sections repeat, and a
+ * list of buffers has any length. INI libraries cut or merge all three.
  */
 #include "formats/snapshot/ini.h"
 
 #include <ctype.h>
 #include <errno.h>
-#include <ini.h>
 #include <inttypes.h>
 
 enum {
 	/* A core with all its registers and a thousand dumps takes about 100 KiB. */
 	MAX_INI_MIB = 4,
-	/* Stands for a colon in a key, as in PC(size:64), where inih would end the key. */
-	HIDDEN_COLON = 1,
 };
 
 #define BLANKS " \t\f\v"
 #define QUOTES "\"'"
-
-struct parse {
-	struct ini *ini;
-	char *next;	  /* the lines to come */
-	const char *rest; /* of this line: what did not fit inih's buffer */
-	unsigned line;
-	bool out_of_memory;
-};
 
 static char *trim(char *text, const char *unwanted)
 {
@@ -37,13 +26,6 @@ static char *trim(char *text, const char *unwanted)
 	return text;
 }
 
-static void replace(char *text, size_t length, char from, char to)
-{
-	for (size_t i = 0; i < length; i++)
-		if (text[i] == from)
-			text[i] = to;
-}
-
 static void cut_comment(char *line)
 {
 	bool quoted = false;
@@ -53,126 +35,72 @@ static void cut_comment(char *line)
 	*line = '\0';
 }
 
-/* Without its comment, and without the indent that would make it continue the line before. */
-static char *take_line(struct parse *parse)
+static enum tw_status add_section(struct ini *ini, char *name, unsigned line)
 {
-	char *line = parse->next;
-	char *end = line + strcspn(line, "\r\n");
-
-	parse->next = end + (end[0] != '\0') + (end[0] == '\r' && end[1] == '\n');
-	parse->line++;
-	*end = '\0';
-	cut_comment(line);
-	return trim(line, BLANKS);
-}
-
-/* inih would shorten the name, and tells nothing of a section that repeats the one before. */
-static void begin_section(struct parse *parse, char *name)
-{
-	struct ini_section section = { .line = parse->line };
-
 	name[strcspn(name, "]")] = '\0';
-	section.name = strdup(trim(name, BLANKS));
-	if (section.name && ARRAY_PUSH(&parse->ini->sections, section))
-		return;
-	free(section.name);
-	parse->out_of_memory = true;
+	return ARRAY_PUSH(&ini->sections,
+			  (struct ini_section){ .name = trim(name, BLANKS), .line = line })
+		       ? TW_OK
+		       : TW_ENOMEM;
 }
 
-static char *give_line(char *buffer, int size, void *context)
+static enum tw_status take_line(struct ini *ini, char *text, unsigned line)
 {
-	struct parse *parse = context;
-	char *line;
-	size_t length;
+	cut_comment(text);
+	text = trim(text, BLANKS);
+	if (!*text)
+		return TW_OK;
+	if (*text == '[')
+		return add_section(ini, text + 1, line);
 
-	if (!*parse->next || parse->out_of_memory)
-		return NULL;
-	line = take_line(parse);
-	if (*line == '[') {
-		begin_section(parse, line + 1);
-		*line = '\0';
+	char *key = strsep(&text, strchr(text, '=') ? "=" : ":");
+
+	if (!text || !ini->sections.count) {
+		ini->bad_line = ini->bad_line ? ini->bad_line : line;
+		return TW_OK;
 	}
-	if (strchr(line, '='))
-		replace(line, strcspn(line, "="), ':', HIDDEN_COLON);
-	/* inih wants room for a line ending, and would drop blanks at the cut. */
-	length = strnlen(line, (size_t)size - sizeof("\r\n"));
-	while (length && strchr(BLANKS, line[length - 1]))
-		length--;
-	memcpy(buffer, line, length);
-	buffer[length] = '\0';
-	parse->rest = line + length;
-	return buffer;
+
+	struct ini_entry entry = { trim(key, BLANKS QUOTES), trim(text, BLANKS QUOTES), line };
+
+	return ARRAY_PUSH(&ARRAY_LAST(&ini->sections)->entries, entry) ? TW_OK : TW_ENOMEM;
 }
 
-static void trim_in_place(char *text, const char *unwanted)
-{
-	const char *trimmed = trim(text, unwanted);
-
-	memmove(text, trimmed, strlen(trimmed) + 1);
-}
-
-static int take_pair(void *context, const char *section, const char *key, const char *value)
-{
-	struct parse *parse = context;
-	struct ini_entry entry = { .line = parse->line };
-
-	(void)section;
-	if (!parse->ini->sections.count)
-		return false;
-	entry.key = strdup(key);
-	if (asprintf(&entry.value, "%s%s", value, parse->rest) < 0)
-		entry.value = NULL;
-	if (!entry.key || !entry.value ||
-	    !ARRAY_PUSH(&ARRAY_LAST(&parse->ini->sections)->entries, entry)) {
-		free(entry.key);
-		free(entry.value);
-		parse->out_of_memory = true;
-		return false;
-	}
-	replace(entry.key, strlen(entry.key), HIDDEN_COLON, ':');
-	trim_in_place(entry.key, BLANKS QUOTES);
-	trim_in_place(entry.value, BLANKS QUOTES);
-	return true;
-}
-
-static enum tw_status parse_text(struct ini *ini, char *text, struct tw_error *error)
+static enum tw_status parse_text(struct ini *ini, struct tw_error *error)
 {
 	static const char bom[] = "\xef\xbb\xbf";
-	struct parse parse = { .ini = ini, .next = text };
-	int bad_line;
+	char *next = ini->text;
 
-	if (strlen(text) != ini->size)
+	if (strlen(next) != ini->size)
 		return FAIL(error, TW_EFORMAT,
 			    "%s: holds zero bytes, so it is UTF-16 or no text; save it as UTF-8",
 			    ini->path);
-	if (!strncmp(text, bom, strlen(bom)))
-		parse.next += strlen(bom);
-	bad_line = ini_parse_stream(give_line, &parse, take_pair, &parse);
-	if (bad_line < 0 || parse.out_of_memory)
-		return TW_ENOMEM;
-	ini->bad_line = (unsigned)bad_line;
+	if (!strncmp(next, bom, strlen(bom)))
+		next += strlen(bom);
+	for (unsigned line = 1; *next; line++) {
+		char *text = next;
+		char *end = text + strcspn(text, "\r\n");
+
+		next = end + (end[0] != '\0') + (end[0] == '\r' && end[1] == '\n');
+		*end = '\0';
+		TRY(take_line(ini, text, line));
+	}
 	return TW_OK;
 }
 
 static enum tw_status load_store(struct ini *ini, const struct store *store, struct tw_error *error)
 {
-	enum tw_status status;
-	char *text;
-
 	if (store->size > (uint64_t)MAX_INI_MIB << 20)
 		return FAIL(error, TW_ELIMIT,
 			    "%s: is over the limit of %d MiB for an .ini file; "
 			    "check that it is the file meant",
 			    ini->path, MAX_INI_MIB);
 	ini->size = store->size;
-	text = calloc(ini->size + 1, 1);
-	if (!text)
+	ini->text = calloc(ini->size + 1, 1);
+	if (!ini->text)
 		return TW_ENOMEM;
-	status = store_read(store, 0, text, ini->size)
-			 ? FAIL(error, TW_EIO, "%s: cannot be read", ini->path)
-			 : parse_text(ini, text, error);
-	free(text);
-	return status;
+	if (store_read(store, 0, ini->text, ini->size))
+		return FAIL(error, TW_EIO, "%s: cannot be read", ini->path);
+	return parse_text(ini, error);
 }
 
 enum tw_status ini_load(struct ini *ini, const char *path, struct tw_error *error)
@@ -191,14 +119,9 @@ enum tw_status ini_load(struct ini *ini, const char *path, struct tw_error *erro
 
 void ini_free(struct ini *ini)
 {
-	ARRAY_FOR(section, &ini->sections) {
-		ARRAY_FOR(entry, &section->entries) {
-			free(entry->key);
-			free(entry->value);
-		}
+	ARRAY_FOR(section, &ini->sections)
 		ARRAY_FREE(&section->entries);
-		free(section->name);
-	}
+	free(ini->text);
 	ARRAY_FREE(&ini->sections);
 	free(ini->path);
 }

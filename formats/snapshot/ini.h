@@ -19,6 +19,7 @@ struct ini_section {
 
 struct ini {
 	char *path;
+	char *text; /* which the names, keys and values are cut from */
 	uint64_t size;
 	unsigned bad_line; /* the first that was left out because it has no meaning; 0: none */
 	ARRAY(struct ini_section) sections;

@@ -1,9 +1,12 @@
 /* The trace metadata: the buffers, the sources that wrote to each, and the core of each source. */
 #include "formats/snapshot/snapshot.h"
 
+#include <stdio.h>
+
 enum {
 	MAX_BUFFERS = 512, /* each keeps a file open */
 	MAX_BUFFER_SOURCES = 256,
+	MAX_LOCATION_PART = 256, /* of which more is not looked at */
 };
 
 static const struct {
@@ -83,10 +86,16 @@ static enum tw_status read_buffers(struct snapshot *snapshot, struct names *sect
 }
 
 /* By "name" or "@location". NULL if there is none of that class. */
-static struct device *find_device(const struct snapshot *snapshot, const char *text,
+static struct device *find_device(const struct snapshot *snapshot, char *text,
 				  enum device_class class)
 {
-	const struct name *name = *text == '@' ? names_find(&snapshot->locations, text + 1)
+	const struct names *locations =
+		class == DEVICE_CORE ? &snapshot->core_locations : &snapshot->source_locations;
+
+	if (*text == '@')
+		snapshot_tidy_location(text);
+
+	const struct name *name = *text == '@' ? names_find(locations, text + 1)
 					       : names_find(&snapshot->device_names, text);
 	struct device *device = name ? &snapshot->devices.items[name->index] : NULL;
 
@@ -107,14 +116,47 @@ static struct source find_source(const struct snapshot *snapshot, char *text)
 	return source;
 }
 
+/* Is the next item of a list a KEY:VALUE that goes on with a location, and not a source? */
+static bool continues_location(const struct snapshot *snapshot, const char *list)
+{
+	char item[MAX_LOCATION_PART];
+
+	list += strspn(list, " \t\"'");
+	snprintf(item, sizeof(item), "%.*s", (int)strcspn(list, ",("), list);
+	snapshot_tidy_location(item);
+	return *item != '@' && strchr(item, ':') && !names_find(&snapshot->device_names, item);
+}
+
+/* As ini_next_item(), but a location such as @dap:2,ap:1,address:0x80010000 is one item. */
+static char *next_source(const struct snapshot *snapshot, char **list)
+{
+	char *item = ini_next_item(list);
+	char *end = item ? strchr(item, '\0') : NULL;
+
+	while (item && *item == '@' && *list && continues_location(snapshot, *list)) {
+		const char *part = ini_next_item(list);
+		size_t size = strlen(part);
+
+		*end++ = ',';
+		memmove(end, part, size + 1);
+		end += size;
+	}
+	return item;
+}
+
+/* Snapshots name sources that they leave out, so an unknown one matters only if it leaves an
+ * orphan. */
 static enum tw_status link_core(struct snapshot *snapshot, const struct ini_entry *entry)
 {
 	const struct device *core = find_device(snapshot, entry->key, DEVICE_CORE);
 	char *list = entry->value;
 
-	for (char *item; (item = ini_next_item(&list));) {
+	for (char *item; (item = next_source(snapshot, &list));) {
 		struct device *source = (struct device *)find_source(snapshot, item).device;
 
+		if (!source && !snapshot->unknown_source.line)
+			snapshot->unknown_source =
+				(struct ini_entry){ entry->key, item, entry->line };
 		if (source && core)
 			source->core = core;
 		else if (source && !snapshot->lacks_devices)
@@ -135,8 +177,8 @@ static enum tw_status add_source(struct snapshot *snapshot, struct buffer *buffe
 	if (buffer->sources.count == MAX_BUFFER_SOURCES)
 		return FAIL(
 			&snapshot->error, TW_ELIMIT,
-			"%s: gives the buffer %s over %d sources, more than there are trace IDs; "
-			"correct [source_buffers]",
+			"%s: the buffer %s is past the limit of %d sources, more than there are trace "
+			"IDs; correct [source_buffers]",
 			snapshot->metadata.path, buffer->name, MAX_BUFFER_SOURCES);
 	return ARRAY_PUSH(&buffer->sources, source) ? TW_OK : TW_ENOMEM;
 }
@@ -223,6 +265,24 @@ static void link_orphans(struct snapshot *snapshot)
 			device->core = last_core;
 }
 
+static enum tw_status report_orphans(struct snapshot *snapshot)
+{
+	const struct ini_entry *unknown = &snapshot->unknown_source;
+
+	if (!unknown->line || snapshot->lacks_devices)
+		return TW_OK;
+	ARRAY_FOR(buffer, &snapshot->buffers)
+		ARRAY_FOR(source, &buffer->sources)
+			if (!source->device->core && !source->device->unit.skipped)
+				return SNAPSHOT_LOSE(
+					snapshot, TW_LOSS_MALFORMED_FILE,
+					"%s:%u: no device with class=trace_source is named %s, and %s "
+					"has no core; correct the name",
+					snapshot->metadata.path, unknown->line, unknown->value,
+					source->device->unit.name);
+	return TW_OK;
+}
+
 enum tw_status snapshot_read_metadata(struct snapshot *snapshot)
 {
 	struct names sections = { 0 };
@@ -236,5 +296,5 @@ enum tw_status snapshot_read_metadata(struct snapshot *snapshot)
 	ARRAY_FREE(&sections);
 	ARRAY_FREE(&listed);
 	ARRAY_FREE(&buffer_names);
-	return status;
+	return status == TW_OK ? report_orphans(snapshot) : status;
 }

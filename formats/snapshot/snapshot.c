@@ -37,7 +37,8 @@ enum tw_status snapshot_survive(struct snapshot *snapshot, enum tw_loss_reason r
 	if (status == TW_OK || status == TW_ENOMEM || status == TW_ELIMIT)
 		return status;
 	if (losses->entries.count >= MAX_LOSSES)
-		return FAIL(&snapshot->error, TW_ELIMIT, "%s: has over %d faults; the first is: %s",
+		return FAIL(&snapshot->error, TW_ELIMIT,
+			    "%s: is past the limit of %d faults; the first is: %s",
 			    snapshot->input->name, MAX_LOSSES, losses->entries.items[0].detail);
 	return losses_add(losses, &(struct tw_loss){ .reason = reason,
 						     .count = 1,
@@ -94,6 +95,7 @@ static enum tw_status read_index(struct snapshot *snapshot, const struct ini *in
 	TRY(snapshot_load(snapshot, metadata->value, &snapshot->metadata));
 	TRY(snapshot_read_devices(snapshot, index));
 	TRY(snapshot_read_metadata(snapshot));
+	TRY(snapshot_mark_copies(snapshot));
 	TRY(snapshot_map_dumps(snapshot));
 	return snapshot_add_trace(snapshot);
 }
@@ -107,7 +109,8 @@ static void snapshot_free(struct snapshot *snapshot)
 	ARRAY_FREE(&snapshot->devices);
 	ARRAY_FREE(&snapshot->buffers);
 	ARRAY_FREE(&snapshot->device_names);
-	ARRAY_FREE(&snapshot->locations);
+	ARRAY_FREE(&snapshot->source_locations);
+	ARRAY_FREE(&snapshot->core_locations);
 	ini_free(&snapshot->metadata);
 	free(snapshot->folder);
 }

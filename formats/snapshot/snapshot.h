@@ -34,18 +34,21 @@ struct device {
 	/* Of any device, name. Of a core, cpu and m_profile. Of a source, the rest. */
 	struct tw_unit unit;
 	const struct device *core; /* of a source; NULL if none is given */
+	bool lacks_a64;		   /* of a core */
 	ARRAY(struct dump) dumps;
 };
 
 struct source {
 	const struct device *device;
 	bool data_stream; /* its data trace, which has the next trace ID */
+	bool is_copy;	  /* its trace was replicated, and is read from another buffer */
 };
 
 struct buffer {
 	const char *name;
 	const struct ini_entry *files; /* in the metadata; NULL if the buffer cannot be used */
 	enum tw_framing framing;
+	uint64_t size; /* of its files that are there */
 	ARRAY(struct source) sources;
 	int32_t pid; /* of the address space that its trace is decoded in */
 };
@@ -58,7 +61,9 @@ struct snapshot {
 	ARRAY(struct device) devices;
 	ARRAY(struct buffer) buffers;
 	struct names device_names;
-	struct names locations;
+	struct names source_locations; /* without blanks, as are */
+	struct names core_locations;
+	struct ini_entry unknown_source; /* the first that a core names, as the value; or zeros */
 	uint64_t ini_bytes;
 	bool lacks_devices;    /* a device file could not be used, which is already a loss */
 	struct tw_error error; /* of the last failure, which may yet become a mere loss */
@@ -79,9 +84,13 @@ MUST_CHECK enum tw_status snapshot_survive(struct snapshot *snapshot, enum tw_lo
 #define SNAPSHOT_LOSE(snapshot, reason, ...) \
 	snapshot_survive(snapshot, reason, FAIL(&(snapshot)->error, TW_EFORMAT, __VA_ARGS__))
 
+/* Takes the blanks out of a location, where they mean nothing. */
+void snapshot_tidy_location(char *location);
+
 /* The steps of reading, in their order. */
 MUST_CHECK enum tw_status snapshot_read_devices(struct snapshot *snapshot, const struct ini *index);
 MUST_CHECK enum tw_status snapshot_read_metadata(struct snapshot *snapshot);
+MUST_CHECK enum tw_status snapshot_mark_copies(struct snapshot *snapshot);
 MUST_CHECK enum tw_status snapshot_map_dumps(struct snapshot *snapshot);
 MUST_CHECK enum tw_status snapshot_add_trace(struct snapshot *snapshot);
 

@@ -28,16 +28,22 @@ static struct unit unit_of(const struct source *source, uint32_t sink)
 }
 
 /* Unframed bytes are one source's. Of several, it is the first by name, as in OpenCSD. */
+static const struct source *only_source(const struct buffer *buffer)
+{
+	const struct source *first = buffer->sources.items;
+
+	ARRAY_FOR(source, &buffer->sources)
+		if (first->is_copy || (!source->is_copy && strcmp(source->device->unit.name,
+								  first->device->unit.name) < 0))
+			first = source;
+	return first;
+}
+
 static enum tw_status add_only_unit(struct snapshot *snapshot, const struct buffer *buffer,
 				    struct run *run)
 {
-	const struct source *first = buffer->sources.items;
-	struct unit unit;
+	struct unit unit = unit_of(only_source(buffer), run->sink);
 
-	ARRAY_FOR(source, &buffer->sources)
-		if (strcmp(source->device->unit.name, first->device->unit.name) < 0)
-			first = source;
-	unit = unit_of(first, run->sink);
 	if (buffer->sources.count > 1)
 		TRY(SNAPSHOT_LOSE(
 			snapshot, TW_LOSS_UNSUPPORTED,
@@ -123,9 +129,10 @@ static enum tw_status join_files(struct snapshot *snapshot, const struct buffer 
 		enum tw_status status;
 
 		if (++count > MAX_LISTED_FILES)
-			return FAIL(&snapshot->error, TW_ELIMIT,
-				    "%s:%u: lists over %d files; join them with cat",
-				    snapshot->metadata.path, buffer->files->line, MAX_LISTED_FILES);
+			return FAIL(
+				&snapshot->error, TW_ELIMIT,
+				"%s:%u: is past the limit of %d files for a buffer; join them with cat",
+				snapshot->metadata.path, buffer->files->line, MAX_LISTED_FILES);
 		status = open_file(snapshot, buffer, file, &part);
 		if (status == TW_OK)
 			status = append(snapshot, whole, &part, file);
@@ -158,7 +165,8 @@ static enum tw_status add_units(struct snapshot *snapshot, const struct buffer *
 	if (run->info.framing == TW_FRAMING_NONE)
 		return add_only_unit(snapshot, buffer, run);
 	ARRAY_FOR(source, &buffer->sources)
-		TRY(add_framed_unit(snapshot, source, run));
+		if (!source->is_copy)
+			TRY(add_framed_unit(snapshot, source, run));
 	return TW_OK;
 }
 
@@ -181,6 +189,8 @@ static enum tw_status add_buffer(struct snapshot *snapshot, const struct buffer 
 				     "%s: the buffer %s has no usable source, and is skipped; "
 				     "name one in [source_buffers]",
 				     snapshot->metadata.path, buffer->name);
+	if (only_source(buffer)->is_copy)
+		return TW_OK;
 	TRY(open_buffer(snapshot, buffer, &breaks));
 	if (run.info.framing == TW_FRAMING_AUTO) {
 		struct layout layout;
