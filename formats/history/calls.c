@@ -1,5 +1,7 @@
 /* What each transfer of control does to the stack. */
 #include "decoder/history/history.h"
+#include "formats/history/landing_pads.h"
+#include "formats/history/landings.h"
 #include "formats/history/stack.h"
 
 /* How the last code was left. Jumps come before calls, and calls before returns. */
@@ -18,12 +20,16 @@ enum departure {
 struct arrival {
 	struct function *function;
 	uint64_t address;
+	uint64_t binary_address;
 	bool at_entry;
 };
 
 struct walker {
 	struct stack stack;
 	struct functions *functions;
+	struct landing_pads *pads;
+	struct landings *landings;
+	bool learns_landings; /* otherwise it uses what an earlier pass has learned */
 	enum departure departure;
 	uint64_t next_address;	  /* after the last instruction; an exception's return address */
 	bool paused;		  /* since then, code may have run untraced */
@@ -77,6 +83,61 @@ static size_t find_resumed(const struct walker *walker, const struct arrival *ar
 	return stack_find_function(&walker->stack, arrival->function);
 }
 
+/*
+ * Leaves the frames above the call that a longjmp lands in, given the innermost call of that
+ * function. Of several calls, it is one that has called setjmp() from there.
+ */
+static enum tw_status land(struct walker *walker, size_t frame, const struct arrival *arrival)
+{
+	struct stack *stack = &walker->stack;
+	const struct function *function = arrival->function;
+
+	if (function->frames == 1)
+		return stack_unwind(stack, frame);
+
+	const struct past_call *past = stack_find_past_call(stack, arrival->address);
+	size_t excess = landings_excess(walker->landings, stack->now.id);
+
+	if (past && stack->frames.items[past->frame - 1].call.function == function) {
+		frame = past->frame;
+		if (!past->earlier)
+			return stack_unwind(stack, frame);
+	}
+	if (walker->learns_landings)
+		TRY(landings_open(walker->landings,
+				  (struct landing){ stack->now.id, frame, function->outermost }));
+	else if (excess < frame &&
+		 stack->frames.items[frame - excess - 1].call.function == function)
+		frame -= excess;
+	return stack_unwind(stack, frame);
+}
+
+/* If an exception lands there, the frame of the call that it came out of, as 1 + its index; or 0.
+ */
+static enum tw_status find_thrower(struct walker *walker, const struct arrival *arrival,
+				   size_t *frame)
+{
+	const struct function *function = arrival->function;
+	uint64_t shift = arrival->address - arrival->binary_address;
+	size_t pad = 0;
+
+	if (!arrival->at_entry && function->kind != FUNCTION_UNREADABLE && function->binary)
+		TRY(landing_pad_at(walker->pads, function->binary, arrival->binary_address, &pad));
+	for (*frame = pad ? walker->stack.frames.count : 0; *frame; --*frame) {
+		const struct stack_frame *callee = &walker->stack.frames.items[*frame - 1];
+
+		/* It has landed already, and was interrupted at once. */
+		if (callee->call.function->kind == FUNCTION_EXCEPTION &&
+		    callee->return_address == arrival->address) {
+			*frame = 0;
+			break;
+		}
+		if (landing_pad_serves(walker->pads, pad, callee->return_address - shift))
+			break;
+	}
+	return TW_OK;
+}
+
 /* A frame that was returned from leaves its caller on top, if the trace has shown that. */
 static enum tw_status return_from(struct walker *walker, size_t frame,
 				  const struct arrival *arrival)
@@ -105,9 +166,14 @@ static enum tw_status arrive_by_unknown_way(struct walker *walker, const struct 
 	if (is_in_top(walker, arrival))
 		return TW_OK;
 	frame = find_resumed(walker, arrival);
+
+	bool was_unreadable = top_function(walker)->kind == FUNCTION_UNREADABLE;
+
+	/* Code that is missing may have been longjmp(). After a gap, anything may have run. */
 	if (frame)
-		return stack_unwind(&walker->stack, frame);
-	if (top_function(walker)->kind == FUNCTION_UNREADABLE)
+		return was_unreadable ? land(walker, frame, arrival)
+				      : stack_unwind(&walker->stack, frame);
+	if (was_unreadable)
 		return push(walker, arrival->function, NO_RETURN_ADDRESS);
 	return arrive_from_nowhere(walker, arrival);
 }
@@ -129,8 +195,7 @@ static enum tw_status arrive_by_jump(struct walker *walker, const struct arrival
 	if (is_in_top(walker, arrival))
 		return TW_OK;
 	frame = arrival->function->kind == FUNCTION_NAMED ? find_resumed(walker, arrival) : 0;
-	return frame ? stack_unwind(&walker->stack, frame)
-		     : replace_top(walker, arrival->function, true);
+	return frame ? land(walker, frame, arrival) : replace_top(walker, arrival->function, true);
 }
 
 static enum tw_status arrive_by_call(struct walker *walker, const struct arrival *arrival)
@@ -147,11 +212,14 @@ static enum tw_status arrive_by_return(struct walker *walker, const struct arriv
 	struct stack *stack = &walker->stack;
 	size_t frame = stack_find_return(stack, arrival->address);
 
-	if (frame)
+	if (frame) {
+		TRY(landings_note_return(walker->landings, stack->frames.count,
+					 stack->frames.count - frame));
 		return return_from(walker, frame, arrival);
+	}
 	frame = find_resumed(walker, arrival);
 	if (frame)
-		return stack_unwind(stack, frame);
+		return land(walker, frame, arrival);
 	if (arrival->at_entry)
 		return replace_top(walker, arrival->function, true);
 	if (stack->frames.count == 1)
@@ -212,7 +280,7 @@ static enum tw_status arrive(struct walker *walker, struct function *function, u
 	if (!function)
 		return TW_ENOMEM;
 
-	struct arrival arrival = { function, address,
+	struct arrival arrival = { function, address, binary_address,
 				   function->kind == FUNCTION_NAMED &&
 					   function->address == binary_address };
 
@@ -224,6 +292,15 @@ static enum tw_status arrive(struct walker *walker, struct function *function, u
 						 .start = stack_now(&walker->stack),
 						 .entered_earlier = !arrival.at_entry },
 				  NO_RETURN_ADDRESS);
+	/* This comes first, because a landing pad often follows a call that never returns. */
+	if (walker->departure == BY_RETURN || walker->departure == BY_INDIRECT_JUMP ||
+	    walker->departure == BY_UNKNOWN_WAY) {
+		size_t thrower;
+
+		TRY(find_thrower(walker, &arrival, &thrower));
+		if (thrower)
+			return return_from(walker, thrower, &arrival);
+	}
 	if (walker->departure == BY_UNKNOWN_WAY ||
 	    (walker->paused && !fits_departure(walker, &arrival)))
 		return arrive_by_unknown_way(walker, &arrival);
@@ -353,6 +430,8 @@ static enum tw_status walk(struct walker *walker, struct tw_history *history,
 			TRY(history_describe(history, id));
 		TRY(is_range ? take_range(walker, &element->range)
 			     : take_other(walker, &history->item));
+		if (walker->landings->open.count)
+			landings_note_depth(walker->landings, stack->frames.count);
 		if (end <= passage->from)
 			continue;
 		if (!stack->in_passage) {
@@ -368,26 +447,72 @@ static enum tw_status walk(struct walker *walker, struct tw_history *history,
 	return stack_end_passage(stack);
 }
 
+/* It works on a copy of a walker that is at the start. */
+static enum tw_status make_pass(struct walker walker, struct tw_history *history,
+				const struct passage *passage)
+{
+	enum tw_status status = walk(&walker, history, passage);
+
+	stack_free(&walker.stack);
+	return status;
+}
+
+/* The returns that tell where a jump in the passage landed may come after it. */
+static enum tw_status look_ahead(struct walker walker, struct tw_history *history)
+{
+	uint64_t items = tw_history_stats(history)->items;
+	struct elders elders = { 0 };
+	enum tw_status status;
+
+	landings_free(walker.landings);
+	walker.stack.elders = &elders;
+	status = make_pass(walker, history, &(struct passage){ .from = items, .to = items });
+	ARRAY_FREE(&elders.all);
+	return status;
+}
+
+static enum tw_status make_passes(struct walker walker, struct tw_history *history,
+				  const struct passage *passage)
+{
+	const struct call_visitor *visitor = walker.stack.visitor;
+
+	walker.stack.is_survey = walker.learns_landings = true;
+	TRY(make_pass(walker, history, passage));
+	if (walker.landings->open.count && passage->to < tw_history_stats(history)->items)
+		TRY(look_ahead(walker, history));
+	walker.landings->open.count = 0;
+	walker.learns_landings = false;
+	if (walker.landings->excess.entries.count) {
+		walker.stack.elders->all.count = 0;
+		if (visitor->restart_survey)
+			visitor->restart_survey(walker.stack.context);
+		TRY(make_pass(walker, history, passage));
+	}
+	walker.stack.is_survey = false;
+	return make_pass(walker, history, passage);
+}
+
 enum tw_status walk_calls(struct tw_history *history, const struct passage *passage,
 			  struct functions *functions, const struct call_visitor *visitor,
 			  void *context)
 {
+	struct landing_pads pads = { 0 };
+	struct landings landings = { 0 };
 	struct elders elders = { 0 };
-	enum tw_status status = TW_OK;
+	struct walker walker = { .stack = { .history = history,
+					    .visitor = visitor,
+					    .context = context,
+					    .depth_limit = passage->depth,
+					    .elders = &elders },
+				 .functions = functions,
+				 .pads = &pads,
+				 .landings = &landings,
+				 .departure = BY_UNKNOWN_WAY };
+	enum tw_status status =
+		passage->from < passage->to ? make_passes(walker, history, passage) : TW_OK;
 
-	for (int pass = 0; pass < 2 && status == TW_OK && passage->from < passage->to; pass++) {
-		struct walker walker = { .stack = { .history = history,
-						    .visitor = visitor,
-						    .context = context,
-						    .depth_limit = passage->depth,
-						    .is_survey = !pass,
-						    .elders = &elders },
-					 .functions = functions,
-					 .departure = BY_UNKNOWN_WAY };
-
-		status = walk(&walker, history, passage);
-		stack_free(&walker.stack);
-	}
+	landing_pads_free(&pads);
+	landings_free(&landings);
 	ARRAY_FREE(&elders.all);
 	return status;
 }

@@ -1,7 +1,7 @@
 /*
  * Follows a history's calls and returns. It always starts at the first item, so the stack is right
- * wherever the window begins, and it goes twice: the callers of a trace that begins deep in the
- * stack show only when they are returned to.
+ * wherever the window begins, and it goes at least twice: the callers of a trace that begins deep
+ * in the stack show only when they are returned to.
  */
 #ifndef FORMATS_HISTORY_CALLS_H
 #define FORMATS_HISTORY_CALLS_H
@@ -40,6 +40,8 @@ struct call_visitor {
 	enum tw_status (*survey)(void *context, const struct call *call, const struct instant *end);
 	enum tw_status (*enter)(void *context, const struct call *call);
 	enum tw_status (*leave)(void *context, const struct call *call, const struct instant *end);
+	/* The survey had a wrong stack, and begins again. May be NULL. */
+	void (*restart_survey)(void *context);
 };
 
 /* The functions are the caller's, and start empty. Returns a visitor's status, or the history's. */

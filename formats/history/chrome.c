@@ -68,7 +68,7 @@ static enum tw_status leave(void *context, const struct call *call, const struct
 
 enum tw_status print_chrome_trace(const struct history_printer *printer)
 {
-	static const struct call_visitor visitor = { NULL, enter, leave };
+	static const struct call_visitor visitor = { .enter = enter, .leave = leave };
 	struct timeline_of_calls calls = { printer->out, tw_history_stats(printer->history) };
 	const char *name = calls.stats->thread->name;
 	struct functions functions = { 0 };

@@ -2,7 +2,7 @@
 #include "formats/history/print.h"
 #include "formats/text/labels.h"
 
-/* Every line repeats its callers, so deeper frames count for the last that is shown. */
+/* Every line repeats its callers, so deeper frames are shown as one. */
 enum {
 	MAX_FOLDED_DEPTH = 512
 };
@@ -29,13 +29,15 @@ static void count_up_to(struct folding *folding, const struct instant *instant)
 
 static enum tw_status enter(void *context, const struct call *call)
 {
+	static const struct function deeper = { .name = "[deeper calls]" };
+	const struct function *function = call->depth < MAX_FOLDED_DEPTH ? call->function : &deeper;
 	struct folding *folding = context;
-	uint64_t *child = table_put(&folding->children, folding->node, (uintptr_t)call->function);
+	uint64_t *child = table_put(&folding->children, folding->node, (uintptr_t)function);
 
 	if (!child)
 		return TW_ENOMEM;
 	if (!*child) {
-		if (!ARRAY_PUSH(&folding->nodes, (struct node){ call->function, folding->node, 0 }))
+		if (!ARRAY_PUSH(&folding->nodes, (struct node){ function, folding->node, 0 }))
 			return TW_ENOMEM;
 		*child = folding->nodes.count - 1;
 	}
@@ -67,7 +69,7 @@ static void render_name(struct out *out, const void *subject)
 
 static void print_stacks(struct out *out, const struct folding *folding)
 {
-	const struct function *path[MAX_FOLDED_DEPTH];
+	const struct function *path[MAX_FOLDED_DEPTH + 1];
 	struct labels names = { 0 };
 
 	for (size_t i = 1; i < folding->nodes.count && !out->error; i++) {
@@ -90,13 +92,13 @@ static void print_stacks(struct out *out, const struct folding *folding)
 
 enum tw_status print_folded_stacks(const struct history_printer *printer)
 {
-	static const struct call_visitor visitor = { NULL, enter, leave };
+	static const struct call_visitor visitor = { .enter = enter, .leave = leave };
 	struct passage passage = printer->passage;
 	struct functions functions = { 0 };
 	struct folding folding = { 0 };
 	enum tw_status status = TW_ENOMEM;
 
-	passage.depth = MIN(passage.depth, MAX_FOLDED_DEPTH);
+	passage.depth = MIN(passage.depth, MAX_FOLDED_DEPTH + 1);
 	if (ARRAY_PUSH(&folding.nodes, (struct node){ 0 }))
 		status = walk_calls(printer->history, &passage, &functions, &visitor, &folding);
 	if (status == TW_OK)

@@ -50,12 +50,12 @@ static NEVER_INLINE struct function *add_code(struct functions *functions,
 
 	if (!symbol)
 		return add(functions, key, address,
-			   (struct function){ NULL, binary, address, 0, FUNCTION_UNNAMED, 0 },
+			   (struct function){ NULL, binary, address, .kind = FUNCTION_UNNAMED },
 			   "%s+0x%" PRIx64, binary_short_name(binary), address);
 	if (!known(functions, key, symbol->address) &&
 	    !add(functions, key, symbol->address,
-		 (struct function){ NULL, binary, symbol->address, symbol->size, FUNCTION_NAMED,
-				    0 },
+		 (struct function){ NULL, binary, symbol->address, symbol->size,
+				    .kind = FUNCTION_NAMED },
 		 "%s", demangle_briefly(symbol->name, &room)))
 		return NULL;
 

@@ -20,7 +20,8 @@ struct function {
 	uint64_t address;		/* of code: an ELF virtual address */
 	uint64_t size;			/* 0 unless it is named */
 	enum function_kind kind;
-	size_t frames; /* on the stack now */
+	size_t frames;	  /* on the stack now */
+	size_t outermost; /* 1 + the index of the first of those */
 };
 
 /* All zeros is an empty set. */

@@ -54,13 +54,45 @@ static enum tw_status add_frame(struct stack *stack, const struct call *call,
 	    !ARRAY_PUSH(&stack->frames, (struct stack_frame){ *call, return_address }))
 		return TW_ENOMEM;
 	++*frames;
-	call->function->frames++;
+	if (!call->function->frames++)
+		call->function->outermost = stack->frames.count;
 	stack->exceptions += call->function->kind == FUNCTION_EXCEPTION;
+	return TW_OK;
+}
+
+/* Keeps those of so many frames. */
+static void trim_past_calls(struct stack *stack, size_t frames)
+{
+	while (stack->past_calls.count && ARRAY_LAST(&stack->past_calls)->frame > frames) {
+		const struct past_call *past = &stack->past_calls.items[--stack->past_calls.count];
+
+		*table_find(&stack->past_index, past->return_address, 0) = past->earlier;
+	}
+}
+
+static enum tw_status add_past_call(struct stack *stack, uint64_t return_address)
+{
+	struct past_call past = { .return_address = return_address, .frame = stack->frames.count };
+	uint64_t *innermost = table_put(&stack->past_index, return_address, 0);
+
+	if (!innermost)
+		return TW_ENOMEM;
+	trim_past_calls(stack, past.frame);
+	past.earlier = (size_t)*innermost;
+	if (past.earlier && stack->past_calls.items[past.earlier - 1].frame == past.frame)
+		return TW_OK;
+	if (!ARRAY_PUSH(&stack->past_calls, past))
+		return TW_ENOMEM;
+	*innermost = stack->past_calls.count;
 	return TW_OK;
 }
 
 enum tw_status stack_push(struct stack *stack, struct call call, uint64_t return_address)
 {
+	/* A jump to a function's cold part and back looks like two tail calls, and forgets nothing.
+	 */
+	if (!call.is_tail_call)
+		TRY(add_past_call(stack, return_address));
 	call.serial = stack->serial++;
 	call.depth = hidden_elders(stack) + stack->frames.count;
 	TRY(add_frame(stack, &call, return_address));
@@ -83,6 +115,7 @@ enum tw_status stack_unwind(struct stack *stack, size_t count)
 enum tw_status stack_meet_elder(struct stack *stack, struct function *function)
 {
 	TRY(stack_unwind(stack, 0));
+	trim_past_calls(stack, 0);
 	if (stack->is_survey && !ARRAY_PUSH(&stack->elders->all, function))
 		return TW_ENOMEM;
 	/* The file has changed between the passes. */
@@ -155,8 +188,18 @@ size_t stack_find_function(const struct stack *stack, const struct function *fun
 	return count;
 }
 
+const struct past_call *stack_find_past_call(struct stack *stack, uint64_t return_address)
+{
+	const uint64_t *innermost = table_find(&stack->past_index, return_address, 0);
+
+	trim_past_calls(stack, stack->frames.count - 1);
+	return innermost && *innermost ? &stack->past_calls.items[*innermost - 1] : NULL;
+}
+
 void stack_free(struct stack *stack)
 {
+	ARRAY_FREE(&stack->past_calls);
+	table_free(&stack->past_index);
 	ARRAY_FREE(&stack->frames);
 	table_free(&stack->returns);
 }

@@ -12,6 +12,13 @@ struct stack_frame {
 	uint64_t return_address;
 };
 
+/* A frame has made a call that returns to an address, as setjmp() does again after longjmp(). */
+struct past_call {
+	uint64_t return_address;
+	size_t frame;	/* 1 + its index */
+	size_t earlier; /* 1 + the index of an outer frame's, with the same address; or 0 */
+};
+
 /* Functions that were on the stack before the trace began, the innermost first. */
 struct elders {
 	ARRAY(struct function *) all;
@@ -28,7 +35,9 @@ struct stack {
 	ARRAY(struct stack_frame) frames;
 	/* How many frames have each return address, so that no search for one is in vain. */
 	struct table returns;
-	size_t exceptions; /* likewise */
+	size_t exceptions;		    /* likewise */
+	ARRAY(struct past_call) past_calls; /* by frame; those of frames that have left go late */
+	struct table past_index; /* a return address to 1 + the index of the innermost frame's */
 	uint64_t serial;
 	bool in_passage;
 	struct instant start; /* of the passage */
@@ -62,6 +71,9 @@ size_t stack_find_return(const struct stack *stack, uint64_t address);
 size_t stack_find_exception(const struct stack *stack);
 /* Passes over the top frame. */
 size_t stack_find_function(const struct stack *stack, const struct function *function);
+
+/* The innermost frame below the top that has ever made a call to return there, or NULL. */
+const struct past_call *stack_find_past_call(struct stack *stack, uint64_t return_address);
 
 void stack_free(struct stack *stack);
 

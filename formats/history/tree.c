@@ -45,6 +45,14 @@ static enum tw_status survey(void *context, const struct call *call, const struc
 	return TW_OK;
 }
 
+static void restart_survey(void *context)
+{
+	struct tree *tree = context;
+
+	tree->long_calls.count = 0;
+	table_free(&tree->long_index);
+}
+
 static void out_column(struct out *out, const char *text)
 {
 	out_padding(out, strlen(text), COUNT_WIDTH);
@@ -188,7 +196,7 @@ static void print_last_stack(const struct tree *tree)
 
 enum tw_status print_call_tree(const struct history_printer *printer)
 {
-	static const struct call_visitor visitor = { survey, enter, leave };
+	static const struct call_visitor visitor = { survey, enter, leave, restart_survey };
 	struct tree tree = { printer, .time_unit = tw_history_stats(printer->history)->time_unit };
 	struct functions functions = { 0 };
 
