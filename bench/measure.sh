@@ -23,7 +23,8 @@ process() {
 }
 
 profile() {
-	process whole "$1" profile "$capture" "${code_options[@]}" --threads "$2" -o "$scratch/profile"
+	process whole "$1" profile "$capture" "${code_options[@]}" --threads "$2" --format simpleperf \
+		-o "$scratch/profile"
 }
 
 # describe INPUT PASS PATH CODE: notes an input's bytes and instructions, and reads it into the cache.
@@ -173,7 +174,8 @@ measure_scaling() {
 	[ $# = 0 ] || describe short counts "$1" "$code"
 	for ((round = 1; round <= runs; round++)); do
 		[ $# = 0 ] ||
-			process short short profile "$1" "${code_options[@]}" --threads 1 -o "$scratch/profile"
+			process short short profile "$1" "${code_options[@]}" --threads 1 --format simpleperf \
+				-o "$scratch/profile"
 		profile one_thread 1
 		mv "$scratch/profile" "$scratch/profile-1"
 		profile two_threads 2

@@ -49,6 +49,7 @@ static bool count_capture(struct job *job, struct counting *counting, const char
 			  const struct tw_capture *capture)
 {
 	counting->has_trace |= has_trace(capture);
+	counting->has_runs |= !capture_is_saved(capture);
 	counting->has_spe |= capture_has_spe(capture);
 	counting->has_exact |= has_trace(capture) && !capture_has_spe(capture) &&
 			       !(capture->profile && capture->profile->sampled);
@@ -86,6 +87,8 @@ static const char *cause_of_no_counts(const struct job *job, const struct counti
 	if (counting->lacks_code)
 		return "the binaries that ran were not found; supply them with --sysroot DIR, "
 		       "--elf FILE or --image FILE@ADDRESS";
+	if (!counting->has_runs)
+		return "what was saved holds no counts; copy or make it again";
 	if (window_is_given(&job->window))
 		return "nothing that is selected ran in the window of --time; 'tracewalk info "
 		       "--times' shows the span of the trace";
@@ -169,24 +172,34 @@ bool check_counted(const struct counting *counting)
 bool check_source_lines(const struct job *job, struct counting *counting, bool are_needed)
 {
 	const char *outcome = are_needed ? "left out for lack of" : "no lines for lack of";
+	struct phrase unreadable = { 0 };
 	struct phrase lacking = { 0 };
 	size_t kept = 0;
 
 	ARRAY_FOR(counts, &counting->selected) {
-		bool has_lines = source_dwarf_version(counts->binary);
+		bool has_lines = source_has_dwarf(counts->binary);
+		const char *file = binary_debug_file(counts->binary);
 
 		if (!check_complete(counts->binary))
 			return false;
 		if (!has_lines)
-			phrase_add_item(&lacking, "%s", tw_binary_path(counts->binary));
+			phrase_add_item(file ? &unreadable : &lacking, "%s",
+					file ? file : tw_binary_path(counts->binary));
 		if (has_lines || !are_needed)
 			counting->selected.items[kept++] = *counts;
 	}
 	counting->selected.count = kept;
-	if (lacking.items && !(kept && job->quiet))
+	if (kept && job->quiet)
+		return true;
+	if (unreadable.items)
+		say("%s readable debug information: %s; it is damaged, or a kernel module's, which is "
+		    "not read",
+		    outcome, phrase_end_list(&unreadable));
+	if (lacking.items)
 		say("%s debug information: %s; build with -g, or put the debug files under the "
 		    "sysroot's /usr/lib/debug",
-		    kept ? outcome : "no binary has", phrase_end_list(&lacking));
+		    kept || unreadable.items ? outcome : "no binary has",
+		    phrase_end_list(&lacking));
 	return kept;
 }
 

@@ -19,7 +19,8 @@ struct counting {
 	selected;	 /* what ran, of the binaries that --binary leaves */
 	bool wants_code; /* set it to have binaries named that have counts, but were not found */
 	/* What would explain an empty result: */
-	bool has_trace;
+	bool has_trace; /* or what was saved of it */
+	bool has_runs;
 	bool passed_filters;
 	bool lacks_code;
 	bool has_spe;

@@ -98,12 +98,13 @@ static enum tw_status keep_last(struct tw_history *history, uint64_t wanted,
 
 /* The ID of the first item that is not before a moment, or the number of items. */
 static enum tw_status find_moment(struct tw_history *history, const struct tw_capture *capture,
-				  const struct moment *moment, uint64_t *id)
+				  const struct window *window, const struct moment *moment,
+				  uint64_t *id)
 {
 	const struct tw_history_stats *stats = tw_history_stats(history);
 	bool converts = !moment->in_nanoseconds && stats->time_unit == TW_TIME_NANOSECONDS;
-	uint64_t time =
-		converts ? clock_nanoseconds(&capture->clock, moment->value) : moment->value;
+	uint64_t value = window_place(window, moment);
+	uint64_t time = converts && value ? clock_nanoseconds(&capture->clock, value) : value;
 	const struct tw_item *item;
 	enum tw_status status = tw_history_seek_time(history, time, &item);
 
@@ -111,19 +112,38 @@ static enum tw_status find_moment(struct tw_history *history, const struct tw_ca
 	return end_is_ok(status);
 }
 
-static enum tw_status choose_passage(struct history_printer *printer,
+static bool find_window(struct job *job, const char *path, const struct tw_capture *capture,
+			struct history_printer *printer)
+{
+	const struct window *window = &job->window;
+	struct passage *passage = &printer->passage;
+	uint64_t items = passage->to;
+	enum tw_status status = TW_OK;
+
+	if (!window_is_given(window))
+		return true;
+	if (window->from.given)
+		status = find_moment(printer->history, capture, window, &window->from,
+				     &passage->from);
+	if (window->to.given && status == TW_OK)
+		status = find_moment(printer->history, capture, window, &window->to, &passage->to);
+	if (!job_end_decoding(job, path, status))
+		return false;
+	if (passage->from < passage->to)
+		return passage->to - passage->from < items || window->effect.drops_some ||
+		       window_check(window);
+	return (window->effect.keeps_some || window_check(window)) &&
+	       REFUSE("%s: the thread did not run in the window of --time; 'tracewalk info "
+		      "--times' shows the span of the trace",
+		      input_name(path));
+}
+
+static enum tw_status narrow_passage(struct history_printer *printer,
 				     const struct history_values *values,
-				     const struct window *window, const struct tw_capture *capture)
+				     const struct window *window)
 {
 	struct passage *passage = &printer->passage;
 
-	passage->from = values->from.value;
-	passage->to = tw_history_stats(printer->history)->items;
-	passage->depth = values->depth.given ? values->depth.value : UINT64_MAX;
-	if (window->from.given)
-		TRY(find_moment(printer->history, capture, &window->from, &passage->from));
-	if (window->to.given)
-		TRY(find_moment(printer->history, capture, &window->to, &passage->to));
 	if (values->count.given)
 		passage->to = MIN(passage->to, add_saturating(passage->from, values->count.value));
 	else if (values->last.given)
@@ -207,13 +227,14 @@ static bool print(struct job *job, const struct history_values *values, const ch
 	if (values->from.value >= stats->items)
 		return REFUSE("%s: --from %" PRIu64 " is past the last item, which is %" PRIu64,
 			      name, values->from.value, stats->items - 1);
+	printer.passage =
+		(struct passage){ values->from.value, stats->items,
+				  values->depth.given ? values->depth.value : UINT64_MAX };
+	if (!find_window(job, path, capture, &printer))
+		return false;
 
-	enum tw_status status = choose_passage(&printer, values, &job->window, capture);
+	enum tw_status status = narrow_passage(&printer, values, &job->window);
 
-	if (status == TW_OK && printer.passage.from >= printer.passage.to)
-		return REFUSE("%s: the thread did not run in the window of --time; 'tracewalk info "
-			      "--times' shows the span of the trace",
-			      name);
 	return job_end_decoding(job, path,
 				status == TW_OK ? print_passage(&printer, values) : status);
 }
@@ -243,6 +264,7 @@ static enum exit_status run(struct job *job, const void *own)
 
 	if (!check_options(job, values))
 		return EXIT_USAGE;
+	job->window.is_interpolated = true;
 	if (values->no_tid) {
 		job->decode.filters |= TW_FILTER_TID;
 		job->decode.tid = -1;

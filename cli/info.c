@@ -9,7 +9,7 @@ struct info_values {
 
 static const struct option options[] = {
 	{ "times", .type = OPTION_FLAG, .field = offsetof(struct info_values, times),
-	  .help = "also read the packets, and show the first and last timestamp" },
+	  .help = "also read the trace, and show the first and last timestamp" },
 	TEXT_FORMAT_OPTION(struct info_values),
 	{ 0 },
 };

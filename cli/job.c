@@ -1,12 +1,13 @@
 #include "cli/job.h"
 
+#include "cli/input_files.h"
 #include "cli/losses.h"
 #include "decoder/spe/records.h"
 
 #include <elf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
 #include <unistd.h>
 
 static bool is_standard_input(const char *path)
@@ -19,90 +20,31 @@ const char *input_name(const char *path)
 	return is_standard_input(path) ? "standard input" : path;
 }
 
-static bool refuse_overwriting(const struct job *job)
-{
-	return REFUSE("%s is part of the input; give -o another name", job->output.name);
-}
-
-static bool spares_path(const struct job *job, const char *path)
-{
-	struct stat file;
-
-	return !path || stat(path, &file) != 0 || !output_replaces(&job->output, &file) ||
-	       refuse_overwriting(job);
-}
-
-static bool spares_fd(const struct job *job, int fd)
-{
-	struct stat file;
-
-	return fstat(fd, &file) != 0 || !output_replaces(&job->output, &file) ||
-	       refuse_overwriting(job);
-}
-
-/* Checks the output against the files that the command line names. */
-static bool spares_arguments(const struct job *job)
-{
-	if (!job->output.replaces)
-		return true;
-	for (size_t i = 0; i < job->operands.count; i++) {
-		const char *path = job->operands.items[i];
-
-		if (is_standard_input(path) ? !spares_fd(job, STDIN_FILENO)
-					    : !spares_path(job, path))
-			return false;
-	}
-	ARRAY_FOR(file, &job->code_files.list)
-		if (!spares_path(job, file->path))
-			return false;
-	return true;
-}
-
 static bool is_elf_file(const char *path)
 {
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	char magic[SELFMAG];
-	struct store store;
-
-	if (store_open(&store, path, NULL) != TW_OK)
-		return false;
-
-	bool is_elf = store_read(&store, 0, magic, SELFMAG) == TW_OK &&
+	bool is_elf = fd >= 0 && read(fd, magic, SELFMAG) == SELFMAG &&
 		      memcmp(magic, ELFMAG, SELFMAG) == 0;
 
-	store_close(&store);
+	if (fd >= 0)
+		close(fd);
 	return is_elf;
 }
 
-/* A snapshot's descriptions are read and closed, so they are known by their names. */
-static bool spares_descriptions(const struct job *job, const char *folder)
+/*
+ * Spares the work of a job that outputs_commit() would refuse. Binaries are opened only when they
+ * run, and some debug files by libdw, so every ELF file is taken for input.
+ */
+static bool spares_inputs(const struct job *job)
 {
-	const char *name = basename(job->output.name);
-	const char *extension = strrchr(name, '.');
-	char path[2 * PATH_MAX];
+	const struct output *output = &job->output;
 
-	snprintf(path, sizeof(path), "%s/%s", folder, name);
-	return !extension || strcasecmp(extension, ".ini") != 0 || spares_path(job, path);
-}
-
-/* Checks the output against the files that a capture leads to. */
-static bool spares_capture(const struct job *job, const char *path,
-			   const struct tw_capture *capture)
-{
-	const struct mapping *mapping;
-	int32_t pid;
-
-	if (!job->output.replaces)
-		return true;
-	ARRAY_FOR(store, &capture->stores)
-		if (!spares_fd(job, store->fd))
-			return false;
-	/* Looking for every binary takes time, so it is done only if the output could be one. */
-	if (!is_folder_path(path) && !is_elf_file(job->output.name))
-		return true;
-	for (size_t i = 0; (mapping = spaces_mapping_at(capture->spaces, i, &pid)); i++)
-		if (!spares_path(job, binary_load(mapping->binary)->file))
-			return false;
-	return spares_descriptions(job, path);
+	return !output->replaces ||
+	       (input_files_spare(&output->replaced, output->name) &&
+		(!is_elf_file(output->name) ||
+		 REFUSE("%s is an ELF file, and may be part of the input; give -o another name",
+			output->name)));
 }
 
 static bool close_output(struct job *job)
@@ -116,7 +58,7 @@ static bool close_output(struct job *job)
 bool job_open_output(struct job *job)
 {
 	job->output_is_open = output_open(&job->output, job->output_path);
-	return job->output_is_open && spares_arguments(job);
+	return job->output_is_open && spares_inputs(job);
 }
 
 bool job_open_output_in(struct job *job, struct output_folder *folder, const char *name,
@@ -125,7 +67,7 @@ bool job_open_output_in(struct job *job, struct output_folder *folder, const cha
 	if (!close_output(job))
 		return false;
 	job->output_is_open = output_open_in_folder(&job->output, folder, name, extension);
-	return job->output_is_open && spares_arguments(job);
+	return job->output_is_open && spares_inputs(job);
 }
 
 static bool check_sysroot(const char *path)
@@ -179,8 +121,12 @@ bool job_open_input(struct job *job, const char *path, struct tw_capture **captu
 			"and --time cannot apply; give them when it is made",
 			input_name(path));
 	warn_of_unused_options(job, path, *capture);
-	return spares_capture(job, path, *capture) &&
-	       window_apply(&job->window, input_name(path), *capture, &job->decode);
+	if (!spares_inputs(job) ||
+	    !window_apply(&job->window, input_name(path), *capture, &job->decode))
+		return false;
+	/* A window may well hold all of one input, and none of another. */
+	return ++job->inputs_opened < job->operands.count || job->window.is_interpolated ||
+	       window_check(&job->window);
 }
 
 /* Is a value new to the set? Without memory it seems so, and is merely listed twice. */
@@ -325,6 +271,7 @@ enum exit_status job_run_on_capture(struct job *job, const void *values, capture
 void job_free(struct job *job)
 {
 	outputs_discard();
+	input_files_free();
 	losses_free(&job->losses);
 	ARRAY_FOR(file, &job->code_files.list)
 		free((char *)file->path);

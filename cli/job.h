@@ -76,6 +76,7 @@ struct job {
 	/* The state of the run: */
 	struct output output;
 	bool output_is_open;
+	size_t inputs_opened;
 	struct progress progress;
 	struct tw_losses losses; /* all that job_report() has seen, as a saved file keeps them */
 	bool lost;		 /* there are some, or the output has left something out */
@@ -94,10 +95,7 @@ bool job_open_output(struct job *job);
 bool job_open_output_in(struct job *job, struct output_folder *folder, const char *name,
 			const char *extension);
 
-/*
- * Opens an operand, and sets the time filter for it. Open the output first, so that it can be
- * checked against the capture.
- */
+/* Opens the next operand, and sets the time filter for it. */
 bool job_open_input(struct job *job, const char *path, struct tw_capture **capture);
 
 /* False, after saying what the capture has, if --buffer, --cpu or --trace-id matches nothing. */

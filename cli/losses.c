@@ -116,7 +116,8 @@ static void say_loss(const char *input, const struct tw_loss *loss)
 	struct wording wording = wording_of(loss);
 	struct phrase line = { 0 };
 
-	phrase_add(&line, "%s%s", loss->inherited ? "in what it was made from, " : "", wording.what);
+	phrase_add(&line, "%s%s", loss->inherited ? "in what it was made from, " : "",
+		   wording.what);
 	if (loss->binary)
 		phrase_add(&line, " for %.*s", MAX_QUOTED_SIZE, tw_binary_path(loss->binary));
 	add_extent(&line, loss);
@@ -143,7 +144,8 @@ static const char *command_that_lists(const struct tw_loss *loss)
 {
 	if (loss->inherited)
 		return "profile --format jsonl";
-	return loss->reason == TW_LOSS_UNSUPPORTED || is_lack_of_code(loss->reason) ? "info" : "dump";
+	return loss->reason == TW_LOSS_UNSUPPORTED || is_lack_of_code(loss->reason) ? "info"
+										    : "dump";
 }
 
 static void say_reason(const char *input, const struct tw_loss *losses, size_t count)
@@ -157,8 +159,9 @@ static void say_reason(const char *input, const struct tw_loss *losses, size_t c
 			unshown = add_saturating(unshown, losses[i].count);
 	}
 	if (count > MAX_LINES_PER_REASON)
-		say("%s: and %zu more like that (%" PRIu64 " time%s); 'tracewalk %s' shows them", input,
-		    count - MAX_LINES_PER_REASON, unshown, plural(unshown), command_that_lists(losses));
+		say("%s: and %zu more like that (%" PRIu64 " time%s); 'tracewalk %s' shows them",
+		    input, count - MAX_LINES_PER_REASON, unshown, plural(unshown),
+		    command_that_lists(losses));
 }
 
 void say_losses(const char *input, struct tw_losses *losses)

@@ -1,6 +1,7 @@
 #include "cli/output.h"
 
 #include "base/status.h"
+#include "cli/input_files.h"
 #include "cli/messages.h"
 
 #include <ctype.h>
@@ -25,9 +26,7 @@ struct pending {
 /* The handler reads it, so it changes only while signals are blocked. */
 static ARRAY(struct pending) pendings;
 
-static const int fatal_signals[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
-
-static struct sigaction earlier_crash_action;
+static const int fatal_signals[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGABRT, SIGSEGV };
 
 static void remove_pending(void)
 {
@@ -46,22 +45,8 @@ static void die_of_signal(int number)
 	raise(number);
 }
 
-/* Capstone, json-c and libdw use some allocations unchecked. Any other crash stays a crash. */
-static void explain_crash(int number)
-{
-	static const char message[] = "tracewalk: out of memory\n";
-
-	remove_pending();
-	if (memory_ran_out() && write(STDERR_FILENO, message, strlen(message)) > 0)
-		_exit(EXIT_FAILURE);
-	sigaction(number, &earlier_crash_action, NULL);
-}
-
 void outputs_guard(void)
 {
-	sigaction(SIGSEGV, &(struct sigaction){ .sa_handler = explain_crash },
-		  &earlier_crash_action);
-	/* libdw exits where it does check. */
 	atexit(remove_pending);
 }
 
@@ -129,9 +114,20 @@ void outputs_discard(void)
 	mask_signals(SIG_UNBLOCK);
 }
 
+static bool spare_inputs(void)
+{
+	struct stat file;
+
+	ARRAY_FOR(pending, &pendings)
+		if (pending->final_path && stat(pending->final_path, &file) == 0 &&
+		    !input_files_spare(&file, pending->final_path))
+			return false;
+	return true;
+}
+
 bool outputs_commit(void)
 {
-	bool done = true;
+	bool done = spare_inputs();
 
 	mask_signals(SIG_BLOCK);
 	ARRAY_FOR(pending, &pendings)
@@ -160,7 +156,7 @@ static bool path_fits(int size)
 }
 
 /* Makes a file that is to become final_path. Gives a descriptor, or -1 and errno. */
-static int open_temporary(const struct output *output, const char *final_path)
+static int open_temporary(struct output *output, const char *final_path)
 {
 	char path[PATH_MAX];
 	int fd;
@@ -176,6 +172,7 @@ static int open_temporary(const struct output *output, const char *final_path)
 		if (fd >= 0 || errno != EEXIST)
 			break;
 	}
+	output->is_file = true;
 	if (fd >= 0 && output->replaces)
 		fchmod(fd, output->replaced.st_mode & ACCESSPERMS);
 	return fd;
@@ -251,7 +248,7 @@ bool output_open(struct output *output, const char *path)
 {
 	bool is_standard = !path || strcmp(path, "-") == 0;
 
-	output->owns_fd = output->replaces = false;
+	output->owns_fd = output->is_file = output->replaces = false;
 	snprintf(output->name, sizeof(output->name), "%s",
 		 is_standard ? "to standard output" : path);
 	if (is_standard)
@@ -340,7 +337,7 @@ bool output_open_in_folder(struct output *output, struct output_folder *folder, 
 	const char *slash = folder->path[folder_size(folder->path)] ? "/" : "";
 	char file_name[NAME_MAX + 1];
 
-	output->owns_fd = output->replaces = false;
+	output->owns_fd = output->is_file = output->replaces = false;
 	if ((!folder->names.entries.count && !make_folder(folder->path)) ||
 	    !make_file_name(folder, name, file_name))
 		return false;

@@ -17,6 +17,7 @@ struct output {
 	struct out out;
 	char name[PATH_MAX]; /* for messages */
 	bool owns_fd;
+	bool is_file;  /* it will be one of its own, which a program can read by that name */
 	bool replaces; /* a regular file has that name already: */
 	struct stat replaced;
 };
@@ -46,10 +47,10 @@ struct output_folder {
 bool output_open_in_folder(struct output *output, struct output_folder *folder, const char *name,
 			   const char *extension);
 
-/* Sees to it that no unfinished file is left if a library crashes or exits for lack of memory. */
+/* Sees to it that no unfinished file is left if a library exits, as libdw does without memory. */
 void outputs_guard(void);
 
-/* Gives every file its name. */
+/* Gives every file its name, unless one would replace a file that the job has read. */
 bool outputs_commit(void);
 
 /* Removes the files that have not got theirs. */

@@ -5,6 +5,9 @@
 #include "formats/profile/writers.h"
 #include "formats/text/names.h"
 
+#include <ctype.h>
+#include <stdio.h>
+
 struct profile_values {
 	size_t format;
 	size_t addresses;
@@ -33,7 +36,7 @@ static const struct option options[] = {
 	{ "format", .value = "NAME", .type = OPTION_CHOICE, FIELD(format), .choice = writer_name,
 	  .help = "what to write" },
 	{ "addresses", .value = "BASE", .type = OPTION_CHOICE, FIELD(addresses),
-	  .choice = addresses_name, .help = "of autofdo; its release 0.19 wants the second" },
+	  .choice = addresses_name, .help = "of autofdo and simpleperf; AutoFDO 0.19 wants the second" },
 	{ 0 },
 };
 /* clang-format on */
@@ -44,34 +47,63 @@ struct writing {
 	struct bytes advice; /* lines, to be said once the files are there */
 };
 
-static bool write_file(struct writing *writing, const struct profile *profile, const char *path)
+/* The length of a path without the format's extension, or else without one of letters. */
+static size_t stem_size(const char *path, const struct profile_writer *writer)
 {
+	const char *name = basename(path);
+	const char *own = name + strlen(name) - MIN(strlen(name), strlen(writer->extension));
+	const char *dot = strrchr(name, '.');
+
+	if (own > name && strcmp(own, writer->extension) == 0)
+		return (size_t)(own - path);
+	if (!dot || dot == name || strcasecmp(dot, writer->result_extension) == 0)
+		return strlen(path);
+	for (const char *at = dot + 1; *at; at++)
+		if (!isalpha((uint8_t)*at))
+			return strlen(path);
+	return (size_t)(dot - path);
+}
+
+static bool write_file(struct writing *writing, const struct profile *profile)
+{
+	const struct profile_writer *writer = writing->writer;
+	struct output *output = &writing->job->output;
+	struct next_files files = { NULL, NULL };
+	char result[2 * PATH_MAX];
 	struct tw_error error;
 	struct out notes;
 
-	if (writing->writer->write(&writing->job->output.out, profile, &error) != TW_OK)
+	if (writer->write(&output->out, profile, &error) != TW_OK)
 		return REFUSE("%s", error.message);
-	if (writing->job->quiet || !writing->writer->advise)
+	if (writing->job->quiet || !writer->advise)
 		return true;
+	/* Named after the profile, it is as distinct as that is. Binaries can share a name. */
+	if (output->is_file && writer->result_extension) {
+		snprintf(result, sizeof(result), "%.*s%s", (int)stem_size(output->name, writer),
+			 output->name, writer->result_extension);
+		files = (struct next_files){ output->name, result };
+	}
 	out_to_memory(&notes, &writing->advice);
-	writing->writer->advise(&notes, profile, path);
+	writer->advise(&notes, profile, &files);
 	return out_flush(&notes) || REFUSE("out of memory");
 }
 
 static bool write_whole(struct writing *writing, const struct profile *profile)
 {
-	const char *path = writing->job->output_path;
+	const struct profile_writer *writer = writing->writer;
+	struct phrase joined = { 0 };
 	struct phrase paths = { 0 };
 
-	if (profile->count <= 1 || !writing->writer->one_binary)
-		return write_file(writing, profile,
-				  path && strcmp(path, "-") != 0 ? path : "PROFILE");
+	if (profile->count <= 1 || !writer->one_binary)
+		return write_file(writing, profile);
+	if (writer->joined_as)
+		phrase_add(&joined, ", or join them with --format %s", writer->joined_as);
 	for (size_t i = 0; i < profile->count; i++)
 		phrase_add_item(&paths, "%s", tw_binary_path(profile->binaries[i].binary));
 	return REFUSE(
 		"a profile for %s holds one binary; choose with --binary REGEX, or write a file "
-		"for each with -o DIR/; there are counts for: %s",
-		writing->writer->name, phrase_end_list(&paths));
+		"for each with -o DIR/%s; there are counts for: %s",
+		writer->name, joined.text, phrase_end_list(&paths));
 }
 
 static bool write_folder(struct writing *writing, const struct profile *profile)
@@ -88,31 +120,36 @@ static bool write_folder(struct writing *writing, const struct profile *profile)
 		part.losses_counted_elsewhere = i > 0;
 		done = job_open_output_in(job, &folder, binary_short_name(part.binaries->binary),
 					  writing->writer->extension) &&
-		       write_file(writing, &part, job->output.name);
+		       write_file(writing, &part);
 	}
 	table_free(&folder.names);
 	return done;
 }
 
 /* Counts can be there without their binary, if they come from a saved profile. */
-static bool drop_missing(struct job *job, struct counting *counting, const char *format)
+static bool check_found(struct job *job, struct counting *counting,
+			const struct profile_writer *writer)
 {
+	bool drops = writer->needs_layout || writer->needs_lines;
 	size_t kept = 0;
 
 	ARRAY_FOR(counts, &counting->selected) {
-		if (binary_load(counts->binary)->state == BINARY_LOADED) {
+		bool found = binary_load(counts->binary)->state == BINARY_LOADED;
+
+		if (found || !drops)
 			counting->selected.items[kept++] = *counts;
-			continue;
-		}
-		job->lost = true;
-		if (!job->quiet || job->strict)
-			say("warning: %s is left out: it was not found, and the addresses of %s "
-			    "depend on its layout",
-			    tw_binary_path(counts->binary), format);
+		job->lost |= !found;
+		if (!found && (!job->quiet || job->strict))
+			say("%s %s: it was not found, and %s needs its code; supply it with --sysroot DIR "
+			    "or --elf FILE",
+			    tw_binary_path(counts->binary),
+			    drops ? "is left out" : "lacks the returns from its calls",
+			    writer->name);
 	}
 	counting->selected.count = kept;
-	return kept || REFUSE("the profile is empty: the binaries that ran were not found; supply "
-			      "them with --sysroot DIR or --elf FILE");
+	return kept ? job_check_strict(job)
+		    : REFUSE("the profile is empty: the binaries that ran were not found; supply "
+			     "them with --sysroot DIR or --elf FILE");
 }
 
 static bool write_counts(struct writing *writing, const struct profile_values *values,
@@ -128,8 +165,9 @@ static bool write_counts(struct writing *writing, const struct profile_values *v
 			"with -e cs_etm//u, or choose another --format",
 			writer->name);
 
-	bool done = (!writer->needs_lines || check_source_lines(writing->job, counting, true)) &&
-		    (!writer->needs_layout || drop_missing(writing->job, counting, writer->name));
+	bool done = (!(writer->needs_layout || writer->needs_code) ||
+		     check_found(writing->job, counting, writer)) &&
+		    (!writer->needs_lines || check_source_lines(writing->job, counting, true));
 	struct profile profile = { .binaries = counting->selected.items,
 				   .count = counting->selected.count,
 				   .arrivals = &arrivals,
@@ -137,7 +175,8 @@ static bool write_counts(struct writing *writing, const struct profile_values *v
 				   .losses = &writing->job->losses,
 				   .sampled = sampled };
 
-	if (done && writer->one_binary && arrivals_collect(&arrivals, counting->counts) != TW_OK)
+	if (done && writer->needs_arrivals &&
+	    arrivals_collect(&arrivals, counting->counts) != TW_OK)
 		done = REFUSE("out of memory");
 	done = done && (to_folder ? write_folder : write_whole)(writing, &profile);
 	ARRAY_FREE(&arrivals.list);
@@ -160,7 +199,7 @@ static enum exit_status run(struct job *job, const void *own)
 	const struct profile_values *values = own;
 	struct writing writing = { .job = job, .writer = profile_writer_at(values->format) };
 	bool to_folder = is_folder_path(job->output_path);
-	struct counting counting = { .wants_code = writing.writer->needs_lines };
+	struct counting counting = { 0 };
 	bool done = (to_folder || job_open_output(job)) &&
 		    (writing.writer->write
 			     ? count_inputs(job, &counting) &&

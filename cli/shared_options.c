@@ -1,6 +1,7 @@
 /* The options that several subcommands take. */
 #include "cli/job.h"
 
+#include "cli/input_files.h"
 #include "cli/spe_options.h"
 #include "formats/text/names.h"
 
@@ -94,6 +95,8 @@ static bool take_code_file(struct code_files *files, const char *text, bool is_i
 		if (!file.has_address && !strpbrk(at, "/."))
 			return FAIL(error, false, "'%s' is not an address such as 0x8000", at + 1);
 	}
+	/* The address of a Thumb function, as a symbol or a debugger gives it, has bit 0 set. */
+	file.address &= ~UINT64_C(1);
 	if (at == text || (is_image && !file.has_address))
 		return FAIL(error, false, "give FILE@ADDRESS, such as code.bin@0x8000");
 
@@ -202,8 +205,8 @@ static const struct option filter_options[] = {
 
 static const struct option time_options[] = {
 	{ "time", .value = "FROM,TO", .type = OPTION_CUSTOM, FIELD(window), .take = window_take,
-	  .help = "only what ran between these timestamps, or times such as 12.5s; either may be "
-		  "left out; 'tracewalk info --times' shows the span" },
+	  .help = "only what ran between these timestamps, or times such as 12.5s, or +10ms "
+		  "from the start; either may be left out; 'tracewalk info --times' shows the span" },
 	{ 0 },
 };
 
@@ -288,7 +291,9 @@ bool job_prepare(struct job *job)
 	prepare_decode(job);
 	job->selection.decode = &job->decode;
 	job->selection.binaries = job->binary.text ? &job->binary.regex : NULL;
-	for (size_t i = 0; i < job->operands.count; i++)
+	for (size_t i = 0; i < job->operands.count; i++) {
+		input_files_add(job->operands.items[i]);
 		standard_inputs += strcmp(job->operands.items[i], "-") == 0;
+	}
 	return standard_inputs < 2 || REFUSE("standard input (-) can be read only once");
 }

@@ -2,7 +2,6 @@
 
 #include "cli/options.h"
 #include "decoder/spe/records.h"
-#include "formats/report/times.h"
 
 #include <stdio.h>
 #include <strings.h>
@@ -45,17 +44,19 @@ static bool parse_moment(const char *start, const char *end, struct moment *mome
 	start += strspn(start, " ");
 	while (end > start && end[-1] == ' ')
 		end--;
-	*moment = (struct moment){ .given = end > start };
+	*moment = (struct moment){ .given = end > start, .is_relative = *start == '+' };
 	if (!moment->given)
 		return true;
 	if (snprintf(text, sizeof(text), "%.*s", (int)(end - start), start) < MAX_MOMENT_SIZE) {
-		moment->in_nanoseconds = !parse_number(text, &moment->value);
-		if (!moment->in_nanoseconds || parse_time(text, &moment->value))
+		const char *number = text + moment->is_relative;
+
+		moment->in_nanoseconds = !parse_number(number, &moment->value);
+		if (!moment->in_nanoseconds || parse_time(number, &moment->value))
 			return true;
 	}
 	return FAIL(error, false,
 		    "'%s' is neither a timestamp, such as 0x5f3a10, nor a time in s, ms, us or ns, "
-		    "such as 12.5s",
+		    "such as 12.5s, or +10ms from the start",
 		    text);
 }
 
@@ -74,46 +75,104 @@ bool window_take(void *field, const char *text, struct tw_error *error)
 		return FAIL(error, false, "give FROM,TO; or FROM, or ,TO to leave an end open");
 	if (from->given && to->given && from->in_nanoseconds != to->in_nanoseconds)
 		return FAIL(error, false, "give a unit to both ends, or to neither");
+	if (from->given && to->given && from->is_relative != to->is_relative)
+		return FAIL(
+			error, false,
+			"+ counts from the start of the trace; give it to both ends, or to neither");
 	return !to->given || from->value < to->value ||
 	       FAIL(error, false, "the window is empty: TO must come after FROM");
 }
 
-/* The packets are asked, because the registers of raw trace are often not known. */
-static bool check_timestamps(const char *name, const struct tw_capture *capture)
+/* +0 is the very start, with what ran before the first timestamp. */
+uint64_t window_place(const struct window *window, const struct moment *moment)
+{
+	return moment->value ? add_saturating(window->origin, moment->value) : 0;
+}
+
+static uint64_t timestamp_of(const struct window *window, const struct moment *moment,
+			     const struct tw_capture *capture)
+{
+	uint64_t value = window_place(window, moment);
+
+	return moment->in_nanoseconds ? timestamp_at(capture, value) : value;
+}
+
+static bool check_timestamps(const char *name, const struct tw_capture *capture,
+			     enum tw_status status, const struct time_span *span)
+{
+	if (status != TW_OK)
+		return REFUSE("%s: %s", name, tw_status_text(status));
+	return span->first ||
+	       REFUSE("%s: the trace has no timestamps, so --time cannot cut it; record it with -e %s",
+		      name,
+		      capture_has_spe(capture) ? "arm_spe_0/ts_enable=1/" : "cs_etm/timestamp/u");
+}
+
+/* No filter moves the origin, so that one window is the same time on every CPU. */
+static bool find_origin(struct window *window, const char *name, const struct tw_capture *capture,
+			bool in_nanoseconds)
 {
 	struct time_span span;
 
-	if (capture_has_spe(capture))
+	if (!window->from.is_relative && !window->to.is_relative)
 		return true;
-
-	enum tw_status status = time_span_read(capture, NULL, 1, &span);
-
-	if (status != TW_OK)
-		return REFUSE("%s: %s", name, tw_status_text(status));
-	return span.first || REFUSE("%s: the trace has no timestamps, so --time cannot cut it; "
-				    "record it with -e cs_etm/timestamp/u",
-				    name);
+	if (!check_timestamps(name, capture, time_span_read(capture, NULL, &span), &span))
+		return false;
+	window->origin =
+		in_nanoseconds ? clock_nanoseconds(&capture->clock, span.first) : span.first;
+	return true;
 }
 
-static uint64_t timestamp_of(const struct moment *moment, const struct tw_capture *capture)
-{
-	return moment->in_nanoseconds ? timestamp_at(capture, moment->value) : moment->value;
-}
-
-bool window_apply(const struct window *window, const char *name, const struct tw_capture *capture,
+bool window_apply(struct window *window, const char *name, const struct tw_capture *capture,
 		  struct tw_decode_opts *opts)
 {
+	bool in_nanoseconds = window->from.in_nanoseconds || window->to.in_nanoseconds;
+	bool converts = timestamps_convert(capture, opts);
+	struct time_span span;
+
 	if (!window_is_given(window))
 		return true;
-	if (!check_timestamps(name, capture))
+	if (in_nanoseconds && !converts)
+		return check_timestamps(name, capture, time_span_read(capture, NULL, &span),
+					&span) &&
+		       REFUSE("%s: the capture does not say how its timestamps convert to seconds; "
+			      "give --time raw values, which run from 0x%" PRIx64 " to 0x%" PRIx64,
+			      name, span.first, span.last);
+	if (!find_origin(window, name, capture, in_nanoseconds))
 		return false;
-	if ((window->from.in_nanoseconds || window->to.in_nanoseconds) &&
-	    !timestamps_convert(capture, opts))
-		return REFUSE("%s: the capture does not say how its timestamps convert to seconds; "
-			      "give --time raw values, which 'tracewalk info --times' shows",
-			      name);
 	opts->filters |= TW_FILTER_TIME;
-	opts->time_from = timestamp_of(&window->from, capture);
-	opts->time_to = window->to.given ? timestamp_of(&window->to, capture) : UINT64_MAX;
+	opts->time_from = timestamp_of(window, &window->from, capture);
+	opts->time_to = window->to.given ? timestamp_of(window, &window->to, capture) : UINT64_MAX;
+
+	enum tw_status status =
+		window_effect_add(&window->effect, capture, opts->time_from, opts->time_to, &span);
+
+	if (!check_timestamps(name, capture, status, &span))
+		return false;
+	time_span_add(&window->timestamps, span.first);
+	time_span_add(&window->timestamps, span.last);
+	if (converts) {
+		time_span_add(&window->nanoseconds, clock_nanoseconds(&capture->clock, span.first));
+		time_span_add(&window->nanoseconds, clock_nanoseconds(&capture->clock, span.last));
+	}
 	return true;
+}
+
+bool window_check(const struct window *window)
+{
+	const struct time_span *raw = &window->timestamps, *times = &window->nanoseconds;
+	struct phrase seconds = { 0 };
+
+	if (!window_is_given(window) || (window->effect.keeps_some && window->effect.drops_some))
+		return true;
+	if (times->last)
+		phrase_add(&seconds, ", or from " SECONDS_FORMAT " to " SECONDS_FORMAT,
+			   SECONDS(times->first), SECONDS(times->last));
+	return REFUSE(
+		"the window of --time cuts off %s of the trace, whose timestamps run from "
+		"0x%" PRIx64 " to 0x%" PRIx64 "%s, as 'tracewalk info --times' shows; give %s "
+		"in that span, or count from its start, as in --time %s",
+		window->effect.keeps_some ? "none" : "all", raw->first, raw->last, seconds.text,
+		window->effect.keeps_some ? "a bound" : "a window that holds a timestamp",
+		times->last ? "+1ms,+2ms" : "+1000,+2000");
 }

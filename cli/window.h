@@ -3,18 +3,24 @@
 #define CLI_WINDOW_H
 
 #include "cli/messages.h"
-
-#include <tracewalk/capture.h>
+#include "formats/report/times.h"
 
 struct moment {
 	uint64_t value;
 	bool given;
 	bool in_nanoseconds; /* on the recorder's clock; otherwise it is a raw timestamp */
+	bool is_relative;    /* to the first timestamp of each capture */
 };
 
 struct window {
 	struct moment from;
 	struct moment to;
+	bool is_interpolated; /* it can cut between timestamps, so the command checks it itself */
+	/* Of the captures so far: */
+	uint64_t origin; /* what the latest one adds to the moments */
+	struct window_effect effect;
+	struct time_span timestamps;
+	struct time_span nanoseconds; /* of those whose timestamps convert */
 };
 
 static inline bool window_is_given(const struct window *window)
@@ -25,9 +31,15 @@ static inline bool window_is_given(const struct window *window)
 /* The option's parser. field is a struct window. */
 bool window_take(void *field, const char *text, struct tw_error *error);
 
-/* Sets the time filter for a capture. False, after saying why, if its trace cannot tell the time.
- */
-bool window_apply(const struct window *window, const char *name, const struct tw_capture *capture,
+/* Sets the time filter for a capture. False, after saying why, if it cannot tell the time. */
+bool window_apply(struct window *window, const char *name, const struct tw_capture *capture,
 		  struct tw_decode_opts *opts);
+
+/* A moment's value for the latest capture, in the moment's unit. */
+uint64_t window_place(const struct window *window, const struct moment *moment);
+
+/* False, after showing the span of the captures, if it cuts off none of their timestamps, or all.
+ */
+bool window_check(const struct window *window);
 
 #endif

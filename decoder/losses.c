@@ -44,7 +44,8 @@ static uint64_t *index_of(struct tw_losses *losses, const struct tw_loss *loss)
 	struct string_key path = string_key(subject(loss));
 	struct string_key detail = string_key(loss->detail ? loss->detail : "");
 
-	return table_put(&losses->index, path.a + detail.b + loss->reason, path.b + detail.a + loss->inherited);
+	return table_put(&losses->index, path.a + detail.b + loss->reason,
+			 path.b + detail.a + loss->inherited);
 }
 
 static int compare_places(const struct tw_loss *a, const struct tw_loss *b)
@@ -159,7 +160,8 @@ static enum tw_status inherit(struct tw_losses *kept, struct tw_losses *all,
 	ARRAY_FOR(loss, &all->entries) {
 		struct tw_loss copy = *loss;
 
-		if ((copy.binary || copy.detail) && ++subjects[copy.reason] > MAX_INHERITED_SUBJECTS) {
+		if ((copy.binary || copy.detail) &&
+		    ++subjects[copy.reason] > MAX_INHERITED_SUBJECTS) {
 			copy.binary = NULL;
 			copy.detail = NULL;
 		}

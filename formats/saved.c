@@ -40,7 +40,8 @@ struct saved_loss saved_loss_of(const struct tw_loss *loss, bool counted_elsewhe
 {
 	bool is_foreign = loss->reason == TW_LOSS_OTHER && loss->detail;
 
-	return (struct saved_loss){ .reason = is_foreign ? loss->detail : tw_loss_name(loss->reason),
+	return (struct saved_loss){ .reason =
+					    is_foreign ? loss->detail : tw_loss_name(loss->reason),
 				    .path = loss->binary ? tw_binary_path(loss->binary) : NULL,
 				    .detail = is_foreign ? NULL : loss->detail,
 				    .count = counted_elsewhere ? 0 : loss->count,
@@ -53,7 +54,8 @@ enum tw_status input_saved_loss(const struct input *input, struct tw_capture *ca
 	struct tw_loss loss = { .count = saved->count, .bytes = saved->bytes, .inherited = true };
 	enum tw_status status;
 
-	while (loss.reason < TW_LOSS_OTHER && strcasecmp(saved->reason, tw_loss_name(loss.reason)) != 0)
+	while (loss.reason < TW_LOSS_OTHER &&
+	       strcasecmp(saved->reason, tw_loss_name(loss.reason)) != 0)
 		loss.reason++;
 	/* The name is passed on, so that a release that knows it can tell what it means. */
 	if (loss.reason != TW_LOSS_OTHER)
@@ -74,10 +76,11 @@ enum tw_status input_saved_loss(const struct input *input, struct tw_capture *ca
 
 enum tw_status input_saved_cut(struct tw_capture *capture, uint64_t offset)
 {
-	return losses_add(&capture->losses,
-			  &(struct tw_loss){ .reason = TW_LOSS_TRUNCATED_FILE,
-					     .count = 1,
-					     .detail = "a profile or branch list is not whole; copy or "
-						       "make it again",
-					     .offset = offset });
+	return losses_add(
+		&capture->losses,
+		&(struct tw_loss){ .reason = TW_LOSS_TRUNCATED_FILE,
+				   .count = 1,
+				   .detail = "a profile or branch list is not whole; copy or "
+					     "make it again",
+				   .offset = offset });
 }

@@ -56,7 +56,7 @@ static void check_lines(const struct tw_binary *binary, uint64_t address)
 	}
 	CHECK_OK(source_lines_walk(&lines, binary, check_line, &reached));
 	source_lines_free(&lines);
-	source_dwarf_version(binary);
+	source_has_dwarf(binary);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

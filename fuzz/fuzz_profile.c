@@ -48,7 +48,6 @@ static uint64_t total(const struct tw_counts *counts)
 	return sum;
 }
 
-/* Paths that are not UTF-8 are mended, and can then be equal, so only the total must be kept. */
 static void check_reads_back(const struct bytes *text, const struct tw_counts *counts)
 {
 	struct tw_capture *capture;
@@ -56,6 +55,7 @@ static void check_reads_back(const struct bytes *text, const struct tw_counts *c
 					      folder_path(), &capture);
 
 	CHECK(again && total(again) == total(counts));
+	CHECK(!tw_losses_get(tw_capture_losses(capture), 0));
 	tw_counts_free(again);
 	tw_capture_free(capture);
 }

@@ -24,6 +24,6 @@ MUST_CHECK enum tw_status branch_list_read(const struct input *input, const stru
  */
 MUST_CHECK enum tw_status branch_list_write(struct out *out, const struct tw_branch_lists *lists,
 					    const struct sorted_list *sorted, size_t count,
- bool losses_counted_elsewhere);
+					    bool losses_counted_elsewhere);
 
 #endif

@@ -177,7 +177,8 @@ static enum tw_status pack(struct out *out, const struct messages *messages)
 	body.unplaced = messages->unplaced.items;
 	body.n_unplaced = messages->unplaced.count;
 	body.end = true;
-	if (tracewalk__list_file__get_packed_size(&head) + tracewalk__list_file__get_packed_size(&body) >
+	if (tracewalk__list_file__get_packed_size(&head) +
+		    tracewalk__list_file__get_packed_size(&body) >
 	    MAX_BRANCH_LIST_SIZE)
 		return TW_ELIMIT;
 	tracewalk__list_file__pack_to_buffer(&head, &sink.buffer);
@@ -216,7 +217,8 @@ enum tw_status tw_branch_lists_write(const struct tw_branch_lists *lists, int fd
 	struct out out;
 
 	out_to_fd(&out, fd);
-	status = sorted ? branch_list_write(&out, lists, sorted, lists->all.count, false) : TW_ENOMEM;
+	status = sorted ? branch_list_write(&out, lists, sorted, lists->all.count, false)
+			: TW_ENOMEM;
 	free(sorted);
 	if (status != TW_OK || out_flush(&out))
 		return status;

@@ -1,3 +1,4 @@
+#include "decoder/capture.h"
 #include "formats/dump/source.h"
 
 /* Lines at one offset come in this order. */
@@ -124,6 +125,19 @@ static enum tw_status run_dump(struct dump *dump, struct tw_losses *losses)
 	return TW_OK;
 }
 
+static bool may_be_m_profile(const struct tw_capture *capture)
+{
+	const struct mapping *mapping;
+	int32_t pid;
+
+	if (strcmp(capture->format, "raw") != 0)
+		return false;
+	for (size_t i = 0; (mapping = spaces_mapping_at(capture->spaces, i, &pid)); i++)
+		if (binary_load(mapping->binary)->is_elf)
+			return false;
+	return true;
+}
+
 enum tw_status dump_capture(struct out *out, const struct tw_capture *capture,
 			    const struct dump_opts *opts, struct tw_losses *losses)
 {
@@ -132,6 +146,7 @@ enum tw_status dump_capture(struct out *out, const struct tw_capture *capture,
 
 	printer_init(&dump.printer, out, capture,
 		     opts->layers & DUMP_RAW ? RAW_ROW_BYTES : row_bytes);
+	dump.printer.may_be_m_profile = may_be_m_profile(capture);
 
 	enum tw_status status = run_dump(&dump, losses);
 

@@ -59,6 +59,8 @@ static enum tw_status next_element(struct dump_source *source)
 	while (source->selection->binaries && !is_selected(self, self->element));
 	source->run = self->element->run;
 	source->offset = self->element->offset;
+	if (self->element->kind == TW_ELEMENT_CONTEXT && self->element->context.aarch64)
+		source->printer->may_be_m_profile = false;
 	return TW_OK;
 }
 
@@ -203,7 +205,8 @@ static char *print_meaning(struct element_source *self, char *at, const struct t
 		at = put_named_hex(at, "next", element->unknown_path.next);
 		return put_named_number(at, "instructions", element->unknown_path.instructions);
 	case TW_ELEMENT_EXCEPTION:
-		at = put_exception(at, element->unit, element->exception.type);
+		at = put_exception(at, unit_if_known(self->source.printer, element->unit),
+				   element->exception.type);
 		if (element->exception.has_return_address)
 			at = put_named_hex(at, "return", element->exception.return_address);
 		return at;
@@ -298,7 +301,8 @@ static void json_meaning(struct element_source *self, struct out *out,
 		json_number(out, "instructions", element->unknown_path.instructions);
 		break;
 	case TW_ELEMENT_EXCEPTION:
-		json_exception(out, element->unit, element->exception.type);
+		json_exception(out, unit_if_known(self->source.printer, element->unit),
+			       element->exception.type);
 		if (element->exception.has_return_address)
 			json_hex(out, "return_address", element->exception.return_address);
 		break;

@@ -1,5 +1,6 @@
 #include "formats/dump/line.h"
 
+#include "decoder/etm/fields.h"
 #include "formats/dump/selection.h"
 
 enum {
@@ -170,10 +171,20 @@ void json_context(struct out *out, const struct tw_context *context)
 		json_number(out, "vmid", context->vmid);
 }
 
+static const char *name_of_type(const struct tw_unit *unit, uint64_t type,
+				char room[EXCEPTION_NAME_SIZE])
+{
+	/* Only ETE has transactions. */
+	if (!unit || (unit->protocol == TW_PROTOCOL_ETM4 && !unit->m_profile &&
+		      type == EXCEPTION_TRANSACTION_FAILURE))
+		return NULL;
+	return exception_name(type, unit->m_profile, room);
+}
+
 char *put_exception(char *at, const struct tw_unit *unit, uint64_t type)
 {
 	char room[EXCEPTION_NAME_SIZE];
-	const char *name = exception_name(type, unit->m_profile, room);
+	const char *name = name_of_type(unit, type, room);
 
 	if (name)
 		at = put_text(put_text(at, name), " ");
@@ -185,5 +196,5 @@ void json_exception(struct out *out, const struct tw_unit *unit, uint64_t type)
 	char room[EXCEPTION_NAME_SIZE];
 
 	json_number(out, "type", type);
-	json_string(out, "name", exception_name(type, unit->m_profile, room));
+	json_string(out, "name", name_of_type(unit, type, room));
 }

@@ -43,7 +43,19 @@ struct printer {
 	unsigned offset_digits;
 	size_t buffer_width;
 	size_t row_bytes; /* 0: there is no column of bytes */
+	/* It is raw trace, and neither an ELF file nor an AArch64 context has told the core's
+	 * profile. */
+	bool may_be_m_profile;
 };
+
+/* The unit, unless it is not known what its types of exception mean. */
+static inline const struct tw_unit *unit_if_known(const struct printer *printer,
+						  const struct tw_unit *unit)
+{
+	return printer->may_be_m_profile && unit->protocol == TW_PROTOCOL_ETM4 && !unit->m_profile
+		       ? NULL
+		       : unit;
+}
 
 /* Where a line's item came from. */
 struct origin {
@@ -148,6 +160,7 @@ static ALWAYS_INLINE char *put_named_hex(char *at, const char *name, uint64_t va
 char *put_context(char *at, const struct tw_context *context);
 void json_context(struct out *out, const struct tw_context *context);
 
+/* With a NULL unit, the type has no name. */
 char *put_exception(char *at, const struct tw_unit *unit, uint64_t type);
 void json_exception(struct out *out, const struct tw_unit *unit, uint64_t type);
 

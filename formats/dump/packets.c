@@ -30,6 +30,8 @@ static enum tw_status next_packet(struct dump_source *source)
 	TRY(tw_packets_next(own(source)->packets, &own(source)->packet));
 	source->run = own(source)->packet->run;
 	source->offset = own(source)->packet->offset;
+	if (own(source)->packet->has_context && own(source)->packet->context.aarch64)
+		source->printer->may_be_m_profile = false;
 	return TW_OK;
 }
 
@@ -92,7 +94,7 @@ static char *put_common_fields(char *at, const struct tw_packet *packet)
 }
 
 /* Of any packet but an atom. */
-static char *put_meaning(char *at, const struct tw_packet *packet)
+static char *put_meaning(const struct printer *printer, char *at, const struct tw_packet *packet)
 {
 	switch (packet->kind) {
 	case TW_PACKET_UNSYNCED:
@@ -109,7 +111,7 @@ static char *put_meaning(char *at, const struct tw_packet *packet)
 			return put_text(at, "as before");
 		break;
 	case TW_PACKET_EXCEPTION:
-		at = put_exception(at, packet->unit, packet->value);
+		at = put_exception(at, unit_if_known(printer, packet->unit), packet->value);
 		break;
 	case TW_PACKET_INSTRUMENTATION:
 		at = put_decimal(put_text(at, "EL"), packet->context.exception_level);
@@ -130,7 +132,7 @@ static NEVER_INLINE void print_other(struct printer *printer, const struct tw_pa
 	size_t size = shown_bytes(packet);
 	char *at = begin_quick_line(printer, origin_of(packet), packet->bytes, size, kind);
 
-	end_text_line(printer, put_meaning(at, packet), packet->bytes, size);
+	end_text_line(printer, put_meaning(printer, at, packet), packet->bytes, size);
 }
 
 static void print_text(struct dump_source *source)
@@ -170,7 +172,8 @@ static void json_common_fields(struct out *out, const struct tw_packet *packet)
 	json_flag(out, "fault_pending", packet->fault_pending);
 }
 
-static void json_meaning(struct out *out, const struct tw_packet *packet)
+static void json_meaning(const struct printer *printer, struct out *out,
+			 const struct tw_packet *packet)
 {
 	switch (packet->kind) {
 	case TW_PACKET_UNSYNCED:
@@ -185,7 +188,7 @@ static void json_meaning(struct out *out, const struct tw_packet *packet)
 		json_number(out, "threshold", packet->cycles);
 		return;
 	case TW_PACKET_EXCEPTION:
-		json_exception(out, packet->unit, packet->value);
+		json_exception(out, unit_if_known(printer, packet->unit), packet->value);
 		break;
 	case TW_PACKET_INSTRUMENTATION:
 		json_number(out, "exception_level", packet->context.exception_level);
@@ -208,7 +211,7 @@ static void print_json(struct dump_source *source)
 	struct out *out = source->printer->out;
 
 	begin_json_line(source->printer, &origin, tw_packet_name(packet->kind));
-	json_meaning(out, packet);
+	json_meaning(source->printer, out, packet);
 	if (shown_bytes(packet))
 		json_bytes(out, "bytes", packet->bytes, packet->size);
 	json_end(out);

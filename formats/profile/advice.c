@@ -1,8 +1,10 @@
 #include "formats/profile/advice.h"
 
+#include "base/store.h"
+#include "formats/source/functions.h"
 #include "formats/text/escape.h"
-#include "formats/text/names.h"
 
+#include <elf.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -19,6 +21,20 @@ void advise_warning(struct out *notes, const struct tw_binary *binary, const cha
 	out_format(notes, " %s\n", text);
 }
 
+/* Not a kernel module, a member of an archive, or big-endian. */
+static bool is_usual_program(const char *path)
+{
+	uint8_t head[EI_NIDENT + sizeof(Elf64_Half)];
+	struct store file;
+	bool is_usual = store_open(&file, path, NULL) == TW_OK &&
+			store_read(&file, 0, head, sizeof(head)) == TW_OK &&
+			memcmp(head, ELFMAG, SELFMAG) == 0 && head[EI_DATA] == ELFDATA2LSB &&
+			head[EI_NIDENT] != ET_REL;
+
+	store_close(&file);
+	return is_usual;
+}
+
 bool advise_of_file(struct out *notes, const struct tw_binary *binary, const char *consumer)
 {
 	const struct binary_image *image = binary_load(binary);
@@ -30,7 +46,13 @@ bool advise_of_file(struct out *notes, const struct tw_binary *binary, const cha
 	else if (!image->is_elf)
 		advise_warning(notes, binary, "is plain code, and %s reads only ELF files",
 			       consumer);
-	return image->state == BINARY_LOADED && image->is_elf;
+	else if (!is_usual_program(image->file))
+		advise_warning(notes, binary,
+			       "is not a linked, little-endian ELF file of its own, which %s needs",
+			       consumer);
+	else
+		return true;
+	return false;
 }
 
 bool advise_of_dwarf(struct out *notes, const struct tw_binary *binary, const char *consumer)
@@ -41,6 +63,22 @@ bool advise_of_dwarf(struct out *notes, const struct tw_binary *binary, const ch
 			       "build it with -g, or supply its debug file",
 			       consumer);
 	return binary_debug_file(binary);
+}
+
+bool advise_of_functions(struct out *notes, const struct tw_binary_counts *counts,
+			 const char *consumer)
+{
+	bool are_declared = false;
+
+	if (source_declares_functions(counts, &are_declared) != TW_OK)
+		out_fail(notes, ENOMEM);
+	if (!are_declared)
+		advise_warning(
+			notes, counts->binary,
+			"lacks debug information on functions that ran, so %s would drop or misplace "
+			"their counts; give clang -g or -fdebug-info-for-profiling, and keep any .dwo files",
+			consumer);
+	return are_declared;
 }
 
 bool advise_of_symbols(struct out *notes, const struct tw_binary *binary, const char *consumer)
@@ -62,15 +100,9 @@ void advise_command(struct out *notes, const char *start)
 	out_format(notes, "next: %s", start);
 }
 
-void advise_argument(struct out *notes, const char *flag, const char *value)
+void advise_file(struct out *notes, const char *flag, const char *path)
 {
-	out_format(notes, " %s", flag);
-	out_shell_word(notes, value);
-}
-
-void advise_result(struct out *notes, const char *flag, const struct tw_binary *binary,
-		   const char *extension)
-{
-	advise_argument(notes, flag, binary_short_name(binary));
-	out_text(notes, extension);
+	/* Otherwise it could be taken for an option, or for a file of options. */
+	out_format(notes, " %s%s", flag, *path == '-' || *path == '@' ? "./" : "");
+	out_shell_word(notes, path);
 }

@@ -1,13 +1,7 @@
 /* AutoFDO's text profile, laid out as simpleperf's inject command does. */
 #include "formats/profile/advice.h"
 #include "formats/profile/rows.h"
-#include "formats/source/lines.h"
 #include "formats/text/escape.h"
-
-enum {
-	/* AutoFDO 0.19 skips compilation units of any later version, and says nothing. */
-	OLD_AUTOFDO_DWARF = 4,
-};
 
 /* The lines of one section, which must be counted before they are written. */
 struct section {
@@ -161,51 +155,18 @@ enum tw_status write_autofdo(struct out *out, const struct profile *profile, str
 	return TW_OK;
 }
 
-static bool conventions_differ(const struct tw_binary *binary)
-{
-	const struct binary_image *image = binary_load(binary);
-
-	for (size_t i = 0; i < image->segment_count; i++) {
-		const struct segment *segment = &image->segments[i];
-
-		if (segment->executable && segment->offset != from_first_segment(binary, segment))
-			return true;
-	}
-	return false;
-}
-
-void advise_autofdo(struct out *notes, const struct profile *profile, const char *path)
+/*
+ * No command is shown. Debian's create_llvm_prof, of AutoFDO 0.19, skips DWARF 5 in silence, adds
+ * another base to the addresses, and reads freed memory for the name of each inlined function.
+ */
+void advise_autofdo(struct out *notes, const struct profile *profile,
+		    const struct next_files *files)
 {
 	const struct tw_binary *binary = profile->binaries->binary;
 
-	if (profile->count > 1) {
-		out_format(
-			notes,
-			"warning: the profile holds %zu binaries, and AutoFDO's create_llvm_prof "
-			"reads one; choose with --binary REGEX, or write a file for each with -o DIR/\n",
-			profile->count);
-		return;
-	}
+	(void)files;
 	/* This is the default format, and a profile of plain code is not meant for AutoFDO. */
-	if (!binary_load(binary)->is_elf || !advise_of_dwarf(notes, binary, "AutoFDO"))
-		return;
-	if (source_dwarf_version(binary) > OLD_AUTOFDO_DWARF)
-		advise_warning(
-			notes, binary,
-			"has DWARF 5, which AutoFDO 0.19 (Debian 12's) silently skips; build "
-			"with -gdwarf-4, or use --format llvm-profgen");
-	if (conventions_differ(binary))
-		advise_warning(
-			notes, binary,
-			profile->addresses == AUTOFDO_FILE_OFFSET
-				? "has a layout for which AutoFDO 0.19 (Debian 12's) needs "
-				  "--addresses first-segment; these file offsets suit current "
-				  "AutoFDO"
-				: "has a layout for which current AutoFDO needs --addresses "
-				  "file-offset; these addresses suit AutoFDO 0.19");
-	advise_command(notes, "create_llvm_prof --profiler=text");
-	advise_argument(notes, "--profile=", path);
-	advise_argument(notes, "--binary=", binary_debug_file(binary));
-	advise_result(notes, "--out=", binary, ".prof");
-	out_char(notes, '\n');
+	if (binary_load(binary)->is_elf && advise_of_dwarf(notes, binary, "AutoFDO"))
+		out_text(notes, "AutoFDO 0.19 (Debian 12's) misreads most programs; with Debian's "
+				"tools, use --format llvm-profgen\n");
 }

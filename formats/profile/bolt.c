@@ -111,7 +111,7 @@ enum tw_status write_bolt(struct out *out, const struct profile *profile, struct
 	return rows_finish(&rows, error);
 }
 
-void advise_bolt(struct out *notes, const struct profile *profile, const char *path)
+void advise_bolt(struct out *notes, const struct profile *profile, const struct next_files *files)
 {
 	const struct tw_binary *binary = profile->binaries->binary;
 	const struct binary_image *image = binary_load(binary);
@@ -129,10 +129,12 @@ void advise_bolt(struct out *notes, const struct profile *profile, const char *p
 		advise_warning(notes, binary,
 			       "has no relocations, so BOLT cannot reorder its functions; link it "
 			       "with -Wl,--emit-relocs and record again");
+	if (!files->profile)
+		return;
 	advise_command(notes, "llvm-bolt");
-	advise_argument(notes, *image->file == '-' ? "./" : "", image->file);
+	advise_file(notes, "", image->file);
 	out_text(notes, " --aggregate-only --pa");
-	advise_argument(notes, "-p ", path);
-	advise_result(notes, "-o ", binary, ".fdata");
+	advise_file(notes, "-p ", files->profile);
+	advise_file(notes, "-o ", files->result);
 	out_char(notes, '\n');
 }

@@ -13,7 +13,8 @@
 #define HEADER_START "{\"kind\":\"profile\""
 
 enum {
-	/* Of one value. Two paths of the greatest length, with every byte escaped and in hex too, take 64 KiB. */
+	/* Of one value. Two paths of the greatest length, with every byte escaped and in hex too,
+	 * take 64 KiB. */
 	MAX_VALUE_SIZE = 128 << 10,
 	WINDOW_SIZE = 8 * MAX_VALUE_SIZE,
 	/* The longest range that decoding gives is 2 MiB. */
@@ -25,7 +26,7 @@ struct reading {
 	struct tw_capture *capture;
 	struct saved_profile *profile;
 	json_tokener *tokener;
-	uint64_t line; /* on which the value begins */
+	uint64_t line;	 /* on which the value begins */
 	uint64_t offset; /* likewise */
 	json_object *value;
 	bool has_begun;
@@ -94,8 +95,9 @@ static enum tw_status get_exact(const struct reading *reading, const char *key, 
 	stpcpy(stpcpy(exact_key, key), EXACT_KEY_SUFFIX);
 	if (!member(reading, exact_key))
 		return TW_OK;
-	return decode_hex(reading, exact_key) ? get_text(reading, exact_key, text)
-					      : refuse_member(reading, exact_key, "pairs of hex digits");
+	return decode_hex(reading, exact_key)
+		       ? get_text(reading, exact_key, text)
+		       : refuse_member(reading, exact_key, "pairs of hex digits");
 }
 
 static enum tw_status get_address(const struct reading *reading, const char *key, uint64_t *address)
@@ -227,7 +229,8 @@ static enum tw_status take_header(struct reading *reading)
 		return refuse_member(reading, "version", "a version");
 	if (reading->has_begun && sampled != reading->profile->sampled)
 		return FAIL(reading->input->error, TW_EFORMAT,
-			    "%s: line %" PRIu64 ": it joins SPE's samples and exact counts, which do "
+			    "%s: line %" PRIu64
+			    ": it joins SPE's samples and exact counts, which do "
 			    "not add up; join one kind at a time",
 			    reading->input->name, reading->line);
 	if (reading->awaits_end)
@@ -379,7 +382,8 @@ static size_t blank_size(const char *text, size_t size)
 	return at;
 }
 
-/* Passes over a value that was cut: by the end of the file, or by a profile that cat put after it. */
+/* Passes over a value that was cut: by the end of the file, or by a profile that cat put after it.
+ */
 static enum tw_status skip_cut_value(struct reading *reading, enum json_tokener_error error,
 				     const char *text, size_t size, size_t *used)
 {

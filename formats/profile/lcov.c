@@ -1,4 +1,5 @@
 /* Coverage as lcov's tracefile, which genhtml renders: a record for each source file. */
+#include "base/store.h"
 #include "formats/profile/advice.h"
 #include "formats/profile/writers.h"
 #include "formats/report/coverage.h"
@@ -102,7 +103,11 @@ static void write_records(struct out *out, struct facts rest)
 {
 	while (rest.count) {
 		const char *file = rest.items->file;
+		struct stat source;
 
+		/* Its lines are what the tracefile is about, so -o must not take its place. */
+		if (stat(file, &source) == 0)
+			store_opened(&source);
 		out_text(out, "TN:\nSF:");
 		out_path(out, file);
 		out_char(out, '\n');
@@ -128,10 +133,15 @@ enum tw_status write_lcov(struct out *out, const struct profile *profile, struct
 	return status == TW_OK ? TW_OK : FAIL(error, status, "%s", tw_status_text(status));
 }
 
-void advise_lcov(struct out *notes, const struct profile *profile, const char *path)
+void advise_lcov(struct out *notes, const struct profile *profile, const struct next_files *files)
 {
 	(void)profile;
-	advise_command(notes, "genhtml --branch-coverage");
-	advise_argument(notes, "", path);
-	out_text(notes, " -o html\n");
+	if (!files->profile)
+		return;
+	/* Otherwise it stops at the first source file that is not on this machine, such as libc's.
+	 */
+	advise_command(notes, "genhtml --branch-coverage --ignore-errors source");
+	advise_file(notes, "", files->profile);
+	advise_file(notes, "-o ", files->result);
+	out_char(notes, '\n');
 }

@@ -19,22 +19,24 @@ enum tw_status write_profgen(struct out *out, const struct profile *profile, str
 	return rows_finish(&rows, error);
 }
 
-void advise_profgen(struct out *notes, const struct profile *profile, const char *path)
+void advise_profgen(struct out *notes, const struct profile *profile,
+		    const struct next_files *files)
 {
 	const struct tw_binary *binary = profile->binaries->binary;
 
 	if (!advise_of_file(notes, binary, "llvm-profgen") ||
 	    !advise_of_dwarf(notes, binary, "llvm-profgen") ||
-	    !advise_of_symbols(notes, binary, "llvm-profgen"))
+	    !advise_of_symbols(notes, binary, "llvm-profgen") || !files->profile ||
+	    !advise_of_functions(notes, profile->binaries, "llvm-profgen"))
 		return;
 
 	const char *file = binary_load(binary)->file;
 
 	advise_command(notes, "llvm-profgen --use-offset=0");
-	advise_argument(notes, "--unsymbolized-profile=", path);
-	advise_argument(notes, "--binary=", file);
+	advise_file(notes, "--unsymbolized-profile=", files->profile);
+	advise_file(notes, "--binary=", file);
 	if (strcmp(binary_debug_file(binary), file) != 0)
-		advise_argument(notes, "--debug-binary=", binary_debug_file(binary));
-	advise_result(notes, "--output=", binary, ".prof");
+		advise_file(notes, "--debug-binary=", binary_debug_file(binary));
+	advise_file(notes, "--output=", files->result);
 	out_char(notes, '\n');
 }

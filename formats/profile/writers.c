@@ -2,11 +2,16 @@
 
 /* clang-format off */
 static const struct profile_writer writers[] = {
-	{ "autofdo", ".autofdo.txt", write_autofdo, advise_autofdo, .needs_layout = true },
-	{ "llvm-profgen", ".profgen.txt", write_profgen, advise_profgen, .one_binary = true },
-	{ "bolt", ".bolt.txt", write_bolt, advise_bolt, .one_binary = true },
+	{ "autofdo", ".autofdo.txt", write_autofdo, advise_autofdo, .joined_as = "simpleperf",
+	  .one_binary = true, .needs_layout = true },
+	{ "simpleperf", ".simpleperf.txt", write_autofdo, .needs_layout = true },
+	{ "llvm-profgen", ".profgen.txt", write_profgen, advise_profgen, ".prof",
+	  .one_binary = true, .needs_arrivals = true },
+	{ "bolt", ".bolt.txt", write_bolt, advise_bolt, ".fdata",
+	  .one_binary = true, .needs_arrivals = true, .needs_code = true },
 	{ "branch-list", ".branch-list", .write = NULL },
-	{ "lcov", ".info", write_lcov, advise_lcov, .needs_lines = true, .needs_trace = true },
+	{ "lcov", ".info", write_lcov, advise_lcov, ".html",
+	  .needs_lines = true, .needs_code = true, .needs_trace = true },
 	{ "jsonl", ".jsonl", .write = write_profile_jsonl },
 };
 /* clang-format on */

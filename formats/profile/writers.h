@@ -27,26 +27,37 @@ struct profile {
 	const struct arrivals *arrivals; /* from every binary, chosen or not; may be NULL */
 	enum autofdo_addresses addresses;
 	const struct tw_losses *losses; /* of all inputs, from losses_inherit(); may be NULL */
-	bool losses_counted_elsewhere;	/* in the first file of a folder, so that the files add up */
-	bool sampled;			/* as tw_counts_sampled() says */
+	bool losses_counted_elsewhere; /* in the first file of a folder, so that the files add up */
+	bool sampled;		       /* as tw_counts_sampled() says */
 };
 
 /* A failure to write is the stream's to tell, not the status's. */
 typedef enum tw_status profile_write_fn(struct out *out, const struct profile *profile,
 					struct tw_error *error);
 
-/* Lines for the user about a profile that was written to path: warnings, and what to run next. */
-typedef void profile_advise_fn(struct out *notes, const struct profile *profile, const char *path);
+/* The files of the command to run next. Both are NULL if the profile went to no file. */
+struct next_files {
+	const char *profile;
+	const char *result;
+};
+
+/* Lines for the user about a profile that was written: warnings, and what to run next. */
+typedef void profile_advise_fn(struct out *notes, const struct profile *profile,
+			       const struct next_files *files);
 
 struct profile_writer {
 	const char *name;
-	const char *extension;	   /* of its files in a folder */
-	profile_write_fn *write;   /* NULL for branch lists, which are not made of counts */
-	profile_advise_fn *advise; /* may be NULL */
-	bool needs_lines;	   /* it is given only binaries that have debug information */
-	bool one_binary;	   /* its files hold just one, with the arrivals from the others */
-	bool needs_layout;	   /* its addresses depend on the segments of the binary */
-	bool needs_trace;	   /* it would take code without a sample for code that never ran */
+	const char *extension;	      /* of its files in a folder */
+	profile_write_fn *write;      /* NULL for branch lists, which are not made of counts */
+	profile_advise_fn *advise;    /* may be NULL */
+	const char *result_extension; /* of what the next command makes, if there is one */
+	const char *joined_as; /* the format in which several binaries may share a file, or NULL */
+	bool needs_lines;      /* it is given only binaries that have debug information */
+	bool one_binary;       /* its files hold just one */
+	bool needs_arrivals;
+	bool needs_layout; /* its addresses depend on the segments of the binary */
+	bool needs_code;   /* it lacks something of a binary that is not found */
+	bool needs_trace;  /* it would take code without a sample for code that never ran */
 };
 
 /* Writer number index, or NULL past the last. The first is the default. */

@@ -70,7 +70,7 @@ static bool is_described(const struct function_copy *copy)
 	return copy && copy->name && copy->declared.file;
 }
 
-/* Assembly, and code with split DWARF, has functions that only symbols tell of. */
+/* Assembly, and code whose .dwo file is missing, has functions that only symbols tell of. */
 static enum tw_status note_instruction(struct survey *survey, struct source_position position,
 				       const struct counted_instruction *instruction)
 {

@@ -1,32 +1,87 @@
 #include "formats/report/times.h"
 
-#include "decoder/capture.h"
+#include "decoder/spe/records.h"
 #include "formats/text/json.h"
 
-#include <inttypes.h>
 #include <tracewalk/packets.h>
 
-#define NANOSECONDS_PER_SECOND UINT64_C(1000000000)
+struct scan {
+	uint64_t from;
+	uint64_t to;
+	struct window_effect effect;
+	struct time_span span;
+};
 
-enum tw_status time_span_read(const struct tw_capture *capture, const struct tw_decode_opts *opts,
-			      uint64_t most, struct time_span *span)
+/* Returns TW_END if no later one can change the effect. */
+static enum tw_status take_timestamp(struct scan *scan, uint64_t value)
+{
+	bool is_inside = value >= scan->from && value < scan->to;
+
+	/* A unit whose counter does not run gives 0. */
+	if (!value)
+		return TW_OK;
+	time_span_add(&scan->span, value);
+	scan->effect.keeps_some |= is_inside;
+	scan->effect.drops_some |= !is_inside;
+	return scan->effect.keeps_some && scan->effect.drops_some ? TW_END : TW_OK;
+}
+
+static enum tw_status scan_etm(struct scan *scan, const struct tw_capture *capture,
+			       const struct tw_decode_opts *opts)
 {
 	const struct tw_packet *packet;
 	struct tw_packets *packets;
 	enum tw_status status = TW_OK;
 
-	*span = (struct time_span){ 0 };
 	TRY(tw_packets_new(capture, opts, &packets));
-	while (most && (status = tw_packets_next(packets, &packet)) == TW_OK) {
-		/* A trace unit whose counter does not run gives 0. */
-		if (packet->kind != TW_PACKET_TIMESTAMP || !packet->value)
-			continue;
-		span->first = span->first ? MIN(span->first, packet->value) : packet->value;
-		span->last = MAX(span->last, packet->value);
-		most--;
-	}
+	while (status == TW_OK && (status = tw_packets_next(packets, &packet)) == TW_OK)
+		if (packet->kind == TW_PACKET_TIMESTAMP)
+			status = take_timestamp(scan, packet->value);
 	tw_packets_free(packets);
+	return status;
+}
+
+static enum tw_status scan_spe(struct scan *scan, const struct tw_capture *capture,
+			       const struct tw_decode_opts *opts)
+{
+	const struct tw_spe_record *record;
+	struct tw_spe_records *records;
+	enum tw_status status = TW_OK;
+
+	TRY(tw_spe_records_new(capture, opts, &records));
+	while (status == TW_OK && (status = tw_spe_records_next(records, &record)) == TW_OK)
+		if (record->fields & TW_SPE_HAS_TIMESTAMP)
+			status = take_timestamp(scan, record->timestamp);
+	tw_spe_records_free(records);
+	return status;
+}
+
+/* The packets are asked, because the registers of raw trace are often not known. */
+static enum tw_status scan_capture(struct scan *scan, const struct tw_capture *capture,
+				   const struct tw_decode_opts *opts, struct time_span *span)
+{
+	enum tw_status status =
+		(capture_has_spe(capture) ? scan_spe : scan_etm)(scan, capture, opts);
+
+	*span = scan->span;
 	return status == TW_END ? TW_OK : status;
+}
+
+enum tw_status time_span_read(const struct tw_capture *capture, const struct tw_decode_opts *opts,
+			      struct time_span *span)
+{
+	/* An empty window keeps nothing, so all is read. */
+	return scan_capture(&(struct scan){ 0 }, capture, opts, span);
+}
+
+enum tw_status window_effect_add(struct window_effect *effect, const struct tw_capture *capture,
+				 uint64_t from, uint64_t to, struct time_span *span)
+{
+	struct scan scan = { .from = from, .to = to, .effect = *effect };
+
+	TRY(scan_capture(&scan, capture, NULL, span));
+	*effect = scan.effect;
+	return TW_OK;
 }
 
 bool timestamps_convert(const struct tw_capture *capture, const struct tw_decode_opts *opts)
@@ -65,12 +120,8 @@ static void print_moment(struct out *out, const char *name, uint64_t timestamp,
 			 const struct clock *clock)
 {
 	out_format(out, "  %-5s  0x%" PRIx64, name, timestamp);
-	if (clock) {
-		uint64_t time = clock_nanoseconds(clock, timestamp);
-
-		out_format(out, "  %" PRIu64 ".%09" PRIu64 "s", time / NANOSECONDS_PER_SECOND,
-			   time % NANOSECONDS_PER_SECOND);
-	}
+	if (clock)
+		out_format(out, "  " SECONDS_FORMAT, SECONDS(clock_nanoseconds(clock, timestamp)));
 	out_char(out, '\n');
 }
 
@@ -80,9 +131,10 @@ enum tw_status print_time_span(struct out *out, const struct tw_capture *capture
 	const struct clock *clock = timestamps_convert(capture, opts) ? &capture->clock : NULL;
 	struct time_span span;
 
-	TRY(time_span_read(capture, opts, UINT64_MAX, &span));
+	TRY(time_span_read(capture, opts, &span));
 	if (!json) {
-		out_text(out, span.first ? "\nETM timestamps:\n" : "\nETM timestamps: none\n");
+		out_format(out, "\n%s timestamps:%s\n", capture_has_spe(capture) ? "SPE" : "ETM",
+			   span.first ? "" : " none");
 		if (span.first) {
 			print_moment(out, "first", span.first, clock);
 			print_moment(out, "last", span.last, clock);

@@ -5,21 +5,45 @@
 #include "base/status.h"
 #include "formats/text/out.h"
 
+#include <inttypes.h>
 #include <tracewalk/capture.h>
 
-/* Raw values. Both are 0 if there is no timestamp. */
+#define NANOSECONDS_PER_SECOND UINT64_C(1000000000)
+
+/* For printf(): nanoseconds, as --time takes them back. */
+#define SECONDS_FORMAT "%" PRIu64 ".%09" PRIu64 "s"
+#define SECONDS(time)  (time) / NANOSECONDS_PER_SECOND, (time) % NANOSECONDS_PER_SECOND
+
+/* Raw values, of ETM packets and SPE records. Both are 0 if there is no timestamp. */
 struct time_span {
 	uint64_t first;
 	uint64_t last;
 };
 
-/*
- * Reads the ETM packets that the options select, until it has seen so many timestamps. Returns
- * TW_OK, TW_EIO or TW_ENOMEM.
- */
+/* Widens a span to hold a value that is not 0. */
+static inline void time_span_add(struct time_span *span, uint64_t value)
+{
+	span->first = span->first ? MIN(span->first, value) : value;
+	span->last = MAX(span->last, value);
+}
+
+/* Of the trace that the options select. Returns TW_OK, TW_EIO or TW_ENOMEM. */
 MUST_CHECK enum tw_status time_span_read(const struct tw_capture *capture,
-					 const struct tw_decode_opts *opts, uint64_t most,
-					 struct time_span *span);
+					 const struct tw_decode_opts *opts, struct time_span *span);
+
+/* What a window of raw values, [from, to), does to the timestamps of some captures. */
+struct window_effect {
+	bool keeps_some;
+	bool drops_some;
+};
+
+/*
+ * Adds what it does to one more. It reads only until both are known, so the span is whole only if
+ * one of them stays false. Returns as time_span_read() does.
+ */
+MUST_CHECK enum tw_status window_effect_add(struct window_effect *effect,
+					    const struct tw_capture *capture, uint64_t from,
+					    uint64_t to, struct time_span *span);
 
 /* Do the timestamps of every selected trace unit convert to the recorder's clock? */
 bool timestamps_convert(const struct tw_capture *capture, const struct tw_decode_opts *opts);

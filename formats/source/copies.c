@@ -36,9 +36,9 @@ static enum tw_status read_position(struct reading *reading, Dwarf_Die *die, uns
 	if (!name)
 		return TW_OK;
 	position->line = (uint32_t)line;
-	position->file =
-		source_paths_add(&reading->lines->paths,
-				 dwarf_formstring(dwarf_attr(&unit, DW_AT_comp_dir, &other)), name);
+	position->file = source_paths_add(
+		&reading->lines->paths,
+		dwarf_formstring(dwarf_attr_integrate(&unit, DW_AT_comp_dir, &other)), name);
 	return position->file ? TW_OK : TW_ENOMEM;
 }
 
@@ -105,14 +105,14 @@ static enum tw_status enter(struct reading *reading, Dwarf_Die *die, size_t *aro
 	return status == TW_END ? TW_OK : status;
 }
 
-static enum tw_status read_unit(struct reading *reading, const Dwarf_Die *unit)
+static enum tw_status read_unit(struct reading *reading, Dwarf_Die unit)
 {
 	struct {
 		Dwarf_Die die;
 		size_t copy;
 	} path[MAX_SCOPE_DEPTH];
 
-	path[0].die = *unit;
+	path[0].die = unit;
 	for (size_t depth = 0;;) {
 		Dwarf_Die *die = &path[depth].die;
 
@@ -146,7 +146,7 @@ enum tw_status function_copies_read(struct function_copies *copies, struct sourc
 		return TW_ENOMEM;
 	memory_watch();
 	ARRAY_FOR(unit, &info->units)
-		TRY(read_unit(&reading, &unit->die));
+		TRY(read_unit(&reading, debug_unit_scopes(info, unit)));
 	if (memory_ran_out())
 		return TW_ENOMEM;
 	ARRAY_SORT(&copies->ranges, compare_ranges);

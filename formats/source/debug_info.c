@@ -10,6 +10,12 @@
 #include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <zstd.h>
+
+enum {
+	COMPRESSED_BY_ZSTD = 2,			 /* ELFCOMPRESS_ZSTD, which older headers lack */
+	MAX_ZSTD_RATIO = ZSTD_BLOCKSIZE_MAX / 4, /* a block of one repeated byte takes four */
+};
 
 /* The DWARF of a kernel module is not relocated, and would give wrong answers. */
 static bool is_linked(Elf *elf)
@@ -19,18 +25,83 @@ static bool is_linked(Elf *elf)
 	return gelf_getehdr(elf, &header) && header.e_type != ET_REL;
 }
 
-/* libdw opens the supplementary file of dwz by itself, and would wait for a FIFO without end. */
-static bool names_special_file(Dwarf *dwarf, const char *path)
+/* libdw opens some files by itself, and would wait for a FIFO without end. */
+static bool is_special_file(const char *folder, const char *name)
 {
-	char own[PATH_MAX], other[2 * PATH_MAX];
+	char path[3 * PATH_MAX];
 	struct stat status;
+
+	snprintf(path, sizeof(path), "%s/%s", *name == '/' ? "" : folder, name);
+	return !stat(path, &status) && !S_ISREG(status.st_mode);
+}
+
+/* Where libdw begins to look for those. It lies in room. */
+static const char *debug_folder(const struct debug_info *info, char room[PATH_MAX])
+{
+	return realpath(binary_debug_file(info->binary), room) ? dirname(room) : ".";
+}
+
+/* As dwz leaves it. */
+static bool has_special_supplement(const struct debug_info *info)
+{
+	char room[PATH_MAX];
 	const char *name;
 	const void *id;
 
-	if (dwelf_dwarf_gnu_debugaltlink(dwarf, &name, &id) <= 0 || !realpath(path, own))
-		return false;
-	snprintf(other, sizeof(other), "%s/%s", *name == '/' ? "" : dirname(own), name);
-	return !stat(other, &status) && !S_ISREG(status.st_mode);
+	return dwelf_dwarf_gnu_debugaltlink(info->dwarf, &name, &id) > 0 &&
+	       is_special_file(debug_folder(info, room), name);
+}
+
+Dwarf_Die debug_unit_scopes(const struct debug_info *info, struct debug_unit *unit)
+{
+	char room[PATH_MAX], built_in[2 * PATH_MAX];
+	Dwarf_Attribute attribute;
+	const char *name = dwarf_formstring(dwarf_attr(&unit->die, DW_AT_dwo_name, &attribute));
+	Dwarf_Die split;
+
+	if (!name)
+		name = dwarf_formstring(dwarf_attr(&unit->die, DW_AT_GNU_dwo_name, &attribute));
+	if (!name)
+		return unit->die;
+
+	const char *folder = debug_folder(info, room);
+	const char *compiled_in = unit->folder ? unit->folder : ".";
+
+	snprintf(built_in, sizeof(built_in), "%s/%s", *compiled_in == '/' ? "" : folder,
+		 compiled_in);
+	if (is_special_file(folder, name) || is_special_file(built_in, name) ||
+	    dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) || !split.addr)
+		return unit->die;
+	return split;
+}
+
+/* libdw does this only from 0.189 on. A section that is damaged stays as it is. */
+static void unpack_zstd(struct debug_info *info, Elf_Scn *section)
+{
+	size_t skipped = gelf_fsize(info->elf, ELF_T_CHDR, 1, EV_CURRENT);
+	GElf_Shdr header;
+	GElf_Chdr packed;
+
+	if (!gelf_getshdr(section, &header) || !gelf_getchdr(section, &packed) ||
+	    packed.ch_type != COMPRESSED_BY_ZSTD ||
+	    packed.ch_size / MAX_ZSTD_RATIO > header.sh_size)
+		return;
+
+	Elf_Data *data = elf_getdata(section, NULL);
+	uint8_t *plain = malloc(packed.ch_size);
+
+	if (!data || !plain || !ARRAY_PUSH(&info->unpacked, plain)) {
+		free(plain);
+		return;
+	}
+	if (ZSTD_decompress(plain, packed.ch_size, (const uint8_t *)data->d_buf + skipped,
+			    data->d_size - skipped) != packed.ch_size)
+		return;
+	data->d_buf = plain;
+	data->d_type = ELF_T_BYTE;
+	header.sh_size = data->d_size = packed.ch_size;
+	header.sh_flags &= ~(uint64_t)SHF_COMPRESSED;
+	gelf_update_shdr(section, &header);
 }
 
 /* libdw, unlike libdwfl, never asks a server for a file. No descriptor is kept. */
@@ -42,14 +113,16 @@ static void open_dwarf(struct debug_info *info)
 	if (!path || store_open(&file, path, NULL) != TW_OK)
 		return;
 	memory_watch();
-	info->elf = elf_begin(file.fd, ELF_C_READ_MMAP, NULL);
+	info->elf = elf_begin(file.fd, ELF_C_READ_MMAP_PRIVATE, NULL);
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(info->elf, section));)
+		unpack_zstd(info, section);
 	if (info->elf && is_linked(info->elf))
 		info->dwarf = dwarf_begin_elf(info->elf, DWARF_C_READ, NULL);
 	(void)elf_cntl(info->elf, ELF_C_FDREAD);
 	if (memory_ran_out())
 		binary_mark_incomplete(info->binary);
 	store_close(&file);
-	if (info->dwarf && names_special_file(info->dwarf, path)) {
+	if (info->dwarf && has_special_supplement(info)) {
 		(void)dwarf_end(info->dwarf);
 		info->dwarf = NULL;
 	}
@@ -59,22 +132,24 @@ static void close_dwarf(struct debug_info *info)
 {
 	(void)dwarf_end(info->dwarf);
 	(void)elf_end(info->elf);
+	ARRAY_FOR(bytes, &info->unpacked)
+		free(*bytes);
+	ARRAY_FREE(&info->unpacked);
 }
 
-unsigned source_dwarf_version(const struct tw_binary *binary)
+bool source_has_dwarf(const struct tw_binary *binary)
 {
 	struct debug_info info = { .binary = binary };
-	Dwarf_CU *unit = NULL;
-	Dwarf_Half highest = 0;
-	Dwarf_Half version;
+	Dwarf_CU *unit;
 
 	open_dwarf(&info);
-	while (!dwarf_get_units(info.dwarf, unit, &unit, &version, NULL, NULL, NULL))
-		highest = MAX(highest, version);
+
+	bool has_unit = !dwarf_get_units(info.dwarf, NULL, &unit, NULL, NULL, NULL, NULL);
+
 	if (info.dwarf && memory_ran_out())
 		binary_mark_incomplete(binary);
 	close_dwarf(&info);
-	return highest;
+	return has_unit;
 }
 
 bool debug_info_is_live(const struct debug_info *info, uint64_t start)

@@ -22,13 +22,17 @@ struct unit_range {
 struct debug_info {
 	const struct tw_binary *binary;
 	Elf *elf;
-	Dwarf *dwarf; /* NULL if there is none */
+	Dwarf *dwarf;		   /* NULL if there is none */
+	ARRAY(uint8_t *) unpacked; /* sections that were under zstd */
 	ARRAY(struct debug_unit) units;
 	ARRAY(struct unit_range) ranges; /* sorted, and apart */
 };
 
 /* Opens it, the first time. NULL if memory ran out. */
 struct debug_info *debug_info_of(struct source_lines *lines, const struct tw_binary *binary);
+
+/* The DIE whose children are a unit's functions: its own, or that of its .dwo file. */
+Dwarf_Die debug_unit_scopes(const struct debug_info *info, struct debug_unit *unit);
 
 /* Is this the address of code? Linkers leave the DWARF of what they discard at 0, or at -1. */
 bool debug_info_is_live(const struct debug_info *info, uint64_t start);

@@ -45,7 +45,7 @@ MUST_CHECK enum tw_status source_lines_walk(struct source_lines *lines,
 
 void source_lines_free(struct source_lines *lines);
 
-/* The highest DWARF version in a binary's debug information; 0 if it has none that can be read. */
-unsigned source_dwarf_version(const struct tw_binary *binary);
+/* Has a binary debug information that can be read? */
+bool source_has_dwarf(const struct tw_binary *binary);
 
 #endif

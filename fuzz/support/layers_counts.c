@@ -1,4 +1,5 @@
 #include "base/table.h"
+#include "decoder/losses.h"
 #include "fuzz/support/layers.h"
 
 uint64_t binary_number(const struct tw_binary *binary)
@@ -22,7 +23,7 @@ void check_losses(const struct tw_losses *losses, struct transcript *transcript)
 				     loss->address, binary_number(loss->binary),
 				     loss->detail ? string_key(loss->detail).a : 0 } };
 
-		CHECK(loss->count && loss->reason < LOSS_REASON_COUNT);
+		CHECK((loss->count || loss->inherited) && (size_t)loss->reason < LOSS_REASON_COUNT);
 		CHECK(ARRAY_PUSH(&rows, row));
 	}
 	ARRAY_SORT(&rows, compare_rows);

@@ -42,8 +42,8 @@ struct tw_loss {
 	uint64_t offset;
 	uint64_t address; /* at run time, for losses against the code */
 	/*
-	 * A saved profile or branch list remembers it of its own inputs. It then has no place, and a
-	 * count of 0 if another file made of the same inputs holds the count.
+	 * A saved profile or branch list remembers it of its own inputs. It then has no place, and
+	 * a count of 0 if another file made of the same inputs holds the count.
 	 */
 	bool inherited;
 };

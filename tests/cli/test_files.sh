@@ -51,8 +51,9 @@ tracewalk dump --packets long.bin 2>err | head -n 1 >out
 expect_text err </dev/null
 
 mkfifo slow
-for signal in INT TERM HUP; do
-	env --default-signal tracewalk dump - -o to/file <>slow &
+ulimit -c 0
+for signal in INT TERM HUP SEGV; do
+	env --default-signal ASAN_OPTIONS=handle_segv=0 tracewalk dump - -o to/file <>slow &
 	until compgen -G 'to/.tracewalk*' >/dev/null; do
 		kill -0 $!
 		sleep 0.01
@@ -68,9 +69,47 @@ ln -s trace.bin alias
 for file in trace.bin alias code.bin; do
 	expect_error 1 'part of the input' "${profile[@]:1}" -o "$file"
 done
-for file in trace.bin code.bin etm.ini; do
-	expect_error 1 'part of the input' dump snapshot -o "snapshot/$file"
+printf '%s\n' '[dump2]' file=idle.bin address=0x8000 >>snapshot/cpu.ini
+cp code.bin snapshot/idle.bin
+mv snapshot/etm.ini etm.txt
+ln -s ../etm.txt snapshot/etm.ini
+ln snapshot/cpu.ini hard
+for input in snapshot snapshot/snapshot.ini; do
+	for file in snapshot/* etm.txt hard; do
+		expect_error 1 'part of the input' dump $input -o "$file"
+	done
 done
+# Files that are opened late: a later input's, a binary, its debug file, and its source.
+expect_error 1 'part of the input' profile trace.bin snapshot --image code.bin@0x1000 -o hard
+mkdir root
+printf '.type main, %%function\nmain: nop\nb.ne main\n.incbin "code.bin", 8\n.size main, 24\n' >app.s
+llvm-mc-19 -g -triple aarch64 -filetype obj app.s -o app.o
+ld.lld-19 -n -e 0 -Ttext=0x1000 --build-id app.o -o app.debug
+llvm-objcopy-19 -g --add-gnu-debuglink=app.debug app.debug app
+tracewalk profile trace.bin --elf app --format jsonl -o saved
+for file in app app.debug app.s; do
+	expect_error 1 'part of the input' report saved --sysroot . --annotate main -o $file
+	expect_error 1 'part of the input' profile saved --sysroot . --format lcov -o $file
+done
+expect_match app.s '^main: nop$'
+# In a folder, by itself or through a link.
+cp saved root/app.jsonl
+expect_error 1 'part of the input' profile root/app.jsonl --format jsonl -o root/
+ln -sf ../saved root/app.jsonl
+expect_error 1 'part of the input' profile root/app.jsonl --format jsonl -o root/
+cp trace.bin snapshot/code.bin.jsonl
+sed -i s/=trace.bin/=code.bin.jsonl/ snapshot/trace.ini
+expect_error 1 'part of the input' profile snapshot --format jsonl -o snapshot/
+sed -i s/=code.bin.jsonl/=trace.bin/ snapshot/trace.ini
+sed -i '/dump2/,$d' snapshot/cpu.ini
+# What perf record --kcore leaves.
+mkdir -p kcore/kcore_dir
+cp "$source_dir/examples/capture/perf.data" kcore/data
+echo symbols | tee kcore/kcore_dir/kallsyms >kcore/kcore_dir/modules
+for file in kcore/data kcore/kcore_dir/*; do
+	expect_error 1 'part of the input' info kcore -o "$file"
+done
+for _ in first again; do tracewalk info kcore -q -o kcore/notes; done
 "${profile[@]}" | expect_text want
 
 # A folder gets a file a binary. The code is cut in three, under awkward names.
@@ -111,6 +150,9 @@ for command in dump profile; do
 done
 expect_error 1 'strict' profile lossy.bin --image code.bin@0x1000 --strict -o to/folder/
 expect_files to file
+
+# Bit 0 of an address marks Thumb code, and is no part of where an image lies.
+tracewalk profile trace.bin --image code.bin@0x1001 | expect_text want
 
 expect_status 0 tracewalk dump snapshot --reg TRCCONFIGR=1
 expect_match err '--reg are for raw trace'

@@ -115,7 +115,7 @@ END
 
 tracewalk profile trace.bin trace.bin --elf app --format jsonl | sed -n '1,3p;8p' >out
 expect_text out <<'END'
-{"kind":"profile","version":1}
+{"kind":"profile","version":1,"has_end":true}
 {"kind":"binary","path":"app","build_id":"0123456789abcdef"}
 {"kind":"range","binary":"app","start":"0x1000","last":"0x1004","end":"0x1008","count":6,"not_taken":2,"instructions":2,"isa":"a64"}
 {"kind":"branch","binary":"app","from":"0x1004","to_binary":"app","to":"0x1000","count":4}
@@ -135,4 +135,31 @@ for command in info dump profile; do
 	expect_no_match out '[^ -~]'
 	expect_equal "$command's path" "$(jq -as 'map(.path // .binary // empty)[0]' out)" \
 		'"a\"\n\u001b[2J\ufffd\u009bz"'
+done
+
+# Exception 0x0e is an IRQ on an A-profile core and PendSV on a Cortex-M; 0x18 is not ETMv4's.
+# exception_names CONTEXT OPTION...
+exception_names() {
+	{
+		head -c 25 trace.bin
+		bytes "$1" 06 1d 95 00 06 31 95 00
+	} >exceptions.bin
+	tracewalk dump exceptions.bin --packets --elements --format jsonl -q "${@:2}" |
+		jq -r 'select(.kind == "exception").name' | uniq | xargs
+}
+expect_equal 'of AArch64' "$(exception_names 30)" 'IRQ null'
+expect_equal 'of an unknown core' "$(exception_names 00)" null
+expect_equal 'of AArch32' "$(exception_names 00 --elf app)" 'IRQ null'
+
+# LLVM's tools read neither a module nor big-endian code, so no command is shown for them.
+echo '.type main, %function; main: nop; b.ne main; .size main, 8' >loop.s
+llvm-mc-19 -g -triple aarch64 -filetype obj loop.s -o module.ko
+llvm-mc-19 -g -triple aarch64_be -filetype obj loop.s -o big.o
+ld.lld-19 -n -e 0 -Ttext=0x1000 big.o -o big
+for file in module.ko big; do
+	for format in bolt llvm-profgen; do
+		expect_status 0 tracewalk profile trace.bin --elf $file@0x1000 --format $format -o profile
+		expect_match err "$file is not a linked, little-endian ELF file"
+		expect_no_match err next:
+	done
 done

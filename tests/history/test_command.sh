@@ -71,6 +71,7 @@ expect_equal "statistics" "$(jq -c '[.kind, .instructions, .time_unit, .errors]'
 	"[\"stats\",$total,\"nanoseconds\",{}]"
 show --calls --format folded
 expect_equal "folded" "$(instructions_in .)" "$total"
+expect_equal "past the deepest frame" "$(grep -c ';recurses;\[deeper calls\] ' out)" 1
 show --calls --format folded --depth 2
 expect_equal "folded to a depth" "$(instructions_in '^[^;]*(;[^;]*)?$')" "$total"
 show --calls --format jsonl --depth 1
@@ -89,7 +90,12 @@ last=$(tail -n 1 out)
 show --time ",$(time_of 70500)" --last 1 --format jsonl
 expect_equal "the end of a window" "$(tail -n 1 out)" "$last"
 expect_status 1 tracewalk history perf.data --time 1,2
-expect_match err 'did not run in the window'
+expect_match err 'cuts off all of the trace, whose timestamps run from 0x'
+expect_status 1 tracewalk history perf.data --time 1ns,
+expect_match err 'cuts off none of the trace'
+start=$(tracewalk info perf.data --times --format jsonl | jq 'select(.kind == "times").first_ns')
+show --time "+$(($(time_of 70000) - start))ns," --count 1 --format jsonl
+expect_equal "a time from the start" "$(jq .time out)" "$(time_of 70000)"
 grep -E '"binary":"[^"]*/app"' items | head -n 2000 >ours || true
 mv ours items
 show --calls --format folded --from "$(first_id_in after_jump)" --count 2
@@ -104,6 +110,33 @@ expect_equal "trace events" "$(jq -c '.traceEvents[1:] | [
 # A static program, without timestamps.
 record 139 cs_etm//u ./static
 expect_known_stacks
+
+# Jumps and exceptions that land in an outer call of a recursive function.
+# marked_depths: for each call of mark() in "out", its caller and how often that is on the stack.
+marked_depths() {
+	jq -rn 'foreach inputs as $call ([]; .[:$call.depth] + [$call.function | rtrimstr(".cold")];
+		select(last == "mark") | .[-2] as $caller | "\($caller) \(indices($caller) | length)")' out
+}
+
+landings=$source_dir/tests/history/programs/landings.cc
+aarch64-linux-gnu-g++ -O2 -static -o gcc-landings "$landings"
+clang++-19 --target=aarch64-linux-gnu -fuse-ld=lld -O2 -Wl,-z,now -o clang-landings "$landings"
+mkdir nothing
+for program in gcc-landings clang-landings; do
+	record 0 cs_etm//u ./$program
+	mv out marks
+	expect_equal marks "$(wc -l <marks)" 35
+	# With the unwinder's code, and without.
+	for code in --strict --sysroot=nothing; do
+		[ $code = --strict ] || sed -i 's|/lib/lib\(c\|gcc_s\|stdc++\)\.so|/nil/lib\1.so|g' perf.data
+		show --calls --format jsonl --elf $program $code
+		diff marks <(marked_depths) || fail "the stacks of $program with $code"
+	done
+	# A passage that ends before the returns which tell.
+	fourth=$(jq -n '[inputs | select(.function == "mark")][3].id' out)
+	show --calls --format jsonl --elf $program "$code" --from "$fourth" --count 1
+	expect_equal "the end of a passage" "$(marked_depths)" "every_setjmp 1"
+done
 
 # Threads.
 record 0 cs_etm/timestamp,contextid/u ./app thread

@@ -1,6 +1,7 @@
 /*
  * Preloaded, it makes allocation number $FAIL_ALLOCATION fail, in whichever library that is asked
- * for, and then creates the file $FAIL_MARK. If $FAIL_ALL_LATER is set, so do all after it.
+ * for, and then writes the name of that library to the file $FAIL_MARK. If $FAIL_ALL_LATER is set,
+ * so do all after it.
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -8,10 +9,12 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #define NEXT(function) ((__typeof__(function) *)dlsym(RTLD_NEXT, #function))
+#define CALLER	       __builtin_return_address(0)
 
 /* What is allocated before main(), as by a sanitizer, is not counted. */
 static atomic_long countdown;
@@ -23,7 +26,17 @@ __attribute__((constructor)) static void start(void)
 	countdown = number ? strtol(number, NULL, 10) : 0;
 }
 
-static bool fails(void)
+static void write_mark(const char *path, const void *caller)
+{
+	int fd = creat(path, 0600);
+	Dl_info library;
+
+	if (dladdr(caller, &library) && write(fd, library.dli_fname, strlen(library.dli_fname)) < 0)
+		abort();
+	close(fd);
+}
+
+static bool fails(const void *caller)
 {
 	const char *mark;
 
@@ -32,32 +45,32 @@ static bool fails(void)
 	countdown = getenv("FAIL_ALL_LATER") != NULL;
 	mark = getenv("FAIL_MARK");
 	if (mark)
-		close(creat(mark, 0600));
+		write_mark(mark, caller);
 	errno = ENOMEM;
 	return true;
 }
 
 void *malloc(size_t size)
 {
-	return fails() ? NULL : NEXT(malloc)(size);
+	return fails(CALLER) ? NULL : NEXT(malloc)(size);
 }
 
 void *calloc(size_t nmemb, size_t size)
 {
-	return fails() ? NULL : NEXT(calloc)(nmemb, size);
+	return fails(CALLER) ? NULL : NEXT(calloc)(nmemb, size);
 }
 
 void *realloc(void *ptr, size_t size)
 {
-	return fails() ? NULL : NEXT(realloc)(ptr, size);
+	return fails(CALLER) ? NULL : NEXT(realloc)(ptr, size);
 }
 
 int posix_memalign(void **memptr, size_t alignment, size_t size)
 {
-	return fails() ? ENOMEM : NEXT(posix_memalign)(memptr, alignment, size);
+	return fails(CALLER) ? ENOMEM : NEXT(posix_memalign)(memptr, alignment, size);
 }
 
 void *mmap64(void *addr, size_t len, int prot, int flags, int fd, off64_t offset)
 {
-	return fails() ? MAP_FAILED : NEXT(mmap64)(addr, len, prot, flags, fd, offset);
+	return fails(CALLER) ? MAP_FAILED : NEXT(mmap64)(addr, len, prot, flags, fd, offset);
 }

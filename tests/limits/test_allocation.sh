@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Each allocation of a small job fails in turn. The job must then give its usual output, or say that
-# memory ran out and leave no file. A second argument is the step from one allocation to the next.
+# memory ran out and leave no file. Capstone and libdw use some of their own unchecked, and may
+# crash. A second argument is the step from one allocation to the next.
 # shellcheck source=tests/limits/limits.sh
 source "$(dirname "$0")/limits.sh"
 
@@ -10,7 +11,8 @@ step=1
 step=${2:-$step}
 
 cc -shared -fPIC -D_GNU_SOURCE "$source_dir/tests/limits/failing_allocator.c" -o failing.so
-ASAN_OPTIONS+=:verify_asan_link_order=0
+ulimit -c 0
+ASAN_OPTIONS+=:verify_asan_link_order=0:handle_segv=0
 # libdw leaks a table on one of its own ways out.
 echo leak:libdw.so >leaks
 export LSAN_OPTIONS=suppressions=leaks:print_suppressions=0
@@ -22,8 +24,8 @@ fail_each() {
 	tracewalk "$@" -o want 2>/dev/null
 	for ((number = 1; ; number += step)); do
 		status=0
-		FAIL_ALLOCATION=$number FAIL_MARK=failed.$number LD_PRELOAD=$PWD/failing.so \
-			tracewalk "$@" -o to/got 2>err || status=$?
+		{ FAIL_ALLOCATION=$number FAIL_MARK=failed.$number LD_PRELOAD=$PWD/failing.so \
+			tracewalk "$@" -o to/got; } 2>err || status=$?
 		[ -e "failed.$number" ] || break
 		read -rd '' message <err || true
 		if [ "$status" = 0 ] && cmp -s want to/got; then
@@ -31,7 +33,8 @@ fail_each() {
 		elif [ "$status" = 1 ] && [[ $message = tracewalk:*memory* ]] &&
 			! compgen -G 'to/*' && ! compgen -G 'to/.tracewalk*'; then
 			errors=$((errors + 1))
-		else
+		elif [ "$status" != 139 ] || ! grep -Eq 'lib(capstone|dw)[.-]' "failed.$number" ||
+			compgen -G 'to/.tracewalk*'; then
 			echo "$*: allocation $number: exit status $status: $(head -c 300 err)" >&2
 			faults=$((faults + 1))
 			rm -f to/* to/.tracewalk*

@@ -24,6 +24,17 @@ make_snapshot snapshot ETB
 printf '%s\n' '[dump2]' file=code.bin address=0x2000 length=0x7fffffffffffffff >>snapshot/cpu.ini
 expect_status 0 capped profile snapshot
 expect_match err 'code.bin'
+# past_limit FILE MESSAGE: a snapshot with standard input added to that file is refused.
+past_limit() {
+	rm -rf large
+	make_snapshot large ETB
+	cat >>"large/$1"
+	expect_status 1 capped info large
+	expect_match err "past the limit of $2"
+}
+echo '[buffer0]' | repeat 512 | past_limit trace.ini '512 buffers'
+echo '[dump]' | repeat 16384 | past_limit cpu.ini '10000 faults'
+printf '[dump]\nfile=code.bin\naddress=0\n' | repeat 65536 | past_limit cpu.ini '65536 dumps'
 {
 	printf 'simpleperf:EtmBranchList'
 	le 4 1
@@ -31,13 +42,13 @@ expect_match err 'code.bin'
 	le 4 0xffffffff
 } >huge.list
 expect_status 1 capped profile huge.list
-expect_match err 'ends before'
+expect_match err 'cut short'
 {
 	printf '{"kind":"profile","version":1,"more":'
 	printf '[' | repeat 65536
 } >deep.jsonl
 expect_status 1 capped profile deep.jsonl
-expect_match err 'line 1.*too deep'
+expect_match err 'line 1.*too deep, past the limit of 32'
 
 # elf_header SECTIONS: for AArch64, with one segment of code, and the section headers right after.
 elf_header() {
@@ -186,6 +197,12 @@ for special in "$PWD/fifo" /dev/zero; do
 	ln -sf "$special" named.debug
 	expect_status 0 capped report trace.bin --elf stripped --by line
 	rm named.debug
+	echo 'int main(void) { return 0; }' >split.c
+	clang-19 --target=aarch64-linux-gnu -g -gsplit-dwarf -c split.c
+	ld.lld-19 -n -e 0 -Ttext=0x1000 split.o -o split
+	ln -sf "$special" split.dwo
+	expect_status 0 capped profile trace.bin --elf split --format lcov
+	rm split.dwo
 	for path in "$special" root/primes; do
 		link_with_supplement "$path"
 		expect_status 0 capped report trace.bin --elf supplemented --by line

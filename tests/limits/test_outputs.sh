@@ -5,7 +5,7 @@ source "$(dirname "$0")/limits.sh"
 
 jobs=(info 'dump --raw' 'dump --packets' dump report 'report --annotate _start' history
 	'history --calls' 'history --stats')
-for format in autofdo llvm-profgen bolt branch-list lcov jsonl; do
+for format in autofdo simpleperf llvm-profgen bolt branch-list lcov jsonl; do
 	jobs+=("profile --format $format")
 done
 

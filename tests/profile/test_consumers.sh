@@ -27,10 +27,21 @@ expect_answer() {
 
 # convert OPTION...: writes profiles, and runs what tracewalk says comes next.
 convert() {
-	rm -f ./*.prof ./*.fdata
+	rm -f ./*.prof ./*.fdata "it's here"/*
 	expect_status 0 tracewalk profile perf.data --binary '/(app|libwork\.so)$' -o "it's here/" "$@"
 	sed -n 's/^tracewalk: next: //p' err >next
 	bash -e next >converted 2>&1 || fail "$(cat next converted)"
+	mv "it's here"/* .
+}
+
+# AutoFDO 0.19 can read these programs, which inline nothing. It misreads most, so it is not named.
+convert_by_autofdo() {
+	convert "$@"
+	expect_no_match err 'next:'
+	for binary in app libwork.so; do
+		create_llvm_prof --profiler=text --profile=$binary.autofdo.txt --out=$binary.prof \
+			--binary="$([ -e $binary.debug ] && echo $binary.debug || echo $binary)"
+	done
 }
 
 expect_samples() {
@@ -53,19 +64,16 @@ optimise_with_clang() {
 
 check_autofdo() {
 	local differs=$1
-	convert
+	convert_by_autofdo
+	expect_match err 'AutoFDO 0.19 .* use --format llvm-profgen'
 	if [ "$differs" = yes ]; then
-		expect_match err 'app has a layout for which AutoFDO 0.19 .* --addresses first-segment'
 		expect_no_match app.prof 'often:[0-9]+:900$'
 		# Current AutoFDO takes the offset at which the file holds the code.
 		local address offset base
 		address=$(llvm-nm app | awk '$3 == "seldom" { print $1 }')
 		read -r offset base < <(llvm-readelf -l app | awk '/LOAD.* R E / { print $2, $3 }')
-		expect_match "it's here/app.autofdo.txt" \
-			">$(printf %x $((0x$address - base + offset))):100\$"
-		convert --addresses first-segment
-	else
-		expect_no_match err warning
+		expect_match app.autofdo.txt ">$(printf %x $((0x$address - base + offset))):100\$"
+		convert_by_autofdo --addresses first-segment
 	fi
 	expect_samples
 }
@@ -123,23 +131,48 @@ for layout in 'lld -pie yes' 'lld -no-pie yes' 'bfd -pie no' 'bfd -no-pie no'; d
 	cmp perf.data.ranges lists.ranges
 done
 
-for format in bolt llvm-profgen; do
+for format in bolt llvm-profgen autofdo; do
 	expect_status 1 tracewalk profile perf.data --format $format -o mixed
 	expect_match err "a profile for $format holds one binary; choose with --binary .* -o DIR/.*libwork"
 	[ ! -e mixed ]
 done
-expect_status 0 tracewalk profile perf.data
-expect_match err "holds [0-9]+ binaries, and AutoFDO's create_llvm_prof reads one"
+expect_match err 'or join them with --format simpleperf'
+tracewalk profile perf.data --format simpleperf -o joined
+tracewalk profile perf.data -q -o apart/
+expect_match joined '^// Please split this file'
+cmp <(sed 1d joined | sort) <(sort apart/*)
+
+# The next command's result is named after the profile, and never is the profile.
+while read -r profile result; do
+	expect_status 0 tracewalk profile perf.data --binary '/app$' --format llvm-profgen -o "$profile"
+	eval "$(sed -n 's/^tracewalk: next: //p' err)" 2>converted
+	llvm-profdata show --sample "./$result" | grep -c '^Function: choose' >out
+done <<-'EOF'
+	one.txt one.prof
+	two.prof two.prof.prof
+	app.2 app.2.prof
+	-x -x.prof
+EOF
+expect_status 0 tracewalk profile perf.data --binary '/app$' --format llvm-profgen
+expect_no_match err 'next:'
 
 # What the consumers would pass over in silence.
 compile lld -gdwarf-5
 record
-expect_status 0 tracewalk profile perf.data --binary '/app$' --addresses first-segment
-expect_match err 'app has DWARF 5, which AutoFDO 0.19'
 expect_status 0 tracewalk profile perf.data --binary '/app$' --format bolt
 expect_match err 'app has no relocations'
 convert --format llvm-profgen
 expect_samples
+
+compile lld -gline-tables-only
+record
+convert --format llvm-profgen
+expect_samples
+compile lld -gline-tables-only -fno-debug-info-for-profiling
+record
+expect_status 0 tracewalk profile perf.data --binary '/app$' --format llvm-profgen -o app.txt
+expect_match err 'app lacks debug information on functions'
+expect_no_match err 'next:'
 
 # A separate debug file, and then none.
 compile lld
@@ -150,16 +183,30 @@ convert --format llvm-profgen
 expect_samples
 llvm-objcopy --strip-all --keep-section=.gnu_debuglink app
 for format in bolt llvm-profgen; do
-	expect_status 0 tracewalk profile perf.data --binary '/app$' --format $format
+	expect_status 0 tracewalk profile perf.data --binary '/app$' --format $format -o app.txt
 	expect_match err 'app is stripped'
 done
-convert --addresses first-segment
+convert_by_autofdo --addresses first-segment
 expect_samples
 rm app.debug
 for format in autofdo llvm-profgen; do
-	expect_status 0 tracewalk profile perf.data --binary '/app$' --format $format
+	expect_status 0 tracewalk profile perf.data --binary '/app$' --format $format -o app.txt
 	expect_match err 'app has no debug information'
 	expect_no_match err 'next:'
 done
 expect_status 0 tracewalk profile perf.data --binary '/app$' --format bolt --quiet
 [ ! -s err ]
+
+# Two programs of one name.
+for number in 1 2; do
+	mkdir $number
+	echo "void only_$number(void) {} int main(void) { only_$number(); }" >$number/app.c
+	"${cc[@]}" -O0 -fuse-ld=lld $number/app.c -o $number/app
+	tracewalk record --driver emulate -q -o $number.data -- $number/app
+done
+expect_status 0 tracewalk profile 1.data 2.data --binary '/app$' --format llvm-profgen -o two/
+sed -n 's/^tracewalk: next: //p' err | bash -e 2>converted
+llvm-profdata merge --sample --text two/app.prof -o samples
+expect_match samples '^only_1:[0-9]+:1$'
+llvm-profdata merge --sample --text two/app~2.prof -o samples
+expect_match samples '^only_2:[0-9]+:1$'

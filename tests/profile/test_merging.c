@@ -1,4 +1,5 @@
 /* Merging through the public API, and the branch lists that only a perf.data file can give. */
+#include "decoder/losses.h"
 #include "formats/profile/writers.h"
 #include "tests/support/perf_file.h"
 #include "tests/support/test.h"
@@ -45,8 +46,18 @@ static const char *merge_files(const char *name, const char *const *paths, size_
 	struct profile profile = { .binaries = tw_counts_binary(counts, 0),
 				   .sampled = tw_counts_sampled(counts) };
 	struct bytes text = { 0 };
+	struct tw_losses losses = { 0 };
 	struct out out;
 
+	for (size_t i = 0; i < count; i++) {
+		struct tw_capture *capture = open_in_scratch(paths[i], ".");
+
+		REQUIRE_OK(losses_inherit(&losses, tw_capture_losses(capture)));
+		tw_capture_free(capture);
+	}
+	/* Two reasons have many subjects. A profile without its end adds one loss more. */
+	assert_in_range(losses.entries.count, 0, 2 * (MAX_INHERITED_SUBJECTS + 1) + 1);
+	profile.losses = &losses;
 	while (tw_counts_binary(counts, profile.count))
 		profile.count++;
 	out_to_memory(&out, &text);
@@ -54,6 +65,7 @@ static const char *merge_files(const char *name, const char *const *paths, size_
 	assert_true(out_flush(&out));
 	name = scratch_file(name, text.items, text.count);
 	ARRAY_FREE(&text);
+	losses_free(&losses);
 	tw_counts_free(counts);
 	return name;
 }
@@ -78,14 +90,33 @@ static void put_random_binary(struct out *out, struct random *random, const char
 		   (int)random_below(random, 3), prefix, ids[random_below(random, 4)]);
 }
 
+/* More subjects than are kept apart, some of them not UTF-8, and reasons that nobody knows. */
+static void put_random_losses(struct out *out, struct random *random)
+{
+	for (uint64_t lines = random_below(random, 40); lines; lines--) {
+		unsigned subject = random_below(random, 3 * (uint64_t)MAX_INHERITED_SUBJECTS);
+
+		out_format(out, "{\"kind\":\"loss\",\"times\":%" PRIu64 ",\"size\":%u,",
+			   random_next(random) >> 60 * random_below(random, 2), subject % 3);
+		if (random_below(random, 2))
+			out_format(out, "\"reason\":\"new_%u\"}\n", subject);
+		else
+			out_format(out,
+				   "\"reason\":\"no_image\",\"path\":\"%c\",\"detail\":\"%.*s\"}\n",
+				   0x70 + subject, (int)random_below(random, 2), "\xe9");
+	}
+}
+
 static const char *random_profile(const char *name, struct random *random)
 {
 	struct bytes text = { 0 };
 	struct out out;
 
 	out_to_memory(&out, &text);
-	out_format(&out, "{\"kind\":\"profile\",\"version\":1,\"sampled\":%s}\n",
-		   random_below(random, 8) ? "false" : "true");
+	out_format(&out, "{\"kind\":\"profile\",\"version\":1,\"sampled\":%s,\"has_end\":%s}\n",
+		   random_below(random, 8) ? "false" : "true",
+		   random_below(random, 4) ? "false" : "true");
+	put_random_losses(&out, random);
 	for (uint64_t lines = 1 + random_below(random, 8); lines; lines--) {
 		unsigned at = 4 * random_below(random, 2);
 		uint64_t count = random_next(random) >> 60 * random_below(random, 2) | 1;
@@ -236,7 +267,9 @@ static void expect_loop(const char *name, const char *path)
 	{                                    \
 		literal, sizeof(literal) - 1 \
 	}
-#define KERNEL UINT64_C(0xffff800012340000)
+#define LISTS_HEAD "\n\x18simpleperf:EtmBranchList\xc0\x3e\1"
+#define END_MARK   "\xd8\x3e\1"
+#define KERNEL	   UINT64_C(0xffff800012340000)
 
 TEST(lists_find_their_addresses_without_the_binary)
 {
@@ -248,8 +281,12 @@ TEST(lists_find_their_addresses_without_the_binary)
 			size_t size;
 		} ending, files;
 		unsigned feature;
+		bool is_unplaced;
 	} rows[] = {
-		{ "offsets", { "/app", 0x7000, 0x1000, 0 }, TEXT("\x18\1\xc0\x3e\1") },
+		{ "offsets",
+		  { "/app", 0x7000, 0x1000, 0 },
+		  TEXT("\x18\1\xc0\x3e\1"),
+		  .is_unplaced = true },
 		{ "the old list of files",
 		  { "/app", 0x7000, 0x1000, 0 },
 		  TEXT("\x08\x80\x88\x0c\x12\7\x0a\1\x0b\x10\4\x18\1"),
@@ -265,7 +302,8 @@ TEST(lists_find_their_addresses_without_the_binary)
 		  TEXT("\x20\1\x2a\x0b\x08\x80\x88\xd0\x91\x81\x80\xe0\xff\xff\1") },
 		{ "perf's kernel",
 		  { "[kernel.kallsyms]_text", KERNEL, 0x1000, KERNEL },
-		  TEXT("\xff\1\xc8\x3e\1") },
+		  TEXT("\xff\1\xc8\x3e\1"),
+		  .is_unplaced = true },
 	};
 
 	build_code("app");
@@ -285,9 +323,12 @@ TEST(lists_find_their_addresses_without_the_binary)
 
 		struct bytes lists = bytes_of_file(scratch_path("lists"));
 
-		REQUIRE(lists.count > row->ending.size &&
-				memcmp(lists.items + lists.count - row->ending.size,
-				       row->ending.data, row->ending.size) == 0,
+		size_t end = lists.count - strlen(END_MARK);
+
+		/* simpleperf sees field 2, and passes over field 1002. */
+		assert_int_equal(lists.items[strlen(LISTS_HEAD)], row->is_unplaced ? 0xd2 : 0x12);
+		REQUIRE(end > row->ending.size && memcmp(lists.items + end - row->ending.size,
+							 row->ending.data, row->ending.size) == 0,
 			"%s: the file ends otherwise", row->name);
 
 		/* As simpleperf record --decode-etm leaves them. */

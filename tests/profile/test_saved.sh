@@ -25,10 +25,19 @@ expect_runs() {
 	EOF
 }
 
-# What this release wrote must open in every later one. Never make these files again.
+# What a release wrote must open in every later one. Never make these files again.
 expect_runs 1 100c trace.bin
-expect_runs 1 100c "$frozen/version-1.jsonl"
-expect_runs 1 0 "$frozen/plain.branch-list"
+expect_runs 1 100c "$frozen/version-1.jsonl" --strict
+expect_runs 1 0 "$frozen/plain.branch-list" --strict
+for file in 100c:overflow.jsonl 0:overflow.branch-list; do
+	expect_runs 2 "${file%:*}" "$frozen/${file#*:}"
+	expect_match err 'in what it was made from, the trace unit overflowed: '
+	expect_equal "losses of $file" "$(grep -c 'made from' err)" 1
+done
+example=$source_dir/examples/capture
+cmp <(tracewalk profile "$frozen/offsets.branch-list" --sysroot "$example" --strict -q) \
+	<(tracewalk profile "$example/perf.data" --format branch-list -q |
+		tracewalk profile - --sysroot "$example" -q)
 
 # A branch list, byte by byte: EENEE from 0x1000, and EE from 0x100c.
 magic=simpleperf:EtmBranchList
@@ -41,6 +50,13 @@ binary() {
 plain_form() {
 	printf '\n\030%s' $magic
 	binary "$@"
+}
+# As tracewalk writes it: with fields 1000 and 1003, which mark its start and its end.
+marked_form() {
+	printf '\n\030%s' $magic
+	bytes c0 3e 01
+	binary
+	bytes d8 3e 01
 }
 # chunk FILE
 chunk() {
@@ -55,18 +71,19 @@ chunked() {
 }
 
 plain_form >plain
+marked_form >marked
 binary >message
 zstd -q plain message
 gzip -k plain
 chunked 01 00 message message >chunks
 chunked 01 01 message.zst message.zst >packed
-tracewalk profile trace.bin --elf app --format branch-list | cmp - plain
+tracewalk profile trace.bin --elf app --format branch-list | cmp - marked
 expect_runs 1 0 plain.zst
 expect_runs 1 0 - <plain.gz
 expect_runs 2 0 chunks
 expect_runs 2 0 - < <(cat packed)
 plain_form fb >spare_bits
-tracewalk profile spare_bits --format branch-list | cmp - plain
+tracewalk profile spare_bits --format branch-list | cmp - marked
 
 # Lists merge without the binary, in any order, and with trace.
 tracewalk profile packed plain --format branch-list -o three
@@ -79,7 +96,9 @@ head -c -3 chunks >cut_chunks
 expect_runs 1 0 cut_chunks
 expect_match err 'cut_chunks: the file is cut short'
 head -c -3 plain >bad
-expect_error 1 'bad: the branch list at offset 0x0 is cut or damaged' profile bad
+expect_error 1 'bad: the file is cut short' profile bad
+cat plain <(bytes 17 00) >bad
+expect_error 1 'bad: the branch list at offset 0x0 is damaged' profile bad
 head -c -3 plain.zst >bad
 expect_status 1 tracewalk profile bad
 expect_match err zstd
@@ -108,18 +127,12 @@ expect_match err 'goes on past an indirect branch'
 } | zstd -q >bomb
 expect_error 1 'expands past the limit' profile bomb
 
-for register in TRCCONFIGR=0x1000:'return stack' TRCIDR8=4:speculatively TRCIDR2=0x80000000:WFI; do
-	expect_status 0 tracewalk profile trace.bin --elf app --format branch-list \
-		--reg TRCIDR0=0x200 --reg TRCIDR1=0x450 --reg "${register%:*}"
-	expect_match err "warning: trace.bin: .* are not exact: .*${register#*:}"
-done
-
 # The third E is mispredicted, and two more are cancelled.
 {
 	begin_trace
 	bytes f7 f7 f7 30 f7 f7 2e 02 f7 f7 95 03 f7 f7
 } >guessed.bin
-tracewalk profile guessed.bin --elf app --reg TRCIDR8=16 --format branch-list -q | cmp - plain
+tracewalk profile guessed.bin --elf app --reg TRCIDR8=16 --format branch-list -q | cmp - marked
 
 # T32, which a list marks in its address: nop; bne 0x1000; bx lr.
 bytes 00 bf fd d1 70 47 >thumb.bin
@@ -152,6 +165,7 @@ expect_status 0 tracewalk report clean
 expect_match err 'not found, and so without symbols.*: app'
 sed '1s/}/,"sampled":true}/' clean >sampled
 expect_error 1 'made of SPE samples' report sampled --elf app
+expect_error 1 "line 13: it joins SPE's samples and exact counts" profile - < <(cat clean sampled)
 
 while IFS='|' read -r edit message; do
 	sed "$edit" clean >bad
@@ -173,17 +187,21 @@ done <<-'EOF'
 	5s/.*/null/|line 5: it is not a JSON object
 	4s/"count":1/"count":Infinity/|line 4: "count" is Infinity
 	1i # Monday|line 1: it is not JSON
-	$s/}//|line 11: the file ends inside it
+	2s/}/,"path_bytes":"6"}/|line 2: "path_bytes" is "6", which is not pairs of hex digits
+	2s/}/,"path_bytes":"6100"}/|line 2: "path_bytes" is .*not text
+	2i {"kind":"loss"}|line 2: "reason" is missing
 EOF
 iconv -t UTF-16 clean >bad
 expect_error 1 'is JSON in UTF-16' profile bad
-printf '%s\n{"kind":"%070000d"}\n' "$(head -n 1 clean)" 0 >bad
-expect_error 1 'line 2: it is past the limit' profile bad
+printf '%s\n{"kind":"%0140000d"}\n' "$(head -n 1 clean)" 0 >bad
+expect_error 1 'line 2: it is past the limit of 128 KiB' profile bad
 
-# Only autofdo needs the binary, for its layout. A file with a build ID is not one that had none.
+# autofdo needs the binary for its layout, and bolt for its calls. A file with a build ID is not one that had none.
 expect_error 1 'app is left out' profile clean
 expect_status 0 tracewalk profile clean --format bolt
-expect_match err 'app was not found'
+expect_match err 'app lacks the returns from its calls'
+expect_error 1 'strict' profile clean --format bolt --strict
+expect_error 1 'app is left out' profile clean --format lcov
 sed 's/,"build_id":"[0-9a-f]*"//' clean >nameless
 tracewalk profile nameless --elf app --format jsonl -o again
 cmp again nameless

@@ -56,7 +56,7 @@ TEST(jsonl_tells_two_builds_of_one_path_apart)
 
 	expect_profile(
 		write_profile_jsonl, binaries, 2,
-		"{\"kind\":\"profile\",\"version\":1}\n"
+		"{\"kind\":\"profile\",\"version\":1,\"has_end\":true}\n"
 		"{\"kind\":\"binary\",\"path\":\"/p\",\"build_id\":\"aa\"}\n"
 		"{\"kind\":\"branch\",\"binary\":\"/p\",\"build_id\":\"aa\",\"from\":\"0x4\","
 		"\"count\":1}\n"
@@ -65,7 +65,8 @@ TEST(jsonl_tells_two_builds_of_one_path_apart)
 		"\"mispredicted\":1}\n"
 		"{\"kind\":\"binary\",\"path\":\"/p\",\"build_id\":\"bb\"}\n"
 		"{\"kind\":\"branch\",\"binary\":\"/p\",\"build_id\":\"bb\",\"from\":\"0x4\","
-		"\"to_binary\":\"/p\",\"to\":\"0x8\",\"count\":2,\"mispredicted\":1}\n");
+		"\"to_binary\":\"/p\",\"to\":\"0x8\",\"count\":2,\"mispredicted\":1}\n"
+		"{\"kind\":\"end\"}\n");
 	binary_release(old);
 	binary_release(new);
 	search_release(search);

@@ -56,11 +56,15 @@ aarch64-linux-gnu-gcc -O0 -gdwarf-4 -no-pie known.c -o gcc0
 "${clang[@]}" -O2 -g known.c -o clang2
 llvm-objcopy-19 --only-keep-debug clang2 split.debug
 llvm-objcopy-19 --strip-all --add-gnu-debuglink=split.debug clang2 split
+"${clang[@]}" -O2 -g -gz=zstd known.c -o zstd
+"${clang[@]}" -O2 -g -gsplit-dwarf -c known.c -o clang_dwo.o
+"${clang[@]}" clang_dwo.o -o clang_dwo
+aarch64-linux-gnu-gcc -O2 -gdwarf-4 -gsplit-dwarf known.c -o gcc_dwo
 record gcc2 cs_etm/timestamp/u
-for program in gcc0 clang2 split; do
+for program in gcc0 clang2 split zstd clang_dwo gcc_dwo; do
 	record $program
 done
-for program in gcc2 clang2 split gcc0; do
+for program in gcc2 clang2 split zstd clang_dwo gcc_dwo gcc0; do
 	expect_known $program
 done
 
@@ -68,14 +72,25 @@ done
 expect_match out "^DA:$(($(line_of tenth) - 1)),1001\$"
 expect_match out "^DA:$(line_of indirect),1000\$"
 
-expect_match err 'next: genhtml --branch-coverage PROFILE -o html$'
-genhtml -q --branch-coverage out -o html
+run 0 profile gcc0 --format lcov -o known.info
+eval "$(sed -n 's/^tracewalk: next: //p' err)" >log
+mv known.html html
 page=$(find html -name known.c.gcov.html)
 expect_match "$page" 'lineCov"> +100 : .*rare-body'
 expect_match "$page" 'lineNoCov"> +0 : .*never-body'
 expect_match "$page" 'was taken 100 times.*tenth'
 grep -A 1 '>common<' "$(find html -name known.c.func.html)" >common
 expect_match common '>900<'
+
+# The command also works if a source file is elsewhere, and if the name of one is not UTF-8.
+echo 'int absent(void) { return 0; }' >absent.c
+echo 'int absent(void); int main(void) { return absent(); } /* accent */' >$'caf\xe9.c'
+aarch64-linux-gnu-gcc -g absent.c $'caf\xe9.c' -o latin
+rm absent.c
+record latin
+run 0 profile latin --format lcov -o latin.info
+eval "$(sed -n 's/^tracewalk: next: //p' err)" >log 2>&1
+expect_match "$(find latin.html -name $'caf\xe9.c.gcov.html')" 'lineCov"> +1 : .*accent'
 
 # Binaries that share a source file add up in one record.
 expect_status 0 tracewalk profile gcc0.data clang2.data "${root[@]}" --format lcov -q
@@ -144,6 +159,12 @@ run 1 profile split --format lcov -o none.info
 expect_match err 'no binary has debug information: .*/split.*build with -g'
 [ ! -e none.info ] || fail "an empty tracefile was written"
 
+echo damaged >junk
+llvm-objcopy-19 --update-section .debug_info=junk clang2
+run 1 profile clang2 --format lcov --binary clang2
+expect_match err 'lack of readable debug information: .*/clang2; it is damaged'
+expect_no_match err 'build with -g'
+
 # Two windows that meet hold all of the trace.
 instructions() {
 	run 0 report gcc2 --by binary --format jsonl "$@"
@@ -167,9 +188,21 @@ run 0 dump gcc2 --time "$middle," --format jsonl
 expect_equal dump "$(jq -n '[inputs | .instructions] | add' out)" "$after"
 run 1 profile gcc2 --time "$((last + 1)),"
 expect_match err 'window of --time.*info --times'
+expect_equal 'from the start' "$(instructions --time "+$((middle - first)),")" "$after"
+expect_equal 'in seconds' "$(instructions --time "+0s,+$((middle - first))ns")" "$before"
+# A window must cut, but not each of several inputs.
+for command in report profile dump; do
+	for window in 'none 1ns,' 'none +0,' "none ,$((last + 1))" 'none ,+1000s' 'all 1ns,2ns' 'all +1000s,'; do
+		run 1 $command gcc2 --time "${window#* }"
+		expect_match err "cuts off ${window% *} of the trace.* from $first to $last, or from [0-9.]+s to"
+	done
+done
+cp gcc2.data earlier.data
+record gcc2 cs_etm/timestamp/u
+expect_equal 'one of two' "$(instructions earlier.data --time ",$((last + 1))")" "$total"
 run 1 report gcc0 --time 1,
 expect_match err 'no timestamps.*cs_etm/timestamp/u'
 run 2 dump gcc2 --packets --time 1,
-for window in 5 ',' 9,3 ,0 1,2,3 1.5,2 1s,2 '1.5ns,' '-1,' '1h,' '.s,' '99999999999s,'; do
+for window in 5 ',' 9,3 ,0 1,2,3 1.5,2 1s,2 '1.5ns,' '-1,' '1h,' '.s,' '99999999999s,' +1,2 '++1,' '+,'; do
 	run 2 report gcc2 --time "$window"
 done

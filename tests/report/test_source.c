@@ -154,6 +154,10 @@ TEST(finds_lines_in_what_compilers_write)
 		{ "aarch64-linux-gnu-gcc -gdwarf-5 -gz", 5 },
 		{ "aarch64-linux-gnu-gcc -gdwarf-5 -gsplit-dwarf", 5 },
 		{ "aarch64-linux-gnu-gcc", 0 },
+		{ "aarch64-linux-gnu-gcc -g -Wl,--compress-debug-sections=zstd", 5 },
+		{ "clang-19 --target=aarch64_be-none-elf -fuse-ld=lld -g -gz=zstd", 5 },
+		{ "clang-19 --target=thumbv7m-none-eabi -fuse-ld=lld -fno-unwind-tables -g -gz=zstd",
+		  5 },
 		{ "clang-19 --target=aarch64-linux-gnu -fuse-ld=lld -gdwarf-5", 5 },
 		{ "clang-19 --target=thumbv7m-none-eabi -fuse-ld=lld -fno-unwind-tables -gdwarf-3",
 		  3 },
@@ -167,7 +171,7 @@ TEST(finds_lines_in_what_compilers_write)
 
 		struct tw_binary *binary = binary_from_elf(scratch_path("lines"));
 
-		assert_int_equal(source_dwarf_version(binary), row->version);
+		assert_int_equal(source_has_dwarf(binary), row->version != 0);
 		check_lines(binary, row->version);
 		binary_release(binary);
 	}
@@ -184,7 +188,7 @@ TEST(gives_no_line_of_discarded_code)
 	struct source_lines lines = { 0 };
 	uint64_t seen = 0;
 
-	assert_int_equal(source_dwarf_version(binary), 5);
+	assert_true(source_has_dwarf(binary));
 	REQUIRE_OK(source_lines_walk(&lines, binary, note_line, &seen));
 	assert_int_equal(seen & ~BIT(1), 0);
 	source_lines_free(&lines);
