@@ -1,5 +1,5 @@
-/* The sections after the data: build IDs, the CPU's model, and what simpleperf adds. */
-#include "formats/perf/recording.h"
+/* The sections after the data: build IDs, the CPU's model, and what each recorder adds. */
+#include "formats/perf/features.h"
 
 #include <stdio.h>
 
@@ -75,6 +75,26 @@ static enum tw_status take_build_ids(struct recording *recording, struct reader 
 
 	while (perf_next_record(&contents, &entry))
 		TRY(perf_take_build_id(recording, &entry));
+	return TW_OK;
+}
+
+const char *perf_feature_string(struct reader *reader)
+{
+	struct reader string = reader_part(reader, reader_u32(reader));
+	const char *text = reader_string(&string);
+
+	reader->failed |= string.failed;
+	return text;
+}
+
+static enum tw_status take_losses(struct recording *recording, struct reader contents)
+{
+	while (reader_left(&contents) && !contents.failed) {
+		const char *cause = perf_feature_string(&contents);
+
+		TRY(perf_lose(recording, TW_LOSS_MISSING_TRACE, 0,
+			      *cause ? cause : "the recorder says so, in words that are damaged"));
+	}
 	return TW_OK;
 }
 
@@ -206,10 +226,9 @@ static enum tw_status take_files2(struct recording *recording, struct reader con
 }
 
 static enum tw_status (*const takers[])(struct recording *, struct reader) = {
-	[PERF_FEATURE_BUILD_ID] = take_build_ids,
-	[PERF_FEATURE_CPUID] = take_cpuid,
-	[SIMPLEPERF_FEATURE_FILE] = take_files,
-	[SIMPLEPERF_FEATURE_FILE2] = take_files2,
+	[PERF_FEATURE_BUILD_ID] = take_build_ids, [PERF_FEATURE_CPUID] = take_cpuid,
+	[SIMPLEPERF_FEATURE_FILE] = take_files,	  [SIMPLEPERF_FEATURE_FILE2] = take_files2,
+	[TRACEWALK_FEATURE_LOSSES] = take_losses,
 };
 
 static bool is_taken(uint64_t feature)
@@ -234,20 +253,31 @@ static enum tw_status read_initial_maps(struct recording *recording, struct sect
 	return status == TW_END ? TW_OK : status;
 }
 
-/* Returns TW_END at the first that is not all in the file. */
-static enum tw_status read_each(struct recording *recording, struct bytes *bytes)
+/* Of a feature that the file has. Returns TW_END if the table is cut before it. */
+static enum tw_status find_section(const struct recording *recording, unsigned feature,
+				   struct bytes *scratch, struct section *section)
 {
 	struct section slot = { recording->data.offset + recording->data.size, PERF_SECTION_SIZE };
 
+	for (unsigned earlier = 0; earlier < feature; earlier++)
+		slot.offset += perf_has_feature(recording, earlier) ? PERF_SECTION_SIZE : 0;
+	TRY(perf_load(recording, slot, scratch));
+
+	struct reader place = perf_bytes(recording, scratch->items, scratch->count);
+
+	*section = perf_section(&place);
+	return TW_OK;
+}
+
+/* Returns TW_END at the first that is not all in the file. */
+static enum tw_status read_each(struct recording *recording, struct bytes *bytes)
+{
 	for (unsigned feature = 0; feature < PERF_FEATURE_COUNT; feature++) {
+		struct section section;
+
 		if (!perf_has_feature(recording, feature))
 			continue;
-		TRY(perf_load(recording, slot, bytes));
-		slot.offset += slot.size;
-
-		struct reader place = perf_bytes(recording, bytes->items, bytes->count);
-		struct section section = perf_section(&place);
-
+		TRY(find_section(recording, feature, bytes, &section));
 		if (feature == PERF_FEATURE_AUXTRACE)
 			recording->payload_index = section;
 		if (feature == SIMPLEPERF_FEATURE_BRANCH_LIST)
@@ -275,4 +305,77 @@ enum tw_status perf_read_features(struct recording *recording)
 		return status;
 	return perf_lose(recording, TW_LOSS_TRUNCATED_FILE, recording->file.size,
 			 "the tables after the trace are cut, so build IDs may be missing");
+}
+
+static enum tw_status take_spe_info(struct recording *recording, struct reader words)
+{
+	if (recording->kind != PERF_TRACE_SPE || !reader_left(&words))
+		return TW_OK;
+	recording->info.count = 0;
+	while (reader_left(&words) >= sizeof(uint64_t))
+		if (!ARRAY_PUSH(&recording->info, reader_u64(&words)))
+			return TW_ENOMEM;
+	return TW_OK;
+}
+
+static bool has_same_code(const struct tw_binary *binary, struct reader image)
+{
+	const struct segment *code = binary_segment(binary, 0);
+
+	return code && code->size <= image.size && !memcmp(code->bytes, image.data, code->size);
+}
+
+static enum tw_status take_vdso(struct recording *recording, struct reader image)
+{
+	if (!reader_left(&image))
+		return TW_OK;
+
+	const char *name = capture_string(recording->capture, "[vdso]");
+	const struct tw_binary *found = name ? perf_binary(recording, name, NULL) : NULL;
+
+	if (!found)
+		return TW_ENOMEM;
+	/* A file with that code is better, as it has symbols. */
+	if (has_same_code(found, image))
+		return TW_OK;
+
+	struct tw_binary *code = binary_from_memory(name, image.data, image.size, 0);
+
+	if (!code || !ARRAY_PUSH(&recording->binaries, code)) {
+		binary_release(code);
+		return TW_ENOMEM;
+	}
+	/* A 32-bit process has another vDSO under the same name. */
+	ARRAY_FOR(change, &recording->changes)
+		if (change->kind == CHANGE_USER_MAP && change->name == name &&
+		    change->start > UINT32_MAX)
+			change->code = code;
+	return TW_OK;
+}
+
+/* One that is missing is taken as empty. So is one that is cut, which has been reported. */
+static enum tw_status take_late(struct recording *recording, unsigned feature,
+				enum tw_status (*take)(struct recording *, struct reader))
+{
+	struct bytes bytes = { 0 };
+	struct section section;
+	enum tw_status status = TW_END;
+
+	if (recording->has_feature_table && perf_has_feature(recording, feature))
+		status = find_section(recording, feature, &bytes, &section);
+	if (status == TW_OK)
+		status = perf_load(recording, section, &bytes);
+	if (status >= TW_OK)
+		status = take(recording, perf_bytes(recording, bytes.items,
+						    status == TW_OK ? bytes.count : 0));
+	ARRAY_FREE(&bytes);
+	return status;
+}
+
+enum tw_status perf_read_late_features(struct recording *recording)
+{
+	if (recording->dialect == DIALECT_HIPERF)
+		return take_late(recording, HIPERF_FEATURE_FILES, hiperf_take_files);
+	TRY(take_late(recording, TRACEWALK_FEATURE_SPE_INFO, take_spe_info));
+	return take_late(recording, TRACEWALK_FEATURE_VDSO, take_vdso);
 }

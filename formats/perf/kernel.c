@@ -5,9 +5,6 @@
 #include <limits.h>
 #include <stdio.h>
 
-/* The kernel's mapping has this name, and then that of a symbol whose address it gives. */
-static const char kernel_name[] = "[kernel.kallsyms]";
-
 #define KERNEL_HALF BIT(63)
 
 struct kcore_path {
@@ -106,8 +103,8 @@ static void take_in_earlier_code(struct mapping *mapping)
 static enum tw_status place_kernel(struct recording *recording, const struct change *map,
 				   struct mapping *mapping)
 {
-	const char *path = capture_string(recording->capture, kernel_name);
-	const char *symbol = map->name + strlen(kernel_name);
+	const char *path = capture_string(recording->capture, PERF_KERNEL_NAME);
+	const char *symbol = map->name + strlen(PERF_KERNEL_NAME);
 	struct code_hints *hints = &recording->capture->hints;
 	uint64_t linked;
 
@@ -148,7 +145,7 @@ static enum tw_status place_module(struct recording *recording, const struct cha
 enum tw_status perf_map_kernel(struct recording *recording, const struct change *map)
 {
 	struct mapping mapping = { .start = map->start, .last = map->last };
-	bool is_kernel = !strncmp(map->name, kernel_name, strlen(kernel_name));
+	bool is_kernel = !strncmp(map->name, PERF_KERNEL_NAME, strlen(PERF_KERNEL_NAME));
 	const struct segment *live;
 
 	if (is_kernel)

@@ -9,6 +9,9 @@
 /* "PERFILE2", as a number in the file's byte order. */
 #define PERF_MAGIC UINT64_C(0x32454c4946524550)
 
+/* The kernel's mapping has this name, and maybe then that of a symbol whose address it gives. */
+#define PERF_KERNEL_NAME "[kernel.kallsyms]"
+
 enum {
 	PERF_PIPE_HEADER_SIZE = 16,
 	PERF_FILE_HEADER_SIZE = 104,
@@ -40,9 +43,12 @@ enum perf_feature {
 	PERF_FEATURE_BUILD_ID = 2,
 	PERF_FEATURE_HOSTNAME = 3,
 	PERF_FEATURE_ARCH = 6,
+	PERF_FEATURE_NRCPUS = 7,
 	PERF_FEATURE_CPUDESC = 8,
 	PERF_FEATURE_CPUID = 9,
 	PERF_FEATURE_CMDLINE = 11,
+	PERF_FEATURE_EVENT_DESC = 12,
+	PERF_FEATURE_NUMA_TOPOLOGY = 14,
 	PERF_FEATURE_PMU_MAPPINGS = 16,
 	PERF_FEATURE_AUXTRACE = 18,
 	SIMPLEPERF_FEATURE_FILE = 128,
@@ -51,7 +57,12 @@ enum perf_feature {
 	SIMPLEPERF_FEATURE_BRANCH_LIST = 133,
 	SIMPLEPERF_FEATURE_INIT_MAP = 134,
 	HIPERF_FEATURE_FIRST = 192,
+	HIPERF_FEATURE_FILES = 192,
 	HIPERF_FEATURE_LAST = 198,
+	/* Our own, which other readers pass over. */
+	TRACEWALK_FEATURE_LOSSES = 240,	  /* strings: why a part of the run has no trace */
+	TRACEWALK_FEATURE_SPE_INFO = 241, /* the words of AUXTRACE_INFO, in version 2 */
+	TRACEWALK_FEATURE_VDSO = 242,	  /* the image that 64-bit processes had */
 };
 
 /* Bit numbers in the flags of perf_event_attr, as a little-endian machine numbers them. */

@@ -1,6 +1,6 @@
 /* Reads the perf.data of Linux perf, simpleperf and hiperf. */
 #include "formats/branch_list/branch_list.h"
-#include "formats/perf/recording.h"
+#include "formats/perf/features.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -115,6 +115,7 @@ static enum tw_status read_recording(struct recording *recording)
 	    !recording->payloads.count)
 		return read_branch_list(recording);
 	TRY(check_kind(recording, status == TW_OK));
+	TRY(perf_read_late_features(recording));
 	TRY(perf_add_units(recording));
 	TRY(perf_add_runs(recording));
 	return perf_add_spaces(recording);

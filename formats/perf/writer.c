@@ -1,23 +1,15 @@
-/* The file around the records: its header, its attrs and its features. */
+/* The file around the records: its header, its attrs and the table of its features. */
 #include "formats/perf/writer_state.h"
 
 #include <errno.h>
-#include <inttypes.h>
+#include <stdio_ext.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 enum {
 	DATA_SIZE_AT = 48, /* in the header */
 	FEATURE_BITS_AT = 72,
 };
-
-/* A string of a feature. */
-static void put_string(struct bytes *bytes, const char *text)
-{
-	size_t size = strlen(text) + 1;
-
-	put32(bytes, (int64_t)(size + padding(size)));
-	put_text(bytes, text);
-	bytes_put_zeros(bytes, padding(size));
-}
 
 void perf_writer_fail(struct perf_writer *writer, int failure)
 {
@@ -43,7 +35,7 @@ void perf_writer_flush(struct perf_writer *writer, struct bytes *bytes)
 /* The header, the attrs and their IDs. The data size stays 0 until the file is finished. */
 static void write_head(struct perf_writer *writer, const struct perf_file_opts *opts)
 {
-	const size_t entry_size = sizeof(struct perf_event_attr) + PERF_SECTION_SIZE;
+	const size_t entry_size = WRITTEN_ATTR_SIZE + PERF_SECTION_SIZE;
 	uint64_t ids_at = PERF_FILE_HEADER_SIZE + opts->event_count * entry_size;
 	struct bytes *head = &writer->record;
 
@@ -58,10 +50,7 @@ static void write_head(struct perf_writer *writer, const struct perf_file_opts *
 	put64(head, writer->data_offset);
 	bytes_put_zeros(head, PERF_FILE_HEADER_SIZE - DATA_SIZE_AT);
 	for (size_t i = 0; i < opts->event_count; i++) {
-		struct perf_event_attr attr = opts->events[i].attr;
-
-		attr.size = sizeof(attr);
-		bytes_put(head, &attr, sizeof(attr));
+		put_attr(head, &opts->events[i].attr);
 		put64(head, ids_at);
 		put64(head, opts->events[i].id_count * sizeof(uint64_t));
 		ids_at += opts->events[i].id_count * sizeof(uint64_t);
@@ -70,52 +59,6 @@ static void write_head(struct perf_writer *writer, const struct perf_file_opts *
 		for (size_t id = 0; id < opts->events[i].id_count; id++)
 			put64(head, opts->events[i].ids[id]);
 	perf_writer_flush(writer, head);
-}
-
-static void describe_command(struct bytes *feature, const char *const *command)
-{
-	int64_t count = 0;
-
-	while (command[count])
-		count++;
-	put32(feature, count);
-	while (*command)
-		put_string(feature, *command++);
-}
-
-static void describe_pmus(struct bytes *feature, const struct perf_file_opts *opts)
-{
-	struct bytes list = { 0 };
-	int64_t count = 0;
-
-	for (size_t i = 0; i < opts->event_count; i++) {
-		if (!opts->events[i].pmu)
-			continue;
-		put32(&list, opts->events[i].attr.type);
-		put_string(&list, opts->events[i].pmu);
-		count++;
-	}
-	if (count) {
-		put32(feature, count);
-		bytes_put(feature, list.items, list.count);
-	}
-	feature->failed |= list.failed;
-	ARRAY_FREE(&list);
-}
-
-static void describe(struct bytes *features, const struct perf_file_opts *opts)
-{
-	char cpuid[sizeof("0x0123456789abcdef")];
-
-	put_string(&features[PERF_FEATURE_ARCH], opts->arch ? opts->arch : "aarch64");
-	if (opts->emulated)
-		put_string(&features[PERF_FEATURE_CPUDESC], "emulated by tracewalk");
-	snprintf(cpuid, sizeof(cpuid), "0x%016" PRIx64, opts->midr);
-	put_string(&features[PERF_FEATURE_CPUID], cpuid);
-	if (opts->command)
-		describe_command(&features[PERF_FEATURE_CMDLINE], opts->command);
-	describe_pmus(&features[PERF_FEATURE_PMU_MAPPINGS], opts);
-	put64(&features[PERF_FEATURE_AUXTRACE], 0);
 }
 
 struct perf_writer *perf_writer_new(FILE *file, const struct perf_file_opts *opts)
@@ -130,7 +73,7 @@ struct perf_writer *perf_writer_new(FILE *file, const struct perf_file_opts *opt
 	writer->attr = opts->events[0].attr;
 	writer->id = opts->events[0].id_count ? opts->events[0].ids[0] : 0;
 	write_head(writer, opts);
-	describe(writer->features, opts);
+	perf_describe_recording(writer, opts);
 	return writer;
 }
 
@@ -139,54 +82,145 @@ bool perf_writer_failed(const struct perf_writer *writer)
 	return writer->failure;
 }
 
-static void patch_header(struct perf_writer *writer, off_t offset, uint64_t value)
+static void flush_file(struct perf_writer *writer)
 {
-	if (fseeko(writer->file, offset, SEEK_SET))
+	if (!writer->failure && fflush(writer->file))
 		perf_writer_fail(writer, errno);
-	put64(&writer->record, value);
-	perf_writer_flush(writer, &writer->record);
 }
 
-/* Returns the bitmap of those written. */
-static uint64_t write_features(struct perf_writer *writer)
+void perf_writer_checkpoint(struct perf_writer *writer)
 {
-	struct bytes *index = &writer->features[PERF_FEATURE_AUXTRACE];
-	uint64_t present = 0;
+	uint64_t before =
+		writer->checkpoints.count ? ARRAY_LAST(&writer->checkpoints)->payload_count : 0;
+
+	if (writer->payload_count == before)
+		return;
+	flush_file(writer);
+	if (!writer->failure &&
+	    !ARRAY_PUSH(&writer->checkpoints,
+			(struct perf_checkpoint){ writer->size, writer->payload_count }))
+		perf_writer_fail(writer, ENOMEM);
+}
+
+static void seek(struct perf_writer *writer, uint64_t offset)
+{
+	if (!writer->failure && fseeko(writer->file, (off_t)offset, SEEK_SET))
+		perf_writer_fail(writer, errno);
+	writer->size = offset;
+}
+
+/* With their table. */
+static uint64_t size_of_features(const struct perf_writer *writer)
+{
+	uint64_t size = 0;
+
+	for (size_t i = 0; i < PERF_FEATURE_COUNT; i++)
+		if (writer->features[i].count)
+			size += PERF_SECTION_SIZE + writer->features[i].count;
+	return size;
+}
+
+static void write_features(struct perf_writer *writer, uint64_t present[PERF_FEATURE_COUNT / 64])
+{
+	const struct bytes *features = writer->features;
 	uint64_t offset = writer->size;
 
-	if (!index->failed)
-		store_le(index->items, writer->payload_count, sizeof(uint64_t));
-	for (size_t i = 0; i <= LAST_FEATURE; i++)
-		offset += writer->features[i].count ? PERF_SECTION_SIZE : 0;
-	for (size_t i = 0; i <= LAST_FEATURE; i++) {
-		if (!writer->features[i].count)
+	for (size_t i = 0; i < PERF_FEATURE_COUNT; i++) {
+		offset += features[i].count ? PERF_SECTION_SIZE : 0;
+		if (features[i].failed)
+			perf_writer_fail(writer, ENOMEM);
+	}
+	if (writer->failure)
+		return;
+	store_le(features[PERF_FEATURE_AUXTRACE].items, writer->payload_count, sizeof(uint64_t));
+	for (size_t i = 0; i < PERF_FEATURE_COUNT; i++) {
+		if (!features[i].count)
 			continue;
-		present |= BIT(i);
+		present[i / 64] |= BIT(i % 64);
 		put64(&writer->record, offset);
-		put64(&writer->record, writer->features[i].count);
-		offset += writer->features[i].count;
+		put64(&writer->record, features[i].count);
+		offset += features[i].count;
 	}
 	perf_writer_flush(writer, &writer->record);
-	for (size_t i = 0; i <= LAST_FEATURE; i++) {
-		perf_writer_flush(writer, &writer->features[i]);
-		ARRAY_FREE(&writer->features[i]);
+	for (size_t i = 0; i < PERF_FEATURE_COUNT; i++)
+		perf_write_records(writer, features[i].items, features[i].count);
+}
+
+/* The data ends where the file now stands. Its size comes last, as it says that all is there. */
+static void complete(struct perf_writer *writer)
+{
+	uint64_t data_size = writer->size - writer->data_offset;
+	uint64_t present[PERF_FEATURE_COUNT / 64] = { 0 };
+
+	write_features(writer, present);
+	seek(writer, FEATURE_BITS_AT);
+	for (size_t i = 0; i < ARRAY_SIZE(present); i++)
+		put64(&writer->record, present[i]);
+	perf_writer_flush(writer, &writer->record);
+	seek(writer, DATA_SIZE_AT);
+	put64(&writer->record, data_size);
+	perf_writer_flush(writer, &writer->record);
+	flush_file(writer);
+}
+
+/* Goes back to the last checkpoint after which the features fit into so large a file. */
+static bool make_room(struct perf_writer *writer, uint64_t file_size)
+{
+	struct bytes *index = &writer->features[PERF_FEATURE_AUXTRACE];
+
+	for (size_t i = writer->checkpoints.count; i--;) {
+		writer->size = writer->checkpoints.items[i].size;
+		writer->payload_count = writer->checkpoints.items[i].payload_count;
+		index->count = sizeof(uint64_t) + writer->payload_count * PERF_SECTION_SIZE;
+		if (writer->size + size_of_features(writer) <= file_size)
+			return true;
 	}
-	return present;
+	return false;
+}
+
+/* Completes the file within the space that it already has. */
+static bool salvage(struct perf_writer *writer)
+{
+	int fd = fileno(writer->file);
+	struct stat status;
+
+	if (writer->failure != ENOSPC && writer->failure != EDQUOT && writer->failure != EFBIG)
+		return false;
+	__fpurge(writer->file);
+	clearerr(writer->file);
+	perf_write_loss(writer, "the recording stopped early, as its file could not grow; "
+				"record to a disk with more room");
+	if (fstat(fd, &status) || !make_room(writer, (uint64_t)status.st_size))
+		return false;
+
+	uint64_t end = writer->size + size_of_features(writer);
+
+	writer->failure = 0;
+	seek(writer, writer->size);
+	complete(writer);
+	return !writer->failure && ftruncate(fd, (off_t)end) == 0;
 }
 
 enum tw_status perf_writer_finish(struct perf_writer *writer, struct tw_error *error)
 {
-	uint64_t data_size = writer->size - writer->data_offset;
 	enum tw_status status = TW_OK;
 
-	patch_header(writer, FEATURE_BITS_AT, write_features(writer));
-	patch_header(writer, DATA_SIZE_AT, data_size);
-	if (fflush(writer->file))
-		perf_writer_fail(writer, errno);
-	if (writer->failure)
-		status = FAIL(error, writer->failure == ENOMEM ? TW_ENOMEM : TW_EIO,
+	complete(writer);
+
+	int failure = writer->failure;
+
+	if (salvage(writer))
+		status = FAIL(error, TW_END,
+			      "%s: cannot write: %s; it holds only the start of the run, so record "
+			      "to a disk with more room",
+			      writer->name, strerror(failure));
+	else if (failure)
+		status = FAIL(error, failure == ENOMEM ? TW_ENOMEM : TW_EIO,
 			      "%s: cannot write: %s; record to a regular file on a disk with room",
-			      writer->name, strerror(writer->failure));
+			      writer->name, strerror(failure));
+	for (size_t i = 0; i < PERF_FEATURE_COUNT; i++)
+		ARRAY_FREE(&writer->features[i]);
+	ARRAY_FREE(&writer->checkpoints);
 	ARRAY_FREE(&writer->record);
 	free(writer);
 	return status;

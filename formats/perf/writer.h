@@ -18,7 +18,8 @@ struct perf_source {
 	struct perf_event_attr attr; /* its size is filled in */
 	const uint64_t *ids;
 	size_t id_count;
-	const char *pmu; /* the name of attr.type, such as "cs_etm"; or NULL */
+	const char *pmu;   /* the name of attr.type, such as "cs_etm"; NULL for the dummy event */
+	const char *terms; /* the rest of its spec, such as "/timestamp/u"; or NULL */
 };
 
 struct perf_file_opts {
@@ -66,7 +67,15 @@ struct perf_writer *perf_writer_new(FILE *file, const struct perf_file_opts *opt
 /* Whether a write has failed, so that a recording can stop early. */
 bool perf_writer_failed(const struct perf_writer *writer);
 
-/* Writes the features and the header, flushes, and frees the writer, also when it fails. */
+/* Says that what has been written makes sense without what follows, and flushes it if it is trace.
+ */
+void perf_writer_checkpoint(struct perf_writer *writer);
+
+/*
+ * Writes the features and the header, flushes, and frees the writer, also when it fails. If the
+ * disk has filled, it ends the file at a checkpoint if it can, with a loss. It then sets the error
+ * and returns TW_END.
+ */
 MUST_CHECK enum tw_status perf_writer_finish(struct perf_writer *writer, struct tw_error *error);
 
 /* Records from the kernel's ring, as they are. One may be split between consecutive calls. */
@@ -109,5 +118,13 @@ void perf_write_round(struct perf_writer *writer);
 /* Lists a binary's build ID, in hex, among the features. An empty one is ignored. */
 void perf_write_build_id(struct perf_writer *writer, const char *path, const char *build_id,
 			 bool kernel);
+/* Once. available is one more than the highest number that a CPU can have. */
+void perf_write_cpu_count(struct perf_writer *writer, uint32_t available, uint32_t online);
+/* A NUMA node, with a list of CPUs such as "0-3,8". perf c2c needs one at least, and the count. */
+void perf_write_node(struct perf_writer *writer, uint32_t node, const char *cpus);
+/* Says why a part of the run has no trace, as "CAUSE; CURE". A reader reports it as a loss. */
+void perf_write_loss(struct perf_writer *writer, const char *cause);
+/* Once: the code behind the [vdso] of 64-bit processes. */
+void perf_write_vdso(struct perf_writer *writer, const uint8_t *image, size_t size);
 
 #endif

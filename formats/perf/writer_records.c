@@ -120,32 +120,38 @@ static void put_coresight_info(struct bytes *record, uint32_t pmu_type, const st
 		put_coresight_block(record, &units[i]);
 }
 
-/* Version 1, which every perf reads, unless the CPUs are of several models. */
-static void put_spe_info(struct bytes *record, uint32_t pmu_type, const struct unit *units,
-			 size_t count)
+/* Version 2, which has each CPU's model. */
+static void put_spe_models(struct bytes *words, uint32_t pmu_type, const struct unit *units,
+			   size_t count)
 {
 	const uint64_t header[SPE_INFO_V2_WORDS] = { SPE_INFO_LAST_VERSION, SPE_INFO_V2_WORDS,
 						     pmu_type, count };
-	bool alike = true;
 
-	for (size_t i = 1; i < count; i++)
-		alike &= units[i].info.midr == units[0].info.midr;
-	if (alike) {
-		put64(record, pmu_type);
-		put64(record, true); /* a ring a CPU */
-		return;
-	}
 	for (size_t i = 0; i < ARRAY_SIZE(header); i++)
-		put64(record, header[i]);
+		put64(words, header[i]);
 	for (size_t i = 0; i < count; i++) {
 		const uint64_t parameters[] = { units[i].info.midr, pmu_type, 0 /* interval */ };
 
-		put64(record, SPE_INFO_MAGIC);
-		put64(record, (uint64_t)units[i].info.cpu);
-		put64(record, ARRAY_SIZE(parameters));
+		put64(words, SPE_INFO_MAGIC);
+		put64(words, (uint64_t)units[i].info.cpu);
+		put64(words, ARRAY_SIZE(parameters));
 		for (size_t n = 0; n < ARRAY_SIZE(parameters); n++)
-			put64(record, parameters[n]);
+			put64(words, parameters[n]);
 	}
+}
+
+/* perf before 6.13 finds no samples after version 2, so that goes into a feature of our own. */
+static void put_spe_info(struct perf_writer *writer, const struct unit *units, size_t count)
+{
+	bool alike = true;
+
+	put64(&writer->record, writer->attr.type);
+	put64(&writer->record, true); /* a ring a CPU */
+	for (size_t i = 1; i < count; i++)
+		alike &= units[i].info.midr == units[0].info.midr;
+	if (!alike)
+		put_spe_models(&writer->features[TRACEWALK_FEATURE_SPE_INFO], writer->attr.type,
+			       units, count);
 }
 
 void perf_write_units(struct perf_writer *writer, const struct unit *units, size_t count)
@@ -155,7 +161,10 @@ void perf_write_units(struct perf_writer *writer, const struct unit *units, size
 
 	put32(record, spe ? PERF_TRACE_SPE : PERF_TRACE_CORESIGHT);
 	put32(record, writer->emulated ? PERF_INFO_EMULATED : 0);
-	(spe ? put_spe_info : put_coresight_info)(record, writer->attr.type, units, count);
+	if (spe)
+		put_spe_info(writer, units, count);
+	else
+		put_coresight_info(record, writer->attr.type, units, count);
 	end_record(writer, NULL);
 }
 

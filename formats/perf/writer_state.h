@@ -1,11 +1,18 @@
-/* What the two halves of the perf.data writer share. */
+/* What the parts of the perf.data writer share. */
 #ifndef FORMATS_PERF_WRITER_STATE_H
 #define FORMATS_PERF_WRITER_STATE_H
 
 #include "formats/perf/writer.h"
 
 enum {
-	LAST_FEATURE = PERF_FEATURE_AUXTRACE,
+	/* perf refuses a file whose attrs are longer than its own, so ours end before config3. */
+	WRITTEN_ATTR_SIZE = 128,
+};
+
+/* A place at which the data can end. */
+struct perf_checkpoint {
+	uint64_t size;
+	uint64_t payload_count;
 };
 
 struct perf_writer {
@@ -19,7 +26,8 @@ struct perf_writer {
 	uint64_t data_offset;
 	uint64_t payload_count;
 	struct bytes record; /* being made */
-	struct bytes features[LAST_FEATURE + 1];
+	struct bytes features[PERF_FEATURE_COUNT];
+	ARRAY(struct perf_checkpoint) checkpoints;
 };
 
 static inline void put16(struct bytes *bytes, uint64_t value)
@@ -46,6 +54,21 @@ static inline void put_text(struct bytes *bytes, const char *text)
 {
 	bytes_put(bytes, text, strlen(text) + 1);
 }
+
+static inline void put_attr(struct bytes *bytes, const struct perf_event_attr *attr)
+{
+	union {
+		struct perf_event_attr attr;
+		uint8_t bytes[WRITTEN_ATTR_SIZE];
+	} written = { .bytes = { 0 } };
+
+	written.attr = *attr;
+	written.attr.size = WRITTEN_ATTR_SIZE;
+	bytes_put(bytes, &written, WRITTEN_ATTR_SIZE);
+}
+
+/* Fills in the features that are known from the start. */
+void perf_describe_recording(struct perf_writer *writer, const struct perf_file_opts *opts);
 
 /* Keeps an errno, unless there is one already. */
 void perf_writer_fail(struct perf_writer *writer, int failure);
