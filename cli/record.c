@@ -86,7 +86,7 @@ static const struct option options[] = {
 	  .help = "how --list prints" },
 	{ "quiet", .letter = 'q', FIELD(quiet), .help = "leave out the closing summary" },
 	{ "per-thread", FIELD(opts.per_thread),
-	  .help = "perf: trace only the first thread, into one buffer" },
+	  .help = "perf: trace only the first thread" },
 	{ "buffer-size", .value = "SIZE", .type = OPTION_CUSTOM, FIELD(opts.buffer_size),
 	  .take = take_size, .help = "perf: the size of each trace buffer (default 4M for root, "
 				     "otherwise 256K)" },
@@ -131,10 +131,15 @@ static enum exit_status find_event(const struct record_values *values, struct pm
 	const struct driver *driver = driver_at(values->driver);
 	struct tw_error absence, mistake;
 	struct spec_token wrong;
-	enum tw_status probed = driver->probe(&values->opts, pmus, &absence);
+
+	if (driver->list(&values->opts, pmus) != TW_OK) {
+		say("out of memory");
+		return EXIT_FAILED;
+	}
+
 	enum tw_status parsed = spec_parse(values->spec, pmus, event, &wrong, &mistake);
 
-	if (probed == TW_ENOMEM || (probed != TW_OK && parsed == TW_EUNSUPPORTED)) {
+	if (parsed == TW_EUNSUPPORTED && driver->check(&values->opts, pmus, &absence) != TW_OK) {
 		say("the %s driver is unavailable: %s", driver->name, absence.message);
 		return EXIT_FAILED;
 	}
@@ -222,20 +227,24 @@ static enum exit_status record(struct job *job, struct record_values *values,
 	struct record_result result = { 0 };
 	struct tw_error error;
 	struct output truth;
+	enum tw_status status = TW_OK;
 	bool done = open_capture(job, opts);
 
 	if (done && values->truth) {
 		opts->truth = output_open(&truth, values->truth) ? &truth.out : NULL;
 		done = opts->truth && spares_command(&truth, &job->operands);
 	}
-	if (done && record_run(driver_at(values->driver), event, opts, &result, &error) != TW_OK)
-		done = REFUSE("%s", error.message);
+	if (done)
+		status = record_run(driver_at(values->driver), event, opts, &result, &error);
+	if (status != TW_OK)
+		say("%s", error.message);
+	done = done && status >= TW_OK; /* what fitted on the disk is kept */
 	if (opts->file)
 		fclose(opts->file);
 	if (opts->truth)
 		done = output_close(&truth) && done;
 	opts->truth = NULL;
-	if (job_finish(job, done) != EXIT_DONE)
+	if (job_finish(job, done) != EXIT_DONE || status != TW_OK)
 		return EXIT_FAILED;
 	return (enum exit_status)pass_status(values, &result);
 }
@@ -279,7 +288,7 @@ const struct command record_command = {
 		"Runs COMMAND and writes its trace as a perf.data file. The program's input, output\n"
 		"and exit status pass through.\n",
 	.examples = "  tracewalk record -e cs_etm/@tmc_etr0/u -- ./app\n"
-		    "  tracewalk record -e arm_spe_0/load_filter=1,min_latency=30/ -- ./app\n"
+		    "  tracewalk record -e arm_spe/load_filter=1,min_latency=30/ -- ./app\n"
 		    "  tracewalk record --driver emulate -e cs_etm/timestamp,retstack/u -- ./app\n",
 	.most_operands = SIZE_MAX,
 	.options = options,

@@ -100,8 +100,10 @@ void list_drivers(struct out *out, const struct record_opts *opts, bool json)
 	for (size_t i = 0; (driver = driver_at(i)); i++) {
 		struct pmus pmus = { 0 };
 		struct tw_error error;
-		const char *problem =
-			driver->probe(opts, &pmus, &error) == TW_OK ? NULL : error.message;
+		enum tw_status status = driver->list(opts, &pmus) == TW_OK
+						? driver->check(opts, &pmus, &error)
+						: no_memory(&error);
+		const char *problem = status == TW_OK ? NULL : error.message;
 
 		(json ? print_json : print_text)(out, driver, problem, &pmus);
 		pmus_free(&pmus);

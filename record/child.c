@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -16,6 +17,9 @@ static _Noreturn void be_child(const struct child *child, const char *const *com
 {
 	char go;
 
+	/* If we have been killed already, the gate is closed. */
+	if (child->dies_with_us)
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
 	if (read(gate, &go, sizeof(go)) != sizeof(go))
 		_exit(EXIT_NOT_RUN);
 	if (keep >= 0)
@@ -34,7 +38,8 @@ static _Noreturn void be_child(const struct child *child, const char *const *com
 
 static int catch_signals(sigset_t *old_mask)
 {
-	static const int caught[] = { SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM };
+	static const int caught[] = { SIGCHLD, SIGHUP,	SIGINT,	 SIGQUIT,
+				      SIGTERM, SIGALRM, SIGUSR1, SIGUSR2 };
 	sigset_t mask;
 
 	/* If our parent left it ignored, there would be no status to wait for. */
@@ -84,13 +89,19 @@ enum tw_status child_release(struct child *child, struct tw_error *error)
 	return TW_OK;
 }
 
+/* A terminal signals the whole process group, and the child has its own copy of those. */
+static bool is_for_child(const struct signalfd_siginfo *info)
+{
+	return info->ssi_signo != SIGCHLD &&
+	       (info->ssi_code != SI_KERNEL || info->ssi_signo == SIGALRM);
+}
+
 bool child_is_running(struct child *child)
 {
 	struct signalfd_siginfo info;
 
-	/* A terminal signals the whole process group, and the child has its own copy of those. */
 	while (read(child->signals, &info, sizeof(info)) == sizeof(info))
-		if (info.ssi_signo != SIGCHLD && info.ssi_code != SI_KERNEL && !child->ended)
+		if (is_for_child(&info) && !child->ended)
 			kill(child->pid, (int)info.ssi_signo);
 	if (!child->ended)
 		child->ended = waitpid(child->pid, &child->wait_status, WNOHANG) != 0;

@@ -9,7 +9,8 @@
 struct child {
 	pid_t pid;
 	const char *name;
-	int signals; /* readable when child_is_running() has something to do */
+	bool dies_with_us; /* set before child_fork() */
+	int signals;	   /* readable when child_is_running() has something to do */
 	int gate; /* a socket: a byte lets the child exec, and an errno comes back if it cannot */
 	bool ended;
 	int wait_status;
@@ -26,7 +27,7 @@ MUST_CHECK enum tw_status child_fork(struct child *child, const char *const *com
 /* Returns once it has made its exec. */
 MUST_CHECK enum tw_status child_release(struct child *child, struct tw_error *error);
 
-/* Also passes on to it any interrupt, hang-up or termination that was sent to us alone. */
+/* Also passes on to it any signal that would end us, and was sent to us alone. */
 bool child_is_running(struct child *child);
 
 /* Kills it, if it has not ended. */

@@ -6,8 +6,8 @@
 
 const char *event_word_name(enum event_word word)
 {
-	static const char *const names[EVENT_WORDS] = { "config", "config1", "config2", "config3",
-							"period" };
+	static const char *const names[EVENT_WORDS] = { "config",  "config1", "config2",
+							"config3", "config4", "period" };
 
 	return names[word];
 }

@@ -16,15 +16,41 @@ const struct driver *driver_at(size_t index)
 	return index < ARRAY_SIZE(drivers) ? drivers[index] : NULL;
 }
 
+/* Declares words, and fills it from the calling function's format and arguments. */
+#define FORMAT_WORDS(words, format)                                             \
+	struct tw_error words;                                                  \
+	va_list arguments;                                                      \
+	va_start(arguments, format);                                            \
+	vsnprintf((words).message, sizeof((words).message), format, arguments); \
+	va_end(arguments)
+
 void recording_note(const struct recording *recording, const char *format, ...)
 {
-	struct tw_error note;
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(note.message, sizeof(note.message), format, arguments);
-	va_end(arguments);
+	FORMAT_WORDS(note, format);
 	recording->opts->note(note.message);
+}
+
+void recording_lose(const struct recording *recording, const char *format, ...)
+{
+	FORMAT_WORDS(cause, format);
+	recording->opts->note(cause.message);
+	perf_write_loss(recording->writer, cause.message);
+}
+
+void recording_lose_outliving(const struct recording *recording, uint64_t threads)
+{
+	recording_lose(recording,
+		       "%" PRIu64 " thread%s of forked processes outlived the program, and went on "
+		       "untraced; have the program wait for them",
+		       threads, plural(threads));
+}
+
+/* perf mem and perf c2c look for these. The kernel's driver pays them no heed. */
+static uint64_t memory_items(const struct event *event)
+{
+	if (event->pmu->kind != PMU_SPE)
+		return 0;
+	return PERF_SAMPLE_DATA_SRC | (event_term(event, "pa_enable") ? PERF_SAMPLE_PHYS_ADDR : 0);
 }
 
 struct perf_event_attr event_attr(const struct event *event)
@@ -36,7 +62,8 @@ struct perf_event_attr event_attr(const struct event *event)
 		.config1 = event->words[EVENT_CONFIG1],
 		.config2 = event->words[EVENT_CONFIG2],
 		.sample_period = MAX(event->words[EVENT_PERIOD], 1),
-		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_IDENTIFIER,
+		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_IDENTIFIER |
+			       memory_items(event),
 		.sample_id_all = true,
 		.exclude_user = event->kernel && !event->user,
 		.exclude_kernel = event->user && !event->kernel,
@@ -58,23 +85,27 @@ uint32_t event_trcconfigr(const struct event *event)
 							  : 0));
 }
 
-static enum tw_status run(const struct driver *driver, struct recording *recording,
+/* Tells of the limit once, and as soon as it costs trace. */
+static void tell_of_limit(const struct recording *recording, bool *told)
+{
+	if (*told || !recording->stopped_early || perf_writer_failed(recording->writer))
+		return;
+	recording_lose(recording,
+		       "the trace reached its limit of %" PRIu64
+		       " bytes, and the rest of the run is untraced; raise --max-size",
+		       recording->opts->max_size);
+	*told = true;
+}
+
+static enum tw_status run(const struct driver *driver, struct recording *recording, bool *told,
 			  struct tw_error *error)
 {
-	uint64_t limit = recording->opts->max_size;
-	bool told = false;
-
 	TRY(driver->open(recording, error));
 	TRY(driver->start(recording, error));
 	do {
 		TRY(driver->drain(recording, error));
-		if (limit && recording->trace_size >= limit && !told) {
-			recording_note(recording,
-				       "the trace has reached its limit of %" PRIu64
-				       " bytes; the rest of the run is untraced",
-				       limit);
-			told = true;
-		}
+		perf_writer_checkpoint(recording->writer);
+		tell_of_limit(recording, told);
 	} while (child_is_running(&recording->child));
 	return TW_OK;
 }
@@ -84,12 +115,14 @@ enum tw_status record_run(const struct driver *driver, const struct event *event
 			  struct tw_error *error)
 {
 	struct recording recording = { .opts = opts, .event = *event };
-	enum tw_status status = run(driver, &recording, error);
+	bool told = false;
+	enum tw_status status = run(driver, &recording, &told, error);
 	/* The first failure is the one that is told. */
 	enum tw_status later = driver->close(&recording, status == TW_OK ? error : NULL);
 
 	status = status == TW_OK ? later : status;
 	if (recording.writer) {
+		tell_of_limit(&recording, &told);
 		later = perf_writer_finish(recording.writer, status == TW_OK ? error : NULL);
 		status = status == TW_OK ? later : status;
 	}

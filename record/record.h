@@ -34,17 +34,18 @@ struct recording {
 	struct child child;
 	struct perf_writer *writer;
 	uint64_t trace_size; /* so far, in bytes */
+	bool stopped_early;  /* the driver left trace out, because the recording was full */
 	void *state;	     /* the driver's */
 };
 
 struct driver {
 	const char *name;
 	const char *summary;
-	/*
-	 * Adds the PMUs that it has. Returns TW_OK, TW_ENOMEM or, with the reason and the cure,
-	 * TW_EUNSUPPORTED if it cannot record trace here.
+	/* Adds the PMUs that it has. Returns TW_OK or TW_ENOMEM. */
+	enum tw_status (*list)(const struct record_opts *opts, struct pmus *pmus);
+	/* Returns TW_OK or, with the reason and the cure, TW_EUNSUPPORTED if it cannot trace here.
 	 */
-	enum tw_status (*probe)(const struct record_opts *opts, struct pmus *pmus,
+	enum tw_status (*check)(const struct record_opts *opts, const struct pmus *pmus,
 				struct tw_error *error);
 	/* Makes the child, which is held before its exec, and the writer. */
 	enum tw_status (*open)(struct recording *recording, struct tw_error *error);
@@ -69,7 +70,8 @@ struct record_result {
 
 /*
  * Runs the program to its end and completes the file. Meanwhile, signals that would end this
- * process go to the program instead.
+ * process go to the program instead. Returns TW_END, with the error set, if the disk filled and the
+ * file holds the start of the run.
  */
 MUST_CHECK enum tw_status record_run(const struct driver *driver, const struct event *event,
 				     const struct record_opts *opts, struct record_result *result,
@@ -84,6 +86,24 @@ static inline enum tw_status no_memory(struct tw_error *error)
 
 PRINTF_LIKE(2) void recording_note(const struct recording *recording, const char *format, ...);
 
+/* Notes why a part of the run has no trace, as "CAUSE; CURE", and says so in the file too. */
+PRINTF_LIKE(2) void recording_lose(const struct recording *recording, const char *format, ...);
+
+/* That loss, for threads that were still running when the program ended. */
+void recording_lose_outliving(const struct recording *recording, uint64_t threads);
+
+/* The start of the message of that failure, and a cause. */
+#define NO_TRACE "no trace was recorded: "
+#define NO_SAMPLE_CAUSE \
+	"no operation was sampled that passes the filters; shorten the period, or filter less"
+
+/* Whether the program has ended without any trace, and not for want of a disk. */
+static inline bool recording_lacks_trace(const struct recording *recording)
+{
+	return recording->child.ended && !recording->trace_size &&
+	       recording->event.pmu->kind != PMU_SOFTWARE && !perf_writer_failed(recording->writer);
+}
+
 /* Whether no more trace should be taken: the limit is reached, or the file cannot be written. */
 static inline bool recording_is_full(const struct recording *recording)
 {
@@ -91,7 +111,7 @@ static inline bool recording_is_full(const struct recording *recording)
 	       perf_writer_failed(recording->writer);
 }
 
-/* An attr with the event's words and modifiers. config3 is left to the caller. */
+/* An attr with the event's words and modifiers. config3 and config4 are left to the caller. */
 struct perf_event_attr event_attr(const struct event *event);
 
 /* The TRCCONFIGR that a CoreSight event asks for. */

@@ -68,15 +68,18 @@ static void offer(struct tw_error *error, const char *name)
 
 static enum tw_status parse_pmu(struct parser *parser, const struct pmus *pmus)
 {
+	struct event *event = parser->event;
+
 	take_token(parser);
-	ARRAY_FOR(pmu, &pmus->all) {
-		/* perf lets "arm_spe" stand for its numbered PMUs. */
-		if (token_is(parser, pmu->name) ||
-		    (pmu->kind == PMU_SPE && token_is(parser, "arm_spe"))) {
-			parser->event->pmu = pmu;
-			return TW_OK;
-		}
-	}
+	event->is_family = token_is(parser, "arm_spe");
+	event->terms = parser->spec[parser->at] ? parser->spec + parser->at : NULL;
+	/* PMUs are sorted by name, so those of a family are neighbours. */
+	ARRAY_FOR(pmu, &pmus->all)
+		if ((event->is_family ? pmu->kind == PMU_SPE : token_is(parser, pmu->name)) &&
+		    !event->pmu_count++)
+			event->pmu = pmu;
+	if (event->pmu)
+		return TW_OK;
 	error_set(parser->error, "no such PMU; this driver has:");
 	ARRAY_FOR(pmu, &pmus->all)
 		offer(parser->error, pmu->name);

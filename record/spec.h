@@ -12,6 +12,9 @@
 
 struct event {
 	const struct pmu *pmu;
+	size_t pmu_count;  /* of it and those that follow it: unlike cores have an SPE PMU each */
+	bool is_family;	   /* the spec has "arm_spe", which stands for them all */
+	const char *terms; /* what follows the PMU in the spec; NULL if nothing does */
 	uint64_t words[EVENT_WORDS];
 	uint64_t given[EVENT_WORDS]; /* the bits that the spec set, to either value */
 	bool user;		     /* the modifiers u and k; neither, if it has none */
@@ -24,7 +27,8 @@ struct spec_token {
 	size_t length; /* 0: something is missing there */
 };
 
-/* Returns TW_OK, TW_EINVAL or, for no such PMU, TW_EUNSUPPORTED. The event points into pmus. */
+/* Returns TW_OK, TW_EINVAL or, for no such PMU, TW_EUNSUPPORTED. The event points into both inputs.
+ */
 MUST_CHECK enum tw_status spec_parse(const char *spec, const struct pmus *pmus, struct event *event,
 				     struct spec_token *wrong, struct tw_error *error);
 

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -29,17 +30,23 @@ static const struct emulated_pmu *const emulated_pmus[] = {
 	[PMU_SPE] = &emulated_spe,
 };
 
-static enum tw_status probe(const struct record_opts *opts, struct pmus *pmus,
+static enum tw_status list(const struct record_opts *opts, struct pmus *pmus)
+{
+	(void)opts;
+	for (size_t i = 0; i < ARRAY_SIZE(emulated_pmus); i++) {
+		const struct emulated_pmu *emulated = emulated_pmus[i];
+
+		TRY(pmus_add(pmus, &emulated->pmu, emulated->terms, emulated->sinks));
+	}
+	return TW_OK;
+}
+
+static enum tw_status check(const struct record_opts *opts, const struct pmus *pmus,
 			    struct tw_error *error)
 {
 	struct launch launch;
 
-	for (size_t i = 0; i < ARRAY_SIZE(emulated_pmus); i++) {
-		const struct emulated_pmu *emulated = emulated_pmus[i];
-
-		if (pmus_add(pmus, &emulated->pmu, emulated->terms, emulated->sinks) != TW_OK)
-			return no_memory(error);
-	}
+	(void)pmus;
 	return launch_find_tools(&launch, opts, error);
 }
 
@@ -79,7 +86,7 @@ static bool open_writer(struct recording *recording, bool timed)
 {
 	const uint64_t id = 1;
 	struct perf_source source = { event_attr(&recording->event), &id, 1,
-				      recording->event.pmu->name };
+				      recording->event.pmu->name, recording->event.terms };
 
 	source.attr.exclude_kernel = source.attr.exclude_hv = true;
 	source.attr.mmap = source.attr.mmap2 = source.attr.comm = source.attr.task = true;
@@ -93,9 +100,13 @@ static bool open_writer(struct recording *recording, bool timed)
 							       .emulated = true,
 							       .command = recording->opts->command,
 						       });
-	if (recording->writer && timed)
+	if (!recording->writer)
+		return false;
+	if (timed)
 		perf_write_clock(recording->writer, &(struct clock){ .mult = 1 });
-	return recording->writer;
+	perf_write_cpu_count(recording->writer, 1, 1);
+	perf_write_node(recording->writer, 0, "0");
+	return true;
 }
 
 static bool add_tracer(struct guest *guest, const struct tracer *tracer)
@@ -139,6 +150,7 @@ static enum tw_status open_emulation(struct recording *recording, struct tw_erro
 	    !open_writer(recording, event_term(&recording->event, pmu->time_term)) ||
 	    !add_tracer(guest, pmu->tracer) || (opts->truth && !add_tracer(guest, &truth_tracer)))
 		return no_memory(error);
+	recording->child.dies_with_us = true;
 	return child_fork(&recording->child, emulation->launch.command.items, emulation->channel_fd,
 			  error);
 }
@@ -165,40 +177,66 @@ static enum tw_status drain(struct recording *recording, struct tw_error *error)
 	return TW_OK;
 }
 
-static void note_untraced(const struct guest *guest)
+/*
+ * A program that a signal ends has its whole trace. But QEMU's own end passes for the program's: it
+ * exits or aborts at an error, and is killed if it takes too much memory.
+ */
+static bool qemu_died(const struct guest *guest)
 {
+	int status = guest->recording->child.wait_status;
+
+	if (guest->exited || !guest->has_cut_thread)
+		return false;
+	return !WIFSIGNALED(status) || (!guest->sent_signal && (WTERMSIG(status) == SIGKILL ||
+								WTERMSIG(status) == SIGABRT));
+}
+
+static void report_untraced(const struct guest *guest)
+{
+	const struct recording *recording = guest->recording;
 	uint32_t crowded = guest->channel->untraced_threads;
+	uint32_t forks = guest->channel->forks;
+	/* Those that had not yet begun. */
+	uint32_t late = forks - MIN(forks, guest->forked_processes + crowded);
 
 	if (guest->execs)
-		recording_note(guest->recording,
+		recording_lose(recording,
 			       "%" PRIu64
 			       " program%s ran untraced after an exec, which leaves QEMU "
-			       "(the first: %s); record such a program by itself",
+			       "(the first: %.256s); record such a program by itself",
 			       guest->execs, plural(guest->execs), guest->first_exec);
-	if (guest->outliving_threads)
-		recording_note(guest->recording,
-			       "%" PRIu32 " thread%s of forked processes outlived the program, "
-			       "and went on untraced",
-			       guest->outliving_threads, plural(guest->outliving_threads));
 	if (crowded)
-		recording_note(guest->recording,
-			       "%" PRIu32
-			       " thread%s ran untraced; at most %d are traced at one time",
+		recording_lose(recording,
+			       "%" PRIu32 " thread%s ran untraced, as at most %d are traced at one "
+			       "time; run fewer",
 			       crowded, plural(crowded), CHANNEL_THREADS);
+	if (recording->stopped_early)
+		return;
+	if (guest->outliving_threads + late)
+		recording_lose_outliving(recording, guest->outliving_threads + late);
+	if (qemu_died(guest))
+		recording_lose(
+			recording,
+			"QEMU failed or was killed before the program had ended; see what it "
+			"said, and whether memory ran out");
 }
 
 static enum tw_status finish(struct guest *guest, struct tw_error *error)
 {
+	const struct recording *recording = guest->recording;
+
 	if (guest_finish(guest) != TW_OK)
 		return no_memory(error);
-	if (!guest->recording->child.ended)
+	if (!recording->child.ended)
 		return TW_OK;
-	note_untraced(guest);
-	if (!guest->thread_count && !recording_is_full(guest->recording))
+	if (!guest->thread_count && !recording_is_full(recording))
 		return FAIL(error, TW_EIO,
 			    "%s: QEMU did not start it; if its loader is missing, give the folder "
 			    "that holds lib/ld-linux-aarch64.so.1 with --sysroot",
-			    guest->recording->opts->command[0]);
+			    recording->opts->command[0]);
+	report_untraced(guest);
+	if (recording_lacks_trace(recording))
+		return FAIL(error, TW_EIO, NO_TRACE NO_SAMPLE_CAUSE);
 	return TW_OK;
 }
 
@@ -217,6 +255,7 @@ static enum tw_status close_emulation(struct recording *recording, struct tw_err
 	guest_binaries_free(&guest->binaries);
 	scanner_free(guest->opcodes.scanner);
 	if (guest->channel) {
+		guest->channel->program_ended = recording->child.ended;
 		pthread_mutex_unlock(&guest->channel->recorder_alive);
 		munmap(guest->channel, sizeof(*guest->channel));
 	}
@@ -230,7 +269,8 @@ static enum tw_status close_emulation(struct recording *recording, struct tw_err
 const struct driver emulated_driver = {
 	.name = "emulate",
 	.summary = "an AArch64 Linux program under QEMU, on any machine",
-	.probe = probe,
+	.list = list,
+	.check = check,
 	.open = open_emulation,
 	.start = start,
 	.drain = drain,

@@ -17,6 +17,7 @@ struct followed_thread {
 	uint64_t tail;
 	uint64_t awaited_removal;
 	bool gone;
+	bool exiting;
 	bool in_exec; /* then data holds the path */
 	size_t data_size;
 	union {
@@ -61,6 +62,7 @@ static enum tw_status begin_thread(struct guest *guest, uint32_t index)
 	thread->parent_pid = leader ? slot->parent_pid : slot->pid;
 	if (leader)
 		guest_forget_process(&guest->binaries, slot->pid);
+	guest->forked_processes += leader && !first;
 	if (!first)
 		perf_write_fork(writer, &thread->info.stamp, thread->parent_pid,
 				thread->parent_pid);
@@ -78,7 +80,7 @@ static enum tw_status begin_thread(struct guest *guest, uint32_t index)
 /* Ends the data as a string, and starts afresh. */
 static void take_data(struct followed_thread *thread)
 {
-	thread->data.bytes[MIN(thread->data_size, sizeof(struct region) - 1)] = 0;
+	thread->data.bytes[MIN(thread->data_size, sizeof(struct region))] = 0;
 	thread->data_size = 0;
 }
 
@@ -118,6 +120,12 @@ static enum tw_status take_syscall(struct guest *guest, struct followed_thread *
 
 	take_data(thread);
 	thread->in_exec = number == GUEST_EXECVE || number == GUEST_EXECVEAT;
+	thread->exiting = number == GUEST_EXIT || number == GUEST_EXIT_GROUP;
+	if (thread->info.stamp.pid == guest->recording->child.pid) {
+		guest->exited |= number == GUEST_EXIT_GROUP;
+		guest->sent_signal |=
+			number == GUEST_KILL || number == GUEST_TKILL || number == GUEST_TGKILL;
+	}
 	if (number == GUEST_PRCTL && *thread->data.bytes) {
 		thread->data.bytes[COMM_SIZE - 1] = 0;
 		perf_write_comm(guest->recording->writer, &thread->info.stamp, thread->data.bytes,
@@ -200,6 +208,10 @@ static enum tw_status take_last_block(struct guest *guest, uint32_t index)
 	bool killed = thread->info.stamp.pid == child->pid && WIFSIGNALED(child->wait_status);
 	struct executed range;
 
+	if (thread->info.stamp.pid == child->pid) {
+		guest->exited |= thread->in_exec;
+		guest->has_cut_thread |= !thread->exiting;
+	}
 	if (thread->in_exec && !guest->execs++)
 		memccpy(guest->first_exec, thread->data.bytes, 0, sizeof(guest->first_exec) - 1);
 	thread->walk.not_begun = guest->channel->slots[index].not_begun;
@@ -284,15 +296,26 @@ static enum tw_status pass_removal(struct guest *guest, uint64_t latest_drained)
 	return TW_OK;
 }
 
+/* A thread that still has its slot then loses the rest of its trace. */
+static bool stop_if_full(struct guest *guest)
+{
+	struct channel *channel = guest->channel;
+
+	if (!recording_is_full(guest->recording))
+		return false;
+	channel->stopped = true;
+	for (size_t i = 0; i < CHANNEL_THREADS && !guest->recording->stopped_early; i++)
+		guest->recording->stopped_early = channel->slots[i].state != SLOT_FREE;
+	return true;
+}
+
 enum tw_status guest_drain(struct guest *guest, uint64_t *reports)
 {
 	uint64_t removals = guest->channel->removals;
 	uint32_t used = guest->channel->slots_used;
 
-	if (recording_is_full(guest->recording)) {
-		guest->channel->stopped = true;
+	if (stop_if_full(guest))
 		return TW_OK;
-	}
 	for (uint32_t index = 0; index < MIN(used, CHANNEL_THREADS); index++)
 		TRY(drain_slot(guest, index, reports));
 	return removals > guest->removals_passed ? pass_removal(guest, removals) : TW_OK;
@@ -309,10 +332,11 @@ enum tw_status guest_finish(struct guest *guest)
 		reports = 0;
 		status = guest_drain(guest, &reports);
 	}
+	stop_if_full(guest);
 	for (uint32_t index = 0; index < CHANNEL_THREADS; index++) {
 		if (!guest->threads[index])
 			continue;
-		guest->outliving_threads += !recording_is_full(guest->recording);
+		guest->outliving_threads += !guest->threads[index]->exiting;
 		if (end_thread(guest, index) != TW_OK)
 			status = TW_ENOMEM;
 	}

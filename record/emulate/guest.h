@@ -21,6 +21,11 @@ struct guest {
 	struct followed_thread *threads[CHANNEL_THREADS]; /* by slot */
 	uint32_t thread_count;				  /* ever */
 	uint64_t removals_passed;
+	uint32_t forked_processes; /* that were followed */
+	/* How the program's own process ended: */
+	bool exited;	     /* with all its threads, or by an exec */
+	bool has_cut_thread; /* one that ended without its own exit */
+	bool sent_signal;
 	/* What went untraced: */
 	uint64_t execs;
 	char first_exec[PATH_MAX];

@@ -1,14 +1,20 @@
 #include "record/emulate/launch.h"
 
+#include "record/plugin/channel.h"
+
 #include <errno.h>
 #include <gelf.h>
 #include <libgen.h>
+#include <spawn.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-#define QEMU_NAME     "qemu-aarch64"
-#define PLUGIN_NAME   "tracewalk-qemu.so"
-#define CROSS_SYSROOT "/usr/aarch64-linux-gnu" /* Debian's */
+#define QEMU_NAME	"qemu-aarch64"
+#define CONDA_QEMU_NAME "qemu-execve-aarch64"
+#define PLUGIN_NAME	"tracewalk-qemu.so"
+#define CROSS_SYSROOT	"/usr/aarch64-linux-gnu" /* Debian's */
 
 static bool try_file(char path[PATH_MAX], const char *folder, size_t length, const char *name)
 {
@@ -20,21 +26,26 @@ static bool try_file(char path[PATH_MAX], const char *folder, size_t length, con
 	       stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
-/* Looks in each folder of a list like PATH, under a root, which may be empty. */
-static bool search(char path[PATH_MAX], const char *root, const char *folders, const char *name)
+/* Steps through a list like PATH to the next folder that has it, under a root that may be empty. */
+static bool search_on(char path[PATH_MAX], const char *root, const char **folders, const char *name)
 {
 	char folder[PATH_MAX];
 
-	while (folders && *folders) {
-		size_t length = strcspn(folders, ":");
+	while (*folders && **folders) {
+		size_t length = strcspn(*folders, ":");
+		int size = snprintf(folder, sizeof(folder), "%s%.*s", root, (int)length, *folders);
 
-		if (snprintf(folder, sizeof(folder), "%s%.*s", root, (int)length, folders) <
-			    PATH_MAX &&
-		    try_file(path, folder, strlen(folder), name) && access(path, X_OK) == 0)
+		*folders += length + ((*folders)[length] == ':');
+		if (size < PATH_MAX && try_file(path, folder, strlen(folder), name) &&
+		    access(path, X_OK) == 0)
 			return true;
-		folders += length + (folders[length] == ':');
 	}
 	return false;
+}
+
+static bool search(char path[PATH_MAX], const char *root, const char *folders, const char *name)
+{
+	return search_on(path, root, &folders, name);
 }
 
 static bool find_plugin(char path[PATH_MAX])
@@ -48,19 +59,88 @@ static bool find_plugin(char path[PATH_MAX])
 	       try_file(path, "", 0, INSTALLED_PLUGIN_FOLDER "/" PLUGIN_NAME);
 }
 
+/* In QEMU's options, a comma is written twice. */
+static void make_plugin_option(struct launch *launch, const char *argument)
+{
+	char *at = stpcpy(launch->plugin_option, "file=");
+
+	for (const char *path = launch->plugin; *path; path++) {
+		*at++ = *path;
+		if (*path == ',')
+			*at++ = ',';
+	}
+	sprintf(at, ",%s", argument);
+}
+
+/* Runs a command with its output in a file. Returns its exit status, or -1. */
+static int run_quietly(const char *const *command, int output)
+{
+	posix_spawn_file_actions_t actions;
+	int status = -1;
+	pid_t pid;
+
+	/* If our parent left it ignored, there would be no status to wait for. */
+	signal(SIGCHLD, SIG_DFL);
+	if (posix_spawn_file_actions_init(&actions))
+		return -1;
+	if (!posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO) &&
+	    !posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO) &&
+	    !posix_spawn(&pid, command[0], &actions, NULL, (char *const *)command, environ))
+		waitpid(pid, &status, 0);
+	posix_spawn_file_actions_destroy(&actions);
+	return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+}
+
+/* A static QEMU has no -plugin, and each takes only some versions of the interface. */
+static bool loads_plugin(struct launch *launch, struct tw_error *error)
+{
+	/* QEMU loads plugins before it looks at the program. */
+	const char *const command[] = { launch->qemu, "-plugin", launch->plugin_option, "/", NULL };
+	int output = memfd_create("qemu", MFD_CLOEXEC);
+	char said[512] = "";
+
+	make_plugin_option(launch, PLUGIN_PROBE);
+
+	bool loads = run_quietly(command, output) == PLUGIN_PROBE_STATUS;
+
+	if (!loads && pread(output, said, sizeof(said) - 1, 0) >= 0)
+		said[strcspn(said, "\n")] = 0;
+	if (!loads)
+		error_set(
+			error,
+			"%.256s cannot load tracewalk's plugin (%s), and a static QEMU loads none; "
+			"put one from 7.2 to 10 that does in PATH, such as Debian 12's qemu-user "
+			"or conda-forge's " CONDA_QEMU_NAME,
+			launch->qemu, *said ? said : "it gave no reason");
+	if (output >= 0)
+		close(output);
+	return loads;
+}
+
+/* The first that loads the plugin. If none does, the error is about the first. */
+static bool find_qemu(struct launch *launch, const char *search_path, struct tw_error *error)
+{
+	static const char *const names[] = { QEMU_NAME, CONDA_QEMU_NAME };
+
+	error_set(error,
+		  QEMU_NAME " is not in PATH; install it (on Debian 12: apt install qemu-user)");
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		for (const char *folders = search_path;
+		     search_on(launch->qemu, "", &folders, names[i]); error = NULL)
+			if (loads_plugin(launch, error))
+				return true;
+	return false;
+}
+
 enum tw_status launch_find_tools(struct launch *launch, const struct record_opts *opts,
 				 struct tw_error *error)
 {
-	if (!search(launch->qemu, "", opts->search_path, QEMU_NAME))
-		return FAIL(error, TW_EUNSUPPORTED,
-			    QEMU_NAME
-			    " is not in PATH; install it (on Debian: apt install qemu-user)");
 	if (!find_plugin(launch->plugin))
 		return FAIL(error, TW_EUNSUPPORTED,
 			    PLUGIN_NAME " is not beside tracewalk, in ../lib/tracewalk from there, "
 					"or in " INSTALLED_PLUGIN_FOLDER
 					"; install it with tracewalk");
-	return TW_OK;
+	return find_qemu(launch, opts->search_path, error) ? TW_OK : TW_EUNSUPPORTED;
 }
 
 static enum tw_status find_root(struct launch *launch, const char *sysroot, struct tw_error *error)
@@ -116,19 +196,6 @@ static enum tw_status check_program(const char *path, struct tw_error *error)
 	return TW_OK;
 }
 
-/* In QEMU's options, a comma is written twice. */
-static void make_plugin_option(struct launch *launch, int channel_fd)
-{
-	char *at = stpcpy(launch->plugin_option, "file=");
-
-	for (const char *path = launch->plugin; *path; path++) {
-		*at++ = *path;
-		if (*path == ',')
-			*at++ = ',';
-	}
-	sprintf(at, ",fd=%d", channel_fd);
-}
-
 static bool add_words(struct launch *launch, const char *const *words)
 {
 	for (; *words; words++)
@@ -143,6 +210,7 @@ enum tw_status launch_prepare(struct launch *launch, const struct record_opts *o
 	const char *name = opts->command[0];
 	const char *const start[] = { launch->qemu, "-plugin", launch->plugin_option,
 				      "-0",	    name,      NULL };
+	char argument[sizeof("fd=-2147483648")];
 
 	TRY(launch_find_tools(launch, opts, error));
 	TRY(find_root(launch, opts->sysroot, error));
@@ -152,7 +220,8 @@ enum tw_status launch_prepare(struct launch *launch, const struct record_opts *o
 				    ? ""
 				    : " in PATH; for one in this folder, put ./ before it");
 	TRY(check_program(launch->program, error));
-	make_plugin_option(launch, channel_fd);
+	snprintf(argument, sizeof(argument), "fd=%d", channel_fd);
+	make_plugin_option(launch, argument);
 	if (!add_words(launch, start) ||
 	    (*launch->root && !add_words(launch, (const char *[]){ "-L", launch->root, NULL })) ||
 	    !add_words(launch, (const char *[]){ "--", launch->program, NULL }) ||

@@ -1,28 +1,37 @@
 #include "record/emulate/mappings.h"
 
-#define TRAMPOLINE_NAME "[sigpage]"
-#define ANONYMOUS_NAME	"//anon"
+/* Under the name [vdso], perf would take the code of the machine that it runs on. */
+static const char *name_without_file(const struct region *region)
+{
+	if (region->kind == REGION_VDSO)
+		return "[qemu-vdso]";
+	return region->kind == REGION_TRAMPOLINE ? "[sigpage]" : "//anon";
+}
 
 static const char *guest_path(const struct guest_binaries *binaries, const struct region *region)
 {
 	size_t length = binaries->root ? strlen(binaries->root) : 0;
 
 	if (region->kind != REGION_FILE)
-		return region->kind == REGION_TRAMPOLINE ? TRAMPOLINE_NAME : ANONYMOUS_NAME;
+		return name_without_file(region);
 	if (length && !strncmp(region->path, binaries->root, length) && region->path[length] == '/')
 		return region->path + length;
 	return region->path;
 }
 
+/* The guest could have scribbled on the region. */
+static uint16_t size_of_code(const struct region *region)
+{
+	return (uint16_t)MIN(region->end - region->start, sizeof(region->code));
+}
+
 static bool load_code(struct guest_binary *binary, const struct region *region)
 {
-	uint8_t trampoline[sizeof(uint64_t)];
-
-	store_le(trampoline, SIGRETURN_CODE, sizeof(trampoline));
 	if (region->kind == REGION_FILE)
 		binary->code = binary_from_elf(region->path);
-	else if (region->kind == REGION_TRAMPOLINE)
-		binary->code = binary_from_memory(binary->path, trampoline, sizeof(trampoline), 0);
+	else if (region_has_code(region))
+		binary->code = binary_from_memory(binary->path, region->code, size_of_code(region),
+						  region->offset);
 	else
 		return true;
 	return binary->code && binary_load(binary->code)->state != BINARY_NO_MEMORY;
@@ -82,11 +91,8 @@ static void write_mapping(struct perf_writer *writer, struct perf_stamp stamp,
 					   .length = region->end - region->start,
 					   .offset = region->offset,
 					   .build_id = build_id_of(binary) });
-	if (region->kind == REGION_TRAMPOLINE) {
-		const struct segment *code = binary_load(binary->code)->segments;
-
-		perf_write_code(writer, &stamp, region->start, code->bytes, (uint16_t)code->size);
-	}
+	if (region_has_code(region))
+		perf_write_code(writer, &stamp, region->start, region->code, size_of_code(region));
 }
 
 bool guest_map(struct guest_binaries *binaries, struct guest_view *view, struct perf_writer *writer,

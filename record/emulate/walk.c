@@ -6,7 +6,6 @@
 #define A64_SYSTEM_CLASS UINT32_C(0xd5000000)
 
 enum {
-	GUEST_PAGE_SIZE = 4096,
 	QEMU_MAX_BLOCK_SIZE = 512 * A64_SIZE,
 };
 
@@ -58,7 +57,7 @@ static bool leads_to(const struct walk *walk, const struct known_opcode *last,
 				    .waypoint = last->waypoint,
 				    .branch_flags = last->branch_flags,
 				    .taken = !falls_through };
-	/* Nothing tells an indirect call of a handler from a signal, which is far likelier. */
+	/* Where the plugin cannot tell a call of a handler from a signal, that is far likelier. */
 	if (last->waypoint == TW_WAYPOINT_INDIRECT)
 		return next->kind != REPORT_HANDLER_BLOCK;
 	return falls_through ||

@@ -1,6 +1,8 @@
 /* The perf driver: hardware trace through Linux's perf events. */
-#include "record/perf/events.h"
+#include "record/perf/kernel.h"
 #include "record/perf/machine.h"
+#include "record/perf/outcome.h"
+#include "record/sysfs.h"
 
 #include <inttypes.h>
 #include <poll.h>
@@ -8,22 +10,28 @@
 #include <sys/utsname.h>
 
 enum {
-	LONGEST_WAIT_MS = 100
+	LONGEST_WAIT_MS = 100,
+	PF_EXITING = 4, /* among the flags in /proc/PID/stat */
 };
 
 struct session {
 	struct machine machine;
+	struct event_plan plan;
 	ARRAY(struct event_pair) pairs;
 	ARRAY(struct pollfd) waits; /* one for each pair, and then the child's signals */
 	struct harvest harvest;
 	bool stopped;
+	bool hung_up; /* the events have no thread left */
 };
 
-static enum tw_status probe(const struct record_opts *opts, struct pmus *pmus,
+static enum tw_status list(const struct record_opts *opts, struct pmus *pmus)
+{
+	return pmus_read(pmus, opts->sysfs);
+}
+
+static enum tw_status check(const struct record_opts *opts, const struct pmus *pmus,
 			    struct tw_error *error)
 {
-	if (pmus_read(pmus, opts->sysfs) != TW_OK)
-		return no_memory(error);
 	ARRAY_FOR(pmu, &pmus->all)
 		if (pmu->kind != PMU_SOFTWARE)
 			return TW_OK;
@@ -36,8 +44,9 @@ static enum tw_status probe(const struct record_opts *opts, struct pmus *pmus,
 static enum tw_status open_pairs(struct recording *recording, struct tw_error *error)
 {
 	struct session *session = recording->state;
-	bool per_thread = recording->opts->per_thread;
-	size_t count = per_thread ? 1 : session->machine.units.count;
+	const struct online_cpu *cpus = session->machine.cpus.items;
+	bool per_cpu = session->plan.per_cpu;
+	size_t count = per_cpu ? session->machine.cpus.count : 1;
 
 	if (!ARRAY_RESERVE(&session->pairs, count) || !ARRAY_RESERVE(&session->waits, count + 1))
 		return no_memory(error);
@@ -46,44 +55,62 @@ static enum tw_status open_pairs(struct recording *recording, struct tw_error *e
 
 		*pair = (struct event_pair){
 			.ring.number = i,
-			.ring.cpu = per_thread ? -1 : session->machine.units.items[i].info.cpu,
-			.ring.tid = per_thread ? recording->child.pid : -1,
+			.ring.cpu = per_cpu ? cpus[i].number : -1,
+			.ring.tid = per_cpu ? -1 : recording->child.pid,
+			.pmu = cpus[i].pmu,
 		};
-		TRY(pair_open(pair, recording, error));
-		session->waits.items[i] = (struct pollfd){ pair->fds[ROLE_TRACE], POLLIN, 0 };
+		TRY(pair_open(pair, recording, &session->plan, error));
+		session->waits.items[i] = (struct pollfd){ pair_ring_fd(pair), POLLIN, 0 };
 	}
 	session->waits.items[count] = (struct pollfd){ recording->child.signals, POLLIN, 0 };
 	session->waits.count = count + 1;
 	return TW_OK;
 }
 
+/* The events of one PMU or, with none, the tracking events. Their IDs go to ids. */
+static struct perf_source source_of(const struct recording *recording, const struct pmu *pmu,
+				    uint64_t *ids)
+{
+	const struct session *session = recording->state;
+	enum event_role role = pmu ? ROLE_TRACE : ROLE_TRACKING;
+	struct perf_source source = { .attr = role_attr(&recording->event, &session->plan, role),
+				      .ids = ids,
+				      .terms = recording->event.terms };
+
+	if (pmu) {
+		source.attr.type = pmu->type;
+		source.pmu = pmu->name;
+	}
+	ARRAY_FOR(pair, &session->pairs)
+		if (!pmu || pair->pmu == pmu)
+			ids[source.id_count++] = pair->ids[role];
+	return source;
+}
+
 static bool open_writer(struct recording *recording)
 {
-	const struct record_opts *opts = recording->opts;
-	struct session *session = recording->state;
-	size_t count = session->pairs.count;
-	uint64_t *ids = calloc(EVENT_ROLES * MAX(count, 1), sizeof(*ids));
-	struct perf_source sources[EVENT_ROLES];
+	const struct event *event = &recording->event;
+	const struct session *session = recording->state;
+	uint64_t *ids = calloc(EVENT_ROLES * MAX(session->pairs.count, 1), sizeof(*ids));
+	struct perf_source *sources = calloc(event->pmu_count + 1, sizeof(*sources));
 	struct utsname system;
+	struct perf_file_opts file = { .name = recording->opts->file_name,
+				       .events = sources,
+				       .arch = uname(&system) ? NULL : system.machine,
+				       .midr = session->machine.units.items->info.midr,
+				       .command = recording->opts->command };
 
-	if (!ids)
-		return false;
-	for (enum event_role role = 0; role < EVENT_ROLES; role++) {
-		for (size_t i = 0; i < count; i++)
-			ids[role * count + i] = session->pairs.items[i].ids[role];
-		sources[role] = (struct perf_source){ role_attr(&recording->event, opts, role),
-						      &ids[role * count], count, NULL };
+	for (size_t i = 0, id_count = 0; ids && sources && i <= event->pmu_count; i++) {
+		struct perf_source source = source_of(
+			recording, i < event->pmu_count ? &event->pmu[i] : NULL, ids + id_count);
+
+		id_count += source.id_count;
+		if (source.id_count)
+			sources[file.event_count++] = source;
 	}
-	sources[ROLE_TRACE].pmu = recording->event.pmu->name;
-	recording->writer =
-		perf_writer_new(opts->file, &(struct perf_file_opts){
-						    .name = opts->file_name,
-						    .events = sources,
-						    .event_count = EVENT_ROLES,
-						    .arch = uname(&system) ? NULL : system.machine,
-						    .midr = session->machine.units.items->info.midr,
-						    .command = opts->command,
-					    });
+	if (file.event_count)
+		recording->writer = perf_writer_new(recording->opts->file, &file);
+	free(sources);
 	free(ids);
 	return recording->writer;
 }
@@ -111,21 +138,29 @@ static enum tw_status open_session(struct recording *recording, struct tw_error 
 	if (!session)
 		return no_memory(error);
 	recording->state = session;
-	event_complete(event, opts);
 	TRY(machine_read(&session->machine, opts->sysfs, event, error));
+	/* A thread's own ring would follow it onto CPUs that its PMU lacks, and say nothing. */
+	session->plan = (struct event_plan){
+		.per_cpu = !opts->per_thread || !machine_is_uniform(&session->machine),
+		.inherit = !opts->per_thread,
+		.build_ids = true,
+	};
+	event_complete(event, opts->sysfs, &session->plan);
 	TRY(child_fork(&recording->child, opts->command, -1, error));
 	TRY(open_pairs(recording, error));
-	if (!open_writer(recording))
+	if (!open_writer(recording) ||
+	    !machine_write_topology(&session->machine, opts->sysfs, recording->writer) ||
+	    !write_vdso(recording->writer, opts->procfs))
 		return no_memory(error);
 	write_clock(recording->writer, session->pairs.items->ring.control);
 	if (event->pmu->kind != PMU_SOFTWARE)
 		perf_write_units(recording->writer, session->machine.units.items,
 				 session->machine.units.count);
-	if (!event_attr(event).exclude_kernel &&
-	    !write_kernel_maps(recording->writer, opts->procfs))
-		recording_note(recording,
-			       "the kernel's address is hidden, so its trace will not "
-			       "decode; run as root, or use sysctl kernel.kptr_restrict=0");
+	if (!event_attr(event).exclude_kernel && !write_kernel_maps(recording->writer, opts))
+		recording_lose(
+			recording,
+			"the kernel's address is hidden, so its trace cannot be decoded; end "
+			"the event with /u, run as root, or use sysctl kernel.kptr_restrict=0");
 	return TW_OK;
 }
 
@@ -139,7 +174,8 @@ static void stop(struct session *session)
 {
 	ARRAY_FOR(pair, &session->pairs)
 		for (enum event_role role = 0; role < EVENT_ROLES; role++)
-			ioctl(pair->fds[role], PERF_EVENT_IOC_DISABLE, 0);
+			if (pair->fds[role] >= 0)
+				ioctl(pair->fds[role], PERF_EVENT_IOC_DISABLE, 0);
 	session->stopped = true;
 }
 
@@ -149,11 +185,11 @@ static enum tw_status drain_rings(struct recording *recording, struct tw_error *
 	struct harvest *harvest = &session->harvest;
 
 	ARRAY_FOR(pair, &session->pairs) {
-		uint64_t truncated = harvest->truncated_runs;
+		uint64_t truncated = pair->ring.truncated_runs;
 
 		if (ring_drain(&pair->ring, recording->writer, harvest) != TW_OK)
 			return no_memory(error);
-		if (harvest->truncated_runs != truncated && !session->stopped)
+		if (pair->ring.truncated_runs != truncated && !session->stopped)
 			ioctl(pair->fds[ROLE_TRACE], PERF_EVENT_IOC_ENABLE, 0);
 	}
 	perf_write_round(recording->writer);
@@ -161,21 +197,58 @@ static enum tw_status drain_rings(struct recording *recording, struct tw_error *
 	return TW_OK;
 }
 
+static bool is_ending(const struct recording *recording)
+{
+	struct sysfs_text line;
+	const char *after_name = NULL;
+	unsigned flags;
+
+	if (sysfs_read(&line, "%s/%d/stat", recording->opts->procfs, recording->child.pid))
+		after_name = strrchr(line.text, ')');
+	return !after_name || sscanf(after_name, ") %*c %*d %*d %*d %*d %*d %u", &flags) != 1 ||
+	       flags & PF_EXITING;
+}
+
+/* The events hang up when their last thread ends, or when an exec takes them away. */
+static void notice_hang_up(const struct recording *recording)
+{
+	struct session *session = recording->state;
+	size_t open = 0;
+
+	for (size_t i = 0; i < session->pairs.count; i++) {
+		struct pollfd *wait = &session->waits.items[i];
+
+		/* It would wake us at once, for ever. */
+		if (wait->revents & POLLHUP)
+			wait->fd = -1;
+		open += wait->fd >= 0;
+	}
+	if (open || session->hung_up)
+		return;
+	session->hung_up = true;
+	if (!is_ending(recording))
+		recording_lose(
+			recording,
+			"the kernel stopped tracing at an exec, as it does for a set-user-ID "
+			"program; record that program by itself, as its owner");
+}
+
 static enum tw_status drain(struct recording *recording, struct tw_error *error)
 {
 	struct session *session = recording->state;
 
 	poll(session->waits.items, session->waits.count, LONGEST_WAIT_MS);
-	/* The event of a thread that has ended would wake us at once, for ever. */
-	ARRAY_FOR(wait, &session->waits)
-		if (wait->revents & POLLHUP)
-			wait->fd = -1;
+	notice_hang_up(recording);
 	TRY(drain_rings(recording, error));
-	if (!session->stopped && recording_is_full(recording))
+	if (!session->stopped && recording_is_full(recording) &&
+	    child_is_running(&recording->child)) {
 		stop(session);
+		recording->stopped_early = true;
+	}
 	return TW_OK;
 }
 
+/* Of the files as they are now. One that the kernel put into a mapping's record wins. */
 static enum tw_status write_build_ids(struct recording *recording, struct tw_error *error)
 {
 	struct session *session = recording->state;
@@ -193,26 +266,28 @@ static enum tw_status write_build_ids(struct recording *recording, struct tw_err
 	return TW_OK;
 }
 
+/* The program's first thread has an exit, but no fork. */
+static void report_outliving(const struct recording *recording)
+{
+	const struct session *session = recording->state;
+	const struct harvest *harvest = &session->harvest;
+
+	if (session->plan.inherit && !recording->stopped_early && !harvest->lost_records &&
+	    harvest->exits && harvest->forks >= harvest->exits)
+		recording_lose_outliving(recording, harvest->forks + 1 - harvest->exits);
+}
+
 static enum tw_status finish(struct recording *recording, struct tw_error *error)
 {
 	struct session *session = recording->state;
-	const struct harvest *harvest = &session->harvest;
 
 	stop(session);
 	TRY(drain_rings(recording, error));
-
-	uint64_t runs = harvest->truncated_runs + harvest->damaged_runs;
-
-	if (runs)
-		recording_note(recording,
-			       "trace was lost %" PRIu64 " time%s, as it came faster than it was "
-			       "taken; raise --buffer-size, or trace less",
-			       runs, plural(runs));
-	if (harvest->lost_records)
-		recording_note(recording,
-			       "the kernel dropped %" PRIu64 " record%s, so mappings or trace may "
-			       "be missing; record on a quieter machine, or to a faster disk",
-			       harvest->lost_records, plural(harvest->lost_records));
+	if (!recording->child.ended)
+		return TW_OK;
+	TRY(report_outcome(recording, session->pairs.items, session->pairs.count, &session->harvest,
+			   error));
+	report_outliving(recording);
 	return write_build_ids(recording, error);
 }
 
@@ -229,7 +304,7 @@ static enum tw_status close_session(struct recording *recording, struct tw_error
 		pair_close(pair);
 	ARRAY_FREE(&session->pairs);
 	ARRAY_FREE(&session->waits);
-	ARRAY_FREE(&session->machine.units);
+	machine_free(&session->machine);
 	harvest_free(&session->harvest);
 	free(session);
 	return status;
@@ -238,7 +313,8 @@ static enum tw_status close_session(struct recording *recording, struct tw_error
 const struct driver perf_driver = {
 	.name = "perf",
 	.summary = "Arm hardware, through Linux's perf events",
-	.probe = probe,
+	.list = list,
+	.check = check,
 	.open = open_session,
 	.start = start,
 	.drain = drain,

@@ -15,22 +15,38 @@ enum event_role {
 	EVENT_ROLES,
 };
 
+/* How the events are laid out. */
+struct event_plan {
+	bool per_cpu;	/* a ring for each CPU; otherwise one, for the first thread */
+	bool inherit;	/* threads and children are followed */
+	bool build_ids; /* the kernel puts them into the records of mappings */
+};
+
 /* Both events on one CPU, or for one thread, and the rings that they share. */
 struct event_pair {
 	struct ring ring;
+	const struct pmu *pmu; /* NULL: the CPU cannot be traced, and has only the tracking event */
 	int fds[EVENT_ROLES];
 	uint64_t ids[EVENT_ROLES];
 };
 
-/* Fills in what the spec left open, as perf record does. */
-void event_complete(struct event *event, const struct record_opts *opts);
+static inline int pair_ring_fd(const struct event_pair *pair)
+{
+	return pair->fds[pair->pmu ? ROLE_TRACE : ROLE_TRACKING];
+}
 
-struct perf_event_attr role_attr(const struct event *event, const struct record_opts *opts,
+/* Fills in what the spec left open, as perf record does. */
+void event_complete(struct event *event, const char *sysfs, const struct event_plan *plan);
+
+struct perf_event_attr role_attr(const struct event *event, const struct event_plan *plan,
 				 enum event_role role);
 
-/* The ring's cpu must be set. The events start at the child's exec. Close it whatever happens. */
+/*
+ * The PMU and the ring's cpu must be set. The events start at the child's exec. It clears the
+ * plan's build_ids if the kernel is too old for them. Close the pair whatever happens.
+ */
 MUST_CHECK enum tw_status pair_open(struct event_pair *pair, const struct recording *recording,
-				    struct tw_error *error);
+				    struct event_plan *plan, struct tw_error *error);
 void pair_close(struct event_pair *pair);
 
 /* Explains an errno from perf_event_open(). */

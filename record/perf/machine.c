@@ -9,7 +9,6 @@ enum {
 	/* Kernels that hand out other trace IDs say so in AUX_OUTPUT_HW_ID records. */
 	FIRST_TRACE_ID = 0x10,
 	CPUS_WITH_TRACE_IDS = 48,
-	MAX_LINE = 1024,
 };
 
 static bool read_coresight_unit(struct unit *unit, const char *sysfs, const struct event *event)
@@ -61,18 +60,30 @@ static bool list_holds(const char *list, uint32_t number)
 	return false;
 }
 
-static bool read_unit(struct unit *unit, const char *sysfs, const struct event *event)
+static const struct pmu *pmu_of_cpu(const char *sysfs, const struct event *event, uint32_t cpu)
 {
 	struct sysfs_text cpus;
 
-	sysfs_number(&unit->info.midr,
-		     "%s/devices/system/cpu/cpu%" PRId32 "/regs/identification/midr_el1", sysfs,
-		     unit->info.cpu);
-	if (event->pmu->kind == PMU_CORESIGHT)
-		return read_coresight_unit(unit, sysfs, event);
-	unit->info.protocol = event->pmu->kind == PMU_SPE ? TW_PROTOCOL_SPE : TW_PROTOCOL_OTHER;
-	return !sysfs_read(&cpus, "%s/" PMU_FOLDER "/%s/cpumask", sysfs, event->pmu->name) ||
-	       list_holds(cpus.text, (uint32_t)unit->info.cpu);
+	for (const struct pmu *pmu = event->pmu; pmu < event->pmu + event->pmu_count; pmu++)
+		if (!sysfs_read(&cpus, "%s/" PMU_FOLDER "/%s/cpumask", sysfs, pmu->name) ||
+		    list_holds(cpus.text, cpu))
+			return pmu;
+	return NULL;
+}
+
+static bool add_cpu(struct machine *machine, const char *sysfs, const struct event *event,
+		    uint32_t number)
+{
+	struct online_cpu cpu = { (int32_t)number, pmu_of_cpu(sysfs, event, number) };
+	struct unit unit = { .info.cpu = cpu.number };
+
+	sysfs_number(&unit.info.midr,
+		     "%s/devices/system/cpu/cpu%" PRIu32 "/regs/identification/midr_el1", sysfs,
+		     number);
+	unit.info.protocol = event->pmu->kind == PMU_SPE ? TW_PROTOCOL_SPE : TW_PROTOCOL_OTHER;
+	if (event->pmu->kind == PMU_CORESIGHT && !read_coresight_unit(&unit, sysfs, event))
+		cpu.pmu = NULL;
+	return ARRAY_PUSH(&machine->cpus, cpu) && (!cpu.pmu || ARRAY_PUSH(&machine->units, unit));
 }
 
 enum tw_status machine_read(struct machine *machine, const char *sysfs, const struct event *event,
@@ -85,14 +96,10 @@ enum tw_status machine_read(struct machine *machine, const char *sysfs, const st
 		return FAIL(error, TW_EUNSUPPORTED,
 			    "%s/devices/system/cpu/online: cannot read it; is sysfs mounted there?",
 			    sysfs);
-	for (const char *list = online.text; next_number_range(&list, &range);) {
-		for (uint32_t cpu = range.first; cpu <= range.last; cpu++) {
-			struct unit unit = { .info.cpu = (int32_t)cpu };
-
-			if (read_unit(&unit, sysfs, event) && !ARRAY_PUSH(&machine->units, unit))
+	for (const char *list = online.text; next_number_range(&list, &range);)
+		for (uint32_t cpu = range.first; cpu <= range.last; cpu++)
+			if (!add_cpu(machine, sysfs, event, cpu))
 				return no_memory(error);
-		}
-	}
 	if (!machine->units.count)
 		return FAIL(error, TW_EUNSUPPORTED, "%s/" PMU_FOLDER "/%s: no online CPU has it%s",
 			    sysfs, event->pmu->name,
@@ -102,61 +109,55 @@ enum tw_status machine_read(struct machine *machine, const char *sysfs, const st
 	return TW_OK;
 }
 
-static FILE *open_in(const char *folder, const char *name)
+void machine_free(struct machine *machine)
 {
-	char path[PATH_MAX];
-
-	snprintf(path, sizeof(path), "%s/%s", folder, name);
-	return fopen(path, "re");
+	ARRAY_FREE(&machine->cpus);
+	ARRAY_FREE(&machine->units);
 }
 
-static void write_kernel_map(struct perf_writer *writer, const struct perf_map *map)
+bool machine_is_uniform(const struct machine *machine)
 {
-	perf_write_map(writer, &(struct perf_stamp){ .pid = PERF_KERNEL_PID }, map);
-}
-
-static void write_module_maps(struct perf_writer *writer, const char *procfs)
-{
-	FILE *modules = open_in(procfs, "modules");
-	char line[MAX_LINE], name[MAX_LINE], path[MAX_LINE + 2];
-	struct perf_map map = { .path = path };
-
-	if (!modules)
-		return;
-	while (fgets(line, sizeof(line), modules)) {
-		if (sscanf(line, "%1023s %" SCNu64 " %*s %*s %*s %" SCNx64, name, &map.length,
-			   &map.address) == 3 &&
-		    map.address) {
-			snprintf(path, sizeof(path), "[%s]", name);
-			write_kernel_map(writer, &map);
-		}
-	}
-	fclose(modules);
-}
-
-bool write_kernel_maps(struct perf_writer *writer, const char *procfs)
-{
-	FILE *symbols = open_in(procfs, "kallsyms");
-	char line[MAX_LINE];
-	uint64_t start = 0, end = 0;
-
-	if (!symbols)
-		return false;
-	while (!end && fgets(line, sizeof(line), symbols)) {
-		const char *name = strrchr(line, ' ');
-
-		if (name && !strcmp(name, " _stext\n"))
-			start = strtoull(line, NULL, 16);
-		else if (name && !strcmp(name, " _etext\n"))
-			end = strtoull(line, NULL, 16);
-	}
-	fclose(symbols);
-	if (!start || end <= start)
-		return false;
-	write_kernel_map(writer, &(struct perf_map){ .path = "[kernel.kallsyms]_stext",
-						     .address = start,
-						     .length = end - start,
-						     .offset = start });
-	write_module_maps(writer, procfs);
+	ARRAY_FOR(cpu, &machine->cpus)
+		if (cpu->pmu != machine->cpus.items->pmu)
+			return false;
 	return true;
+}
+
+/* One more than the highest number in a list. */
+static uint32_t end_of_list(const char *list)
+{
+	struct number_range range;
+	uint32_t end = 0;
+
+	while (next_number_range(&list, &range))
+		end = MAX(end, range.last + 1);
+	return end;
+}
+
+bool machine_write_topology(const struct machine *machine, const char *sysfs,
+			    struct perf_writer *writer)
+{
+	uint32_t available = (uint32_t)ARRAY_LAST(&machine->cpus)->number + 1;
+	struct sysfs_folder nodes;
+	struct sysfs_text cpus;
+	bool has_node = false;
+	bool listed = sysfs_list(&nodes, "%s/devices/system/node", sysfs);
+
+	for (size_t i = 0; i < nodes.count; i++) {
+		const char *name = nodes.entries[i]->d_name;
+		uint32_t node;
+
+		if (sscanf(name, "node%" SCNu32, &node) != 1 ||
+		    !sysfs_read(&cpus, "%s/devices/system/node/%s/cpulist", sysfs, name))
+			continue;
+		available = MAX(available, end_of_list(cpus.text));
+		perf_write_node(writer, node, cpus.text);
+		has_node = true;
+	}
+	sysfs_folder_free(&nodes);
+	/* A kernel without NUMA lists none. */
+	if (!has_node && sysfs_read(&cpus, "%s/devices/system/cpu/online", sysfs))
+		perf_write_node(writer, 0, cpus.text);
+	perf_write_cpu_count(writer, available, (uint32_t)machine->cpus.count);
+	return listed;
 }

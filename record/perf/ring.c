@@ -33,19 +33,29 @@ static bool note_path(struct harvest *harvest, const char *path)
 	return *ARRAY_LAST(&harvest->paths);
 }
 
-static bool note_record(struct harvest *harvest, uint32_t type, struct reader body)
+/* A run is one loss, however many of these flags it has. TRBE sets COLLISION when it wraps. */
+static void note_run(struct ring *ring, uint64_t flags)
 {
+	bool collided = ring->is_spe && flags & PERF_AUX_FLAG_COLLISION;
+
+	ring->truncated_runs += !!(flags & PERF_AUX_FLAG_TRUNCATED);
+	ring->collided_runs += collided;
+	ring->lossy_runs += !!(flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL |
+					(collided ? 0 : PERF_AUX_FLAG_COLLISION)));
+}
+
+static bool note_record(struct ring *ring, struct harvest *harvest, uint32_t type,
+			struct reader body)
+{
+	ring->records++;
+	harvest->forks += type == PERF_RECORD_FORK;
+	harvest->exits += type == PERF_RECORD_EXIT;
 	if (type == PERF_RECORD_LOST) {
 		reader_seek(&body, LOST_COUNT_AT);
 		harvest->lost_records += reader_u64(&body);
 	} else if (type == PERF_RECORD_AUX) {
 		reader_seek(&body, AUX_FLAGS_AT);
-
-		uint64_t flags = reader_u64(&body);
-
-		harvest->truncated_runs += !!(flags & PERF_AUX_FLAG_TRUNCATED);
-		harvest->damaged_runs +=
-			!!(flags & (PERF_AUX_FLAG_PARTIAL | PERF_AUX_FLAG_COLLISION));
+		note_run(ring, reader_u64(&body));
 	} else if (type == PERF_RECORD_MMAP2) {
 		reader_seek(&body, MMAP2_PATH_AT);
 
@@ -56,7 +66,7 @@ static bool note_record(struct harvest *harvest, uint32_t type, struct reader bo
 	return true;
 }
 
-static bool note_records(struct harvest *harvest)
+static bool note_records(struct ring *ring, struct harvest *harvest)
 {
 	struct reader records = reader_of(harvest->records.items, harvest->records.count);
 
@@ -68,14 +78,14 @@ static bool note_records(struct harvest *harvest)
 
 		uint64_t size = reader_u16(&records);
 
-		if (!note_record(harvest, type,
+		if (!note_record(ring, harvest, type,
 				 reader_part(&records, size - PERF_RECORD_HEADER_SIZE)))
 			return false;
 	}
 	return true;
 }
 
-static enum tw_status drain_records(const struct ring *ring, struct perf_writer *writer,
+static enum tw_status drain_records(struct ring *ring, struct perf_writer *writer,
 				    struct harvest *harvest)
 {
 	struct perf_event_mmap_page *control = ring->control;
@@ -91,15 +101,15 @@ static enum tw_status drain_records(const struct ring *ring, struct perf_writer 
 	bytes_put(&harvest->records, span.bytes, span.size);
 	bytes_put(&harvest->records, span.wrapped, span.wrapped_size);
 	__atomic_store_n(&control->data_tail, head, __ATOMIC_RELEASE);
-	if (harvest->records.failed || !note_records(harvest))
+	if (harvest->records.failed || !note_records(ring, harvest))
 		return TW_ENOMEM;
 	perf_write_records(writer, harvest->records.items, harvest->records.count);
 	return TW_OK;
 }
 
 /* The head moves only at the end of a run, so no run is ever split between two payloads. */
-static void drain_trace(const struct ring *ring, struct perf_writer *writer,
-			struct harvest *harvest)
+static void drain_trace(struct ring *ring, struct perf_writer *writer, struct harvest *harvest,
+			bool loss_is_counted)
 {
 	struct perf_event_mmap_page *control = ring->control;
 	uint64_t head = __atomic_load_n(&control->aux_head, __ATOMIC_ACQUIRE);
@@ -110,7 +120,7 @@ static void drain_trace(const struct ring *ring, struct perf_writer *writer,
 	/* A sink that cannot be held back overwrites its oldest bytes. */
 	if (head - tail > control->aux_size) {
 		tail = head - control->aux_size;
-		harvest->damaged_runs++;
+		ring->lossy_runs += !loss_is_counted;
 	}
 	struct perf_payload payload = span_of(ring->aux, control->aux_size, tail, head);
 
@@ -118,16 +128,18 @@ static void drain_trace(const struct ring *ring, struct perf_writer *writer,
 	payload.cpu = ring->cpu;
 	payload.tid = ring->tid;
 	perf_write_payload(writer, &payload);
+	ring->trace_size += head - tail;
 	harvest->trace_size += head - tail;
 	__atomic_store_n(&control->aux_tail, head, __ATOMIC_RELEASE);
 }
 
-enum tw_status ring_drain(const struct ring *ring, struct perf_writer *writer,
-			  struct harvest *harvest)
+enum tw_status ring_drain(struct ring *ring, struct perf_writer *writer, struct harvest *harvest)
 {
+	uint64_t lossy_runs = ring->lossy_runs;
+
 	TRY(drain_records(ring, writer, harvest));
 	if (ring->aux)
-		drain_trace(ring, writer, harvest);
+		drain_trace(ring, writer, harvest, ring->lossy_runs != lossy_runs);
 	return TW_OK;
 }
 

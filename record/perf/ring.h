@@ -11,21 +11,28 @@ struct ring {
 	uint32_t number;
 	int32_t cpu; /* -1: a per-thread ring */
 	int32_t tid; /* of a per-thread ring; otherwise -1 */
+	bool is_spe;
+	/* What has come through it: */
+	uint64_t records;
+	uint64_t trace_size;
+	uint64_t truncated_runs; /* the kernel stops an event at each, until it is enabled again */
+	uint64_t lossy_runs;	 /* that lack trace for want of room, truncated or not */
+	uint64_t collided_runs;	 /* in which SPE dropped samples, as another was in flight */
 };
 
-/* What has come through the rings. All zeros is nothing. */
+/* What has come through all the rings. All zeros is nothing. */
 struct harvest {
 	uint64_t trace_size;
 	uint64_t lost_records;
-	uint64_t truncated_runs; /* the kernel stops an event at each, until it is enabled again */
-	uint64_t damaged_runs;
+	uint64_t forks; /* of threads and processes */
+	uint64_t exits;
 	ARRAY(char *) paths; /* of the code that was mapped */
 	struct table path_index;
 	struct bytes records; /* scratch */
 };
 
 /* Moves all that is in the rings to the file. Returns TW_OK or TW_ENOMEM. */
-MUST_CHECK enum tw_status ring_drain(const struct ring *ring, struct perf_writer *writer,
+MUST_CHECK enum tw_status ring_drain(struct ring *ring, struct perf_writer *writer,
 				     struct harvest *harvest);
 
 void harvest_free(struct harvest *harvest);

@@ -13,15 +13,27 @@
 #include <stdatomic.h>
 
 enum {
-	CHANNEL_VERSION = 3,
+	CHANNEL_VERSION = 4,
 	CHANNEL_THREADS = 1024, /* that are traced at one time. Only rings in use take memory */
 	CHANNEL_RING_SIZE = 16384,
 	CACHE_LINE_SIZE = 64,
 	A64_SIZE = 4,
+	GUEST_PAGE_SIZE = 4096,
+};
+
+/* Given this argument, the plugin only shows that it was loaded, by exiting with this status. */
+#define PLUGIN_PROBE "probe=on"
+enum {
+	PLUGIN_PROBE_STATUS = 86
 };
 
 /* Linux's, on AArch64. */
 enum guest_syscall {
+	GUEST_EXIT = 93,
+	GUEST_EXIT_GROUP = 94,
+	GUEST_KILL = 129,
+	GUEST_TKILL = 130,
+	GUEST_TGKILL = 131,
 	GUEST_RT_SIGACTION = 134,
 	GUEST_RT_SIGRETURN = 139,
 	GUEST_PRCTL = 167,
@@ -58,7 +70,9 @@ struct report {
 enum region_kind {
 	REGION_FILE,
 	REGION_ANONYMOUS,
+	/* No file has the code of these two, so the region does. */
 	REGION_TRAMPOLINE, /* just SIGRETURN_CODE */
+	REGION_VDSO,	   /* the page that QEMU supplies from version 8.2 on */
 };
 
 /* A mapping that code has run from. Each thread reports all of its process's, oldest first. */
@@ -70,8 +84,16 @@ struct region {
 	uint64_t serial; /* rises within a process */
 	uint64_t time;
 	uint64_t kind; /* enum region_kind */
-	char path[PATH_MAX];
+	union {
+		char path[PATH_MAX];
+		uint8_t code[GUEST_PAGE_SIZE]; /* from start to end */
+	};
 };
+
+static inline bool region_has_code(const struct region *region)
+{
+	return region->kind == REGION_TRAMPOLINE || region->kind == REGION_VDSO;
+}
 
 enum slot_state {
 	SLOT_FREE,
@@ -96,6 +118,8 @@ struct channel {
 	uint32_t version;
 	bool wants_accesses;
 	_Atomic bool stopped;
+	_Atomic bool program_ended; /* so processes that it left behind may run on */
+	_Atomic uint32_t forks;
 	_Atomic uint32_t slots_used; /* none from here on has ever been */
 	_Atomic uint32_t untraced_threads;
 	_Atomic uint64_t removals;

@@ -1,8 +1,11 @@
 /* The QEMU plugin: reports each block that the guest runs, each system call, and maybe each access.
  */
+#include "record/plugin/handlers.h"
+#include "record/plugin/lifeline.h"
 #include "record/plugin/qemu.h"
 #include "record/plugin/regions.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -24,12 +27,9 @@
 
 enum {
 	BLOCKS_BETWEEN_TIMES = 256,
-	GUEST_SIGNALS = 65,
-	GUEST_SIG_IGN = 1,
 	GUEST_PR_SET_NAME = 15,
 	GUEST_MAP_FIXED = 0x10,
 	GUEST_MREMAP_FIXED = 2,
-	HANDLER_FILTER_SIZE = 4096,
 };
 
 struct guest_thread {
@@ -38,29 +38,20 @@ struct guest_thread {
 	uint32_t *not_begun; /* in the slot, or else spare */
 	uint32_t spare;
 	uint32_t blocks_to_time;
+	bool forking;
 };
 
-const int qemu_plugin_version = 1;
+int qemu_plugin_version;
 
 static struct channel *channel;
 static _Atomic uintptr_t guest_base; /* what QEMU adds to a guest address */
-static _Atomic uint64_t handlers[GUEST_SIGNALS];
-static _Atomic bool handler_filter[HANDLER_FILTER_SIZE]; /* spares most blocks the search */
+static bool has_lifeline;	     /* in this process */
 static _Thread_local struct guest_thread self __attribute__((tls_model("initial-exec")));
 
-static _Atomic bool *filter_entry(uint64_t address)
+/* QEMU reads the version after it has loaded us. From 9.0 on it refuses 1, and before that 2. */
+__attribute__((constructor)) static void choose_version(void)
 {
-	return &handler_filter[address / A64_SIZE % HANDLER_FILTER_SIZE];
-}
-
-static bool is_handler(uint64_t address)
-{
-	if (LIKELY(!atomic_load_explicit(filter_entry(address), memory_order_relaxed)))
-		return false;
-	for (size_t number = 1; number < GUEST_SIGNALS; number++)
-		if (handlers[number] == address)
-			return true;
-	return false;
+	qemu_plugin_version = dlsym(RTLD_DEFAULT, "qemu_plugin_num_vcpus") ? 2 : 1;
 }
 
 static void send_time(void)
@@ -72,7 +63,12 @@ static void send_time(void)
 static NEVER_INLINE void catch_up(void)
 {
 	if (!self.not_begun) {
-		sender_open(&self.sender, channel);
+		/* Without it, a thread could wait for ever on a recorder that was killed. */
+		has_lifeline = has_lifeline || lifeline_start(channel);
+		if (has_lifeline)
+			sender_open(&self.sender, channel);
+		else
+			channel->untraced_threads++;
 		self.not_begun = self.sender.slot ? &self.sender.slot->not_begun : &self.spare;
 	}
 	regions_send(&self.sender, &self.regions);
@@ -100,7 +96,8 @@ static void on_block(unsigned vcpu, void *data)
 	send_report(
 		&self.sender,
 		(struct report){
-			.kind = is_handler(address) ? REPORT_HANDLER_BLOCK : REPORT_BLOCK,
+			.kind = handlers_may_be_entered(address) ? REPORT_HANDLER_BLOCK
+								 : REPORT_BLOCK,
 			.value = address,
 			.count = count,
 			/* NOLINTNEXTLINE(performance-no-int-to-ptr): it is the guest's memory. */
@@ -185,16 +182,12 @@ static size_t read_guest(uint64_t address, void *data, size_t size)
 	return (size_t)MAX(got, 0);
 }
 
-static void note_handler(uint64_t number, uint64_t action)
+static void note_handler(uint64_t number, uint64_t address)
 {
-	uint8_t handler[sizeof(uint64_t)];
+	uint8_t action[2 * sizeof(uint64_t)]; /* the handler and the flags */
 
-	if (number >= GUEST_SIGNALS || !action ||
-	    read_guest(action, handler, sizeof(handler)) != sizeof(handler) ||
-	    load_le64(handler) <= GUEST_SIG_IGN)
-		return;
-	handlers[number] = load_le64(handler);
-	*filter_entry(load_le64(handler)) = true;
+	if (address && read_guest(address, action, sizeof(action)) == sizeof(action))
+		handlers_install(number, load_le64(action), load_le64(action + sizeof(uint64_t)));
 }
 
 static void send_string(uint64_t address)
@@ -227,10 +220,25 @@ static void on_syscall(uint64_t plugin, unsigned vcpu, int64_t number, uint64_t 
 		regions_remove(channel, a4, a2);
 }
 
+static void note_fork(void)
+{
+	self.forking = true;
+}
+
+/* The parent counts a new process, since the program may end before that has claimed a slot. */
+static void on_syscall_return(uint64_t plugin, unsigned vcpu, int64_t number, int64_t result)
+{
+	(void)plugin, (void)vcpu, (void)number;
+	if (self.forking && result > 0)
+		channel->forks++;
+	self.forking = false;
+}
+
 /* The child of a fork is a new thread, which claims its own slot at its first block. */
 static void forget_thread(void)
 {
 	self = (struct guest_thread){ 0 };
+	has_lifeline = false;
 }
 
 static bool map_channel(const char *argument)
@@ -250,10 +258,13 @@ static bool map_channel(const char *argument)
 int qemu_plugin_install(uint64_t plugin, const struct qemu_info *info, int argc, char **argv)
 {
 	(void)info;
+	if (argc == 1 && !strcmp(argv[0], PLUGIN_PROBE))
+		_exit(PLUGIN_PROBE_STATUS);
 	if (argc != 1 || !map_channel(argv[0]) || !regions_init() ||
-	    pthread_atfork(NULL, NULL, forget_thread))
+	    pthread_atfork(NULL, note_fork, forget_thread))
 		return -1;
 	qemu_plugin_register_vcpu_tb_trans_cb(plugin, on_translation);
 	qemu_plugin_register_vcpu_syscall_cb(plugin, on_syscall);
+	qemu_plugin_register_vcpu_syscall_ret_cb(plugin, on_syscall_return);
 	return 0;
 }

@@ -2,12 +2,13 @@
 
 #include "base/array.h"
 
+#include <elf.h>
 #include <inttypes.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <unistd.h>
 
-#define GUEST_PAGE_MASK GENMASK(11, 0)
+#define GUEST_PAGE_MASK ((uint64_t)GUEST_PAGE_SIZE - 1)
 
 _Atomic uint64_t regions_generation = 1;
 
@@ -32,7 +33,8 @@ bool regions_init(void)
 
 static size_t size_of(const struct region *region)
 {
-	return offsetof(struct region, path) + strlen(region->path) + 1;
+	return offsetof(struct region, path) +
+	       (region_has_code(region) ? region->end - region->start : strlen(region->path) + 1);
 }
 
 /* Without the memory for it, the capture lacks the mapping, and decoding reports that. */
@@ -45,6 +47,8 @@ static void add_part(const struct region *whole, uint64_t start, uint64_t end)
 		return;
 	}
 	memcpy(part, whole, size_of(whole));
+	if (region_has_code(whole))
+		memcpy(part->code, whole->code + (start - whole->start), end - start);
 	part->offset += start - whole->start;
 	part->start = start;
 	part->end = end;
@@ -97,6 +101,29 @@ static void look_up(struct region *region, uint64_t address, uintptr_t host_addr
 		fclose(maps);
 }
 
+static bool is_vdso(const uint8_t *page)
+{
+	static const char name[] = "linux-vdso.so.1";
+
+	return !memcmp(page, ELFMAG, SELFMAG) && memmem(page, GUEST_PAGE_SIZE, name, sizeof(name));
+}
+
+/* Narrows an anonymous region to the code at an address, and takes that in, if it is QEMU's own. */
+static void take_supplied_code(struct region *region, uint64_t address, const uint8_t *code,
+			       size_t size)
+{
+	const uint8_t *page = code - (address & GUEST_PAGE_MASK);
+
+	if (is_vdso(page)) {
+		*region = (struct region){ address & ~GUEST_PAGE_MASK,
+					   (address | GUEST_PAGE_MASK) + 1, .kind = REGION_VDSO };
+		memcpy(region->code, page, GUEST_PAGE_SIZE);
+	} else if (size == sizeof(uint64_t) && load_le64(code) == SIGRETURN_CODE) {
+		*region = (struct region){ address, address + size, .kind = REGION_TRAMPOLINE };
+		memcpy(region->code, code, size);
+	}
+}
+
 static void cover(uint64_t address, const uint8_t *code, size_t size)
 {
 	uint64_t free_from = 0;
@@ -115,9 +142,8 @@ static void cover(uint64_t address, const uint8_t *code, size_t size)
 				 .kind = REGION_ANONYMOUS };
 
 	look_up(&region, address, (uintptr_t)code);
-	if (region.kind == REGION_ANONYMOUS && size == sizeof(uint64_t) &&
-	    load_le64(code) == SIGRETURN_CODE)
-		region = (struct region){ address, address + size, .kind = REGION_TRAMPOLINE };
+	if (region.kind == REGION_ANONYMOUS)
+		take_supplied_code(&region, address, code, size);
 	add_part(&region, MAX(region.start, free_from), MIN(region.end, free_until));
 }
 

@@ -1,6 +1,5 @@
 #include "record/plugin/sender.h"
 
-#include <errno.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -19,11 +18,8 @@ uint64_t monotonic_time(void)
 	return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
 }
 
-/* A program must not wait for ever on a recorder that was killed. */
-static void pause_for_recorder(struct channel *channel)
+static void pause_for_recorder(void)
 {
-	if (pthread_mutex_trylock(&channel->recorder_alive) != EBUSY)
-		channel->stopped = true;
 	nanosleep(&(struct timespec){ .tv_nsec = PAUSE_NS }, NULL);
 }
 
@@ -59,7 +55,7 @@ void sender_open(struct sender *sender, struct channel *channel)
 		for (uint32_t index = 0; index < CHANNEL_THREADS; index++)
 			if (claim_slot(sender, index))
 				return;
-		pause_for_recorder(channel);
+		pause_for_recorder();
 	}
 	channel->untraced_threads++;
 }
@@ -72,7 +68,7 @@ bool sender_wait_for_room(struct sender *sender)
 		sender->room_until = sender->slot->tail + CHANNEL_RING_SIZE;
 		if (sender->room_until != sender->head)
 			return true;
-		pause_for_recorder(sender->channel);
+		pause_for_recorder();
 	}
 	return false;
 }

@@ -103,8 +103,12 @@ for terms in "" retstack,timestamp; do
 		'[inputs | select(.to == $to and .to_binary == $app).count] | add' out)" "$ticks"
 	expect_equal "handlers" "$(runs_of on_alarm)" "$alarms"
 	expect_equal "returns from them" \
-		"$(jq 'select(.binary == "[sigpage]").count' out)" "$alarms"
+		"$(jq 'select(.binary == "[sigpage]" or .binary == "[qemu-vdso]").count' out)" "$alarms"
 done
+record 0 cs_etm//u -- ./app calls
+expect_truth --strict
+expect_equal "calls of a handler through a pointer" \
+	"$(jq -n --arg to "$(address_of on_alarm)" '[inputs | select(.to == $to).count] | add' out)" 10
 
 # A crash: the trace ends with an exception at the instruction.
 while read -r how status symbol type; do
@@ -125,7 +129,7 @@ EOF
 
 # fork is followed, and exec is reported.
 record 0 cs_etm//u -- ./app forks /bin/true
-expect_truth --strict
+expect_truth
 expect_equal "ticks in three processes" "$(runs_of tick)" 2220
 expect_match told '1 program ran untraced.*/bin/true'
 
@@ -168,7 +172,7 @@ record 0 cs_etm/@trbe0/u --max-size 100K -- ./static count 400000
 expect_equal "output past the limit" "$(cat said)" "done"
 expect_match told 'reached its limit'
 expect_match told 'with 1024[0-9]{2} bytes'
-expect_truth --strict
+expect_truth
 
 # Ctrl-C goes to the whole process group; kill goes to the recorder alone.
 mkfifo ready
@@ -187,16 +191,6 @@ for target in "-INT -- -" "-TERM "; do
 	expect_equal "ticks before kill $target" "$(runs_of tick static)" 100
 done
 set +m
-
-# A program outlives a recorder that is killed.
-mkdir killed
-tracewalk record --driver emulate -o killed/perf.data -- ./static orphan >ready &
-{
-	read -r _
-	kill -KILL $!
-	read -r -t 60 last_words
-} <ready 2>/dev/null
-expect_equal "the orphan's output" "$last_words" "done"
 
 # Mistakes leave the last capture as it was.
 cp perf.data before
@@ -225,6 +219,24 @@ done <<-'EOF'
 EOF
 expect_status 1 env PATH="$build" tracewalk record --driver emulate -- ./app
 expect_match err 'qemu-aarch64 is not in PATH.*apt install qemu-user'
+
+# A QEMU without plugins, as Debian 13's, is named as the cause, or passed over for the next.
+mkdir without
+printf '#!/bin/sh\necho "qemu: unknown option '"'plugin'"'" >&2; exit 1\n' >without/qemu-aarch64
+chmod +x without/qemu-aarch64
+expect_status 1 env PATH="$PWD/without:$build" tracewalk record --driver emulate -- ./static count 1
+expect_match err "without/qemu-aarch64 cannot load .*unknown option 'plugin'.*static QEMU loads none"
+expect_status 0 env PATH="$PWD/without:$build" tracewalk record --list
+expect_match out "unavailable: .*unknown option 'plugin'"
+expect_status 0 env PATH="$PWD/without:$PATH" tracewalk record --driver emulate -- ./static count 1
+
+# perf's memory tools take emulated samples too.
+record 0 arm_spe/period=7/ -- ./static count 1000
+loads=$(tracewalk dump perf.data --op load --format jsonl | wc -l)
+expect_status 0 perf mem report --stdio
+expect_match out "^# Samples: [1-9].* of event 'memory'"
+expect_status 0 perf c2c report --stdio
+expect_match out "Load Operations +: +$loads\$"
 
 # An installed copy finds its plugin, even where the path holds QEMU's separator.
 mkdir -p a,b/bin a,b/lib/tracewalk

@@ -1,5 +1,6 @@
 /* The parts of the perf driver that need no Arm hardware: specs, sysfs, and rings in memory. */
 #include "record/perf/events.h"
+#include "record/perf/kernel.h"
 #include "record/perf/machine.h"
 #include "tests/support/test.h"
 
@@ -58,7 +59,7 @@ static void set_up(struct fixture *fixture, const char *spec)
 		scratch_file((*file)[0], (*file)[1], strlen((*file)[1]));
 	*fixture = (struct fixture){ .opts = { .sysfs = scratch_path("sys"),
 					       .procfs = scratch_path("proc") } };
-	REQUIRE_OK(perf_driver.probe(&fixture->opts, &fixture->pmus, NULL));
+	REQUIRE_OK(perf_driver.list(&fixture->opts, &fixture->pmus));
 	REQUIRE_OK(
 		spec_parse(spec, &fixture->pmus, &fixture->event, &(struct spec_token){ 0 }, NULL));
 }
@@ -81,7 +82,8 @@ TEST(binds_terms_to_bits)
 		{ "cs_etm/cc_threshold=010/", 9, { 0, 0, 0, 10 } },
 		{ "cs_etm/scattered=0xd/", 9, { 0, 0x8000000000000082 } },
 		{ "arm_spe_0/load_filter=1,min_latency=30/", 11, { BIT(33), 0, 30 } },
-		{ "arm_spe/period=5000/u", 11, { 0, 0, 0, 0, 5000 }, true },
+		{ "arm_spe/period=5000/u", 11, { [EVENT_PERIOD] = 5000 }, true },
+		{ "arm_spe/config4=3/", 11, { [EVENT_CONFIG4] = 3 } },
 	};
 	struct fixture fixture;
 	struct event *event = &fixture.event;
@@ -161,13 +163,13 @@ TEST(completes_events)
 	};
 
 	FOR_ROWS(row, rows) {
+		struct event_plan plan = { !row->per_thread, !row->per_thread };
 		struct fixture fixture;
 
 		set_up(&fixture, row->spec);
-		fixture.opts.per_thread = row->per_thread;
-		event_complete(&fixture.event, &fixture.opts);
+		event_complete(&fixture.event, fixture.opts.sysfs, &plan);
 
-		struct perf_event_attr attr = role_attr(&fixture.event, &fixture.opts, ROLE_TRACE);
+		struct perf_event_attr attr = role_attr(&fixture.event, &plan, ROLE_TRACE);
 
 		REQUIRE(attr.config == row->config && attr.sample_period == row->period &&
 				attr.inherit != row->per_thread && attr.exclude_kernel &&
@@ -201,7 +203,7 @@ TEST(finds_the_cpus_of_spe)
 	assert_int_equal(machine.units.items->info.cpu, 1);
 	assert_int_equal(machine.units.items->info.protocol, TW_PROTOCOL_SPE);
 	assert_int_equal(machine.units.items->info.midr, 0x410fd0c0);
-	ARRAY_FREE(&machine.units);
+	machine_free(&machine);
 	pmus_free(&fixture.pmus);
 }
 
@@ -267,14 +269,14 @@ static void drain_runs(struct perf_writer *writer)
 		assert_int_equal(kernel.control.data_tail, kernel.control.data_head);
 	}
 	assert_int_equal(harvest.trace_size, 333);
-	assert_int_equal(harvest.truncated_runs, 2);
+	assert_int_equal(ring.truncated_runs, 2);
 	assert_int_equal(harvest.lost_records, 5);
-	assert_int_equal(harvest.damaged_runs, 0);
+	assert_int_equal(ring.lossy_runs, 2);
 	/* A sink that overwrote itself: only a ring's worth is there to take. */
 	put_run(&kernel, 100, 0);
 	REQUIRE_OK(ring_drain(&ring, writer, &harvest));
 	assert_int_equal(harvest.trace_size, 333 + 64);
-	assert_int_equal(harvest.damaged_runs, 1);
+	assert_int_equal(ring.lossy_runs, 3);
 	harvest_free(&harvest);
 }
 
@@ -309,6 +311,7 @@ static void check_runs(const struct tw_capture *capture)
 	}
 }
 
+/* And with its build ID. */
 static bool maps_at(const struct tw_capture *capture, uint64_t start, uint64_t size)
 {
 	const struct mapping *mapping;
@@ -317,7 +320,7 @@ static bool maps_at(const struct tw_capture *capture, uint64_t start, uint64_t s
 	for (size_t i = 0; (mapping = spaces_mapping_at(capture->spaces, i, &pid)); i++)
 		if (pid == PID_SHARED && mapping->start == start &&
 		    mapping->last == start + size - 1)
-			return true;
+			return !strcmp(tw_binary_build_id(mapping->binary), "01020304");
 	return false;
 }
 
@@ -325,24 +328,32 @@ TEST(writes_what_sysfs_and_the_rings_hold)
 {
 	const char *path = scratch_path("perf.data");
 	FILE *file = fopen(path, "w");
+	/* One of "Xen", of the same type, and then the build ID. */
+	const uint32_t kernel_notes[] = {
+		4, 2, 3, 0x6e6558, 0xffff, 4, 4, 3, 0x554e47, 0x04030201
+	};
+	const struct event_plan plan = { true, true };
 	struct machine machine = { 0 };
 	struct tw_capture *capture;
 	struct fixture fixture;
 
 	REQUIRE(file, "cannot write %s", path);
 	set_up(&fixture, "cs_etm/retstack/");
-	event_complete(&fixture.event, &fixture.opts);
+	scratch_file("sys/kernel/notes", kernel_notes, sizeof(kernel_notes));
+	scratch_file("sys/module/loop/notes/.note.gnu.build-id", &kernel_notes[5], 20);
+	event_complete(&fixture.event, fixture.opts.sysfs, &plan);
 	REQUIRE_OK(machine_read(&machine, fixture.opts.sysfs, &fixture.event, NULL));
 
-	struct perf_source source = { role_attr(&fixture.event, &fixture.opts, ROLE_TRACE),
+	struct perf_source source = { role_attr(&fixture.event, &plan, ROLE_TRACE),
 				      &(uint64_t){ 1 }, 1, "cs_etm" };
 	struct perf_writer *writer =
 		perf_writer_new(file, &(struct perf_file_opts){ path, &source, 1 });
 
 	REQUIRE(writer, "out of memory");
 	perf_write_units(writer, machine.units.items, machine.units.count);
-	assert_false(write_kernel_maps(writer, scratch_path("hidden")));
-	assert_true(write_kernel_maps(writer, fixture.opts.procfs));
+	assert_false(write_kernel_maps(writer,
+				       &(struct record_opts){ .procfs = scratch_path("hidden") }));
+	assert_true(write_kernel_maps(writer, &fixture.opts));
 	drain_runs(writer);
 	REQUIRE_OK(perf_writer_finish(writer, NULL));
 	fclose(file);
@@ -353,7 +364,7 @@ TEST(writes_what_sysfs_and_the_rings_hold)
 	assert_true(maps_at(capture, 0xffff800008010000, 0xef0000));
 	assert_true(maps_at(capture, 0xffff800001230000, 28672));
 	tw_capture_free(capture);
-	ARRAY_FREE(&machine.units);
+	machine_free(&machine);
 	pmus_free(&fixture.pmus);
 }
 

@@ -87,6 +87,42 @@ read_back
 expect_match records 'PERF_RECORD_MMAP2 .*r-xp .*/primes$'
 expect_match records 'cpu-clock.* main'
 
+# The kernel gives the build ID as it was then, though the file is gone by the end.
+cp primes fleeting
+expect_status 0 tracewalk record -e $event -- sh -c './mapper fleeting; rm fleeting'
+expect_no_match err 'untraced|stopped'
+read_back
+expect_match records "PERF_RECORD_MMAP2 .*<$build_id>.*/fleeting\$"
+
+# What the trace would lack is told. The process that is left behind ends when its input does.
+mkfifo input
+tracewalk record -e $event -- sh -c 'exec 3<&0; cat <&3 &' <input 2>told &
+{ wait $!; } 4>input
+expect_match told '1 thread of forked processes outlived the program'
+
+first_cpu=$(taskset -cp $$ | grep -oE '[0-9]+' | sed -n 2p)
+mkdir -p part/bus/event_source/devices/software part/devices/system/cpu
+cp /sys/devices/system/cpu/online part/devices/system/cpu
+echo 1 >part/bus/event_source/devices/software/type
+if (($(nproc) > 1)); then
+	last_cpu=$(taskset -cp $$ | grep -oE '[0-9]+$')
+	echo "$first_cpu" >part/bus/event_source/devices/software/cpumask
+	expect_status 3 taskset -c "$last_cpu" tracewalk record --sysfs part -e $event -- ./mapper primes
+	expect_match err "ran on CPU $last_cpu, which software does not trace.*taskset -c $first_cpu"
+	read_back
+	expect_match records 'PERF_RECORD_MMAP2 .*r-xp .*/primes$'
+	expect_status 3 taskset -c "$first_cpu" tracewalk record --sysfs part -e $event -- ./mapper primes
+	expect_no_match err 'ran on'
+fi
+
+cp "$(command -v sleep)" privileged
+if chown nobody privileged 2>/dev/null && ! findmnt -T . | grep -q nosuid &&
+	grep -q '^NoNewPrivs:.0' /proc/self/status; then
+	chmod u+s privileged
+	expect_status 0 tracewalk record -e $event -- sh -c 'exec ./privileged 1'
+	expect_match err 'stopped tracing at an exec.*set-user-ID'
+fi
+
 expect_status 1 tracewalk record -e $event -- ./absent
 expect_match err 'absent: cannot run it: No such file'
 expect_status 1 tracewalk record -e software/config=999/u -- touch ran

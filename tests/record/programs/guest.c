@@ -11,6 +11,7 @@
 #include <sys/mman.h>
 #include <sys/time.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #define KEPT __attribute__((noinline, used))
@@ -229,16 +230,60 @@ static int spin(char **arguments)
 		usleep(1000);
 }
 
-static int orphan(char **arguments)
+/* Starts when it gets a line. */
+static int await(char **arguments)
 {
-	pid_t parent = getppid();
-
-	(void)arguments;
 	puts("ready");
 	fflush(stdout);
-	while (getppid() == parent)
+	getchar();
+	return count(arguments);
+}
+
+static int replace(char **arguments)
+{
+	tick_often(100);
+	return execv(arguments[0], arguments);
+}
+
+/* The child goes on once the recorder has gone. */
+static int abandon(char **arguments)
+{
+	pid_t recorder = getppid();
+
+	(void)arguments;
+	if (fork())
+		return 0;
+	while (kill(recorder, 0) == 0)
 		usleep(1000);
 	return count((char *[]){ "100000" });
+}
+
+/* Two processes that run no code, after enough of it that some is in the file. */
+static int sleepers(char **arguments)
+{
+	pid_t parent = getpid();
+
+	(void)arguments;
+	tick_often(300000);
+	if (fork() == 0) {
+		printf("%d %d\n", parent, getpid());
+		fflush(stdout);
+	}
+	return pause();
+}
+
+/* A handler is also an ordinary function. Newer QEMUs have a vDSO for the time. */
+static int calls(char **arguments)
+{
+	void (*volatile indirectly)(int) = on_alarm;
+	struct timespec now;
+
+	(void)arguments;
+	signal(SIGALRM, on_alarm);
+	signal(SIGRTMIN + 1, on_alarm);
+	for (int i = 0; i < 10; i++)
+		indirectly(i);
+	return clock_gettime(CLOCK_MONOTONIC, &now);
 }
 
 int main(int argc, char **argv)
@@ -247,10 +292,11 @@ int main(int argc, char **argv)
 		const char *name;
 		int (*run)(char **arguments);
 	} modes[] = {
-		{ "plain", plain },	{ "count", count },	  { "threads", threads },
-		{ "signals", signals }, { "crash", crash },	  { "forks", forks },
-		{ "load", load },	{ "generate", generate }, { "spin", spin },
-		{ "orphan", orphan },
+		{ "plain", plain },	  { "count", count },	    { "threads", threads },
+		{ "signals", signals },	  { "crash", crash },	    { "forks", forks },
+		{ "load", load },	  { "generate", generate }, { "spin", spin },
+		{ "await", await },	  { "replace", replace },   { "abandon", abandon },
+		{ "sleepers", sleepers }, { "calls", calls },
 	};
 
 	for (size_t i = 0; argc > 1 && i < sizeof(modes) / sizeof(modes[0]); i++)
