@@ -88,6 +88,9 @@ static struct wording wording_of(const struct tw_loss *loss)
 		wording.cause = image->problem;
 	if (image->state == BINARY_NO_FILE)
 		wording.cure = "supply it with --image FILE@ADDRESS, or run 'perf inject --jit'";
+	if (strcmp(tw_binary_path(loss->binary), "[vdso]") == 0)
+		wording.cure = "copy it on the machine that recorded and give it as --elf vdso.so, "
+			       "or use perf record --no-buildid-mmap";
 	return wording;
 }
 

@@ -172,7 +172,16 @@ static const struct feature simpleperf[] = {
 	{ 0 },
 };
 
-static const struct feature hiperf[] = { FEATURE(HIPERF_FEATURE_FIRST, "\0\0\0\0"), { 0 } };
+static const struct feature hiperf[] = {
+	/* The kernel with a symbol, and a module with a build ID. */
+	FEATURE(HIPERF_FEATURE_FILES, "\2\0\0\0"
+				      "\22\0\0\0[kernel.kallsyms]\0\0\0\0\0"
+				      "ADDRESS_OFFSET__\1\0\0\0\0\1\0\0\0"
+				      "ADDRESS_\4\0\0\0\7\0\0\0_stext\0"
+				      "\7\0\0\0module\0\1\0\0\0"
+				      "ADDRESS_OFFSET__\3\0\0\0ab\0\0\0\0\0"),
+	{ 0 }
+};
 
 static void save_as_dialect(const struct bytes *file, const struct feature *features)
 {
