@@ -21,7 +21,7 @@ MUST_CHECK bool sort_by_first_word(void *array, size_t count, size_t item_size,
  * expression in index, is false; or to count.
  */
 #define PARTITION_POINT(index, count, is_before)                       \
-	for (size_t first_ = 0, past_ = (count);                       \
+	for (__typeof__(index) first_ = 0, past_ = (count);            \
 	     (index) = first_ + (past_ - first_) / 2, first_ < past_;) \
 	(is_before) ? (first_ = (index) + 1) : (past_ = (index))
 

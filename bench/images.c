@@ -7,7 +7,8 @@ struct view run_view(const struct tw_capture *capture, const struct run *run)
 {
 	uint64_t until;
 
-	return spaces_view(capture->spaces, run->info.tid, run->time_from, run->time_to, &until);
+	return spaces_view(capture->spaces, run->info.tid,
+			   (struct time_span){ run->time_to, run->time_to }, &until);
 }
 
 image_array images_of(const struct tw_capture *capture, struct view view)
@@ -16,7 +17,7 @@ image_array images_of(const struct tw_capture *capture, struct view view)
 	uint64_t address = 0;
 
 	do {
-		struct code code = spaces_find(capture->spaces, view, MEMORY_ANY, address);
+		struct code code = spaces_find(capture->spaces, &view, MEMORY_ANY, address);
 
 		if (code.bytes)
 			must_have(ARRAY_PUSH(&images, code));

@@ -190,7 +190,7 @@ static bool tree_serves(const struct peer *peer, const struct run *run)
 
 	struct view had = run_view(peer->capture, first), has = run_view(peer->capture, run);
 
-	return had.key[0] == has.key[0] && had.key[1] == has.key[1];
+	return views_equal(&had, &has);
 }
 
 static void process(const struct peer *peer, ocsd_datapath_op_t op, uint64_t at, uint32_t size)

@@ -1,7 +1,7 @@
 #include "bench/stages.h"
 
-#include "decoder/frames/demux.h"
 #include "decoder/history/index.h"
+#include "decoder/stream/run_input.h"
 
 #include <err.h>
 #include <inttypes.h>
@@ -64,24 +64,24 @@ void pass_file(struct tw_capture *capture, struct sample *sample)
 /* The public API has no layer for this. */
 void pass_frames(struct tw_capture *capture, struct sample *sample)
 {
-	const struct tw_decode_opts opts = { .size = sizeof(opts) };
-	struct demux demux;
+	struct capture_input input = { 0 };
+	enum tw_status status;
 
-	demux_init(&demux, capture, &opts);
-	ARRAY_FOR(run, &capture->runs) {
-		demux_start(&demux, run, run->info.offset);
-		do {
-			must(demux_fill(&demux));
-			for (uint32_t i = 0; i < demux.source_count; i++) {
-				struct lane *lane = &demux.sources[i].lane;
+	must(capture_input_init(&input, capture, NULL, SINK_FLOW_OPS));
+	while ((status = capture_input_read(&input)) == TW_OK) {
+		struct source_turn turn;
 
-				sample->found.items += lane->size - lane->at;
-				lane->at = lane->size;
-			}
-		} while (demux.stop != DEMUX_END);
+		while ((status = decoder_next_turn(input.decoder, &turn)) == TW_OK) {
+			if (!turn.buffer)
+				continue;
+			sample->found.items += turn.end - turn.buffer->at;
+			turn.buffer->at = turn.end;
+		}
+		must(status);
 	}
 	sample_stop(sample);
-	demux_free(&demux);
+	must(status);
+	capture_input_free(&input);
 }
 
 void pass_packets(struct tw_capture *capture, struct sample *sample)

@@ -59,7 +59,7 @@ static const struct wording wordings[] = {
 bool is_lack_of_code(enum tw_loss_reason reason)
 {
 	return reason == TW_LOSS_NO_MAPPING || reason == TW_LOSS_NO_IMAGE ||
-	       reason == TW_LOSS_WRONG_BUILD_ID;
+	       reason == TW_LOSS_WRONG_BUILD_ID || reason == TW_LOSS_WRONG_IMAGE;
 }
 
 static struct wording wording_of(const struct tw_loss *loss)

@@ -98,7 +98,7 @@ static uint64_t timestamp_of(const struct window *window, const struct moment *m
 }
 
 static bool check_timestamps(const char *name, const struct tw_capture *capture,
-			     enum tw_status status, const struct time_span *span)
+			     enum tw_status status, const struct trace_span *span)
 {
 	if (status != TW_OK)
 		return REFUSE("%s: %s", name, tw_status_text(status));
@@ -112,11 +112,11 @@ static bool check_timestamps(const char *name, const struct tw_capture *capture,
 static bool find_origin(struct window *window, const char *name, const struct tw_capture *capture,
 			bool in_nanoseconds)
 {
-	struct time_span span;
+	struct trace_span span;
 
 	if (!window->from.is_relative && !window->to.is_relative)
 		return true;
-	if (!check_timestamps(name, capture, time_span_read(capture, NULL, &span), &span))
+	if (!check_timestamps(name, capture, trace_span_read(capture, NULL, &span), &span))
 		return false;
 	window->origin =
 		in_nanoseconds ? clock_nanoseconds(&capture->clock, span.first) : span.first;
@@ -128,12 +128,12 @@ bool window_apply(struct window *window, const char *name, const struct tw_captu
 {
 	bool in_nanoseconds = window->from.in_nanoseconds || window->to.in_nanoseconds;
 	bool converts = timestamps_convert(capture, opts);
-	struct time_span span;
+	struct trace_span span;
 
 	if (!window_is_given(window))
 		return true;
 	if (in_nanoseconds && !converts)
-		return check_timestamps(name, capture, time_span_read(capture, NULL, &span),
+		return check_timestamps(name, capture, trace_span_read(capture, NULL, &span),
 					&span) &&
 		       REFUSE("%s: the capture does not say how its timestamps convert to seconds; "
 			      "give --time raw values, which run from 0x%" PRIx64 " to 0x%" PRIx64,
@@ -149,18 +149,19 @@ bool window_apply(struct window *window, const char *name, const struct tw_captu
 
 	if (!check_timestamps(name, capture, status, &span))
 		return false;
-	time_span_add(&window->timestamps, span.first);
-	time_span_add(&window->timestamps, span.last);
+	trace_span_add(&window->timestamps, span.first);
+	trace_span_add(&window->timestamps, span.last);
 	if (converts) {
-		time_span_add(&window->nanoseconds, clock_nanoseconds(&capture->clock, span.first));
-		time_span_add(&window->nanoseconds, clock_nanoseconds(&capture->clock, span.last));
+		trace_span_add(&window->nanoseconds,
+			       clock_nanoseconds(&capture->clock, span.first));
+		trace_span_add(&window->nanoseconds, clock_nanoseconds(&capture->clock, span.last));
 	}
 	return true;
 }
 
 bool window_check(const struct window *window)
 {
-	const struct time_span *raw = &window->timestamps, *times = &window->nanoseconds;
+	const struct trace_span *raw = &window->timestamps, *times = &window->nanoseconds;
 	struct phrase seconds = { 0 };
 
 	if (!window_is_given(window) || (window->effect.keeps_some && window->effect.drops_some))

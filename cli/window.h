@@ -19,8 +19,8 @@ struct window {
 	/* Of the captures so far: */
 	uint64_t origin; /* what the latest one adds to the moments */
 	struct window_effect effect;
-	struct time_span timestamps;
-	struct time_span nanoseconds; /* of those whose timestamps convert */
+	struct trace_span timestamps;
+	struct trace_span nanoseconds; /* of those whose timestamps convert */
 };
 
 static inline bool window_is_given(const struct window *window)

@@ -1,7 +1,8 @@
 #include "decoder/capture.h"
 
+#include "decoder/core/protocol.h"
 #include "decoder/counts/saved.h"
-#include "decoder/etm/config.h"
+#include "decoder/stream/protocols.h"
 
 #include <tracewalk/branch_lists.h>
 
@@ -21,10 +22,18 @@ enum tw_status tw_capture_new(struct tw_capture **capture)
 	return TW_OK;
 }
 
+void capture_drop_runs(struct tw_capture *capture)
+{
+	ARRAY_FOR(run, &capture->runs)
+		free((struct run_dates *)run->dates);
+	capture->runs.count = 0;
+}
+
 void tw_capture_free(struct tw_capture *capture)
 {
 	if (!capture)
 		return;
+	capture_drop_runs(capture);
 	ARRAY_FOR(store, &capture->stores)
 		store_close(store);
 	ARRAY_FOR(string, &capture->strings)
@@ -110,23 +119,36 @@ enum tw_status capture_add_store(struct tw_capture *capture, struct store *store
 	return TW_ENOMEM;
 }
 
+/* In place of a route: several units could have sent the frames. */
+#define ROUTE_CONTESTED UINT64_MAX
+
+/* Lets the last unit have its ID's frames, if it has a better claim than those before. */
+static void add_route(const struct tw_capture *capture, uint64_t *route)
+{
+	const struct unit *unit = ARRAY_LAST(&capture->units);
+
+	if (*route == ROUTE_CONTESTED || (*route && unit->is_idle))
+		return;
+	if (!*route || capture->units.items[*route - 1].is_idle)
+		*route = capture->units.count;
+	else if (capture->lists_all_sources)
+		*route = ROUTE_CONTESTED;
+}
+
 enum tw_status capture_add_unit(struct tw_capture *capture, const struct unit *unit)
 {
 	struct unit copy = *unit;
 	struct tw_unit *info = &copy.info;
 	uint64_t *route = table_put(&capture->routes, unit->sink, info->trace_id);
 
-	if (etm_is_protocol(info->protocol)) {
-		info->protocol = etm_protocol_of(info);
-		if (!info->skipped)
-			info->skipped = etm_unsupported(info);
-	}
+	copy.protocol = protocol_of(info->protocol);
+	if (copy.protocol)
+		copy.protocol->configure(info);
 	TRY(adopt(capture, &info->name));
 	TRY(adopt(capture, &info->skipped));
 	if (!route || !ARRAY_PUSH(&capture->units, copy))
 		return TW_ENOMEM;
-	if (!*route)
-		*route = capture->units.count;
+	add_route(capture, route);
 	if (!info->skipped)
 		return TW_OK;
 	return losses_add(&capture->losses, &(struct tw_loss){ .reason = TW_LOSS_UNSUPPORTED,
@@ -148,10 +170,12 @@ const struct unit *capture_route(const struct tw_capture *capture, const struct 
 {
 	const uint64_t *route;
 
-	if (run->info.framing == TW_FRAMING_NONE)
+	if (run->info.framing == TW_FRAMING_NONE ||
+	    (run->has_unit && capture->units.items[run->unit].info.trace_id == trace_id))
 		return &capture->units.items[run->unit];
 	route = table_find(&capture->routes, run->sink, trace_id);
-	return route && *route ? &capture->units.items[*route - 1] : NULL;
+	return route && *route && *route != ROUTE_CONTESTED ? &capture->units.items[*route - 1]
+							    : NULL;
 }
 
 bool run_is_selected(const struct run *run, const struct tw_decode_opts *opts)

@@ -9,20 +9,28 @@
 
 #include <tracewalk/capture.h>
 
+struct protocol;
+struct run_dates;
+
 struct unit {
-	struct tw_unit info; /* first: public pointers to it are pointers to this */
-	uint32_t sink;	     /* frames name a unit by its trace ID within a sink */
-	bool system_time;    /* its timestamps convert by the capture's clock */
+	struct tw_unit info;		 /* first: public pointers to it are pointers to this */
+	const struct protocol *protocol; /* its front end, or NULL; set when it is added */
+	bool is_idle;			 /* the capture shows that it gave no trace */
+	uint32_t sink;			 /* frames name a unit by its trace ID within a sink */
+	bool system_time;		 /* its timestamps convert by the capture's clock */
 };
 
 struct run {
 	struct tw_run info; /* first, likewise */
 	uint32_t store;	    /* an index into stores; info.offset is an offset into that */
 	uint32_t sink;	    /* of framed trace */
-	uint32_t unit;	    /* of unframed trace: an index into units */
+	uint32_t unit;	    /* of unframed trace, or if has_unit: an index into units */
 	/* The trace was made between these, on the clock of the address spaces. */
 	uint64_t time_from;
 	uint64_t time_to;
+	/* What its trace tells of those times, once a decoder has had to ask. */
+	_Atomic(const struct run_dates *) dates;
+	bool has_unit;	 /* frames with that unit's ID are its, whatever other unit has the ID */
 	bool one_thread; /* a per-thread ring: all of it is info.tid's */
 	bool cut_start;	 /* it may begin inside a packet or record: the buffer wrapped */
 	bool cut_end;	 /* its last packet or record is damaged */
@@ -42,7 +50,7 @@ struct thread_switch {
 	uint64_t time;
 	int32_t cpu;
 	int32_t tid;
-	bool first_only; /* it began to be traced there, and its later comings may go untold */
+	int32_t previous_tid; /* of the thread that left; TID_UNKNOWN if that is not told */
 };
 
 /* A CPU that is fed from memory. */
@@ -62,10 +70,15 @@ struct code_hints {
 struct tw_capture {
 	const char *format; /* static words: "perf.data", "snapshot", ... */
 	bool emulated;	    /* made by the emulated driver */
+	/* Its code is memory as it was dumped. Arm's decoders walk on where trace contradicts it.
+	 */
+	bool has_memory_dumps;
+	bool lists_all_sources; /* so frames of any other trace ID are a loss */
+	bool has_all_switches;	/* otherwise switches tell only where a thread began to be traced */
 	ARRAY(struct store) stores;
 	ARRAY(struct unit) units;
 	ARRAY(struct run) runs;
-	ARRAY(struct thread_switch) switches; /* sorted by CPU, then time; kept for SPE only */
+	ARRAY(struct thread_switch) switches; /* sorted by CPU, then time */
 	struct spaces *spaces;
 	struct clock clock;
 	struct tw_losses losses;
@@ -96,12 +109,16 @@ MUST_CHECK enum tw_status capture_add_store(struct tw_capture *capture, struct s
 /*
  * Copies the unit and its strings, and settles ETMv4 or ETE by TRCDEVARCH where that is nonzero.
  * Set info.skipped for TW_PROTOCOL_OTHER; it is set here for a configuration that is not decoded.
- * Either is noted as a loss. Of two units with one ID in one sink, frames go to the first.
+ * Either is noted as a loss. Frames go to neither of two units with one ID in one sink,
+ * unless one is idle or has the run.
  */
 MUST_CHECK enum tw_status capture_add_unit(struct tw_capture *capture, const struct unit *unit);
 
 /* Copies the run and its buffer's name, and numbers it. Its bytes must lie inside its store. */
 MUST_CHECK enum tw_status capture_add_run(struct tw_capture *capture, const struct run *run);
+
+/* Forgets all runs. */
+void capture_drop_runs(struct tw_capture *capture);
 
 /* The unit that a run's bytes of this trace ID come from, or NULL. Unframed runs ignore the ID. */
 const struct unit *capture_route(const struct tw_capture *capture, const struct run *run,

@@ -171,7 +171,7 @@ enum tw_status tw_capture_end_run(struct tw_capture *capture, int32_t cpu)
 
 void tw_capture_drop_trace(struct tw_capture *capture)
 {
-	capture->runs.count = 0;
+	capture_drop_runs(capture);
 	ARRAY_FOR(feed, &capture->feeds) {
 		struct store *store = &capture->stores.items[feed->next_run.store];
 

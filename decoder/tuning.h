@@ -7,13 +7,13 @@
 
 /* A member of the capture. Zero is each field's default. */
 struct tuning {
-	uint32_t chunk_size;   /* bytes read at a time */
-	uint32_t piece_size;   /* bytes of trace that a thread counts at a time */
-	uint32_t warm_up_size; /* bytes before its piece that a thread decodes to find its state */
-	uint32_t memo_size;    /* steps that the counting path's memo holds: a power of two */
-	uint32_t phrase_room;  /* bytes for its phrases: likewise */
-	bool general_path;     /* take no short cut: parse every packet, and count elements */
-	bool portable;	       /* use no vector instructions */
+	uint32_t read_size;	  /* bytes read at a time */
+	uint32_t shard_size;	  /* bytes of trace that a worker takes at a time */
+	uint32_t warm_up_size;	  /* bytes before its shard that it decodes to find its state */
+	uint32_t segment_entries; /* that the segment cache holds: a power of two */
+	uint32_t chunk_room;	  /* bytes for the chunk cache: likewise */
+	bool no_segments;	  /* parse every packet by itself, and so use neither cache */
+	bool portable;		  /* use no vector instructions */
 };
 
 #endif

@@ -367,6 +367,11 @@ const char *tw_binary_build_id(const struct tw_binary *binary)
 	return binary->code.file.build_id;
 }
 
+bool binary_has_recorded_id(const struct tw_binary *binary)
+{
+	return *binary->recorded_id;
+}
+
 bool binary_same(const struct tw_binary *a, const struct tw_binary *b)
 {
 	const char *a_id = tw_binary_build_id(a);

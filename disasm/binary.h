@@ -78,6 +78,9 @@ const struct binary_image *binary_load(const struct tw_binary *binary);
 bool binary_is_incomplete(const struct tw_binary *binary);
 void binary_mark_incomplete(const struct tw_binary *binary);
 
+/* Does the capture vouch for it? Then no other build is ever loaded. */
+bool binary_has_recorded_id(const struct tw_binary *binary);
+
 /* The segment that holds an ELF virtual address, or NULL. */
 const struct segment *binary_segment(const struct tw_binary *binary, uint64_t address);
 

@@ -21,8 +21,8 @@ enum tw_status blocks_init(struct blocks *blocks, const struct spaces *spaces,
 	blocks->spaces = spaces;
 	blocks->last_region = blocks->regions;
 	blocks->scanner = scanner_new(walker);
-	if (!blocks->scanner || !ARRAY_PUSH(&blocks->sections, (struct section){ 0 }) ||
-	    !ARRAY_PUSH(&blocks->scopes, (struct scope){ 0 }))
+	if (!blocks->scanner || !ARRAY_PUSH(&blocks->sections, (struct code_section){ 0 }) ||
+	    !ARRAY_PUSH(&blocks->contexts, (struct code_context){ 0 }))
 		return TW_ENOMEM;
 	while (blocks->all.count < FIRST_BLOCK)
 		if (!ARRAY_PUSH(&blocks->all, (struct block){ 0 }))
@@ -35,11 +35,11 @@ void blocks_free(struct blocks *blocks)
 	scanner_free(blocks->scanner);
 	ARRAY_FREE(&blocks->all);
 	ARRAY_FREE(&blocks->sections);
-	ARRAY_FREE(&blocks->scopes);
+	ARRAY_FREE(&blocks->contexts);
 	ARRAY_FREE(&blocks->pages);
 	table_free(&blocks->section_index);
-	table_free(&blocks->view_index);
-	table_free(&blocks->scope_index);
+	table_free(&blocks->version_index);
+	table_free(&blocks->context_index);
 }
 
 static uint32_t run_out_of_memory(struct blocks *blocks)
@@ -48,27 +48,37 @@ static uint32_t run_out_of_memory(struct blocks *blocks)
 	return 0;
 }
 
-uint32_t blocks_scope(struct blocks *blocks, const struct scope *scope)
+static uint64_t pair(uint32_t high, uint32_t low)
 {
-	uint64_t *view = table_put(&blocks->view_index, scope->view.key[0], scope->view.key[1]);
-	uint64_t mode = (uint64_t)(scope->memory_spaces << 2 | scope->aarch64 << 1 |
-				   scope->waits_are_waypoints);
+	return (uint64_t)high << 32 | low;
+}
 
-	if (!view)
+uint32_t blocks_context(struct blocks *blocks, const struct code_context *context)
+{
+	const struct view *view = &context->view;
+	/* A table's key has two words, so the versions get a number first. */
+	uint64_t *versions =
+		table_put(&blocks->version_index, pair(view->own.first, view->own.last),
+			  pair(view->shared.first, view->shared.last));
+	uint32_t mode = (uint32_t)(context->memory_spaces << 2 | context->aarch64 << 1 |
+				   context->waits_are_waypoints);
+
+	if (!versions)
 		return run_out_of_memory(blocks);
-	if (!*view)
-		*view = blocks->view_index.entries.count;
+	if (!*versions)
+		*versions = blocks->version_index.entries.count;
 
-	uint64_t *number = table_put(&blocks->scope_index, *view, mode);
+	uint64_t *number = table_put(&blocks->context_index, pair(view->process, view->floor),
+				     pair((uint32_t)*versions, mode));
 
-	if (!number || (!*number && !ARRAY_PUSH(&blocks->scopes, *scope)))
+	if (!number || (!*number && !ARRAY_PUSH(&blocks->contexts, *context)))
 		return run_out_of_memory(blocks);
 	if (!*number)
-		*number = blocks->scopes.count - 1;
+		*number = blocks->contexts.count - 1;
 	return (uint32_t)*number;
 }
 
-static uint32_t section_number(struct blocks *blocks, const struct section *section)
+static uint32_t section_number(struct blocks *blocks, const struct code_section *section)
 {
 	uint64_t shape = (uint64_t)section->size << 3 | (uint64_t)section->misalignment << 1 |
 			 section->waits_are_waypoints;
@@ -81,11 +91,17 @@ static uint32_t section_number(struct blocks *blocks, const struct section *sect
 	return (uint32_t)*number;
 }
 
-static struct region look_up_region(struct blocks *blocks, uint32_t number, uint64_t address)
+static struct code_region look_up_region(struct blocks *blocks, uint32_t number, uint64_t address)
 {
-	const struct scope *scope = &blocks->scopes.items[number];
-	struct code code = spaces_find(blocks->spaces, scope->view, scope->memory_spaces, address);
-	struct region region = { code.start, code.last, code.binary, number, 0 };
+	const struct code_context *context = &blocks->contexts.items[number];
+	struct code code =
+		spaces_find(blocks->spaces, &context->view, context->memory_spaces, address);
+	struct code_region region = { .start = code.start,
+				      .last = code.last,
+				      .binary = code.binary,
+				      .since = code.since,
+				      .context = number,
+				      .is_ambiguous = code.is_ambiguous };
 
 	if (!code.bytes) {
 		if (code.binary && binary_load(code.binary)->state == BINARY_NO_MEMORY)
@@ -98,31 +114,33 @@ static struct region look_up_region(struct blocks *blocks, uint32_t number, uint
 	region.start += skipped;
 	region.last = region.start + MIN(code.last - region.start, SECTION_WINDOW);
 	region.section =
-		section_number(blocks, &(struct section){
+		section_number(blocks, &(struct code_section){
 					       .binary = code.binary,
 					       .bytes = code.bytes + skipped,
 					       .address = code.address + skipped,
 					       .size = (uint32_t)(region.last - region.start + 1),
 					       .misalignment = region.start % sizeof(uint32_t),
-					       .waits_are_waypoints = scope->waits_are_waypoints,
+					       .waits_are_waypoints = context->waits_are_waypoints,
 				       });
 	return region;
 }
 
-const struct region *blocks_find_region(struct blocks *blocks, uint32_t scope, uint64_t address)
+const struct code_region *blocks_find_region(struct blocks *blocks, uint32_t context,
+					     uint64_t address)
 {
-	struct region *region = &blocks->regions[hash_pair(address >> REGION_GRAIN_BITS, scope) %
-						 REGION_CACHE_SIZE];
+	struct code_region *region =
+		&blocks->regions[hash_pair(address >> REGION_GRAIN_BITS, context) %
+				 REGION_CACHE_SIZE];
 
-	if (region->scope != scope || address < region->start || address > region->last)
-		*region = look_up_region(blocks, scope, address);
+	if (region->context != context || address < region->start || address > region->last)
+		*region = look_up_region(blocks, context, address);
 	blocks->last_region = region;
 	return region;
 }
 
 static uint32_t scan_block(struct blocks *blocks, uint32_t number, uint32_t offset, enum tw_isa isa)
 {
-	const struct section *section = &blocks->sections.items[number];
+	const struct code_section *section = &blocks->sections.items[number];
 	/* Not the next multiple but the one after: nearly every block then ends in a waypoint. */
 	uint32_t limit = 2 * BLOCK_GRAIN - offset % BLOCK_GRAIN;
 	struct scan_request request = { .code = section->bytes,
@@ -177,7 +195,7 @@ static uint32_t extend_index(struct blocks *blocks, size_t count)
  */
 static uint32_t bucket_of(struct blocks *blocks, uint32_t number, uint32_t offset)
 {
-	struct section *section = &blocks->sections.items[number];
+	struct code_section *section = &blocks->sections.items[number];
 
 	if (!section->directory)
 		section->directory =
@@ -225,7 +243,7 @@ static uint32_t block_in_section(struct blocks *blocks, uint32_t section, uint32
 
 size_t blocks_list_buckets(const struct blocks *blocks, uint32_t number, uint32_t *firsts)
 {
-	const struct section *section = &blocks->sections.items[number];
+	const struct code_section *section = &blocks->sections.items[number];
 	const uint32_t *index = blocks->pages.items;
 	size_t count = 0;
 
@@ -240,15 +258,15 @@ size_t blocks_list_buckets(const struct blocks *blocks, uint32_t number, uint32_
 	return count;
 }
 
-uint32_t blocks_find(struct blocks *blocks, uint32_t scope, uint64_t position)
+uint32_t blocks_find(struct blocks *blocks, uint32_t context, uint64_t position)
 {
 	uint64_t address = position & ~POSITION_THUMB;
-	const struct region *region = blocks_region(blocks, scope, address);
+	const struct code_region *region = blocks_region(blocks, context, address);
 
 	if (!region->section)
 		return NO_BLOCK;
 	return block_in_section(blocks, region->section, (uint32_t)(address - region->start),
-				blocks_isa(blocks, scope, position));
+				blocks_isa(blocks, context, position));
 }
 
 uint32_t blocks_make_link(struct blocks *blocks, uint32_t number, bool taken)
@@ -263,7 +281,8 @@ uint32_t blocks_make_link(struct blocks *blocks, uint32_t number, bool taken)
 		if (block->branch_flags & TW_BRANCH_EXCHANGE)
 			isa = isa == TW_ISA_T32 ? TW_ISA_A32 : TW_ISA_T32;
 	}
-	if (block_allows_atom(block, taken) &&
+	/* Time passes in a wait, so every sink must hear of it. */
+	if (block_allows_atom(block, taken) && block->waypoint != TW_WAYPOINT_WAIT &&
 	    !(taken && block->waypoint == TW_WAYPOINT_INDIRECT) && offset >= 0 &&
 	    offset < blocks->sections.items[block->section].size)
 		next = block_in_section(blocks, block->section, (uint32_t)offset, isa);

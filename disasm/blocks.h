@@ -17,7 +17,7 @@
 #define POSITION_THUMB BIT(0)
 
 /* All that decides which instruction lies at a position. */
-struct scope {
+struct code_context {
 	struct view view;
 	uint8_t memory_spaces;
 	bool aarch64;
@@ -25,7 +25,7 @@ struct scope {
 };
 
 /* Code that is mapped in one piece. */
-struct section {
+struct code_section {
 	const struct tw_binary *binary;
 	const uint8_t *bytes;
 	uint64_t address; /* the ELF virtual address of its start */
@@ -36,13 +36,15 @@ struct section {
 	bool waits_are_waypoints;
 };
 
-/* Run-time addresses that, in one scope, all lie in one section or all lack code. */
-struct region {
+/* Run-time addresses that, in one context, all lie in one section or all lack code. */
+struct code_region {
 	uint64_t start;
 	uint64_t last;
 	const struct tw_binary *binary; /* NULL: nothing is mapped */
-	uint32_t scope;
+	uint64_t since;			/* as in struct code */
+	uint32_t context;
 	uint32_t section; /* 0: there is no code */
+	bool is_ambiguous;
 };
 
 /* Code up to a waypoint or, rarely, to the end of its section or of a long straight stretch. */
@@ -79,23 +81,23 @@ enum {
 /* A position that was looked up lately. */
 struct recent_block {
 	uint64_t position;
-	uint32_t scope;
+	uint32_t context;
 	uint32_t block;
 };
 
-/* Scopes and sections are numbered from 1. When memory runs out, look-ups find nothing. */
+/* Contexts and sections are numbered from 1. When memory runs out, look-ups find nothing. */
 struct blocks {
 	const struct spaces *spaces;
 	struct scanner *scanner;
 	ARRAY(struct block) all;
-	ARRAY(struct section) sections;
-	ARRAY(struct scope) scopes;
+	ARRAY(struct code_section) sections;
+	ARRAY(struct code_context) contexts;
 	ARRAY(uint32_t) pages; /* the index of blocks, as blocks.c lays it out */
 	struct table section_index;
-	struct table view_index;
-	struct table scope_index;
-	const struct region *last_region;
-	struct region regions[REGION_CACHE_SIZE];
+	struct table version_index;
+	struct table context_index;
+	const struct code_region *last_region;
+	struct code_region regions[REGION_CACHE_SIZE];
 	struct recent_block recent[1 << RECENT_BLOCK_BITS];
 	bool out_of_memory;
 };
@@ -105,40 +107,59 @@ MUST_CHECK enum tw_status blocks_init(struct blocks *blocks, const struct spaces
 				      enum tw_walker walker);
 void blocks_free(struct blocks *blocks);
 
-/* The scope's number. */
-uint32_t blocks_scope(struct blocks *blocks, const struct scope *scope);
+/* The context's number. */
+uint32_t blocks_context(struct blocks *blocks, const struct code_context *context);
 
-const struct region *blocks_find_region(struct blocks *blocks, uint32_t scope, uint64_t address);
+const struct code_region *blocks_find_region(struct blocks *blocks, uint32_t context,
+					     uint64_t address);
 
 /* The region that holds an address. It lasts until the next is looked up. */
-static inline const struct region *blocks_region(struct blocks *blocks, uint32_t scope,
-						 uint64_t address)
+static inline const struct code_region *blocks_region(struct blocks *blocks, uint32_t context,
+						      uint64_t address)
 {
-	const struct region *region = blocks->last_region;
+	const struct code_region *region = blocks->last_region;
 
-	if (region->scope == scope && address - region->start <= region->last - region->start)
+	if (region->context == context && address - region->start <= region->last - region->start)
 		return region;
-	return blocks_find_region(blocks, scope, address);
+	return blocks_find_region(blocks, context, address);
 }
 
-static inline enum tw_isa blocks_isa(const struct blocks *blocks, uint32_t scope, uint64_t position)
+/* A place in a binary. */
+struct code_place {
+	const struct tw_binary *binary; /* NULL: there is no code */
+	uint64_t address;		/* ELF virtual address; 0 without code */
+};
+
+static inline struct code_place blocks_place(struct blocks *blocks, uint32_t context,
+					     uint64_t address)
 {
-	if (blocks->scopes.items[scope].aarch64)
+	const struct code_region *region = blocks_region(blocks, context, address);
+	const struct code_section *section = &blocks->sections.items[region->section];
+
+	return (struct code_place){ section->binary,
+				    region->section ? section->address + address - region->start
+						    : 0 };
+}
+
+static inline enum tw_isa blocks_isa(const struct blocks *blocks, uint32_t context,
+				     uint64_t position)
+{
+	if (blocks->contexts.items[context].aarch64)
 		return TW_ISA_A64;
 	return position & POSITION_THUMB ? TW_ISA_T32 : TW_ISA_A32;
 }
 
-uint32_t blocks_find(struct blocks *blocks, uint32_t scope, uint64_t position);
+uint32_t blocks_find(struct blocks *blocks, uint32_t context, uint64_t position);
 
 /* The block that begins at a position; NO_BLOCK if no whole instruction lies there. */
-static inline uint32_t blocks_at(struct blocks *blocks, uint32_t scope, uint64_t position)
+static inline uint32_t blocks_at(struct blocks *blocks, uint32_t context, uint64_t position)
 {
 	struct recent_block *recent = &blocks->recent[position * UINT64_C(0x9e3779b97f4a7c15) >>
 						      (64 - RECENT_BLOCK_BITS)];
 
-	if (UNLIKELY(recent->position != position || recent->scope != scope))
-		*recent = (struct recent_block){ position, scope,
-						 blocks_find(blocks, scope, position) };
+	if (UNLIKELY(recent->position != position || recent->context != context))
+		*recent = (struct recent_block){ position, context,
+						 blocks_find(blocks, context, position) };
 	return recent->block;
 }
 

@@ -2,20 +2,15 @@
 #include "base/sort.h"
 #include "disasm/spaces_state.h"
 
-/* A view's first word is of the thread's own process, and its second of the shared mappings. */
-#define VIEW_VERSION GENMASK(31, 0)  /* in both: a place in the process's timeline of versions */
-#define VIEW_PROCESS GENMASK(63, 32) /* in the first; 0: unknown */
-#define VIEW_FLOOR   GENMASK(63, 32) /* in the second, for want of room: the process's floor */
-
 /* The place of the change that holds at a time. Lowers *until to the time of the next. */
-static size_t place_at(const struct timeline *timeline, uint64_t time, uint64_t *until)
+static uint32_t place_at(const struct timeline *timeline, uint64_t time, uint64_t *until)
 {
 	size_t place;
 
 	PARTITION_POINT(place, timeline->count - 1, timeline->items[place + 1].time <= time);
 	if (place + 1 < timeline->count)
 		*until = MIN(*until, timeline->items[place + 1].time);
-	return place;
+	return (uint32_t)place;
 }
 
 static const struct told_thread *thread_at_time(const struct spaces *spaces, int32_t tid,
@@ -34,24 +29,49 @@ const struct thread *spaces_thread(const struct spaces *spaces, int32_t tid, uin
 	return told ? &told->thread : NULL;
 }
 
-struct view spaces_view(const struct spaces *spaces, int32_t tid, uint64_t from, uint64_t to,
+static struct version_span versions_in(const struct process *process, struct time_span span,
+				       uint64_t *until)
+{
+	uint64_t next = UINT64_MAX;
+	uint32_t first = place_at(&process->versions, span.from, &next);
+
+	*until = MIN(*until, next);
+	return (struct version_span){
+		first, next > span.to ? first : place_at(&process->versions, span.to, &next)
+	};
+}
+
+struct view spaces_view(const struct spaces *spaces, int32_t tid, struct time_span span,
 			uint64_t *until)
 {
-	const struct told_thread *told;
 	struct view view = { 0 };
 
 	*until = UINT64_MAX;
-	view.key[1] = place_at(&spaces->processes.items[0].versions, to, until);
-	told = thread_at_time(spaces, tid, to, until);
+
+	const struct told_thread *told = thread_at_time(spaces, tid, span.from, until);
+	bool is_reused = told && *until <= span.to && *until != UINT64_MAX;
+
+	view.shared = versions_in(&spaces->processes.items[0], span, until);
 	if (told && told->process) {
 		const struct process *process = &spaces->processes.items[told->process];
-		size_t exec = place_at(&process->floors, from, until);
 
-		view.key[0] = FIELD_PREP(VIEW_PROCESS, told->process) |
-			      place_at(&process->versions, to, until);
-		view.key[1] |= FIELD_PREP(VIEW_FLOOR, process->floors.items[exec].value);
+		view.process = told->process;
+		view.floor =
+			process->floors.items[place_at(&process->floors, span.from, until)].value;
+		view.own = versions_in(process, span, until);
 	}
-	return view;
+	return is_reused ? (struct view){ .process = VIEW_SEVERAL_PROCESSES, .shared = view.shared }
+			 : view;
+}
+
+bool spaces_changed_only_by(const struct spaces *spaces, const struct view *view, int32_t tid)
+{
+	if (view->process == VIEW_SEVERAL_PROCESSES || view->shared.first != view->shared.last)
+		return false;
+	for (uint32_t place = view->own.first; place < view->own.last; place++)
+		if (spaces->processes.items[view->process].versions.items[place + 1].tid != tid)
+			return false;
+	return true;
 }
 
 /* A look-up in one process. Its extent only ever narrows, and always holds the address. */
@@ -62,6 +82,7 @@ struct query {
 	uint32_t floor;
 	uint8_t memory_spaces;
 	struct extent extent;
+	bool is_ambiguous;
 };
 
 static const struct version *version_at(const struct query *query, size_t place)
@@ -116,23 +137,55 @@ static size_t first_holding(const struct query *query, size_t low)
 	return low + skipped;
 }
 
-/* The mapping at the address in a version, else the first to come later, else NULL. */
-static const struct mapping *find_mapping(struct query *query, size_t place)
+/* The mapping that holds the address in a version, by its number. Narrows the extent to it. */
+static const struct told_mapping *narrow_to(struct query *query, size_t place, uint32_t number)
 {
-	size_t first = first_holding(query, place);
-	const struct mapping *mapping;
-	uint32_t number;
+	const struct told_mapping *told = &query->spaces->mappings.items[number - 1];
 
-	if (first > place)
+	avoid(query, place, number);
+	query->extent.start = MAX(query->extent.start, told->mapping.start);
+	query->extent.last = MIN(query->extent.last, told->mapping.last);
+	return told;
+}
+
+/* Did the last version's mapping replace other code at the address, after the first version? */
+static bool replaced_other_code(struct query *query, struct version_span span,
+				const struct mapping *mapping)
+{
+	for (uint32_t number = holder(query, span.last); span.last > span.first;) {
+		size_t older;
+
+		/* Numbers rise from version to version, so these are the ones before it. */
+		PARTITION_POINT(older, span.last - span.first,
+				holder(query, span.first + older) < number);
+		if (!older)
+			break;
+		span.last = span.first + (uint32_t)older - 1;
+		number = holder(query, span.last);
+		if (!number) {
+			avoid(query, span.last, query->floor);
+			break;
+		}
+		if (!same_content(&narrow_to(query, span.last, number)->mapping, mapping))
+			return true;
+	}
+	return false;
+}
+
+/* The mapping at the address in the last version, else the first to come later, else NULL. */
+static const struct told_mapping *find_mapping(struct query *query, struct version_span span)
+{
+	size_t first = first_holding(query, span.last);
+	const struct told_mapping *told;
+
+	if (first > span.last)
 		avoid(query, first - 1, query->floor);
 	if (first == query->process->versions.count)
 		return NULL;
-	number = holder(query, first);
-	avoid(query, first, number);
-	mapping = &query->spaces->mappings.items[number - 1].mapping;
-	query->extent.start = MAX(query->extent.start, mapping->start);
-	query->extent.last = MIN(query->extent.last, mapping->last);
-	return mapping;
+	told = narrow_to(query, first, holder(query, first));
+	query->is_ambiguous |=
+		first == span.last && replaced_other_code(query, span, &told->mapping);
+	return told;
 }
 
 /* Narrows an extent to so many bytes below and above an address in it. */
@@ -162,43 +215,75 @@ static struct code find_code(const struct mapping *mapping, struct extent extent
 		} else {
 			reach(&extent, address, into, segment->size - into - 1);
 			into -= address - extent.start;
-			return (struct code){ extent.start, extent.last, mapping->binary,
-					      segment->bytes + into, segment->address + into };
+			return (struct code){ .start = extent.start,
+					      .last = extent.last,
+					      .binary = mapping->binary,
+					      .bytes = segment->bytes + into,
+					      .address = segment->address + into };
 		}
 	}
-	return (struct code){ extent.start, extent.last, mapping->binary, NULL,
-			      position - (address - extent.start) };
+	return (struct code){ .start = extent.start,
+			      .last = extent.last,
+			      .binary = mapping->binary,
+			      .address = position - (address - extent.start) };
 }
 
-struct code spaces_find(const struct spaces *spaces, struct view view, uint8_t memory_spaces,
+static bool is_loaded(const struct told_mapping *told)
+{
+	return told && binary_load(told->mapping.binary)->state == BINARY_LOADED;
+}
+
+/* The process's own mapping, unless a shared one has the code that it lacks. */
+static const struct told_mapping *find_in_view(struct query *query, const struct view *view)
+{
+	const struct told_mapping *own = NULL;
+	const struct told_mapping *shared;
+
+	if (view->process && view->process != VIEW_SEVERAL_PROCESSES) {
+		query->process = &query->spaces->processes.items[view->process];
+		query->floor = view->floor;
+		own = find_mapping(query, view->own);
+	}
+	if (query->is_ambiguous || is_loaded(own))
+		return own;
+	query->process = &query->spaces->processes.items[0];
+	query->floor = 0;
+	shared = find_mapping(query, view->shared);
+	query->is_ambiguous |= !shared && view->process == VIEW_SEVERAL_PROCESSES;
+	return !own || is_loaded(shared) ? shared : own;
+}
+
+struct code spaces_find(const struct spaces *spaces, const struct view *view, uint8_t memory_spaces,
 			uint64_t address)
 {
-	struct query query = {
-		.spaces = spaces,
-		.process = &spaces->processes.items[FIELD_GET(VIEW_PROCESS, view.key[0])],
-		.address = address,
-		.floor = (uint32_t)FIELD_GET(VIEW_FLOOR, view.key[1]),
-		.memory_spaces = memory_spaces,
-		.extent = { 0, UINT64_MAX },
-	};
-	const struct mapping *mapping = NULL;
+	struct query query = { .spaces = spaces,
+			       .address = address,
+			       .memory_spaces = memory_spaces,
+			       .extent = { 0, UINT64_MAX } };
+	const struct told_mapping *told = find_in_view(&query, view);
+	struct code code = { .start = query.extent.start,
+			     .last = query.extent.last,
+			     .address = query.extent.start,
+			     .is_ambiguous = query.is_ambiguous };
 
-	if (FIELD_GET(VIEW_PROCESS, view.key[0]))
-		mapping = find_mapping(&query, FIELD_GET(VIEW_VERSION, view.key[0]));
-	if (!mapping || binary_load(mapping->binary)->state != BINARY_LOADED) {
-		const struct mapping *shared;
-
-		query.process = &spaces->processes.items[0];
-		query.floor = 0;
-		shared = find_mapping(&query, FIELD_GET(VIEW_VERSION, view.key[1]));
-		if (!mapping || (shared && binary_load(shared->binary)->state == BINARY_LOADED))
-			mapping = shared;
+	if (told && !query.is_ambiguous) {
+		code = find_code(&told->mapping, query.extent, address);
+		code.since = told->since;
 	}
-	if (mapping)
-		return find_code(mapping, query.extent, address);
-	return (struct code){ .start = query.extent.start,
-			      .last = query.extent.last,
-			      .address = query.extent.start };
+	return code;
+}
+
+const struct mapping *spaces_latest_mapping(const struct spaces *spaces, int32_t pid,
+					    uint64_t address)
+{
+	const struct process *process = &spaces->processes.items[find_process(spaces, pid)];
+	const struct piece *piece =
+		pieces_from(&spaces->pieces, latest_version(spaces, process)->roots[0], address);
+
+	if (!piece || process == spaces->processes.items ||
+	    piece->mapping <= ARRAY_LAST(&process->floors)->value)
+		return NULL;
+	return &spaces->mappings.items[piece->mapping - 1].mapping;
 }
 
 const struct thread *spaces_thread_at(const struct spaces *spaces, size_t index)

@@ -13,12 +13,7 @@ static bool timeline_add(struct timeline *timeline, uint64_t time, size_t value)
 {
 	if (timeline->count)
 		time = MAX(time, ARRAY_LAST(timeline)->time);
-	return ARRAY_PUSH(timeline, (struct change){ time, (uint32_t)value });
-}
-
-static struct version *latest_version(const struct spaces *spaces, const struct process *process)
-{
-	return &spaces->versions.items[ARRAY_LAST(&process->versions)->value];
+	return ARRAY_PUSH(timeline, (struct change){ .time = time, .value = (uint32_t)value });
 }
 
 /* Starts a version of a process as a copy of another, which stays as it is. */
@@ -131,14 +126,6 @@ static enum tw_status start_process(struct spaces *spaces, int32_t pid, uint64_t
 		time);
 }
 
-/* An index into processes; 0, that of the shared mappings, if no process has the pid. */
-static uint32_t find_process(const struct spaces *spaces, int32_t pid)
-{
-	const uint64_t *index = table_find(&spaces->pids, (uint32_t)pid, 0);
-
-	return index ? (uint32_t)*index : 0;
-}
-
 static enum tw_status need_process(struct spaces *spaces, int32_t pid, uint64_t time,
 				   uint32_t *index)
 {
@@ -146,12 +133,6 @@ static enum tw_status need_process(struct spaces *spaces, int32_t pid, uint64_t 
 		TRY(start_process(spaces, pid, time, NULL));
 	*index = find_process(spaces, pid);
 	return TW_OK;
-}
-
-static bool same_content(const struct mapping *a, const struct mapping *b)
-{
-	return a->binary == b->binary && a->anchor == b->anchor &&
-	       a->origin - a->start == b->origin - b->start;
 }
 
 static bool replaces_in_tree(const struct spaces *spaces, uint32_t root,
@@ -204,10 +185,43 @@ static enum tw_status lay_last_mapping(struct spaces *spaces, struct version *ve
 	return TW_OK;
 }
 
+/* Starts a version for a mapping that replaces other code, unless one began at this time. */
+static bool prepare_version(struct spaces *spaces, struct process *process, uint64_t time,
+			    const struct mapping *mapping)
+{
+	struct change *latest = ARRAY_LAST(&process->versions);
+
+	if (!replaces(spaces, latest_version(spaces, process), mapping))
+		return true;
+	if (time <= latest->time) {
+		latest->tid = latest->tid == mapping->tid ? latest->tid : 0;
+		return true;
+	}
+	if (!add_version(spaces, process, time, *latest_version(spaces, process)))
+		return false;
+	ARRAY_LAST(&process->versions)->tid = mapping->tid;
+	return true;
+}
+
+/* A change of protection maps the same code again, which is then no newer than it was. */
+static uint64_t first_mapped(const struct spaces *spaces, const struct process *process,
+			     uint64_t time, const struct mapping *mapping)
+{
+	uint32_t root = latest_version(spaces, process)->roots[FIELD_SHIFT(mapping->memory_spaces)];
+	const struct piece *piece = pieces_from(&spaces->pieces, root, mapping->start);
+
+	if (!piece || piece->extent.start > mapping->last)
+		return time;
+
+	const struct told_mapping *old = &spaces->mappings.items[piece->mapping - 1];
+
+	return same_content(&old->mapping, mapping) ? old->since : time;
+}
+
 enum tw_status spaces_map(struct spaces *spaces, int32_t pid, uint64_t time,
 			  const struct mapping *mapping)
 {
-	struct told_mapping told = { *mapping, pid };
+	struct told_mapping told = { .mapping = *mapping, .pid = pid };
 	struct process *process;
 	uint32_t index;
 
@@ -219,11 +233,9 @@ enum tw_status spaces_map(struct spaces *spaces, int32_t pid, uint64_t time,
 		told.mapping.memory_spaces = MEMORY_ANY;
 	TRY(need_process(spaces, pid, time, &index));
 	process = &spaces->processes.items[index];
-	if (time > ARRAY_LAST(&process->versions)->time &&
-	    replaces(spaces, latest_version(spaces, process), &told.mapping) &&
-	    !add_version(spaces, process, time, *latest_version(spaces, process)))
-		return TW_ENOMEM;
-	if (!ARRAY_PUSH(&spaces->mappings, told))
+	told.since = first_mapped(spaces, process, time, &told.mapping);
+	if (!prepare_version(spaces, process, time, &told.mapping) ||
+	    !ARRAY_PUSH(&spaces->mappings, told))
 		return TW_ENOMEM;
 	binary_retain(told.mapping.binary);
 	return lay_last_mapping(spaces, latest_version(spaces, process));

@@ -38,6 +38,7 @@ struct mapping {
 	uint64_t origin;
 	const struct tw_binary *binary;
 	enum mapping_anchor anchor;
+	int32_t tid;	       /* of the thread that made it; 0: unknown */
 	uint8_t memory_spaces; /* enum memory_space; 0 is taken as MEMORY_ANY */
 };
 
@@ -73,23 +74,54 @@ struct thread {
 /* The thread that had this ID at a time (else the first to have it later), or NULL. */
 const struct thread *spaces_thread(const struct spaces *spaces, int32_t tid, uint64_t time);
 
-/*
- * Memory as one thread saw it during a span of time. Equal views give equal answers, and a view
- * changes only where the answers do, so decoders key their caches by it. All zeros is the view of
- * an unknown thread at the start.
- */
-struct view {
-	uint64_t key[2];
+/* Both ends are inside. */
+struct time_span {
+	uint64_t from;
+	uint64_t to;
+};
+
+/* The versions that a process's memory went through: places in its timeline. */
+struct version_span {
+	uint32_t first;
+	uint32_t last;
 };
 
 /*
- * The view of a thread that ran at unknown moments of [from, to]. Where an address had several
- * mappings in that span, the latest wins; where it had none, the first to come later stands in.
- * What an exec before the span removed is gone. *until is the first time at which a later span
- * could give another view; UINT64_MAX if none does.
+ * Memory as one thread saw it during a span of time. Equal views give equal answers, so decoders
+ * key their caches by it. All zeros is the view of an unknown thread at the start.
  */
-struct view spaces_view(const struct spaces *spaces, int32_t tid, uint64_t from, uint64_t to,
+struct view {
+	uint32_t process; /* 0: unknown; or VIEW_SEVERAL_PROCESSES */
+	uint32_t floor;	  /* mappings up to this number were removed by an exec */
+	struct version_span own;
+	struct version_span shared;
+};
+
+/* Any of several may have run, so only the shared mappings are known. */
+#define VIEW_SEVERAL_PROCESSES UINT32_MAX
+
+/*
+ * The view of a thread that ran at unknown moments of a span. Where an address had no mapping, the
+ * first to come later stands in. What an exec before the span removed is gone. *until is the first
+ * time after span.from at which anything changes; UINT64_MAX if nothing does.
+ */
+struct view spaces_view(const struct spaces *spaces, int32_t tid, struct time_span span,
 			uint64_t *until);
+
+static inline bool views_equal(const struct view *a, const struct view *b)
+{
+	return !memcmp(a, b, sizeof(*a));
+}
+
+/* Did no address change its code? */
+static inline bool view_is_certain(const struct view *view)
+{
+	return view->process != VIEW_SEVERAL_PROCESSES && view->own.first == view->own.last &&
+	       view->shared.first == view->shared.last;
+}
+
+/* Were all the changes in a view made by this thread, and so inside its own system calls? */
+bool spaces_changed_only_by(const struct spaces *spaces, const struct view *view, int32_t tid);
 
 /* A stretch of addresses that all have one answer. */
 struct code {
@@ -97,7 +129,9 @@ struct code {
 	uint64_t last;			/* inclusive */
 	const struct tw_binary *binary; /* NULL: nothing is mapped */
 	const uint8_t *bytes;		/* at start; NULL: the binary has no code here */
-	uint64_t address; /* of start: an ELF virtual address or, without bytes, from the origin */
+	uint64_t address;  /* of start: an ELF virtual address or, without bytes, from the origin */
+	uint64_t since;	   /* when this code was first mapped here */
+	bool is_ambiguous; /* other code lay here too during the view; bytes is then NULL */
 };
 
 /*
@@ -105,8 +139,12 @@ struct code {
  * stand in for a binary that was not found. It loads the binary. memory_spaces is a mask. Any
  * address in the stretch gives the very same stretch.
  */
-struct code spaces_find(const struct spaces *spaces, struct view view, uint8_t memory_spaces,
+struct code spaces_find(const struct spaces *spaces, const struct view *view, uint8_t memory_spaces,
 			uint64_t address);
+
+/* The latest mapping of a process at an address, else the first above it, else NULL. */
+const struct mapping *spaces_latest_mapping(const struct spaces *spaces, int32_t pid,
+					    uint64_t address);
 
 /* Listing, in the order of telling. Each gives NULL past the last. */
 const struct thread *spaces_thread_at(const struct spaces *spaces, size_t index);

@@ -20,6 +20,7 @@ enum {
 struct change {
 	uint64_t time;
 	uint32_t value;
+	int32_t tid; /* of the thread that made it; 0: unknown, or several */
 };
 
 /* Never empty. The first change holds for earlier times too. */
@@ -41,6 +42,7 @@ struct process {
 
 struct told_mapping {
 	struct mapping mapping;
+	uint64_t since; /* its time, or that of a mapping with the same code that it renewed */
 	int32_t pid;
 };
 
@@ -60,6 +62,26 @@ struct spaces {
 	struct table tids;		  /* to 1 + an index into tid_users */
 	struct pieces pieces;
 };
+
+/* An index into processes; 0, that of the shared mappings, if no process has the pid. */
+static inline uint32_t find_process(const struct spaces *spaces, int32_t pid)
+{
+	const uint64_t *index = table_find(&spaces->pids, (uint32_t)pid, 0);
+
+	return index ? (uint32_t)*index : 0;
+}
+
+static inline struct version *latest_version(const struct spaces *spaces,
+					     const struct process *process)
+{
+	return &spaces->versions.items[ARRAY_LAST(&process->versions)->value];
+}
+
+static inline bool same_content(const struct mapping *a, const struct mapping *b)
+{
+	return a->binary == b->binary && a->anchor == b->anchor &&
+	       a->origin - a->start == b->origin - b->start;
+}
 
 /* The threads that had an ID, or NULL if none did. */
 static inline struct timeline *users_of_tid(const struct spaces *spaces, int32_t tid)

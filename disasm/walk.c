@@ -20,13 +20,13 @@ static struct block scan_one(struct blocks *blocks, const struct scan_request *r
 }
 
 /* Copies the readable bytes at an address, across mappings, and returns how many there were. */
-static size_t gather(struct blocks *blocks, uint32_t scope, uint64_t address,
+static size_t gather(struct blocks *blocks, uint32_t context, uint64_t address,
 		     uint8_t bytes[MAX_INSTRUCTION_SIZE])
 {
 	size_t size = 0;
 
 	for (; size < MAX_INSTRUCTION_SIZE; size++) {
-		const struct region *region = blocks_region(blocks, scope, address + size);
+		const struct code_region *region = blocks_region(blocks, context, address + size);
 
 		if (!region->section)
 			break;
@@ -37,10 +37,10 @@ static size_t gather(struct blocks *blocks, uint32_t scope, uint64_t address,
 }
 
 /* One instruction, as a block that is not cached. Its size is 0 if it cannot be read. */
-static struct block step(struct blocks *blocks, uint32_t scope, uint64_t address, enum tw_isa isa)
+static struct block step(struct blocks *blocks, uint32_t context, uint64_t address, enum tw_isa isa)
 {
-	const struct region *region = blocks_region(blocks, scope, address);
-	const struct section *section = &blocks->sections.items[region->section];
+	const struct code_region *region = blocks_region(blocks, context, address);
+	const struct code_section *section = &blocks->sections.items[region->section];
 	uint8_t bytes[MAX_INSTRUCTION_SIZE];
 	struct scan_request request = {
 		.code = section->bytes,
@@ -49,7 +49,7 @@ static struct block step(struct blocks *blocks, uint32_t scope, uint64_t address
 		.limit = 1,
 		.address = address,
 		.isa = isa,
-		.waits_are_waypoints = blocks->scopes.items[scope].waits_are_waypoints,
+		.waits_are_waypoints = blocks->contexts.items[context].waits_are_waypoints,
 	};
 	struct block block = { 0 };
 
@@ -59,7 +59,7 @@ static struct block step(struct blocks *blocks, uint32_t scope, uint64_t address
 	if (block.size)
 		return block;
 	request.code = bytes;
-	request.size = gather(blocks, scope, address, bytes);
+	request.size = gather(blocks, context, address, bytes);
 	request.start = 0;
 	return scan_one(blocks, &request);
 }
@@ -79,33 +79,32 @@ static bool has_arrived(const struct walk *walk, struct walk_goal goal)
 	return goal.stop == STOP_AT_BRANCH && is_branch(walk->last.waypoint);
 }
 
-static void take(struct walk *walk, const struct block *block, uint32_t number)
+static void take(struct walk *walk, const struct block *block)
 {
 	walk->end += block->size;
 	walk->instructions += block->instructions;
 	walk->waypoints += block->waypoint != TW_WAYPOINT_NONE;
-	walk->block = number;
 	walk->last = *block;
 }
 
 /* Takes one instruction. False if it cannot be read. */
-static bool take_step(struct blocks *blocks, uint32_t scope, enum tw_isa isa, struct walk *walk)
+static bool take_step(struct blocks *blocks, uint32_t context, enum tw_isa isa, struct walk *walk)
 {
-	struct block block = step(blocks, scope, walk->end, isa);
+	struct block block = step(blocks, context, walk->end, isa);
 
 	if (block.size)
-		take(walk, &block, NO_BLOCK);
+		take(walk, &block);
 	else
 		walk->outcome = WALK_UNREADABLE;
 	return block.size;
 }
 
 /* The goal lies inside the next block, before its last instruction. */
-static void finish_inside_block(struct blocks *blocks, uint32_t scope, enum tw_isa isa,
+static void finish_inside_block(struct blocks *blocks, uint32_t context, enum tw_isa isa,
 				struct walk_goal goal, struct walk *walk)
 {
 	if (isa == TW_ISA_T32) {
-		while (take_step(blocks, scope, isa, walk) && !has_arrived(walk, goal))
+		while (take_step(blocks, context, isa, walk) && !has_arrived(walk, goal))
 			;
 		return;
 	}
@@ -113,44 +112,49 @@ static void finish_inside_block(struct blocks *blocks, uint32_t scope, enum tw_i
 	uint64_t by_size = (goal.size - (walk->end - walk->start) - 1) / MAX_INSTRUCTION_SIZE + 1;
 	uint64_t count = MIN(by_size, goal.instructions - walk->instructions);
 
-	take(walk,
-	     &(struct block){ .size = (uint16_t)(count * MAX_INSTRUCTION_SIZE),
-			      .instructions = (uint16_t)count,
-			      .last_size = MAX_INSTRUCTION_SIZE,
-			      .isa = (uint8_t)isa },
-	     NO_BLOCK);
+	take(walk, &(struct block){ .size = (uint16_t)(count * MAX_INSTRUCTION_SIZE),
+				    .instructions = (uint16_t)count,
+				    .last_size = MAX_INSTRUCTION_SIZE,
+				    .isa = (uint8_t)isa });
 }
 
-void walk_from(struct blocks *blocks, uint32_t scope, uint64_t position, struct walk_goal goal,
-	       struct walk *walk)
+static void walk_on(struct blocks *blocks, uint32_t context, uint64_t position,
+		    struct walk_goal goal, struct walk *walk)
 {
-	uint64_t start = position & ~POSITION_THUMB;
-	enum tw_isa isa = blocks_isa(blocks, scope, position);
-	const struct region *region = blocks_region(blocks, scope, start);
+	enum tw_isa isa = blocks_isa(blocks, context, position);
 
-	*walk = (struct walk){
-		.start = start,
-		.end = start,
-		.binary = region->binary,
-		.binary_start =
-			blocks->sections.items[region->section].address + start - region->start,
-	};
 	for (unsigned taken = 0; taken < MAX_WALK_BLOCKS; taken++) {
-		uint32_t number = blocks_at(blocks, scope, walk->end | (position & POSITION_THUMB));
+		uint32_t number =
+			blocks_at(blocks, context, walk->end | (position & POSITION_THUMB));
 		const struct block *block = &blocks->all.items[number];
 
 		if (number == NO_BLOCK) {
 			/* An instruction can lie across two mappings. */
-			if (!take_step(blocks, scope, isa, walk))
+			if (!take_step(blocks, context, isa, walk))
 				return;
 		} else if (overshoots(walk, block, goal)) {
-			finish_inside_block(blocks, scope, isa, goal, walk);
+			finish_inside_block(blocks, context, isa, goal, walk);
 			return;
 		} else {
-			take(walk, block, number);
+			take(walk, block);
 		}
 		if (has_arrived(walk, goal))
 			return;
 	}
 	walk->outcome = WALK_TOO_LONG;
+}
+
+void walk_from(struct blocks *blocks, uint32_t context, uint64_t position, struct walk_goal goal,
+	       struct walk *walk)
+{
+	uint64_t start = position & ~POSITION_THUMB;
+	struct code_place place = blocks_place(blocks, context, start);
+
+	*walk = (struct walk){
+		.start = start, .end = start, .binary = place.binary, .binary_start = place.address
+	};
+	walk_on(blocks, context, position, goal, walk);
+	place = blocks_place(blocks, context, walk->end - walk->last.last_size);
+	walk->last_binary = place.binary;
+	walk->last_address = place.address;
 }

@@ -37,12 +37,21 @@ struct walk {
 	uint64_t end;
 	const struct tw_binary *binary; /* that holds start, if there are any instructions */
 	uint64_t binary_start;
+	const struct tw_binary *last_binary; /* likewise for the last instruction */
+	uint64_t last_address;
 	uint32_t waypoints; /* how many it took in */
-	uint32_t block;	    /* the block that it ended with, or NO_BLOCK if it ended inside one */
 	struct block last;  /* of which only what concerns the last instruction counts */
 };
 
-void walk_from(struct blocks *blocks, uint32_t scope, uint64_t position, struct walk_goal goal,
+/* Does it run from one file into another, or to another place in its file? */
+static inline bool walk_is_split(const struct walk *walk)
+{
+	return walk->binary != walk->last_binary ||
+	       walk->binary_start + (walk->end - walk->start) !=
+		       walk->last_address + walk->last.last_size;
+}
+
+void walk_from(struct blocks *blocks, uint32_t context, uint64_t position, struct walk_goal goal,
 	       struct walk *walk);
 
 #endif

@@ -7,13 +7,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct transcript vector = { 0 }, portable = { 0 }, general = { 0 };
 	struct rig rig = rig_etm(data, size);
 
-	rig.capture->tuning = (struct tuning){ .chunk_size = rig.tuning.chunk_size,
-					       .memo_size = rig.tuning.memo_size,
-					       .phrase_room = rig.tuning.phrase_room };
+	rig.capture->tuning = (struct tuning){ .read_size = rig.tuning.read_size,
+					       .segment_entries = rig.tuning.segment_entries,
+					       .chunk_room = rig.tuning.chunk_room };
 	check_counts(rig.capture, &rig.opts, &vector);
 	rig.capture->tuning.portable = true;
 	check_counts(rig.capture, &rig.opts, &portable);
-	rig.capture->tuning.general_path = true;
+	rig.capture->tuning.no_segments = true;
 	check_counts(rig.capture, &rig.opts, &general);
 	check_alike(&vector, &portable);
 	transcript_free(&portable);

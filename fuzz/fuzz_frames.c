@@ -2,7 +2,7 @@
  * CoreSight frames. The vector code must deal them out as the portable code does, and each byte
  * must be the one at its offset. The same bytes are then opened as raw trace of unknown framing.
  */
-#include "decoder/frames/demux.h"
+#include "decoder/stream/run_input.h"
 #include "fuzz/support/folder.h"
 #include "fuzz/support/layers.h"
 #include "fuzz/support/opened.h"
@@ -14,41 +14,45 @@ static struct reader bytes_of(const struct tw_capture *capture, const struct run
 			 run->info.size);
 }
 
-static void take_lane(const struct demux *demux, struct source *source,
-		      struct transcript *transcript)
+static void take_bytes(const struct deformatter *deformatter, uint8_t id,
+		       struct source_buffer *buffer, struct transcript *transcript)
 {
-	struct reader run = bytes_of(demux->capture, demux->run);
-	struct lane *lane = &source->lane;
+	struct reader run = bytes_of(deformatter->capture, deformatter->run);
 
-	if (lane->at == lane->size)
-		return;
-	NOTE(transcript, source->id, "lane", lane->size - lane->at,
-	     demux->vector->find_async(lane->bytes + lane->at, lane->size - lane->at));
-	for (uint64_t bytes = 0; lane->at < lane->size; lane->at++) {
-		uint64_t at = lane_offset(lane, lane->at) - demux->run->info.offset;
+	NOTE(transcript, id, "turn", buffer->size - buffer->at,
+	     deformatter->vector->find_async(buffer->bytes + buffer->at,
+					     buffer->size - buffer->at));
+	for (uint64_t bytes = 0; buffer->at < buffer->size; buffer->at++) {
+		uint64_t at =
+			source_buffer_offset(buffer, buffer->at) - deformatter->run->info.offset;
 
 		CHECK(at < run.size);
-		CHECK(may_be_byte(&demux->run->info, run.data[at], lane->bytes[lane->at]));
-		bytes = bytes << 8 | lane->bytes[lane->at];
-		if (lane->at % sizeof(bytes) == 0 || lane->at + 1 == lane->size)
-			NOTE(transcript, source->id, "bytes", at, bytes);
+		CHECK(may_be_byte(&deformatter->run->info, run.data[at],
+				  buffer->bytes[buffer->at]));
+		bytes = bytes << 8 | buffer->bytes[buffer->at];
+		if (buffer->at % sizeof(bytes) == 0 || buffer->at + 1 == buffer->size)
+			NOTE(transcript, id, "bytes", at, bytes);
 	}
 }
 
 static void deal_out(const struct rig *rig, const struct run *run, struct transcript *transcript)
 {
-	struct demux demux;
+	struct decoder *decoder = decoder_new(rig->capture, &rig->opts, SINK_FLOW_OPS, 0);
+	const struct deformatter *deformatter = &decoder->deformatter;
+	struct source_turn turn;
 
-	demux_init(&demux, rig->capture, &rig->opts);
-	demux_start(&demux, run, run->info.offset);
-	do {
-		CHECK_OK(demux_fill(&demux));
-		NOTE(transcript, 0, "chunk", demux.offset, demux.stop, demux.loss.count);
-		for (uint32_t i = 0; i < demux.source_count; i++)
-			take_lane(&demux, &demux.sources[i], transcript);
-	} while (demux.stop != DEMUX_END);
-	CHECK(demux.offset == run->info.offset + run->info.size);
-	demux_free(&demux);
+	CHECK(decoder);
+	decoder_start(decoder, run, run->info.offset, ALL_IDS);
+	while (decoder_read(decoder, run_end(run)) == TW_OK) {
+		while (decoder_next_turn(decoder, &turn) == TW_OK) {
+			NOTE(transcript, 0, "turn", deformatter->offset, turn.final);
+			if (turn.buffer)
+				take_bytes(deformatter, decoder_source(decoder)->id, turn.buffer,
+					   transcript);
+		}
+	}
+	CHECK(deformatter->offset == run_end(run));
+	decoder_free(decoder);
 }
 
 static void open_as_raw(struct reader bytes, const struct tw_unit *unit)

@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct transcript whole = { 0 }, pieces = { 0 };
 	struct rig rig = rig_spe(data, size);
 
-	rig.capture->tuning.chunk_size = (uint32_t)size;
+	rig.capture->tuning.read_size = (uint32_t)size;
 	decode(&rig, &whole);
 	rig.capture->tuning = rig.tuning;
 	rig.opts.threads = rig.threads - 1;

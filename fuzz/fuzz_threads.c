@@ -7,9 +7,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct transcript one = { 0 }, several = { 0 };
 	struct rig rig = rig_etm(data, size);
 
-	rig.capture->tuning = (struct tuning){ .chunk_size = rig.tuning.chunk_size,
-					       .memo_size = rig.tuning.memo_size,
-					       .phrase_room = rig.tuning.phrase_room };
+	rig.capture->tuning = (struct tuning){ .read_size = rig.tuning.read_size,
+					       .segment_entries = rig.tuning.segment_entries,
+					       .chunk_room = rig.tuning.chunk_room };
 	check_counts(rig.capture, &rig.opts, &one);
 	rig.capture->tuning = rig.tuning;
 	rig.opts.threads = rig.threads;

@@ -60,7 +60,8 @@ enum tw_status lists_add_owner(struct tw_branch_lists *lists, const struct list_
 
 static uint64_t hash_of(const struct branch_list *list, const uint8_t *atoms)
 {
-	uint64_t hash = (uint64_t)list->owner << 32 | list->atom_count;
+	uint64_t hash =
+		((uint64_t)list->owner << 32 | list->atom_count) + (list->exception_address << 8);
 	size_t size = atom_bytes(list->atom_count);
 
 	for (size_t i = 0; i < size; i++) {
@@ -74,7 +75,9 @@ static bool is_same_list(const struct tw_branch_lists *lists, const struct branc
 			 const struct branch_list *list, const uint8_t *atoms)
 {
 	return known->owner == list->owner && known->atom_count == list->atom_count &&
-	       memcmp(atoms_of(lists, known), atoms, atom_bytes(list->atom_count)) == 0;
+	       known->exception_address == list->exception_address &&
+	       (!list->atom_count ||
+		!memcmp(atoms_of(lists, known), atoms, atom_bytes(list->atom_count)));
 }
 
 enum tw_status lists_add(struct tw_branch_lists *lists, struct branch_list list,
@@ -82,7 +85,7 @@ enum tw_status lists_add(struct tw_branch_lists *lists, struct branch_list list,
 {
 	uint64_t *number;
 
-	if (!list.atom_count || !list.count)
+	if ((!list.atom_count && !list.exception_address) || !list.count)
 		return TW_OK;
 	for (uint64_t hash = hash_of(&list, atoms);
 	     (number = table_put(&lists->list_index, list.position, hash)) && *number; hash++) {
@@ -187,7 +190,10 @@ static int compare_lists(const void *left, const void *right)
 		return COMPARE(a->list->position, b->list->position);
 	if (a->list->atom_count != b->list->atom_count)
 		return COMPARE(a->list->atom_count, b->list->atom_count);
-	return memcmp(a->atoms, b->atoms, atom_bytes(a->list->atom_count));
+	if (a->list->exception_address != b->list->exception_address)
+		return COMPARE(a->list->exception_address, b->list->exception_address);
+	return a->list->atom_count ? memcmp(a->atoms, b->atoms, atom_bytes(a->list->atom_count))
+				   : 0;
 }
 
 struct sorted_list *lists_sort(const struct tw_branch_lists *lists)

@@ -23,7 +23,8 @@ struct list_owner {
 };
 
 struct branch_list {
-	uint64_t position; /* the start address, with POSITION_THUMB */
+	uint64_t position;	    /* the start address, with POSITION_THUMB */
+	uint64_t exception_address; /* that straight code ran on to, after the atoms; or 0 */
 	uint64_t count;
 	size_t atoms_at; /* where its atoms begin in the bytes of all */
 	uint32_t atom_count;
@@ -54,7 +55,7 @@ static inline size_t atom_bytes(uint32_t atom_count)
 static inline const uint8_t *atoms_of(const struct tw_branch_lists *lists,
 				      const struct branch_list *list)
 {
-	return lists->atoms.items + list->atoms_at;
+	return list->atom_count ? lists->atoms.items + list->atoms_at : NULL;
 }
 
 /* Each of these returns TW_OK or TW_ENOMEM. */

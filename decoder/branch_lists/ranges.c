@@ -1,6 +1,7 @@
 /* From branch lists to ranges and branches, by way of the code. */
 #include "decoder/branch_lists/lists.h"
-#include "decoder/etm/follower.h"
+#include "decoder/core/attribution.h"
+#include "disasm/walk.h"
 
 /* The range at a position, and how often each atom ended it. */
 struct node {
@@ -19,10 +20,11 @@ struct walker {
 	const struct binary_image *image;
 	struct spaces *spaces; /* the binary alone, at its own addresses */
 	struct blocks blocks;
-	uint32_t scopes[2]; /* for AArch32 and AArch64 */
-	uint64_t shift;	    /* from a kernel's run-time addresses */
+	uint32_t contexts[2]; /* for AArch32 and AArch64 */
+	uint64_t shift;	      /* from a kernel's run-time addresses */
 	ARRAY(struct node) nodes;
 	struct table node_index;
+	struct tally *tally;
 	struct tw_losses *losses;
 };
 
@@ -43,7 +45,7 @@ static uint32_t node_at(struct walker *walker, bool aarch64, uint64_t position)
 
 	if (!number || *number)
 		return number ? (uint32_t)*number : 0;
-	walk_from(&walker->blocks, walker->scopes[aarch64], position, TO_WAYPOINT, &walk);
+	walk_from(&walker->blocks, walker->contexts[aarch64], position, TO_WAYPOINT, &walk);
 
 	struct node node = {
 		.start = walk.start,
@@ -86,6 +88,34 @@ static bool find_start(const struct walker *walker, uint64_t *position)
 	return false;
 }
 
+/* Counts the straight code from a position up to the list's exception, which lies at end. */
+static enum tw_status count_to_exception(struct walker *walker, const struct branch_list *list,
+					 bool aarch64, uint64_t position, uint64_t end)
+{
+	uint64_t start = position & ~POSITION_THUMB;
+	struct walk walk;
+
+	if (!list->exception_address || start == end)
+		return TW_OK;
+	if (start > end)
+		return lose(walker, list, TW_LOSS_IMPOSSIBLE_ATOM, NULL);
+	walk_from(&walker->blocks, walker->contexts[aarch64], position,
+		  (struct walk_goal){ STOP_AT_LIMITS, end - start, UINT64_MAX }, &walk);
+	if (walker->blocks.out_of_memory)
+		return TW_ENOMEM;
+	if (walk.outcome != WALK_ARRIVED)
+		return lose(walker, list, TW_LOSS_NO_IMAGE, "a branch list leads out of its code");
+	if (walk.waypoints)
+		return lose(walker, list, TW_LOSS_IMPOSSIBLE_ATOM, NULL);
+	return tally_add_range(walker->tally, walker->owner->binary,
+			       &(struct tw_range_count){ .start = start,
+							 .last = walk.end - walk.last.last_size,
+							 .end = walk.end,
+							 .count = list->count,
+							 .instructions = walk.instructions,
+							 .isa = walk.last.isa });
+}
+
 static enum tw_status follow(struct walker *walker, const struct branch_list *list,
 			     const uint8_t *atoms)
 {
@@ -96,6 +126,11 @@ static enum tw_status follow(struct walker *walker, const struct branch_list *li
 
 	if (!find_start(walker, &position))
 		return lose(walker, list, TW_LOSS_NO_IMAGE, NULL);
+
+	const uint64_t end = list->exception_address + (position - list->position);
+
+	if (!list->atom_count)
+		return count_to_exception(walker, list, aarch64, position, end);
 	for (uint32_t i = 0, number = node_at(walker, aarch64, position); number;) {
 		struct node *node = &walker->nodes.items[number - 1];
 		bool taken = atoms[i / 8] >> i % 8 & 1;
@@ -107,7 +142,10 @@ static enum tw_status follow(struct walker *walker, const struct branch_list *li
 			return lose(walker, list, TW_LOSS_IMPOSSIBLE_ATOM, NULL);
 		node->counts[taken] = add_saturating(node->counts[taken], list->count);
 		if (++i == list->atom_count)
-			return TW_OK;
+			return taken && node->last.waypoint == TW_WAYPOINT_INDIRECT
+				       ? TW_OK
+				       : count_to_exception(walker, list, aarch64,
+							    successor(node, taken), end);
 		if (LIKELY(node->next[taken])) {
 			number = node->next[taken];
 			continue;
@@ -172,7 +210,7 @@ static enum tw_status follow_all(struct walker *walker, enum tw_walker kind,
 
 	if (walker->image->state != BINARY_LOADED || !find_shift(walker)) {
 		for (size_t i = 0; i < count; i++)
-			TRY(lose(walker, lists[i].list, reason_for_no_code(binary), NULL));
+			TRY(lose(walker, lists[i].list, reason_for_no_code(binary, false), NULL));
 		return walker->image->state == BINARY_NO_MEMORY ? TW_ENOMEM : TW_OK;
 	}
 	walker->spaces = spaces_new();
@@ -183,14 +221,15 @@ static enum tw_status follow_all(struct walker *walker, enum tw_walker kind,
 			       .last = UINT64_MAX, .binary = binary, .anchor = ANCHOR_ADDRESS }));
 	TRY(blocks_init(&walker->blocks, walker->spaces, kind));
 
-	struct scope scope = {
-		.view = spaces_view(walker->spaces, TID_UNKNOWN, 0, 0, &(uint64_t){ 0 }),
+	struct code_context context = {
+		.view = spaces_view(walker->spaces, TID_UNKNOWN, (struct time_span){ 0 },
+				    &(uint64_t){ 0 }),
 		.memory_spaces = MEMORY_ANY,
 	};
 
-	walker->scopes[false] = blocks_scope(&walker->blocks, &scope);
-	scope.aarch64 = true;
-	walker->scopes[true] = blocks_scope(&walker->blocks, &scope);
+	walker->contexts[false] = blocks_context(&walker->blocks, &context);
+	context.aarch64 = true;
+	walker->contexts[true] = blocks_context(&walker->blocks, &context);
 	for (size_t i = 0; i < count; i++)
 		TRY(follow(walker, lists[i].list, lists[i].atoms));
 	ARRAY_FOR(node, &walker->nodes)
@@ -208,6 +247,7 @@ enum tw_status lists_count(const struct tw_branch_lists *lists, enum tw_walker k
 		const struct list_owner *owner = &lists->owners.items[sorted[first].list->owner];
 		struct walker walker = { .owner = owner,
 					 .image = binary_load(owner->binary),
+					 .tally = tally,
 					 .losses = losses };
 
 		while (end < lists->all.count && sorted[end].rank == sorted[first].rank)

@@ -1,58 +1,5 @@
 #include "decoder/counts/block_counts.h"
 
-uint32_t *path_put_jump(uint32_t *words, struct blocks *blocks, uint32_t block, uint32_t scope,
-			uint64_t address)
-{
-	const struct region *region = blocks_region(blocks, scope, address);
-
-	words[0] = PATH_JUMP | block;
-	words[1] = region->section;
-	words[2] = region->section ? (uint32_t)(address - region->start) : 0;
-	return words + PATH_JUMP_LENGTH;
-}
-
-static void add_jump(struct block_counts *counts, const uint32_t *words, uint64_t count)
-{
-	uint64_t *sum = table_put(&counts->jumps, words[0] ^ PATH_JUMP,
-				  (uint64_t)words[1] << 32 | words[2]);
-
-	if (sum)
-		*sum += count;
-	else
-		counts->blocks->out_of_memory = true;
-}
-
-/* Gives counters to the blocks that lack them. False if memory ran out. */
-static bool cover_all_blocks(struct block_counts *counts)
-{
-	size_t fresh = 2 * counts->blocks->all.count - counts->outcomes.count;
-
-	if (!fresh)
-		return true;
-	if (!ARRAY_RESERVE(&counts->outcomes, fresh))
-		return false;
-	memset(counts->outcomes.items + counts->outcomes.count, 0, fresh * sizeof(uint64_t));
-	counts->outcomes.count += fresh;
-	return true;
-}
-
-void block_counts_add(struct block_counts *counts, const uint32_t *path, size_t length,
-		      uint64_t count)
-{
-	if (!cover_all_blocks(counts)) {
-		counts->blocks->out_of_memory = true;
-		return;
-	}
-	for (size_t at = 0; at < length;) {
-		if (path[at] & PATH_JUMP) {
-			add_jump(counts, path + at, count);
-			at += PATH_JUMP_LENGTH;
-		} else {
-			counts->outcomes.items[path[at++]] += count;
-		}
-	}
-}
-
 /* The part has room. */
 static void put_block(struct binary_tally *part, struct block_counts *counts, uint32_t number)
 {
@@ -87,7 +34,7 @@ static bool put_jump(struct tally *tally, const struct blocks *blocks, struct ta
 {
 	const struct block *block = &blocks->all.items[jump->key[0]];
 	/* Section 0 has no binary and no address, just as a target without code is reported. */
-	const struct section *target = &blocks->sections.items[jump->key[1] >> 32];
+	const struct code_section *target = &blocks->sections.items[jump->key[1] >> 32];
 	struct binary_tally *part = tally_of(tally, blocks->sections.items[block->section].binary);
 	struct tw_branch_count branch = {
 		.from = block_address(blocks, block) + block->size - block->last_size,
@@ -108,7 +55,7 @@ static bool put_section(struct block_counts *counts, uint32_t number, uint32_t *
 		AHEAD = 12
 	};
 	const struct blocks *blocks = counts->blocks;
-	const struct section *section = &blocks->sections.items[number];
+	const struct code_section *section = &blocks->sections.items[number];
 	struct binary_tally *part = tally_of(tally, section->binary);
 	size_t count = blocks_list_buckets(blocks, number, firsts);
 
@@ -130,7 +77,7 @@ enum tw_status block_counts_move(struct block_counts *counts, struct tally *tall
 {
 	const struct blocks *blocks = counts->blocks;
 	uint32_t *firsts = malloc(blocks->all.count * sizeof(*firsts));
-	bool done = firsts && cover_all_blocks(counts);
+	bool done = firsts && block_counts_cover(counts);
 
 	TABLE_FOR(jump, &counts->jumps)
 		done = done && (!jump->value || put_jump(tally, blocks, jump));
@@ -138,10 +85,4 @@ enum tw_status block_counts_move(struct block_counts *counts, struct tally *tall
 		done = put_section(counts, section, firsts, tally);
 	free(firsts);
 	return done ? TW_OK : TW_ENOMEM;
-}
-
-void block_counts_free(struct block_counts *counts)
-{
-	ARRAY_FREE(&counts->outcomes);
-	table_free(&counts->jumps);
 }

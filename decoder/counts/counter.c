@@ -1,104 +1,45 @@
 #include "decoder/counts/counter.h"
 
-/* Where the counts and losses of a stretch of trace go. */
-struct account {
-	uint64_t weight;
-	struct ledger *ledger;
-};
+#include "decoder/counts/block_counts.h"
+#include "decoder/stream/run_input.h"
 
-void ledger_drop(struct ledger *ledger, struct id_set ids)
+void losses_by_source_drop(struct losses_by_source *losses, struct id_set ids)
 {
-	ARRAY_FOR(source, &ledger->sources) {
+	ARRAY_FOR(source, &losses->sources) {
 		if (id_set_has(ids, source->id))
 			losses_free(&source->losses);
 	}
 }
 
-void ledger_free(struct ledger *ledger)
+void losses_by_source_free(struct losses_by_source *losses)
 {
-	ledger_drop(ledger, ALL_IDS);
-	ARRAY_FREE(&ledger->sources);
+	losses_by_source_drop(losses, ALL_IDS);
+	ARRAY_FREE(&losses->sources);
 }
 
-static enum tw_status ledger_add(struct ledger *ledger, uint8_t id, const struct tw_loss *loss)
+/* NULL if memory ran out. */
+static struct tw_losses *losses_of_source(struct losses_by_source *losses, uint8_t id)
 {
-	if (!ledger)
-		return TW_OK;
-	ARRAY_FOR(source, &ledger->sources)
+	ARRAY_FOR(source, &losses->sources)
 		if (source->id == id)
-			return losses_add(&source->losses, loss);
-	if (!ARRAY_PUSH(&ledger->sources, (struct source_losses){ .id = id }))
-		return TW_ENOMEM;
-	return losses_add(&ARRAY_LAST(&ledger->sources)->losses, loss);
+			return &source->losses;
+	if (!ARRAY_PUSH(&losses->sources, (struct source_losses){ .id = id }))
+		return NULL;
+	return &ARRAY_LAST(&losses->sources)->losses;
 }
 
 enum tw_status counter_init(struct counter *counter, const struct tw_capture *capture,
 			    const struct tw_decode_opts *opts, uint64_t trace_size)
 {
-	memset(counter, 0, sizeof(*counter));
-	counter->tally.wraps = true;
-	demux_init(&counter->demux, capture, opts);
-	TRY(workspace_init(&counter->workspace, capture, opts));
-	counter->workspace.direct_targets = true;
-	sprinter_init(&counter->sprinter, &counter->workspace, trace_size);
-	return TW_OK;
+	*counter = (struct counter){ .decoder = decoder_new(capture, opts, SINK_COUNTS, trace_size),
+				     .tally = { .wraps = true } };
+	return counter->decoder ? TW_OK : TW_ENOMEM;
 }
 
 void counter_free(struct counter *counter)
 {
-	for (uint32_t i = 0; i < counter->demux.lanes_made; i++)
-		flow_free(&counter->flows[i]);
-	sprinter_free(&counter->sprinter);
-	workspace_free(&counter->workspace);
-	demux_free(&counter->demux);
+	decoder_free(counter->decoder);
 	tally_free(&counter->tally);
-}
-
-static void start_new_flows(struct counter *counter)
-{
-	const struct demux *demux = &counter->demux;
-
-	for (; counter->flows_started < demux->source_count; counter->flows_started++)
-		flow_start(&counter->flows[counter->flows_started], &counter->workspace, demux->run,
-			   demux->sources[counter->flows_started].unit);
-}
-
-enum tw_status counter_seek(struct counter *counter, const struct run *run, uint64_t offset,
-			    const struct cut *cut, struct id_set ids)
-{
-	struct demux *demux = &counter->demux;
-
-	demux_start(demux, run, offset);
-	demux->state = cut->demux;
-	counter->flows_started = 0;
-	counter->ids = ids;
-	for (unsigned id = 0; id < TRACE_ID_COUNT; id++)
-		if (!id_set_has(ids, (uint8_t)id))
-			demux_ignore(demux, (uint8_t)id);
-	ARRAY_FOR(saved, &cut->sources) {
-		struct source *source = demux_source(demux, saved->id);
-
-		if (!source)
-			continue;
-		start_new_flows(counter);
-		lane_restore(&source->lane, &saved->rest);
-		TRY(flow_restore(&counter->flows[source - demux->sources], &saved->flow));
-	}
-	return TW_OK;
-}
-
-enum tw_status counter_save(struct counter *counter, struct cut *cut)
-{
-	struct demux *demux = &counter->demux;
-
-	cut->demux = demux->state;
-	for (uint32_t i = 0; i < demux->source_count; i++) {
-		if (!ARRAY_PUSH(&cut->sources, (struct cut_source){ .id = demux->sources[i].id }))
-			return TW_ENOMEM;
-		lane_save(&demux->sources[i].lane, &ARRAY_LAST(&cut->sources)->rest);
-		TRY(flow_save(&counter->flows[i], &ARRAY_LAST(&cut->sources)->flow));
-	}
-	return TW_OK;
 }
 
 static enum tw_status count_range(struct tally *tally, const struct tw_range *range,
@@ -131,95 +72,88 @@ static enum tw_status count_target(struct tally *tally, const struct tw_target *
 				});
 }
 
-/* Counts the elements that the general path has made, and takes them away. */
-static enum tw_status count_elements(struct counter *counter, uint8_t id, struct account account)
+static bool is_same_gap(const struct tw_element *element, const struct tw_gap *gap)
 {
-	ARRAY_FOR(element, &counter->workspace.elements) {
-		if (element->kind == TW_ELEMENT_RANGE) {
-			TRY(count_range(&counter->tally, &element->range, account.weight));
-		} else if (element->kind == TW_ELEMENT_TARGET && !element->target.of_exception) {
-			TRY(count_target(&counter->tally, &element->target, account.weight));
-		} else if (element->kind == TW_ELEMENT_GAP) {
-			struct tw_loss loss = loss_of_gap(element);
-
-			TRY(ledger_add(account.ledger, id, &loss));
-		}
-	}
-	counter->workspace.elements.count = 0;
-	return workspace_status(&counter->workspace);
+	return element->kind == TW_ELEMENT_GAP && element->gap.reason == gap->reason &&
+	       element->gap.binary == gap->binary && element->gap.detail == gap->detail &&
+	       !element->gap.bytes;
 }
 
-/* Reports the steps that the counting path found no code for, and takes them away. */
-static enum tw_status count_unreadable(struct counter *counter, uint8_t id, struct ledger *ledger)
+/* Code that has no image gives a gap for every address, so a row of equal ones is added at once. */
+static enum tw_status count_gaps(const struct element **element, const struct element *end,
+				 struct tw_losses *losses)
 {
-	struct sprinter *sprinter = &counter->sprinter;
-	const struct tw_run *run = &counter->demux.run->info;
+	const struct tw_element *first = &(*element)->info;
+	uint64_t count = 1;
 
-	while (sprinter->unreadable_count) {
-		const struct unreadable_steps *steps =
-			&sprinter->unreadable[--sprinter->unreadable_count];
+	for (; *element + 1 < end && is_same_gap(&(*element)[1].info, &first->gap); ++*element)
+		count++;
+	return losses ? losses_add_gap(losses, first, count) : TW_OK;
+}
 
-		TRY(ledger_add(ledger, id,
-			       &(struct tw_loss){
-				       .reason = reason_for_no_code(steps->binary),
-				       .count = steps->count,
-				       .binary = steps->binary,
-				       .buffer = run->buffer,
-				       .run = run->index,
-				       .offset = steps->offset,
-				       .address = steps->address,
-			       }));
+static enum tw_status count_elements(struct counter *counter, struct losses_by_source *by_source)
+{
+	const struct thread_context *thread = &counter->decoder->thread;
+	const struct element *end = thread->elements.items + thread->elements.count;
+	const uint64_t weight = widen_count(thread->weight);
+	struct tw_losses *losses =
+		by_source ? losses_of_source(by_source, decoder_source(counter->decoder)->id)
+			  : NULL;
+
+	if (by_source && !losses)
+		return TW_ENOMEM;
+	for (const struct element *element = thread->elements.items; element < end; element++) {
+		const struct tw_element *info = &element->info;
+
+		if (info->kind == TW_ELEMENT_GAP)
+			TRY(count_gaps(&element, end, losses));
+		else if (info->kind == TW_ELEMENT_RANGE)
+			TRY(count_range(&counter->tally, &info->range, weight));
+		else if (!info->target.of_exception)
+			TRY(count_target(&counter->tally, &info->target, weight));
 	}
 	return TW_OK;
 }
 
-static enum tw_status count_source(struct counter *counter, uint32_t index, struct account account)
+static enum tw_status count_until(struct counter *counter, uint64_t offset,
+				  struct losses_by_source *losses)
 {
-	struct source *source = &counter->demux.sources[index];
-	struct flow *flow = &counter->flows[index];
-	bool final = demux_is_final(&counter->demux);
-	bool may_sprint = !counter->workspace.capture->tuning.general_path;
+	enum tw_status status;
 
-	if (source->unit->info.skipped)
-		source->lane.at = source->lane.size;
-	sprinter_forget_bytes(&counter->sprinter);
-	do {
-		if (may_sprint && can_sprint(flow, &source->lane)) {
-			TRY(sprint(&counter->sprinter, flow, &source->lane, account.weight));
-			/* The last few bytes can make a step with the next chunk's first. */
-			if (counter->demux.stop == DEMUX_MORE && !has_room_for_step(&source->lane))
-				break;
-		}
-		TRY(count_elements(counter, source->id, account));
-	} while (flow_step(flow, &source->lane, final));
-	TRY(count_unreadable(counter, source->id, account.ledger));
-	if (final)
-		flow_finish(flow);
-	return count_elements(counter, source->id, account);
+	while ((status = decoder_drain_until(counter->decoder, offset)) == TW_OK)
+		TRY(count_elements(counter, losses));
+	return status == TW_END ? TW_OK : status;
 }
 
-enum tw_status counter_advance(struct counter *counter, uint64_t offset, uint64_t weight,
-			       struct ledger *ledger)
+enum tw_status counter_advance(struct counter *counter, uint64_t offset, uint32_t weight,
+			       struct losses_by_source *losses)
 {
-	struct demux *demux = &counter->demux;
+	struct deformatter *deformatter = &counter->decoder->deformatter;
+	struct tw_losses of_framing = { 0 };
+	enum tw_status status;
 
 	counter->has_news = true;
-	demux->limit = offset;
-	do {
-		TRY(demux_fill(demux));
-		if (demux->loss.count && id_set_has(counter->ids, FRAMING_ID))
-			TRY(ledger_add(ledger, FRAMING_ID, &demux->loss));
-		start_new_flows(counter);
-		for (uint32_t i = 0; i < demux->source_count; i++)
-			TRY(count_source(counter, i, (struct account){ weight, ledger }));
-	} while (demux->stop == DEMUX_MORE || demux->stop == DEMUX_BREAK);
-	return TW_OK;
+	counter->decoder->thread.weight = weight;
+	deformatter->losses =
+		losses && id_set_has(deformatter->ids, FRAMING_ID) ? &of_framing : NULL;
+	status = count_until(counter, offset, losses);
+	deformatter->losses = NULL;
+	if (status == TW_OK && of_framing.entries.count) {
+		struct tw_losses *kept = losses_of_source(losses, FRAMING_ID);
+
+		status = kept ? losses_add_all(kept, &of_framing) : TW_ENOMEM;
+	}
+	losses_free(&of_framing);
+	return status;
 }
 
 enum tw_status counter_finish(struct counter *counter)
 {
+	struct thread_context *thread = &counter->decoder->thread;
+
 	counter->has_news = false;
-	TRY(sprinter_finish(&counter->sprinter, &counter->tally));
+	thread_context_finish_counts(thread);
+	TRY(block_counts_move(&thread->segments.counts, &counter->tally));
 	TRY(tally_settle(&counter->tally));
-	return workspace_status(&counter->workspace);
+	return thread_context_status(thread);
 }

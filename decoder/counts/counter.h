@@ -2,13 +2,13 @@
 #ifndef DECODER_COUNTS_COUNTER_H
 #define DECODER_COUNTS_COUNTER_H
 
-#include "decoder/counts/cut.h"
-#include "decoder/counts/sprint.h"
+#include "decoder/counts/tally.h"
+#include "decoder/stream/checkpoint.h"
 
 /* What a stretch of trace counts for. Sums wrap, so the last takes back what the second added. */
-#define WEIGHT_NOTHING UINT64_C(0)
-#define WEIGHT_ONCE    UINT64_C(1)
-#define WEIGHT_UNDO    UINT64_MAX
+#define WEIGHT_NOTHING UINT32_C(0)
+#define WEIGHT_ONCE    UINT32_C(1)
+#define WEIGHT_UNDO    UINT32_MAX
 
 struct source_losses {
 	struct tw_losses losses;
@@ -16,20 +16,15 @@ struct source_losses {
 };
 
 /* Losses apart by trace ID, because one source's can turn out to be void. All zeros is none. */
-struct ledger {
+struct losses_by_source {
 	ARRAY(struct source_losses) sources;
 };
 
-void ledger_drop(struct ledger *ledger, struct id_set ids);
-void ledger_free(struct ledger *ledger);
+void losses_by_source_drop(struct losses_by_source *losses, struct id_set ids);
+void losses_by_source_free(struct losses_by_source *losses);
 
 struct counter {
-	struct workspace workspace;
-	struct demux demux;
-	struct flow flows[TRACE_ID_COUNT]; /* for the demux's sources */
-	uint32_t flows_started;
-	struct id_set ids; /* that are being decoded */
-	struct sprinter sprinter;
+	struct decoder *decoder;
 	struct tally tally;
 	bool has_news; /* that the tally lacks */
 };
@@ -41,16 +36,9 @@ void counter_free(struct counter *counter);
 
 /* Each of the following returns TW_OK, TW_EIO or TW_ENOMEM. */
 
-/* Goes to an offset of a run, in the state of a cut, to decode only some IDs. */
-MUST_CHECK enum tw_status counter_seek(struct counter *counter, const struct run *run,
-				       uint64_t offset, const struct cut *cut, struct id_set ids);
-
-/* Decodes up to an offset. Losses go into the ledger, unless that is NULL. */
-MUST_CHECK enum tw_status counter_advance(struct counter *counter, uint64_t offset, uint64_t weight,
-					  struct ledger *ledger);
-
-/* Adds the state of the IDs being decoded to a cut that does not list them. */
-MUST_CHECK enum tw_status counter_save(struct counter *counter, struct cut *cut);
+/* Decodes up to an offset of the decoder's run. losses may be NULL. */
+MUST_CHECK enum tw_status counter_advance(struct counter *counter, uint64_t offset, uint32_t weight,
+					  struct losses_by_source *losses);
 
 /* Brings the tally up to date. Decoding can go on afterwards. */
 MUST_CHECK enum tw_status counter_finish(struct counter *counter);

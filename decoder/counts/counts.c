@@ -2,7 +2,8 @@
 #include "decoder/counts/counts.h"
 
 #include "decoder/counts/saved.h"
-#include "decoder/counts/team.h"
+#include "decoder/counts/workers.h"
+#include "decoder/counts/wrong_images.h"
 #include "decoder/spe/branches.h"
 
 enum tw_status tw_counts_new(struct tw_counts **counts)
@@ -18,10 +19,12 @@ static enum tw_status add_trace(struct tw_counts *counts, const struct tw_captur
 				const struct tw_decode_opts *opts)
 {
 	struct tally tally = { .wraps = true };
-	enum tw_status status = count_etm(capture, opts, &tally, &counts->losses);
+	enum tw_status status = count_flow(capture, opts, &tally, &counts->losses);
 
 	if (status == TW_OK)
 		status = count_spe(capture, opts, &tally, &counts->losses, &counts->sampled);
+	if (status == TW_OK && !capture->has_memory_dumps)
+		status = drop_wrong_images(&tally, &counts->losses);
 	if (status == TW_OK)
 		status = counts_merge(counts, &tally);
 	tally_free(&tally);

@@ -2,6 +2,7 @@
 
 #include "decoder/branch_lists/lists.h"
 #include "decoder/capture.h"
+#include "decoder/counts/wrong_images.h"
 
 void saved_profile_free(struct saved_profile *profile)
 {
@@ -40,6 +41,8 @@ enum tw_status counts_add_saved(struct tw_counts *counts, const struct tw_captur
 		status = copy_tally(&tally, &capture->profile->tally);
 	} else {
 		status = lists_count(capture->lists, opts->walker, &tally, &counts->losses);
+		if (status == TW_OK)
+			status = drop_wrong_images(&tally, &counts->losses);
 	}
 	if (status == TW_OK)
 		status = counts_merge(counts, &tally);

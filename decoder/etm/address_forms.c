@@ -12,7 +12,6 @@ static void describe_form(struct address_forms *forms, size_t form, uint64_t mid
 	forms->thumb[form] = thumb;
 	forms->kept[form] = ~(UINT64_MAX >> __builtin_clzll(forms->sent[form]));
 	forms->entry[form] = -1;
-	forms->size[form] = (uint8_t)(1 + (71 - __builtin_clzll(forms->payload[form])) / 8);
 }
 
 void address_forms_init(struct address_forms *forms)
@@ -22,7 +21,6 @@ void address_forms_init(struct address_forms *forms)
 	for (size_t entry = 0; entry < ETM_ADDRESS_HISTORY; entry++) {
 		forms->kept[FORM(ETM_ADDRESS_MATCH) + entry] = UINT64_MAX;
 		forms->entry[FORM(ETM_ADDRESS_MATCH) + entry] = -1 - (int64_t)entry;
-		forms->size[FORM(ETM_ADDRESS_MATCH) + entry] = 1;
 	}
 	describe_form(forms, short_form, 0, 0, false);
 	describe_form(forms, short_form + 1, 0, 0, true);

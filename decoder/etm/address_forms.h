@@ -1,5 +1,4 @@
-/* Every form of plain address packet as one formula, for loops in which no branch may depend on it.
- */
+/* Every form of plain address packet as one formula, so that no branch depends on the form. */
 #ifndef DECODER_ETM_ADDRESS_FORMS_H
 #define DECODER_ETM_ADDRESS_FORMS_H
 
@@ -20,7 +19,6 @@ struct address_forms {
 	uint64_t thumb[FORM_COUNT];
 	uint64_t kept[FORM_COUNT]; /* the bits that come from the history */
 	int64_t entry[FORM_COUNT]; /* of the history: -1 is the newest */
-	uint8_t size[FORM_COUNT];  /* of the packet */
 };
 
 void address_forms_init(struct address_forms *forms);
@@ -30,25 +28,6 @@ static inline void address_forms_set_state(struct address_forms *forms, bool aar
 {
 	forms->kept[ETM_ADDRESS_32 % FORM_COUNT] = aarch64 ? GENMASK(63, 32) : 0;
 	forms->kept[ETM_ADDRESS_32 % FORM_COUNT + 1] = forms->kept[ETM_ADDRESS_32 % FORM_COUNT];
-}
-
-static inline bool is_plain_address(uint8_t header)
-{
-	const uint64_t valid = UINT64_C(7) << ETM_ADDRESS_MATCH % FORM_COUNT |
-			       UINT64_C(3) << ETM_ADDRESS_SHORT % FORM_COUNT |
-			       UINT64_C(3) << ETM_ADDRESS_32 % FORM_COUNT |
-			       UINT64_C(3) << ETM_ADDRESS_64 % FORM_COUNT;
-
-	return header / FORM_COUNT == ETM_ADDRESS_MATCH / FORM_COUNT &&
-	       valid >> header % FORM_COUNT & 1;
-}
-
-static inline size_t address_form_of(const uint8_t *packet)
-{
-	size_t is_short = (uint8_t)(packet[0] - ETM_ADDRESS_SHORT) < 2;
-
-	return packet[0] % FORM_COUNT +
-	       FORM_LONGER * (is_short & FIELD_GET(ADDRESS_SHORT_MORE, packet[1]));
 }
 
 /* The bits of the address that a packet holds, given the eight bytes after its header. */

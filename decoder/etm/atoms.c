@@ -18,7 +18,9 @@ enum {
 		F6((first) + 4, last), F6((first) + 5, last), F6((first) + 6, last)
 
 /* clang-format off */
-const uint32_t etm_atom_headers[64] = {
+const uint32_t etm_atom_headers[UINT8_MAX + 1] = {
+	[0] = ATOMS_NONE,
+	[ETM_ATOM] =
 	/* c0 */ F6_ROW(0, E), F6_ROW(7, E), F6_ROW(14, E),
 	/* d5 */ A5(N, N, N, N, N), A5(N, E, N, E, N), A5(E, N, E, N, E),
 	/* d8 */ A2(N, N), A2(E, N), A2(N, E), A2(E, E),

@@ -2,26 +2,25 @@
 #ifndef DECODER_ETM_ATOMS_H
 #define DECODER_ETM_ATOMS_H
 
+#include "decoder/core/flow_op.h"
 #include "decoder/etm/fields.h"
 
-/*
- * Atoms as one word: the oldest in bit 0, 1 for E, and a 1 above the newest to mark the end. So
- * ATOMS_NONE is 1, and shifting right drops the oldest.
- */
-enum {
-	ATOMS_NONE = 1
-};
-
-extern const uint32_t etm_atom_headers[64];
+/* By header, as for ATOMS_NONE. Header 0 has none, as the zeros that end a segment's packets. */
+extern const uint32_t etm_atom_headers[UINT8_MAX + 1];
 
 static inline uint32_t atoms_of_header(uint8_t header)
 {
-	return etm_atom_headers[header - ETM_ATOM];
+	return etm_atom_headers[header];
 }
 
-static inline uint32_t atoms_count(uint32_t atoms)
+/* How many atoms a segment's packets have. */
+static inline uint32_t atoms_in_packets(uint64_t packets)
 {
-	return 31 - (uint32_t)__builtin_clz(atoms);
+	uint32_t count = 0;
+
+	for (unsigned i = 0; i < MAX_SEGMENT_PACKETS; i++)
+		count += atoms_count(atoms_of_header((uint8_t)(packets >> 8 * i)));
+	return count;
 }
 
 #endif

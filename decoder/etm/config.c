@@ -38,7 +38,7 @@ static uint8_t vmid_size_of(uint32_t idr2, uint8_t version)
 	return size == 1 || wide ? size : 0;
 }
 
-static enum etm_thread_field thread_field_of(uint32_t configr, uint8_t vmid_size)
+static enum thread_field thread_field_of(uint32_t configr, uint8_t vmid_size)
 {
 	/* A narrow VMID is a guest's number, and cannot hold a thread's ID. */
 	if (configr & (TRCCONFIGR_VMID | TRCCONFIGR_VMIDOPT) && vmid_size == sizeof(uint32_t))

@@ -2,6 +2,7 @@
 #ifndef DECODER_ETM_CONFIG_H
 #define DECODER_ETM_CONFIG_H
 
+#include "decoder/core/flow_op.h"
 #include "decoder/etm/fields.h"
 
 #include <tracewalk/capture.h>
@@ -9,17 +10,10 @@
 /* Versions in one order: ETMv4.3 is ETM_VERSION(4, 3), and ETE 1.n is ETM_VERSION(5, n). */
 #define ETM_VERSION(major, minor) ((major) << 4 | (minor))
 
-/* Where the trace gives the thread's ID. */
-enum etm_thread_field {
-	THREAD_IN_NOTHING,
-	THREAD_IN_CONTEXT_ID,
-	THREAD_IN_VMID, /* the kernel runs at EL2 */
-};
-
 struct etm_config {
 	uint32_t max_speculation;
 	uint32_t cycle_mask;
-	enum etm_thread_field thread_field;
+	enum thread_field thread_field;
 	uint8_t version;
 	uint8_t context_id_size;
 	uint8_t vmid_size;

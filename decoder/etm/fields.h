@@ -105,8 +105,7 @@ enum etm_extension {
 };
 
 enum {
-	ETM_ADDRESS_HISTORY = 3,
-	ETM_RETURN_STACK_DEPTH = 16,
+	ETM_ADDRESS_HISTORY = 3
 };
 
 #define VARINT_VALUE GENMASK(6, 0)

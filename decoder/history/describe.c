@@ -17,11 +17,12 @@ struct spot {
 	uint64_t size;
 };
 
-static struct spot spot_in_scope(struct tw_history *history, uint64_t address)
+static struct spot spot_at(struct tw_history *history, uint64_t address)
 {
-	struct blocks *blocks = &history->reader.workspace.blocks;
-	const struct region *region = blocks_region(blocks, history->span.entry->scope, address);
-	const struct section *section = &blocks->sections.items[region->section];
+	struct blocks *blocks = &history->decoder->thread.blocks;
+	const struct code_region *region =
+		blocks_region(blocks, history->span.entry->context, address);
+	const struct code_section *section = &blocks->sections.items[region->section];
 	uint64_t distance = address - region->start;
 
 	if (!region->section)
@@ -30,30 +31,18 @@ static struct spot spot_in_scope(struct tw_history *history, uint64_t address)
 			      section->bytes + distance, section->size - distance };
 }
 
-/* A range names the binary that holds its start, and can run on into the next mapping. */
-static struct spot spot_in_range(struct tw_history *history, uint64_t distance)
-{
-	const struct tw_range *range = &history->span.entry->element.range;
-	uint64_t address = range->binary_start + distance;
-	const struct segment *segment = binary_segment(range->binary, address);
-
-	if (!segment)
-		return spot_in_scope(history, range->start + distance);
-	return (struct spot){ range->binary, address, segment->bytes + (address - segment->address),
-			      segment->size - (address - segment->address) };
-}
-
 /* Bytes that cannot be read stay as they are. */
 static struct spot fetch(struct tw_history *history, uint64_t distance, uint8_t *bytes, size_t size)
 {
-	struct spot first = spot_in_range(history, distance);
+	uint64_t start = history->span.entry->element.range.start;
+	struct spot first = spot_at(history, start + distance);
 
 	if (LIKELY(first.size >= size)) {
 		memcpy(bytes, first.bytes, size);
 		return first;
 	}
 	for (size_t i = 0; i < size; i++) {
-		struct spot next = spot_in_range(history, distance + i);
+		struct spot next = spot_at(history, start + distance + i);
 
 		if (next.size)
 			bytes[i] = *next.bytes;
@@ -128,7 +117,7 @@ static void describe_event(struct tw_history *history, const struct tw_element *
 		item->exception = element->exception;
 	if (item->event == TW_EVENT_EXCEPTION && item->exception.has_return_address)
 		set_address(item, item->exception.return_address,
-			    spot_in_scope(history, item->exception.return_address));
+			    spot_at(history, item->exception.return_address));
 }
 
 enum tw_status history_describe(struct tw_history *history, uint64_t id)
@@ -149,6 +138,7 @@ enum tw_status history_describe(struct tw_history *history, uint64_t id)
 	item->time = history_time(history, id);
 	if (history->span.is_cpu_change) {
 		item->event = TW_EVENT_CPU_CHANGE;
+		item->order_unknown = history->leg->order_is_unknown;
 	} else if (element->kind == TW_ELEMENT_RANGE) {
 		TRY(describe_instruction(history, id - history->span.id));
 	} else if (event_of(element, &item->event)) {
@@ -159,7 +149,7 @@ enum tw_status history_describe(struct tw_history *history, uint64_t id)
 		item->fatal = is_fatal(element->gap.reason);
 		if (is_about_code(element->gap.reason))
 			set_address(item, element->gap.address,
-				    spot_in_scope(history, element->gap.address));
+				    spot_at(history, element->gap.address));
 	}
-	return workspace_status(&history->reader.workspace);
+	return thread_context_status(&history->decoder->thread);
 }

@@ -1,20 +1,7 @@
 /* The cursor: from an ID or a time to a leg, a window and an entry. */
 #include "decoder/history/history.h"
 
-/* Sets found to the first of [low, high) for which a rising condition on at holds, or to high. */
-/* NOLINTBEGIN(bugprone-macro-parentheses): at is a name that the macro declares. */
-#define BISECT(found, at, low, high, condition)                    \
-	do {                                                       \
-		found = (low);                                     \
-		for (uint64_t above = (high); found < above;) {    \
-			uint64_t at = found + (above - found) / 2; \
-			if (condition)                             \
-				above = at;                        \
-			else                                       \
-				found = at + 1;                    \
-		}                                                  \
-	} while (0)
-/* NOLINTEND(bugprone-macro-parentheses) */
+#include "base/sort.h"
 
 static enum tw_status open_history(struct tw_history *history, const struct tw_capture *capture,
 				   const struct tw_decode_opts *theirs, struct grain grain)
@@ -25,10 +12,10 @@ static enum tw_status open_history(struct tw_history *history, const struct tw_c
 
 	if (opts.filters & TW_FILTER_TIME)
 		return TW_EINVAL;
-	/* Other threads' items are numbered too, and their timestamps date this one's. */
 	history->opts.filters &= ~(uint32_t)TW_FILTER_TID;
-	TRY(reader_init(&history->reader, capture, &history->opts, grain.step_size));
-	return index_build(&history->index, &history->reader, &opts, grain);
+	history->step_size = grain.step_size;
+	history->decoder = history_decoder_new(capture, &history->opts, SINK_ELEMENTS);
+	return history->decoder ? index_build(&history->index, capture, &opts, grain) : TW_ENOMEM;
 }
 
 enum tw_status history_new(const struct tw_capture *capture, const struct tw_decode_opts *opts,
@@ -57,7 +44,7 @@ void tw_history_free(struct tw_history *history)
 	for (size_t i = 0; i < PAGE_COUNT; i++)
 		page_free(&history->pages[i]);
 	ARRAY_FREE(&history->starts);
-	reader_free(&history->reader);
+	decoder_free(history->decoder);
 	index_free(&history->index);
 	decode_opts_free(&history->opts);
 	free(history);
@@ -100,16 +87,16 @@ static enum tw_status turn_to(struct tw_history *history, const struct leg *leg,
 	const struct track *track = &history->index.tracks[leg->track];
 	uint64_t number;
 
-	BISECT(number, at, 0, track->windows.count, track->windows.items[at].end > position);
+	PARTITION_POINT(number, track->windows.count, track->windows.items[number].end <= position);
 
 	const struct window *window = &track->windows.items[number];
 	struct page *page = &history->pages[(2 * leg->track + number % 2) % PAGE_COUNT];
 
 	history->span.size = history->page_end_id = 0;
 	if (page->window != window)
-		TRY(page_load(page, &history->reader,
-			      &history->reader.demux.capture->units.items[leg->track], window,
-			      &history->index.stats));
+		TRY(page_load(page, history->decoder,
+			      &history->decoder->thread.capture->units.items[leg->track], window,
+			      history->step_size, &history->index.stats));
 	history->leg = leg;
 	history->page = page;
 	history->page_end_id = MIN(end_id_of(&history->index, leg), id_at(leg, window->end));
@@ -126,15 +113,16 @@ enum tw_status history_search(struct tw_history *history, uint64_t id)
 	    entry != history->page->entries.items) {
 		entry--;
 	} else {
-		BISECT(after, at, 0, history->index.legs.count,
-		       history->index.legs.items[at].id > id);
+		PARTITION_POINT(after, history->index.legs.count,
+				history->index.legs.items[after].id <= id);
 		leg = &history->index.legs.items[after - 1];
 
 		uint64_t position = position_at(leg, id);
 
 		TRY(turn_to(history, leg, position));
 		entry = history->page->entries.items;
-		BISECT(after, at, 0, history->page->entries.count, entry[at].position > position);
+		PARTITION_POINT(after, history->page->entries.count,
+				entry[after].position <= position);
 		entry += after - 1;
 	}
 	if (leg->changes_cpu && id == leg->id)
@@ -195,23 +183,25 @@ enum tw_status tw_history_seek_time(struct tw_history *history, uint64_t time,
 
 	if (!time || !index->legs.count)
 		return tw_history_seek(history, 0, item);
-	BISECT(found, at, 0, index->legs.count, index->legs.items[at].floor >= time);
+	PARTITION_POINT(found, index->legs.count, index->legs.items[found].floor < time);
 
 	/* The index knows when each window ends, so only one is decoded. */
 	const struct leg *leg = &index->legs.items[found - 1];
 	const struct track *track = &index->tracks[leg->track];
 	const struct window *windows = track->windows.items;
 
-	BISECT(found, at, 0, track->windows.count,
-	       windows[at].end > leg->position &&
-		       interval_time(&windows[at].last, windows[at].end - 1) >= time);
+	PARTITION_POINT(found, track->windows.count,
+			windows[found].end <= leg->position ||
+				interval_time(&windows[found].last, windows[found].end - 1) < time);
 	if (found == track->windows.count)
 		return TW_END;
 
 	uint64_t start = windows[found].start.position;
 	uint64_t end_id = MIN(end_id_of(index, leg), id_at(leg, windows[found].end));
 
-	BISECT(found, at, start > leg->position ? id_at(leg, start) : leg->id, end_id,
-	       is_at_or_after(history, at, time, &status));
-	return status == TW_OK ? tw_history_seek(history, found, item) : status;
+	uint64_t first_id = start > leg->position ? id_at(leg, start) : leg->id;
+
+	PARTITION_POINT(found, end_id - MIN(first_id, end_id),
+			!is_at_or_after(history, first_id + found, time, &status));
+	return status == TW_OK ? tw_history_seek(history, first_id + found, item) : status;
 }

@@ -20,7 +20,8 @@ struct span {
 struct tw_history {
 	struct tw_decode_opts opts;
 	struct index index;
-	struct reader reader;
+	struct decoder *decoder; /* of pages */
+	uint32_t step_size;
 	struct page pages[PAGE_COUNT];
 	/* The last span that was found, and where it lies: */
 	struct span span;

@@ -1,5 +1,6 @@
 /* The pass over the trace: it cuts each track into windows, and leaves the threads to owners.c. */
 #include "decoder/history/owners.h"
+#include "decoder/stream/run_input.h"
 
 /* What passing over a run of another unit is reckoned to cost, in bytes. */
 enum {
@@ -19,7 +20,7 @@ struct growth {
 
 struct pass {
 	struct index *index;
-	struct reader *reader;
+	struct decoder *decoder;
 	const struct tw_capture *capture;
 	const struct tw_decode_opts *opts;
 	struct grain grain;
@@ -32,7 +33,8 @@ struct pass {
 
 static uint32_t track_of(const struct pass *pass, uint32_t source)
 {
-	return (uint32_t)(pass->reader->demux.sources[source].unit - pass->capture->units.items);
+	return (uint32_t)(pass->decoder->deformatter.sources[source].unit -
+			  pass->capture->units.items);
 }
 
 static bool window_is_full(const struct pass *pass, const struct growth *growth)
@@ -52,10 +54,10 @@ static enum tw_status close_window(struct pass *pass, uint32_t track)
 	window->end = growth->timeline.position;
 	if (window->end == window->start.position ||
 	    !tenancy_wants(&pass->owners.tenancies[track], window->start.position))
-		checkpoint_free(window->checkpoint);
+		checkpoint_free(&window->checkpoint);
 	else if (!ARRAY_PUSH(&pass->index->tracks[track].windows, *window))
 		return TW_ENOMEM;
-	window->checkpoint = NULL;
+	window->checkpoint = (struct checkpoint){ 0 };
 	return TW_OK;
 }
 
@@ -67,7 +69,7 @@ static enum tw_status open_window(struct pass *pass, uint32_t track, uint64_t of
 	TRY(close_window(pass, track));
 	growth->window = (struct window){ .start = growth->timeline,
 					  .offset = offset,
-					  .run = pass->reader->demux.run->info.index };
+					  .run = pass->decoder->deformatter.run->info.index };
 	growth->has_window = true;
 	growth->cost_before_window = pass->shared_cost + growth->unframed_bytes;
 	return TW_OK;
@@ -85,22 +87,20 @@ static void date(struct pass *pass, uint32_t track, const struct interval *inter
 
 static enum tw_status note_loss(struct pass *pass, const struct tw_element *element)
 {
-	struct tw_loss loss = loss_of_gap(element);
-	bool is_anothers = pass->opts->filters & TW_FILTER_TID && element->tid != pass->opts->tid &&
-			   is_about_code(loss.reason);
+	bool is_anothers =
+		pass->opts->filters & TW_FILTER_TID && element->tid != pass->opts->tid &&
+		is_about_code(element->gap.reason) &&
+		(element->gap.reason != TW_LOSS_AMBIGUOUS || element->tid != TID_UNKNOWN);
 
-	/* A break in the framing is a gap for each source, and has been counted once. */
-	if (is_anothers || loss.reason == TW_LOSS_FRAMING)
-		return TW_OK;
-	return losses_add(&pass->index->losses, &loss);
+	return is_anothers ? TW_OK : losses_add_gap(&pass->index->losses, element, 1);
 }
 
-static NEVER_INLINE enum tw_status take_slowly(struct pass *pass, uint32_t track,
-					       const struct tw_element *element)
+static enum tw_status take_element(struct pass *pass, uint32_t track,
+				   const struct tw_element *element)
 {
 	struct timeline *timeline = &pass->growths[track].timeline;
 	bool in_order = pass->index->track_count == 1 ||
-			(!timeline->timestamp && pass->reader->demux.source_count == 1);
+			(!timeline->timestamp && pass->decoder->deformatter.source_count == 1);
 	struct interval ended;
 
 	TRY(owners_take(&pass->owners, track, timeline->position, element, in_order));
@@ -111,27 +111,6 @@ static NEVER_INLINE enum tw_status take_slowly(struct pass *pass, uint32_t track
 		date(pass, track, &ended);
 	}
 	return element->kind == TW_ELEMENT_GAP ? note_loss(pass, element) : TW_OK;
-}
-
-/* The skimmed instructions come first. */
-static enum tw_status take_elements(struct pass *pass, uint32_t track, uint64_t instructions)
-{
-	const struct workspace *workspace = &pass->reader->workspace;
-	const struct tw_element *elements = workspace->elements.items;
-	size_t count = workspace->elements.count;
-	struct tenancy *tenancy = &pass->owners.tenancies[track];
-
-	for (size_t i = 0; i <= count; i++) {
-		for (; tenancy->claimed && i < count && is_plain(&elements[i]); i++)
-			if (elements[i].kind == TW_ELEMENT_RANGE)
-				instructions += elements[i].range.instructions;
-		pass->growths[track].timeline.position += instructions;
-		tenancy->instructions += instructions;
-		instructions = 0;
-		if (i < count)
-			TRY(take_slowly(pass, track, &elements[i]));
-	}
-	return workspace_status(workspace);
 }
 
 static enum tw_status end_track(struct pass *pass, uint32_t track)
@@ -169,9 +148,9 @@ static enum tw_status change_buffer(struct pass *pass, uint32_t track)
 
 /* A unit has its first bytes of a run, in the step that began at offset in this state. */
 static enum tw_status meet_source(struct pass *pass, uint32_t track, uint64_t offset,
-				  const struct demux_state *state)
+				  const struct deformatter_state *state)
 {
-	const struct run *run = pass->reader->demux.run;
+	const struct run *run = pass->decoder->deformatter.run;
 	struct growth *growth = &pass->growths[track];
 	int32_t buffer_tid = run->info.cpu < 0 ? run->info.tid : TID_UNKNOWN;
 
@@ -183,30 +162,23 @@ static enum tw_status meet_source(struct pass *pass, uint32_t track, uint64_t of
 	if (!window_is_full(pass, growth))
 		return TW_OK;
 	TRY(open_window(pass, track, offset));
-	if (offset == run->info.offset)
-		return TW_OK;
-	growth->window.checkpoint = checkpoint_before_source(state);
-	return growth->window.checkpoint ? TW_OK : TW_ENOMEM;
+	growth->window.checkpoint.deformatter = *state;
+	return TW_OK;
 }
 
-static enum tw_status read_source(struct pass *pass, uint32_t source)
+/* Begins a window for a source at the end of a step, if its last one is full. */
+static enum tw_status renew_window(struct pass *pass, uint32_t source)
 {
-	struct reader *reader = pass->reader;
+	const struct deformatter *deformatter = &pass->decoder->deformatter;
 	uint32_t track = track_of(pass, source);
 	struct growth *growth = &pass->growths[track];
+	struct id_set id = { 0 };
 
-	for (bool more = true; more;) {
-		uint64_t skimmed = 0;
-
-		more = reader_decode(reader, source,
-				     pass->owners.tenancies[track].claimed ? &skimmed : NULL);
-		TRY(take_elements(pass, track, skimmed));
-	}
-	if (reader->demux.stop == DEMUX_END || !window_is_full(pass, growth))
+	if (pass->decoder->is_ending || !window_is_full(pass, growth))
 		return TW_OK;
-	TRY(open_window(pass, track, reader->demux.offset));
-	growth->window.checkpoint = checkpoint_of_source(reader, source);
-	return growth->window.checkpoint ? TW_OK : TW_ENOMEM;
+	TRY(open_window(pass, track, deformatter->offset));
+	id_set_add(&id, deformatter->sources[source].id);
+	return checkpoint_save(&growth->window.checkpoint, pass->decoder, id);
 }
 
 static enum tw_status report_progress(struct pass *pass, uint64_t size)
@@ -225,36 +197,42 @@ static enum tw_status report_progress(struct pass *pass, uint64_t size)
 
 static enum tw_status read_step(struct pass *pass)
 {
-	const struct demux *demux = &pass->reader->demux;
-	struct demux_state state = demux->state;
-	uint64_t offset = demux->offset;
-	uint32_t known_sources = demux->source_count;
+	struct decoder *decoder = pass->decoder;
+	const struct deformatter *deformatter = &decoder->deformatter;
+	const struct deformatter_state state = deformatter->state;
+	const uint64_t offset = deformatter->offset;
+	const uint64_t size = MIN(run_end(deformatter->run) - offset, pass->grain.step_size);
+	uint32_t met = deformatter->source_count;
+	enum tw_status status;
 
-	TRY(reader_step(pass->reader));
-	if (demux->loss.count)
-		TRY(losses_add(&pass->index->losses, &demux->loss));
-	for (uint32_t i = known_sources; i < demux->source_count; i++)
-		TRY(meet_source(pass, track_of(pass, i), offset, &state));
-	if (demux->run->info.framing == TW_FRAMING_NONE)
-		pass->growths[demux->run->unit].unframed_bytes += demux->offset - offset;
+	do {
+		status = decoder_drain_until(decoder, offset + size);
+		for (; status >= TW_OK && met < deformatter->source_count; met++)
+			TRY(meet_source(pass, track_of(pass, met), offset, &state));
+		ARRAY_FOR(element, &decoder->thread.elements)
+			TRY(take_element(pass, track_of(pass, decoder->current), &element->info));
+	} while (status == TW_OK);
+	if (status != TW_END)
+		return status;
+	if (deformatter->run->info.framing == TW_FRAMING_NONE)
+		pass->growths[deformatter->run->unit].unframed_bytes += size;
 	else
-		pass->shared_cost += demux->offset - offset;
-	for (uint32_t i = 0; i < demux->source_count; i++)
-		TRY(read_source(pass, i));
-	return report_progress(pass, demux->offset - offset);
+		pass->shared_cost += size;
+	for (uint32_t i = 0; i < deformatter->source_count; i++)
+		TRY(renew_window(pass, i));
+	return report_progress(pass, size);
 }
 
 static enum tw_status read_runs(struct pass *pass)
 {
-	ARRAY_FOR(run, &pass->capture->runs)
-		if (demux_wants(pass->capture, pass->opts, run))
-			pass->bytes_total += run->info.size;
+	pass->bytes_total = selected_trace_size(pass->capture, pass->opts);
+	pass->decoder->deformatter.losses = &pass->index->losses;
 	ARRAY_FOR(run, &pass->capture->runs) {
 		pass->shared_cost += RUN_COST;
-		if (!demux_wants(pass->capture, pass->opts, run))
+		if (!deformatter_wants(pass->capture, pass->opts, run))
 			continue;
-		reader_start(pass->reader, run);
-		while (pass->reader->demux.stop != DEMUX_END)
+		decoder_start(pass->decoder, run, run->info.offset, ALL_IDS);
+		while (pass->decoder->deformatter.offset < run_end(run))
 			TRY(read_step(pass));
 	}
 	return TW_OK;
@@ -285,7 +263,7 @@ static void sum_up(struct index *index, size_t chosen)
 	     track++) {
 		stats->index_bytes += SHRINK(&track->windows);
 		ARRAY_FOR(window, &track->windows)
-			stats->index_bytes += checkpoint_size(window->checkpoint);
+			stats->index_bytes += SHRINK(&window->checkpoint.sources);
 	}
 	for (unsigned reason = 0; reason < LOSS_REASON_COUNT; reason++) {
 		if (is_fatal(reason)) {
@@ -308,7 +286,7 @@ static enum tw_status make(struct pass *pass)
 	index->tracks = calloc(count + 1, sizeof(*index->tracks));
 	pass->growths = calloc(count + 1, sizeof(*pass->growths));
 	pass->owners.tenancies = calloc(count + 1, sizeof(*pass->owners.tenancies));
-	if (!index->tracks || !pass->growths || !pass->owners.tenancies)
+	if (!pass->decoder || !index->tracks || !pass->growths || !pass->owners.tenancies)
 		return TW_ENOMEM;
 	index->track_count = count;
 	TRY(read_runs(pass));
@@ -319,12 +297,26 @@ static enum tw_status make(struct pass *pass)
 	return TW_OK;
 }
 
-enum tw_status index_build(struct index *index, struct reader *reader,
+struct decoder *history_decoder_new(const struct tw_capture *capture,
+				    const struct tw_decode_opts *opts, enum sink sink)
+{
+	struct decoder *decoder =
+		decoder_new(capture, opts, sink, selected_trace_size(capture, opts));
+
+	if (decoder)
+		decoder->thread.names_threads = true;
+	return decoder;
+}
+
+enum tw_status index_build(struct index *index, const struct tw_capture *capture,
 			   const struct tw_decode_opts *opts, struct grain grain)
 {
-	const struct tw_capture *capture = reader->demux.capture;
+	struct tw_decode_opts of_all_threads = *opts;
+
+	of_all_threads.filters &= ~(uint32_t)TW_FILTER_TID;
+
 	struct pass pass = { .index = index,
-			     .reader = reader,
+			     .decoder = history_decoder_new(capture, &of_all_threads, SINK_TOTALS),
 			     .capture = capture,
 			     .opts = opts,
 			     .grain = grain,
@@ -332,8 +324,9 @@ enum tw_status index_build(struct index *index, struct reader *reader,
 	enum tw_status status = make(&pass);
 
 	for (size_t i = 0; pass.growths && i < index->track_count; i++)
-		checkpoint_free(pass.growths[i].window.checkpoint);
+		checkpoint_free(&pass.growths[i].window.checkpoint);
 	free(pass.growths);
+	decoder_free(pass.decoder);
 	owners_free(&pass.owners);
 	return status;
 }
@@ -342,7 +335,7 @@ void index_free(struct index *index)
 {
 	for (size_t i = 0; i < index->track_count; i++) {
 		ARRAY_FOR(window, &index->tracks[i].windows)
-			checkpoint_free(window->checkpoint);
+			checkpoint_free(&window->checkpoint);
 		ARRAY_FREE(&index->tracks[i].windows);
 	}
 	free(index->tracks);

@@ -9,8 +9,8 @@
 #ifndef DECODER_HISTORY_INDEX_H
 #define DECODER_HISTORY_INDEX_H
 
-#include "decoder/history/reader.h"
 #include "decoder/history/timeline.h"
+#include "decoder/stream/checkpoint.h"
 
 /* A window ends with the first step that reaches either of its limits. Tests vary them. */
 struct grain {
@@ -23,10 +23,10 @@ struct grain {
 
 struct window {
 	struct timeline start;
-	struct interval last;	       /* which holds its last item, and may end long after */
-	uint64_t end;		       /* a position */
-	uint64_t offset;	       /* where decoding starts */
-	struct checkpoint *checkpoint; /* NULL at the start of a run */
+	struct interval last; /* which holds its last item, and may end long after */
+	uint64_t end;	      /* a position */
+	uint64_t offset;      /* where decoding starts */
+	struct checkpoint checkpoint;
 	uint32_t run;
 };
 
@@ -40,7 +40,8 @@ struct leg {
 	uint64_t position;
 	uint64_t floor; /* the time of the item before it */
 	uint32_t track;
-	bool changes_cpu; /* its first item is that event, which has no position */
+	bool changes_cpu;      /* its first item is that event, which has no position */
+	bool order_is_unknown; /* of that change: it may not have run next */
 };
 
 struct index {
@@ -52,12 +53,17 @@ struct index {
 	struct tw_losses losses;
 };
 
-/*
- * The index is all zeros. The reader's options select no thread; opts may. Returns TW_OK, TW_EIO,
- * TW_ECANCELED or TW_ENOMEM; free the index either way.
- */
-MUST_CHECK enum tw_status index_build(struct index *index, struct reader *reader,
+/* It is all zeros. Returns TW_OK, TW_EIO, TW_ECANCELED or TW_ENOMEM; free it either way. */
+MUST_CHECK enum tw_status index_build(struct index *index, const struct tw_capture *capture,
 				      const struct tw_decode_opts *opts, struct grain grain);
+
+/*
+ * A decoder for a history, whose options must outlive it. They select no thread: other threads'
+ * items are numbered too, and their timestamps date this one's. NULL if memory ran out.
+ */
+struct decoder *history_decoder_new(const struct tw_capture *capture,
+				    const struct tw_decode_opts *opts, enum sink sink);
+
 void index_free(struct index *index);
 
 #endif

@@ -25,6 +25,11 @@ static int by_time(const void *left, const void *right)
 	return a->time != b->time ? COMPARE(a->time, b->time) : by_place(a, b);
 }
 
+static bool has_times(const struct index *index, const struct stay *stay)
+{
+	return ARRAY_LAST(&index->tracks[stay->track].windows)->last.to_time && stay->last_time;
+}
+
 /* A stay without a time keeps its place behind the one before it in the capture. */
 static void sort_stays(struct stays *stays, const struct index *index)
 {
@@ -32,15 +37,37 @@ static void sort_stays(struct stays *stays, const struct index *index)
 
 	ARRAY_SORT(&stays->all, by_place);
 	ARRAY_FOR(stay, &stays->all) {
-		if (!ARRAY_LAST(&index->tracks[stay->track].windows)->last.to_time)
+		if (!has_times(index, stay))
 			stay->time = time;
 		time = stay->time;
 	}
 	ARRAY_SORT(&stays->all, by_time);
 }
 
-static enum tw_status join_stays(const struct stays *stays, struct index *index)
+static struct time_span span_of(const struct owners *owners, const struct stay *stay)
 {
+	const struct tw_capture *capture = owners->capture;
+
+	return attribution_span_of_thread(capture, &capture->runs.items[stay->place.run],
+					  &capture->units.items[stay->track],
+					  owners->index->threads.items[owners->chosen - 1].tid);
+}
+
+/* Timestamps show it, or a buffer that is the thread's own, or the times of the runs. */
+static bool is_in_order(const struct owners *owners, const struct stay *a, const struct stay *b)
+{
+	const struct run *runs = owners->capture->runs.items;
+
+	return (has_times(owners->index, a) && has_times(owners->index, b)) ||
+	       (runs[a->place.run].one_thread && runs[b->place.run].one_thread) ||
+	       (a->place.run != b->place.run && span_of(owners, a).to &&
+		span_of(owners, a).to <= span_of(owners, b).from &&
+		runs[b->place.run].time_from != runs[b->place.run].time_to);
+}
+
+static enum tw_status join_stays(const struct stays *stays, const struct owners *owners)
+{
+	struct index *index = owners->index;
 	struct tw_history_stats *stats = &index->stats;
 	const struct stay *before = NULL;
 	uint64_t floor = 0;
@@ -49,8 +76,10 @@ static enum tw_status join_stays(const struct stays *stays, struct index *index)
 		bool changes_cpu = before && before->track != stay->track;
 
 		if ((!before || changes_cpu || before->end != stay->start) &&
-		    !ARRAY_PUSH(&index->legs, (struct leg){ stats->items, stay->start, floor,
-							    stay->track, changes_cpu }))
+		    !ARRAY_PUSH(&index->legs,
+				(struct leg){ stats->items, stay->start, floor, stay->track,
+					      changes_cpu,
+					      changes_cpu && !is_in_order(owners, before, stay) }))
 			return TW_ENOMEM;
 		stats->events[TW_EVENT_CPU_CHANGE] += changes_cpu;
 		stats->items += changes_cpu + stay->end - stay->start;
@@ -83,7 +112,7 @@ enum tw_status owners_make_legs(struct owners *owners)
 
 	if (status == TW_OK) {
 		sort_stays(&stays, owners->index);
-		status = join_stays(&stays, owners->index);
+		status = join_stays(&stays, owners);
 	}
 	ARRAY_FREE(&stays.all);
 	return status;

@@ -1,13 +1,14 @@
 #include "decoder/history/page.h"
 
+#include "decoder/stream/run_input.h"
+
 struct loading {
 	struct page *page;
-	struct reader *reader;
+	struct decoder *decoder;
 	struct timeline timeline;
-	/* The flow's follower is a batch ahead. This copy is kept at the element being taken. */
-	struct follower shadow;
 	uint64_t end;
 	uint64_t bytes;
+	uint32_t step_size;
 };
 
 static bool is_done(const struct loading *loading)
@@ -15,34 +16,12 @@ static bool is_done(const struct loading *loading)
 	return loading->timeline.position >= loading->end;
 }
 
-static void follow_scope(struct follower *shadow, const struct tw_element *element)
-{
-	const struct tw_context *context = &element->context;
-
-	if (element->kind == TW_ELEMENT_CONTEXT)
-		follower_set_context(shadow,
-				     &(struct context){ .context_id = context->context_id,
-							.vmid = context->vmid,
-							.exception_level = context->exception_level,
-							.security = (uint8_t)context->security,
-							.aarch64 = context->aarch64,
-							.has_context_id = context->has_context_id,
-							.has_vmid = context->has_vmid,
-							.known = true });
-	else if (element->kind == TW_ELEMENT_TIMESTAMP)
-		follower_set_timestamp(shadow, element->timestamp.value);
-	else if (element->kind == TW_ELEMENT_DISCARD ||
-		 (element->kind == TW_ELEMENT_GAP && !is_about_code(element->gap.reason)))
-		follower_lose_track(shadow);
-}
-
 static enum tw_status take_other(struct loading *loading, const struct tw_element *element)
 {
 	uint64_t timestamp = loading->timeline.timestamp;
 	struct interval ended;
 
-	follow_scope(&loading->shadow, element);
-	if (timeline_take(&loading->timeline, loading->reader->demux.capture, element, &ended) &&
+	if (timeline_take(&loading->timeline, loading->decoder->thread.capture, element, &ended) &&
 	    !ARRAY_PUSH(&loading->page->periods, (struct period){ ended, timestamp }))
 		return TW_ENOMEM;
 	return TW_OK;
@@ -50,14 +29,14 @@ static enum tw_status take_other(struct loading *loading, const struct tw_elemen
 
 static enum tw_status take_elements(struct loading *loading)
 {
-	const struct workspace *workspace = &loading->reader->workspace;
+	const struct thread_context *thread = &loading->decoder->thread;
 	struct timeline *timeline = &loading->timeline;
 	struct page *page = loading->page;
 
-	if (!ARRAY_RESERVE(&page->entries, workspace->elements.count))
+	if (!ARRAY_RESERVE(&page->entries, thread->elements.count))
 		return TW_ENOMEM;
-	for (size_t i = 0; i < workspace->elements.count && !is_done(loading); i++) {
-		const struct tw_element *element = &workspace->elements.items[i];
+	for (size_t i = 0; i < thread->elements.count && !is_done(loading); i++) {
+		const struct tw_element *element = &thread->elements.items[i].info;
 		uint64_t position = timeline->position;
 
 		if (element->kind == TW_ELEMENT_RANGE)
@@ -73,49 +52,57 @@ static enum tw_status take_elements(struct loading *loading)
 		entry->position = position;
 		entry->sync = timeline->sync;
 		entry->period = (uint32_t)page->periods.count;
-		entry->scope = loading->shadow.scope;
+		entry->context = thread->elements.items[i].context;
 	}
-	return workspace_status(workspace);
+	return TW_OK;
 }
 
-static enum tw_status read_run(struct loading *loading)
+static enum tw_status read_step(struct loading *loading)
 {
-	struct reader *reader = loading->reader;
-	const struct demux *demux = &reader->demux;
+	const struct deformatter *deformatter = &loading->decoder->deformatter;
+	uint64_t size = MIN(run_end(deformatter->run) - deformatter->offset, loading->step_size);
+	uint64_t until = deformatter->offset + size;
+	bool had_source = deformatter->source_count;
+	enum tw_status status;
 
-	while (!is_done(loading) && demux->stop != DEMUX_END) {
-		uint64_t offset = demux->offset;
-		bool had_source = demux->source_count;
-
-		TRY(reader_step(reader));
-		loading->bytes += demux->offset - offset;
-		if (demux->source_count && !had_source)
+	loading->bytes += size;
+	do {
+		status = decoder_drain_until(loading->decoder, until);
+		if (deformatter->source_count && !had_source)
 			timeline_start_run(&loading->timeline);
-		for (bool more = demux->source_count; more && !is_done(loading);) {
-			loading->shadow = reader->flows[0].follower;
-			more = reader_decode(reader, 0, NULL);
-			TRY(take_elements(loading));
-		}
-	}
+		had_source = deformatter->source_count;
+		TRY(take_elements(loading));
+	} while (status == TW_OK && !is_done(loading));
+	return status == TW_END ? TW_OK : status;
+}
+
+static enum tw_status read_run(struct loading *loading, const struct run *run,
+			       const struct unit *unit, uint64_t offset,
+			       const struct checkpoint *checkpoint)
+{
+	struct id_set id = { 0 };
+
+	id_set_add(&id, run->info.framing == TW_FRAMING_NONE ? TRACE_ID_NONE : unit->info.trace_id);
+	decoder_start(loading->decoder, run, offset, id);
+	TRY(checkpoint_restore(checkpoint, loading->decoder));
+	while (!is_done(loading) && loading->decoder->deformatter.offset < run_end(run))
+		TRY(read_step(loading));
 	return TW_OK;
 }
 
 static enum tw_status read_window(struct loading *loading, const struct unit *unit,
 				  const struct window *window)
 {
-	struct reader *reader = loading->reader;
-	const struct tw_capture *capture = reader->demux.capture;
+	const struct thread_context *thread = &loading->decoder->thread;
+	const struct tw_capture *capture = thread->capture;
 	const struct run *run = &capture->runs.items[window->run];
 
-	TRY(reader_resume(reader, run, unit, window->offset, window->checkpoint));
-	TRY(read_run(loading));
-	while (!is_done(loading) && run++ != ARRAY_LAST(&capture->runs)) {
-		if (!run_is_selected(run, reader->demux.opts) ||
-		    capture_route(capture, run, unit->info.trace_id) != unit)
-			continue;
-		TRY(reader_resume(reader, run, unit, run->info.offset, NULL));
-		TRY(read_run(loading));
-	}
+	TRY(read_run(loading, run, unit, window->offset, &window->checkpoint));
+	while (!is_done(loading) && run++ != ARRAY_LAST(&capture->runs))
+		if (run_is_selected(run, thread->opts) &&
+		    capture_route(capture, run, unit->info.trace_id) == unit)
+			TRY(read_run(loading, run, unit, run->info.offset,
+				     &(struct checkpoint){ 0 }));
 	/* The file has changed since it was indexed. */
 	if (loading->timeline.position != loading->end)
 		return TW_EIO;
@@ -131,10 +118,11 @@ static size_t memory_of(const struct page *page)
 	       page->periods.capacity * sizeof(struct period);
 }
 
-enum tw_status page_load(struct page *page, struct reader *reader, const struct unit *unit,
-			 const struct window *window, struct tw_history_stats *stats)
+enum tw_status page_load(struct page *page, struct decoder *decoder, const struct unit *unit,
+			 const struct window *window, uint32_t step_size,
+			 struct tw_history_stats *stats)
 {
-	struct loading loading = { page, reader, window->start, .end = window->end };
+	struct loading loading = { page, decoder, window->start, window->end, 0, step_size };
 	size_t memory = memory_of(page);
 
 	page->entries.count = page->periods.count = 0;

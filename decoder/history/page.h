@@ -8,9 +8,9 @@
 struct entry {
 	struct tw_element element;
 	uint64_t position;
-	uint64_t sync;	 /* as in struct timeline */
-	uint32_t period; /* an index into periods */
-	uint32_t scope;	 /* for code that the element does not name a binary for */
+	uint64_t sync;	  /* as in struct timeline */
+	uint32_t period;  /* an index into periods */
+	uint32_t context; /* the code context, for what the element names no binary for */
 };
 
 struct period {
@@ -31,9 +31,9 @@ static inline uint64_t entry_size(const struct entry *entry)
 }
 
 /* Adds its work and memory to the statistics. Returns TW_OK, TW_EIO or TW_ENOMEM. */
-MUST_CHECK enum tw_status page_load(struct page *page, struct reader *reader,
+MUST_CHECK enum tw_status page_load(struct page *page, struct decoder *decoder,
 				    const struct unit *unit, const struct window *window,
-				    struct tw_history_stats *stats);
+				    uint32_t step_size, struct tw_history_stats *stats);
 void page_free(struct page *page);
 
 #endif

@@ -1,6 +1,9 @@
 #include "decoder/spe/branches.h"
 
 #include "decoder/spe/records.h"
+#include "disasm/isa/isa.h"
+
+#define A64_NOP UINT32_C(0xd503201f)
 
 enum {
 	/* Real code has a taken branch long before. A longer range comes of a stale target. */
@@ -43,6 +46,24 @@ static enum tw_status count_range(struct tw_spe_records *records, struct tally *
 	return tally_add_range(tally, branch.binary, &range);
 }
 
+/* Is it a branch, and if it is direct and was taken, one to the record's target? */
+static bool fits_code(struct tw_spe_records *records)
+{
+	const struct tw_spe_record *record = &records->record;
+	const struct code *code = spe_locator_code(&records->locator, record, record->pc);
+	uint32_t word;
+
+	if (!spe_fetch(code, record->pc, &word))
+		return true;
+
+	struct meaning meaning = a64_meaning_by_mask(word);
+
+	if (meaning.waypoint != TW_WAYPOINT_DIRECT)
+		return a64_may_be_waypoint(word) && word != A64_NOP;
+	return record->events & TW_SPE_NOT_TAKEN || !(record->fields & TW_SPE_HAS_TARGET) ||
+	       record->target == record->pc + (uint64_t)(int64_t)meaning.displacement;
+}
+
 static enum tw_status count_branch(struct tw_spe_records *records, struct tally *tally,
 				   struct tw_spe_place place)
 {
@@ -52,6 +73,15 @@ static enum tw_status count_branch(struct tw_spe_records *records, struct tally 
 					.count = 1,
 					.mispredicted = mispredicted };
 
+	if (!fits_code(records))
+		return spe_window_lose(
+			&records->window,
+			(struct tw_loss){ .reason = TW_LOSS_IMPOSSIBLE_ATOM,
+					  .count = 1,
+					  .binary = place.binary,
+					  .detail = "a branch that the code does not have",
+					  .offset = record->offset,
+					  .address = record->pc });
 	if (record->events & TW_SPE_NOT_TAKEN) {
 		struct tw_range_count range = range_to(place.address, place.address);
 

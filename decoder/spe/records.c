@@ -66,7 +66,7 @@ static enum tw_status begin_run(struct tw_spe_records *records)
 
 	if (!spe_window_next_run(window))
 		return TW_END;
-	spe_owner_begin_run(&records->owner);
+	spe_locator_begin_run(&records->locator, window->capture, window->run, window->unit);
 	records->record.run = &window->run->info;
 	records->record.unit = &window->unit->info;
 	if (!window->run->cut_start)
@@ -255,9 +255,16 @@ enum tw_status tw_spe_records_next(struct tw_spe_records *records,
 			continue;
 		}
 		habits->fields = next->fields;
-		spe_owner_assign(&records->owner, &records->window, next);
+		spe_locator_assign(&records->locator, next);
 		if (LIKELY(is_wanted(&records->window.opts, next)))
 			break;
+		if (UNLIKELY(records->locator.attribution.several_threads) &&
+		    records->window.opts.filters & TW_FILTER_TID)
+			TRY(spe_window_lose(&records->window,
+					    (struct tw_loss){ .reason = TW_LOSS_AMBIGUOUS,
+							      .count = 1,
+							      .detail = AMBIGUOUS_THREAD,
+							      .offset = next->offset }));
 	}
 	*record = next;
 	return TW_OK;
@@ -274,25 +281,18 @@ const struct tw_losses *tw_spe_records_losses(struct tw_spe_records *records)
 	return &records->window.losses;
 }
 
-static enum tw_loss_reason reason_for_no_code(const struct tw_binary *binary)
-{
-	if (!binary)
-		return TW_LOSS_NO_MAPPING;
-	return binary_load(binary)->state == BINARY_WRONG_BUILD_ID ? TW_LOSS_WRONG_BUILD_ID
-								   : TW_LOSS_NO_IMAGE;
-}
-
 enum tw_status spe_note_codeless(struct tw_spe_records *records, const struct tw_binary *binary)
 {
 	const struct tw_spe_record *record = &records->record;
-	size_t number =
-		TABLE_NUMBER(&records->codeless_index, (uintptr_t)binary, 0, &records->codeless,
-			     (struct tw_loss){ .reason = reason_for_no_code(binary),
-					       .binary = binary,
-					       .buffer = record->run->buffer,
-					       .run = record->run->index,
-					       .offset = record->offset,
-					       .address = record->pc });
+	bool is_ambiguous = spe_locator_code(&records->locator, record, record->pc)->is_ambiguous;
+	size_t number = TABLE_NUMBER(
+		&records->codeless_index, (uintptr_t)binary, is_ambiguous, &records->codeless,
+		(struct tw_loss){ .reason = reason_for_no_code(binary, is_ambiguous),
+				  .binary = binary,
+				  .buffer = record->run->buffer,
+				  .run = record->run->index,
+				  .offset = record->offset,
+				  .address = record->pc });
 
 	if (!number)
 		return TW_ENOMEM;

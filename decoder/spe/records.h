@@ -2,7 +2,7 @@
 #ifndef DECODER_SPE_RECORDS_H
 #define DECODER_SPE_RECORDS_H
 
-#include "decoder/spe/owner.h"
+#include "decoder/spe/locator.h"
 #include "decoder/spe/resync.h"
 
 struct tw_spe_records {
@@ -13,14 +13,13 @@ struct tw_spe_records {
 	/* Places without code can be most of a capture, so they are summed up here first. */
 	ARRAY(struct tw_loss) codeless;
 	struct table codeless_index; /* a binary to 1 + an index into codeless */
-	struct spe_owner owner;
+	struct spe_locator locator;
 };
 
 static ALWAYS_INLINE struct tw_spe_place spe_locate(struct tw_spe_records *records,
 						    uint64_t address)
 {
-	const struct code *code =
-		spe_owner_code(&records->owner, records->window.capture->spaces, address);
+	const struct code *code = spe_locator_code(&records->locator, &records->record, address);
 
 	return (struct tw_spe_place){ code->binary, code->address + (address - code->start),
 				      code->bytes != NULL };

@@ -21,7 +21,7 @@ enum tw_status spe_window_init(struct spe_window *window, const struct tw_captur
 {
 	TRY(decode_opts_copy(&window->opts, opts));
 	window->capture = capture;
-	window->chunk_size = capture->tuning.chunk_size ? capture->tuning.chunk_size : CHUNK_SIZE;
+	window->chunk_size = capture->tuning.read_size ? capture->tuning.read_size : CHUNK_SIZE;
 	window->buffer = malloc(SPE_MAX_RECORD_SIZE + window->chunk_size + SPE_MAX_PACKET_SIZE);
 	window->at = window->end = window->safe = window->buffer;
 	ARRAY_FOR(run, &capture->runs)

@@ -86,6 +86,7 @@ static enum tw_status take_start(struct reading *reading, uint32_t owner,
 			      (struct branch_list){ .position = start->address,
 						    .count = list->count,
 						    .atom_count = list->atom_count,
+						    .exception_address = list->exception_address,
 						    .owner = owner },
 			      list->atoms.data));
 	}

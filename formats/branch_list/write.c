@@ -107,6 +107,7 @@ static void add_list(struct messages *messages, const struct sorted_list *sorted
 	list->atoms.len = atom_bytes(sorted->list->atom_count);
 	list->atom_count = sorted->list->atom_count;
 	list->count = sorted->list->count;
+	list->exception_address = sorted->list->exception_address;
 }
 
 static bool make_messages(struct messages *messages, const struct tw_branch_lists *lists,

@@ -32,7 +32,8 @@ static enum tw_status map_user(struct recording *recording, const struct change 
 		.origin = map->offset,
 		.binary = map->code ? map->code : perf_binary(recording, map->name, map->build_id),
 		.anchor = ANCHOR_FILE_OFFSET,
-		.memory_spaces = MEMORY_ANY
+		.tid = map->tid,
+		.memory_spaces = MEMORY_ANY,
 	};
 
 	if (!mapping.binary)
@@ -40,6 +41,7 @@ static enum tw_status map_user(struct recording *recording, const struct change 
 	/* Old kernels give the vDSO's address in place of its offset. */
 	if (!strcmp(map->name, "[vdso]") && map->offset == map->start)
 		mapping.origin = 0;
+	TRY(perf_find_copied_text(recording, map, &mapping));
 	return spaces_map(recording->capture->spaces, map->pid, map->time, &mapping);
 }
 
@@ -56,10 +58,29 @@ static enum tw_status fork_task(struct recording *recording, const struct change
 	return spaces_add_thread(spaces, fork->pid, fork->tid, fork->time, *name ? name : NULL);
 }
 
+/* The kernel maps a program before its loader, and in /proc it comes first too. */
+static enum tw_status note_program(struct recording *recording, const struct change *change)
+{
+	const uint64_t *parents = table_find(&recording->programs, id_key(change->parent_pid), 0);
+	uint64_t inherited = parents ? *parents : 0;
+	uint64_t *program = table_put(&recording->programs, id_key(change->pid), 0);
+
+	if (!program)
+		return TW_ENOMEM;
+	if (change->kind == CHANGE_FORK)
+		*program = inherited;
+	else if (change->kind == CHANGE_EXEC)
+		*program = 0;
+	else if (change->kind == CHANGE_USER_MAP && !*program)
+		*program = 1 + (uint64_t)(change - recording->changes.items);
+	return TW_OK;
+}
+
 static enum tw_status tell(struct recording *recording, const struct change *change)
 {
 	struct spaces *spaces = recording->capture->spaces;
 
+	TRY(note_program(recording, change));
 	if (change->kind == CHANGE_USER_MAP)
 		return map_user(recording, change);
 	if (change->kind == CHANGE_KERNEL_MAP)
@@ -94,8 +115,9 @@ enum tw_status perf_add_spaces(struct recording *recording)
 {
 	struct tw_capture *capture = recording->capture;
 
-	if (recording->kind != PERF_TRACE_SPE)
-		ARRAY_FREE(&capture->switches);
+	/* With some missing, the others would put threads where they were not. */
+	if (recording->incomplete || !recording->timed)
+		capture->has_all_switches = false;
 	ARRAY_SORT(&capture->switches, compare_switches);
 	ARRAY_SORT(&recording->changes, compare_changes);
 	TRY(perf_prepare_kernel(recording));

@@ -139,6 +139,8 @@ static void free_recording(struct recording *recording)
 	table_free(&recording->hw_ids);
 	table_free(&recording->pid_of_tid);
 	table_free(&recording->unit_of_cpu);
+	table_free(&recording->programs);
+	table_free(&recording->active_cpus);
 	table_free(&recording->binary_index);
 }
 

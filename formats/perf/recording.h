@@ -88,6 +88,7 @@ struct change {
 	uint64_t start;
 	uint64_t last;
 	uint64_t offset;
+	bool is_hugetlb;
 };
 
 struct recording {
@@ -133,8 +134,10 @@ struct recording {
 	uint64_t bytes_expanded;
 
 	/* While the capture is filled. */
+	struct table active_cpus; /* that any record shows a traced thread on */
 	struct table unit_of_cpu; /* 1 + an index into the capture's units */
 	struct unit model;	  /* for a CPU that AUXTRACE_INFO does not list */
+	struct table programs; /* a pid to 1 + the index in changes of its executable's mapping */
 	struct table binary_index;
 	ARRAY(struct tw_binary *) binaries;
 	const struct tw_binary *kcore;
@@ -247,6 +250,13 @@ MUST_CHECK enum tw_status perf_add_spaces(struct recording *recording);
 /* The one binary of a path and a build ID, which may be NULL or "". NULL if memory ran out. */
 const struct tw_binary *perf_binary(struct recording *recording, const char *path,
 				    const char *build_id);
+
+/* huge_pages.c */
+
+/* If a mapping is a copy of a file's text, makes it one of that file. Returns TW_OK or TW_ENOMEM.
+ */
+MUST_CHECK enum tw_status perf_find_copied_text(struct recording *recording,
+						const struct change *map, struct mapping *mapping);
 
 /* kernel.c */
 

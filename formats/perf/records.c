@@ -39,11 +39,11 @@ static enum tw_status note_thread(struct recording *recording, int32_t pid, int3
 }
 
 static enum tw_status note_switch(struct recording *recording, const struct trailer *trailer,
-				  int32_t tid, bool first_only)
+				  int32_t tid, int32_t previous_tid)
 {
-	struct thread_switch entry = { trailer->time, trailer->cpu, tid, first_only };
+	struct thread_switch entry = { trailer->time, trailer->cpu, tid, previous_tid };
 
-	if (recording->kind == PERF_TRACE_CORESIGHT || trailer->cpu == CPU_UNKNOWN)
+	if (trailer->cpu == CPU_UNKNOWN)
 		return TW_OK;
 	return ARRAY_PUSH(&recording->capture->switches, entry) ? TW_OK : TW_ENOMEM;
 }
@@ -70,7 +70,7 @@ static enum tw_status take_map(struct recording *recording, struct record *recor
 	if (record->type == PERF_RECORD_MMAP2) {
 		identity = reader_bytes(body, MMAP2_IDENTITY_SIZE);
 		executable = reader_u32(body) & PROT_EXEC;
-		reader_u32(body); /* flags */
+		map.is_hugetlb = reader_u32(body) & MAP_HUGETLB;
 	}
 	map.name = reader_string(body);
 	if (body->failed || !length || mode == PERF_RECORD_MISC_GUEST_KERNEL ||
@@ -181,7 +181,7 @@ static enum tw_status take_start(struct recording *recording, struct record *rec
 	if (!recording->first_start || trailer->time < recording->first_start)
 		recording->first_start = trailer->time;
 	TRY(note_thread(recording, pid, tid, trailer->time));
-	return note_switch(recording, trailer, tid, true);
+	return note_switch(recording, trailer, tid, TID_UNKNOWN);
 }
 
 static enum tw_status take_switch(struct recording *recording, struct record *record,
@@ -199,7 +199,9 @@ static enum tw_status take_switch(struct recording *recording, struct record *re
 		return TW_OK;
 	TRY(note_thread(recording, other_pid, other_tid, trailer->time));
 	TRY(note_thread(recording, trailer->pid, trailer->tid, trailer->time));
-	return note_switch(recording, trailer, leaves ? other_tid : trailer->tid, false);
+	recording->capture->has_all_switches |= trailer->cpu != CPU_UNKNOWN;
+	return leaves ? note_switch(recording, trailer, other_tid, trailer->tid)
+		      : note_switch(recording, trailer, trailer->tid, other_tid);
 }
 
 static enum tw_status take_hw_id(struct recording *recording, struct record *record,

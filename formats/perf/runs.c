@@ -33,22 +33,31 @@ static struct ring_name ring_name(int32_t cpu, int32_t tid)
 	return name;
 }
 
+/* TRBE stops when its buffer wraps, so there the run's end is cut. Other sinks lose its start. */
+static bool is_from_trbe(const struct recording *recording, const struct span *span)
+{
+	return recording->kind == PERF_TRACE_CORESIGHT &&
+	       span->flags & PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW;
+}
+
+/* However many flags a record has, it tells of one loss. */
 static enum tw_status report_flags(struct recording *recording, const struct span *span)
 {
-	static const struct {
-		uint64_t flag;
-		const char *detail;
-	} flags[] = {
-		{ PERF_AUX_FLAG_TRUNCATED, "the trace buffer filled up" },
-		{ PERF_AUX_FLAG_PARTIAL, "the hardware wrote only part of the trace" },
-		{ PERF_AUX_FLAG_COLLISION, "samples collided, or the trace buffer wrapped" },
-	};
+	const char *detail;
 
-	for (size_t i = 0; i < ARRAY_SIZE(flags); i++)
-		if (span->flags & flags[i].flag)
-			TRY(perf_lose(recording, TW_LOSS_BUFFER_FULL, span->offset,
-				      flags[i].detail));
-	return TW_OK;
+	if (span->flags & PERF_AUX_FLAG_TRUNCATED)
+		detail = "the trace buffer filled up";
+	else if (span->flags & PERF_AUX_FLAG_COLLISION && recording->kind == PERF_TRACE_SPE)
+		detail = "samples were dropped while another was in flight; record with a longer "
+			 "period (-c)";
+	else if (span->flags & PERF_AUX_FLAG_COLLISION ||
+		 (span->flags & PERF_AUX_FLAG_PARTIAL && is_from_trbe(recording, span)))
+		detail = "the trace buffer wrapped, and trace was lost until it was emptied";
+	else if (span->flags & PERF_AUX_FLAG_PARTIAL)
+		detail = "the hardware wrote only part of the trace";
+	else
+		return TW_OK;
+	return perf_lose(recording, TW_LOSS_BUFFER_FULL, span->offset, detail);
 }
 
 static enum tw_status report_missing(struct recording *recording, const struct span *span,
@@ -110,6 +119,9 @@ static enum tw_status add_run(struct cutter *cutter, const struct span *span, st
 {
 	if (!run->info.size)
 		return TW_OK;
+	/* The emulated driver ends a run before any of its code is replaced. */
+	if (cutter->recording->capture->emulated && cutter->recording->kind == PERF_TRACE_CORESIGHT)
+		run->time_from = run->time_to;
 	TRY(perf_route_run(cutter->recording,
 			   run->info.cpu == CPU_UNKNOWN ? span->trailer.cpu : run->info.cpu, run));
 	return capture_add_run(cutter->recording->capture, run);
@@ -119,8 +131,10 @@ static enum tw_status cut_span(struct cutter *cutter, const struct span *span)
 {
 	uint64_t end = span->position + span->size;
 	bool wrapped = cutter->recording->kind == PERF_TRACE_CORESIGHT &&
-		       span->flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_COLLISION |
-				      PERF_AUX_FLAG_OVERWRITE);
+		       span->flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_COLLISION);
+	bool stopped = wrapped && is_from_trbe(cutter->recording, span);
+	bool overwritten = cutter->recording->kind == PERF_TRACE_CORESIGHT &&
+			   span->flags & PERF_AUX_FLAG_OVERWRITE;
 
 	cutter->done = MAX(cutter->done, span->position);
 
@@ -135,8 +149,8 @@ static enum tw_status cut_span(struct cutter *cutter, const struct span *span)
 			run.info.size -=
 				MIN((cutter->done - span->position) % FRAME_SIZE, run.info.size);
 		missing -= run.info.size;
-		run.cut_start = wrapped || start != span->position;
-		run.cut_end = cutter->done != end || span->flags & PERF_AUX_FLAG_PARTIAL;
+		run.cut_start = (wrapped && !stopped) || overwritten || start != span->position;
+		run.cut_end = stopped || cutter->done != end || span->flags & PERF_AUX_FLAG_PARTIAL;
 		if (!run.one_thread && span->trailer.tid != TID_UNKNOWN)
 			run.info.tid = span->trailer.tid;
 		if (run.info.framing == TW_FRAMING_MEMORY && start != span->position) {

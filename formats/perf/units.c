@@ -81,11 +81,13 @@ static uint32_t sink_of(uint64_t hw_id)
 /* Once the kernel names any ID, the recorder's guesses are void: the other CPUs gave no trace. */
 static void identify(const struct recording *recording, struct unit *unit, uint64_t guess)
 {
+	const struct table *active_cpus = &recording->active_cpus;
 	const uint64_t *hw_id = table_find(&recording->hw_ids, id_key(unit->info.cpu), 0);
 
 	unit->info.trace_id = (uint8_t)(hw_id ? FIELD_GET(HW_ID_TRACE_ID, *hw_id)
 					      : FIELD_GET(TRCTRACEIDR_TRACEID, guess));
 	unit->info.registers.trctraceidr = unit->info.trace_id;
+	unit->is_idle = !table_find(active_cpus, id_key(unit->info.cpu), 0);
 	if (hw_id)
 		unit->sink = sink_of(*hw_id);
 	else
@@ -131,6 +133,36 @@ static enum tw_status add_coresight_block(struct recording *recording, struct wo
 	return add_unit(recording, &unit);
 }
 
+static enum tw_status list_active_cpus(struct recording *recording)
+{
+	bool done = true;
+
+	ARRAY_FOR(payload, &recording->payloads)
+		done = done && table_put(&recording->active_cpus, id_key(payload->cpu), 0);
+	ARRAY_FOR(span, &recording->spans)
+		done = done && table_put(&recording->active_cpus, id_key(span->trailer.cpu), 0);
+	ARRAY_FOR(entry, &recording->capture->switches)
+		done = done && table_put(&recording->active_cpus, id_key(entry->cpu), 0);
+	return done ? TW_OK : TW_ENOMEM;
+}
+
+/* By the old rule for trace IDs, CPU 56 gets 0, which frames take for padding. */
+static enum tw_status report_null_ids(struct recording *recording)
+{
+	bool has_frames =
+		!recording->spans.count && recording->model.info.protocol != TW_PROTOCOL_ETE;
+
+	ARRAY_FOR(span, &recording->spans)
+		has_frames |= span->size && !(span->flags & PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW);
+	ARRAY_FOR(unit, &recording->capture->units)
+		if (has_frames && !unit->info.trace_id && !unit->is_idle && unit->sink != NO_SINK)
+			TRY(perf_lose(
+				recording, TW_LOSS_MISSING_TRACE, 0,
+				"a CPU that ran has trace ID 0, which frames cannot carry; record "
+				"with a perf and a kernel of 6.3 or later, or leave the CPU out"));
+	return TW_OK;
+}
+
 static enum tw_status add_coresight_units(struct recording *recording, struct words *words)
 {
 	struct tw_capture *capture = recording->capture;
@@ -143,6 +175,8 @@ static enum tw_status add_coresight_units(struct recording *recording, struct wo
 		return fail_version(recording, version);
 	if (!count)
 		return fail_damaged(recording);
+	capture->lists_all_sources = true;
+	TRY(list_active_cpus(recording));
 	while (count--)
 		TRY(add_coresight_block(recording, words, version));
 	ARRAY_FOR(unit, &capture->units)
@@ -152,7 +186,7 @@ static enum tw_status add_coresight_units(struct recording *recording, struct wo
 	recording->model = capture->units.items[0];
 	if (recording->hw_ids.entries.count)
 		recording->model.sink = sink_of(recording->hw_ids.entries.items[0].value);
-	return TW_OK;
+	return report_null_ids(recording);
 }
 
 static enum tw_status add_spe_blocks(struct recording *recording, struct words *words)
@@ -224,6 +258,7 @@ enum tw_status perf_route_run(struct recording *recording, int32_t cpu, struct r
 		uint32_t sink = recording->capture->units.items[*index - 1].sink;
 
 		run->unit = (uint32_t)*index - 1;
+		run->has_unit = sink != NO_SINK;
 		run->sink = sink == NO_SINK ? run->sink : sink;
 		return TW_OK;
 	}

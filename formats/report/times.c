@@ -9,7 +9,7 @@ struct scan {
 	uint64_t from;
 	uint64_t to;
 	struct window_effect effect;
-	struct time_span span;
+	struct trace_span span;
 };
 
 /* Returns TW_END if no later one can change the effect. */
@@ -20,7 +20,7 @@ static enum tw_status take_timestamp(struct scan *scan, uint64_t value)
 	/* A unit whose counter does not run gives 0. */
 	if (!value)
 		return TW_OK;
-	time_span_add(&scan->span, value);
+	trace_span_add(&scan->span, value);
 	scan->effect.keeps_some |= is_inside;
 	scan->effect.drops_some |= !is_inside;
 	return scan->effect.keeps_some && scan->effect.drops_some ? TW_END : TW_OK;
@@ -58,7 +58,7 @@ static enum tw_status scan_spe(struct scan *scan, const struct tw_capture *captu
 
 /* The packets are asked, because the registers of raw trace are often not known. */
 static enum tw_status scan_capture(struct scan *scan, const struct tw_capture *capture,
-				   const struct tw_decode_opts *opts, struct time_span *span)
+				   const struct tw_decode_opts *opts, struct trace_span *span)
 {
 	enum tw_status status =
 		(capture_has_spe(capture) ? scan_spe : scan_etm)(scan, capture, opts);
@@ -67,15 +67,15 @@ static enum tw_status scan_capture(struct scan *scan, const struct tw_capture *c
 	return status == TW_END ? TW_OK : status;
 }
 
-enum tw_status time_span_read(const struct tw_capture *capture, const struct tw_decode_opts *opts,
-			      struct time_span *span)
+enum tw_status trace_span_read(const struct tw_capture *capture, const struct tw_decode_opts *opts,
+			       struct trace_span *span)
 {
 	/* An empty window keeps nothing, so all is read. */
 	return scan_capture(&(struct scan){ 0 }, capture, opts, span);
 }
 
 enum tw_status window_effect_add(struct window_effect *effect, const struct tw_capture *capture,
-				 uint64_t from, uint64_t to, struct time_span *span)
+				 uint64_t from, uint64_t to, struct trace_span *span)
 {
 	struct scan scan = { .from = from, .to = to, .effect = *effect };
 
@@ -129,9 +129,9 @@ enum tw_status print_time_span(struct out *out, const struct tw_capture *capture
 			       const struct tw_decode_opts *opts, bool json)
 {
 	const struct clock *clock = timestamps_convert(capture, opts) ? &capture->clock : NULL;
-	struct time_span span;
+	struct trace_span span;
 
-	TRY(time_span_read(capture, opts, &span));
+	TRY(trace_span_read(capture, opts, &span));
 	if (!json) {
 		out_format(out, "\n%s timestamps:%s\n", capture_has_spe(capture) ? "SPE" : "ETM",
 			   span.first ? "" : " none");

@@ -139,6 +139,7 @@ static enum tw_status read_snapshot(const struct input *input, struct tw_capture
 	if (!snapshot.folder)
 		return TW_ENOMEM;
 	capture->format = "snapshot";
+	capture->has_memory_dumps = true;
 	status = snapshot_load(&snapshot, input->is_folder ? INDEX_NAME : basename(input->name),
 			       &index);
 	if (status == TW_OK)

@@ -94,7 +94,7 @@ void check_capture(struct tw_capture *capture)
 	uint64_t trace_size = check_runs(capture);
 
 	/* The default sizes would take longer to set up than the trace takes to decode. */
-	capture->tuning = (struct tuning){ .chunk_size = 1024, .memo_size = 64 };
+	capture->tuning = (struct tuning){ .read_size = 1024, .segment_entries = 64 };
 	check_losses(tw_capture_losses(capture), NULL);
 	check_printing(capture, opts, trace_size);
 	if (trace_size <= MOST_COUNTED)

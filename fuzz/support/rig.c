@@ -100,11 +100,11 @@ static struct rig make_rig(const struct rig_settings *settings, enum tw_protocol
 								   : TW_WALKER_FAST,
 			  .threads = 1 },
 		.flags = settings->flags,
-		.tuning = { .chunk_size = 1U + settings->chunk_size % 1024,
-			    .piece_size = 16U + settings->piece_size % 1024,
+		.tuning = { .read_size = 1U + settings->chunk_size % 1024,
+			    .shard_size = 16U + settings->piece_size % 1024,
 			    .warm_up_size = 1U + settings->warm_up_size % 1024,
-			    .memo_size = 1U << settings->memo_bits % 10,
-			    .phrase_room = 1024U << settings->memo_bits / 10 % 8 },
+			    .segment_entries = 1U << settings->memo_bits % 10,
+			    .chunk_room = 1024U << settings->memo_bits / 10 % 8 },
 		.threads = 2U + settings->more_threads % 3,
 	};
 

@@ -52,6 +52,7 @@ struct tw_item {
 	uint64_t time;	      /* interpolated, and never less than that of an earlier item */
 	bool has_sync;
 	bool fatal; /* an error in the trace itself, after which decoding must find its way back */
+	bool order_unknown; /* a change of CPU: nothing shows that what follows ran next */
 	union {
 		struct tw_instruction instruction;
 		struct tw_context context;

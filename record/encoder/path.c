@@ -126,7 +126,7 @@ static bool pop_if_predicted(struct path_encoder *path, struct code_address targ
 {
 	if (!path->stack_depth || !same_address(path->stack[path->stack_top], target))
 		return false;
-	path->stack_top = (path->stack_top - 1) % ETM_RETURN_STACK_DEPTH;
+	path->stack_top = (path->stack_top - 1) % RETURN_STACK_DEPTH;
 	path->stack_depth--;
 	return true;
 }
@@ -137,9 +137,9 @@ static void push_return(struct path_encoder *path, struct code_address address)
 	if (!path->packets.config.return_stack || path->opts.branch_broadcast ||
 	    path->owes_sync_address)
 		return;
-	path->stack_top = (path->stack_top + 1) % ETM_RETURN_STACK_DEPTH;
+	path->stack_top = (path->stack_top + 1) % RETURN_STACK_DEPTH;
 	path->stack[path->stack_top] = address;
-	path->stack_depth += path->stack_depth < ETM_RETURN_STACK_DEPTH;
+	path->stack_depth += path->stack_depth < RETURN_STACK_DEPTH;
 }
 
 static void send_exception_return(struct path_encoder *path)

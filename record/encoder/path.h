@@ -12,6 +12,7 @@
 #ifndef RECORD_ENCODER_PATH_H
 #define RECORD_ENCODER_PATH_H
 
+#include "decoder/core/return_stack.h"
 #include "record/encoder/packets.h"
 
 /* The return stack, speculation and timestamp markers follow the struct etm_config. */
@@ -47,7 +48,7 @@ struct path_encoder {
 
 	struct code_address position;
 	struct tw_context context;
-	struct code_address stack[ETM_RETURN_STACK_DEPTH];
+	struct code_address stack[RETURN_STACK_DEPTH];
 	unsigned stack_top;
 	unsigned stack_depth;
 	uint32_t uncommitted;

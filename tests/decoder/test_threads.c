@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 /* Pieces of a few bytes begin between any two packets and inside them, mostly in a wrong state. */
-TEST(tiny_pieces_give_what_the_general_path_does)
+TEST(tiny_pieces_give_what_the_no_segments_does)
 {
 	for (uint64_t seed = 0; seed < 60; seed++) {
 		struct scenario_plan plan = scenario_plan(seed);
@@ -20,8 +20,8 @@ TEST(tiny_pieces_give_what_the_general_path_does)
 		struct tw_capture *general = scenario_capture(&scenario, IN_ONE_PIECE);
 		struct tw_capture *cut = scenario_capture(&scenario, IN_ONE_PIECE);
 
-		general->tuning.general_path = true;
-		cut->tuning.piece_size = 16 << random_below(&random, 4);
+		general->tuning.no_segments = true;
+		cut->tuning.shard_size = 16 << random_below(&random, 4);
 		cut->tuning.warm_up_size = 16 << random_below(&random, 6);
 		if (seed % 4 == 1) {
 			opts->filters = TW_FILTER_TID;
@@ -35,7 +35,7 @@ TEST(tiny_pieces_give_what_the_general_path_does)
 }
 
 /* Long enough to fill whole windows, and to make the memo grow, evict and start afresh. */
-TEST(long_sprints_give_what_the_general_path_does)
+TEST(long_sprints_give_what_the_no_segments_does)
 {
 	for (uint64_t seed = 0; seed < 24; seed++) {
 		struct scenario_plan plan = scenario_plan(seed);
@@ -51,8 +51,8 @@ TEST(long_sprints_give_what_the_general_path_does)
 		struct tw_capture *general = scenario_capture(&scenario, IN_ONE_PIECE);
 		struct tw_capture *fast = scenario_capture(&scenario, IN_ONE_PIECE);
 
-		general->tuning.general_path = true;
-		fast->tuning.memo_size = seed % 3 * 4;
+		general->tuning.no_segments = true;
+		fast->tuning.segment_entries = seed % 3 * 4;
 		fast->tuning.portable = seed % 4 >= 2;
 		REQUIRE(counts_agree(general, fast, TW_OPTS(tw_decode_opts, .threads = 1)),
 			"seed %" PRIu64, seed);
@@ -94,5 +94,5 @@ TEST(a_binary_that_never_ran_names_no_sum)
 }
 
 RUN_TESTS(cmocka_unit_test(a_binary_that_never_ran_names_no_sum),
-	  cmocka_unit_test(tiny_pieces_give_what_the_general_path_does),
-	  cmocka_unit_test(long_sprints_give_what_the_general_path_does))
+	  cmocka_unit_test(tiny_pieces_give_what_the_no_segments_does),
+	  cmocka_unit_test(long_sprints_give_what_the_no_segments_does))

@@ -18,7 +18,7 @@ static struct tw_binary *named(const char *name)
 static void map(struct spaces *spaces, int32_t pid, uint64_t time, uint64_t start, uint64_t last,
 		const char *name)
 {
-	struct mapping mapping = { start, last, 0, named(name), ANCHOR_ADDRESS, MEMORY_ANY };
+	struct mapping mapping = { start, last, 0, named(name), ANCHOR_ADDRESS };
 
 	REQUIRE_OK(spaces_map(spaces, pid, time, &mapping));
 	binary_release(mapping.binary);
@@ -28,17 +28,23 @@ static struct view view_at(const struct spaces *spaces, int32_t tid, uint64_t fr
 {
 	uint64_t until;
 
-	return spaces_view(spaces, tid, from, to, &until);
+	return spaces_view(spaces, tid, (struct time_span){ from, to }, &until);
+}
+
+static struct code find(const struct spaces *spaces, struct view view, uint8_t memory_spaces,
+			uint64_t address)
+{
+	return spaces_find(spaces, &view, memory_spaces, address);
 }
 
 static bool same_view(struct view a, struct view b)
 {
-	return a.key[0] == b.key[0] && a.key[1] == b.key[1];
+	return views_equal(&a, &b);
 }
 
 static const char *name_of(struct code code)
 {
-	return code.binary ? tw_binary_path(code.binary) : "";
+	return code.binary ? tw_binary_path(code.binary) : code.is_ambiguous ? "?" : "";
 }
 
 /* A shell forks a child that runs ls, and the child's pid is later used again. */
@@ -74,7 +80,9 @@ TEST(follows_fork_exec_and_remapping)
 		{ "the parent's, after the fork", 20, 26, 26, 0x300, "", 0x150, 0xfff },
 		{ "gone with the exec", 20, 36, 36, 0x110, "", 0, 0x11f },
 		{ "a span over the exec", 20, 22, 36, 0x110, "sh", 0x100, 0x11f },
-		{ "the latest in a span", 20, 22, 36, 0x128, "ls", 0x120, 0x14f },
+		{ "two in a span", 20, 22, 36, 0x128, "?", 0x120, 0x12f },
+		{ "the newer alone in that span", 20, 22, 36, 0x138, "ls", 0x130, 0x14f },
+		{ "a span over a pid's reuse", 20, 45, 55, 0x128, "?", 0, 0xfff },
 		{ "a later one stands in", 20, 31, 31, 0x128, "ls", 0x120, 0x14f },
 		{ "the first later one", 10, 12, 12, 0x310, "plugin", 0x300, 0x32f },
 		{ "replaced", 10, 40, 40, 0x310, "jit", 0x310, 0x317 },
@@ -88,9 +96,8 @@ TEST(follows_fork_exec_and_remapping)
 	struct spaces *spaces = shell_session();
 
 	FOR_ROWS(row, rows) {
-		struct code code =
-			spaces_find(spaces, view_at(spaces, row->tid, row->from, row->to),
-				    MEMORY_ANY, row->address);
+		struct code code = find(spaces, view_at(spaces, row->tid, row->from, row->to),
+					MEMORY_ANY, row->address);
 
 		REQUIRE(!strcmp(name_of(code), row->binary) && code.start == row->start &&
 				code.last == row->last,
@@ -103,11 +110,12 @@ TEST(views_change_only_where_answers_do)
 {
 	struct spaces *spaces = shell_session();
 	uint64_t until;
-	struct view first = spaces_view(spaces, 10, 0, 0, &until);
+	struct view first = spaces_view(spaces, 10, (struct time_span){ 0 }, &until);
 
 	assert_int_equal(until, 40);
 	assert_true(same_view(first, view_at(spaces, 11, 39, 39)));
-	assert_false(same_view(first, spaces_view(spaces, 10, 40, 40, &until)));
+	assert_false(
+		same_view(first, spaces_view(spaces, 10, (struct time_span){ 40, 40 }, &until)));
 	assert_int_equal(until, UINT64_MAX);
 	assert_true(same_view(view_at(spaces, TID_UNKNOWN, 0, 0), (struct view){ 0 }));
 	spaces_free(spaces);
@@ -148,12 +156,12 @@ TEST(looks_up_the_offset_of_the_instruction)
 	text = binary_segment(binary, entry);
 	REQUIRE(text && text->offset < 0x1000 && text->offset != entry, "another layout");
 	REQUIRE_OK(spaces_map(spaces, PID_SHARED, 0, &mapping));
-	code = spaces_find(spaces, (struct view){ 0 }, MEMORY_ANY, 0x7000 + text->offset + 4);
+	code = find(spaces, (struct view){ 0 }, MEMORY_ANY, 0x7000 + text->offset + 4);
 	assert_int_equal(code.start, 0x7000 + text->offset);
 	assert_int_equal(code.last, code.start + 7);
 	assert_int_equal(code.address, entry);
 	assert_int_equal(load_le32(code.bytes), 0x11223344);
-	code = spaces_find(spaces, (struct view){ 0 }, MEMORY_ANY, 0x7fff);
+	code = find(spaces, (struct view){ 0 }, MEMORY_ANY, 0x7fff);
 	assert_ptr_equal(code.binary, binary);
 	assert_null(code.bytes);
 	assert_int_equal(code.address, code.start - 0x7000);
@@ -213,6 +221,21 @@ static const struct mapping *model_find(const struct model_process *process, uin
 	return found;
 }
 
+static bool model_changes(const struct model_process *process, uint64_t from, uint64_t to,
+			  uint8_t space, uint64_t address)
+{
+	const struct mapping *last = model_find(process, from, to, space, address);
+
+	for (uint64_t time = from; last && time < to; time++) {
+		const struct mapping *then = model_find(process, from, time, space, address);
+
+		if (then->binary != last->binary ||
+		    then->origin - then->start != last->origin - last->start)
+			return true;
+	}
+	return false;
+}
+
 static struct mapping random_mapping(const struct model *model, struct random *random)
 {
 	uint64_t start = random_below(random, MODEL_ADDRESSES);
@@ -263,16 +286,18 @@ static void tell_random_event(struct model *model, struct spaces *spaces, struct
 static void check_stretches(const struct model *model, const struct spaces *spaces,
 			    struct view view, uint8_t memory_spaces)
 {
-	struct code last = spaces_find(spaces, view, memory_spaces, model->base);
+	struct code last = find(spaces, view, memory_spaces, model->base);
 
 	for (uint64_t i = 0; i < MODEL_ADDRESSES; i++) {
 		uint64_t address = model->base + i;
-		struct code code = spaces_find(spaces, view, memory_spaces, address);
+		struct code code = find(spaces, view, memory_spaces, address);
 
 		if (address <= last.last)
-			assert_memory_equal(&code, &last, sizeof(code));
+			assert_memory_equal(&code, &last, offsetof(struct code, is_ambiguous) + 1);
 		else
-			REQUIRE(code.start == address && (code.binary || last.binary), "a seam");
+			REQUIRE(code.start == address && (code.binary || last.binary ||
+							  code.is_ambiguous || last.is_ambiguous),
+				"a seam");
 		REQUIRE(code.start <= address && address <= code.last, "a stretch elsewhere");
 		last = code;
 	}
@@ -286,15 +311,26 @@ static void ask_random_question(struct model *model, const struct spaces *spaces
 	uint64_t from = random_below(random, 2) ? to : random_below(random, to + 1);
 	uint8_t space = 1 << random_below(random, 4);
 	uint64_t until;
-	struct view view = spaces_view(spaces, tid, from, to, &until);
+	struct view view = spaces_view(spaces, tid, (struct time_span){ from, to }, &until);
 
 	for (uint64_t i = 0; i < MODEL_ADDRESSES; i++) {
 		uint64_t address = model->base + i;
-		struct code code = spaces_find(spaces, view, space, address);
-		const struct mapping *want =
-			model_find(model_process(model, tid, to), from, to, space, address);
+		struct code code = find(spaces, view, space, address);
+		const struct model_process *process = model_process(model, tid, to);
 
-		want = want ? want : model_find(&model->processes[0], from, to, space, address);
+		if (!model_find(process, from, to, space, address))
+			process = &model->processes[0];
+
+		const struct mapping *want = model_find(process, from, to, space, address);
+
+		if (view.process == VIEW_SEVERAL_PROCESSES) {
+			assert_ptr_not_equal(model_process(model, tid, from),
+					     model_process(model, tid, to));
+			continue;
+		}
+		assert_int_equal(code.is_ambiguous,
+				 model_changes(process, from, to, space, address));
+		want = code.is_ambiguous ? NULL : want;
 		assert_ptr_equal(code.binary, want ? want->binary : NULL);
 		if (!want)
 			continue;
@@ -360,9 +396,8 @@ TEST(keeps_a_busy_jit_small)
 		struct view parent = view_at(spaces, 1, n + 1, n + 1);
 		struct view child = view_at(spaces, n, METHODS, METHODS);
 
-		assert_int_equal(spaces_find(spaces, parent, MEMORY_ANY, next_slot).address >> 20,
-				 n + 1);
-		assert_int_equal(spaces_find(spaces, child, MEMORY_ANY, next_slot).address >> 20,
+		assert_int_equal(find(spaces, parent, MEMORY_ANY, next_slot).address >> 20, n + 1);
+		assert_int_equal(find(spaces, child, MEMORY_ANY, next_slot).address >> 20,
 				 n + 1 - SLOTS);
 	}
 	assert_in_range(spaces->pieces.nodes.count / METHODS, 1, 30);

@@ -111,14 +111,14 @@ static struct tw_capture *capture_of(uint64_t seed, size_t piece)
 
 static struct tuning any_tuning(struct random *random)
 {
-	struct tuning tuning = { .chunk_size =
+	struct tuning tuning = { .read_size =
 					 1 + random_below(random, 1 << random_below(random, 11)) };
 
-	tuning.piece_size = 16 + random_below(random, 1 << random_below(random, 12));
+	tuning.shard_size = 16 + random_below(random, 1 << random_below(random, 12));
 	tuning.warm_up_size = random_below(random, 1 << random_below(random, 10));
-	tuning.memo_size = random_below(random, 2) << random_below(random, 8);
+	tuning.segment_entries = random_below(random, 2) << random_below(random, 8);
 	tuning.portable = random_below(random, 2);
-	tuning.general_path = !random_below(random, 3);
+	tuning.no_segments = !random_below(random, 3);
 	return tuning;
 }
 

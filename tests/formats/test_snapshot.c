@@ -333,9 +333,9 @@ TEST(gives_buffers_their_own_code_where_cores_differ)
 	assert_null(tw_losses_get(tw_capture_losses(capture), 0));
 	for (size_t i = 0; i < 2; i++) {
 		uint64_t until;
-		struct view view =
-			spaces_view(capture->spaces, capture->runs.items[i].info.tid, 0, 0, &until);
-		struct code code = spaces_find(capture->spaces, view, MEMORY_EL3, 0x1000);
+		struct view view = spaces_view(capture->spaces, capture->runs.items[i].info.tid,
+					       (struct time_span){ 0 }, &until);
+		struct code code = spaces_find(capture->spaces, &view, MEMORY_EL3, 0x1000);
 
 		REQUIRE(code.bytes, "buffer %zu has no code", i);
 		assert_memory_equal(code.bytes, i ? "BBBB" : "AAAA", 4);

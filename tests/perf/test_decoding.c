@@ -414,7 +414,7 @@ TEST(half_a_packet_before_missing_trace_is_no_damage)
 	perf_write_payload(file.writer, &(struct perf_payload){ .bytes = encoder.out.items,
 								.size = encoder.out.count });
 	ARRAY_FREE(&encoder.out);
-	expect("0/7 /three 1000+3, missing_trace");
+	expect("0/7 /three 1000+3");
 }
 
 TEST(a_barrier_is_a_gap)
@@ -528,6 +528,7 @@ TEST(undoes_kaslr_and_follows_modules)
 		map_kernel("/lib/m.ko", MODULE, 0);
 		sync_trace();
 		run_kernel(1, KERNEL + 4);
+		encode_header(&encoder, ETM_TRACE_ON);
 		run_kernel(1, MODULE + 4);
 		send_raw(7, 9);
 		expect("0/7 [kernel.kallsyms] ffff800000001004+3, 0/7 /lib/m.ko 4+3");
@@ -556,7 +557,8 @@ TEST(kcore_has_the_code_that_ran)
 	send_raw(7, 9);
 	open_path(scratch_path("folder"));
 
-	struct code code = spaces_find(capture->spaces, (struct view){ 0 }, MEMORY_ANY, KERNEL + 4);
+	struct code code =
+		spaces_find(capture->spaces, &(struct view){ 0 }, MEMORY_ANY, KERNEL + 4);
 	const struct tw_symbol *symbol = tw_binary_symbol(code.binary, 0xffff800000001004);
 
 	assert_string_equal(symbol ? symbol->name : "", "_stext");
@@ -589,7 +591,7 @@ TEST(linux_perf_reads_the_writers_files)
 	run_in_scratch(
 		"export HOME=$PWD; perf script --header --symfs root --itrace=i1i "
 		"-F comm,tid,ip,dso -i perf.data >out 2>err; test $(grep -c 'CS ETM' err) = 0; "
-		"grep -q 'emulated by tracewalk' out; grep -q 'cs_etm = 8' out; "
+		"grep -q 'cs_etm = 8' out; "
 		"grep -q 'cmdline : tracewalk record' out; "
 		"test $(grep -Ec 'app +5000007 +40000[048] .*three' out) = 9; "
 		"perf buildid-list -i perf.data 2>err | grep -q '^33333333 */three'");

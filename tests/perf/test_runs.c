@@ -176,7 +176,7 @@ TEST(matches_spans_to_payloads)
 
 		REQUIRE(!strcmp(runs.text, row->runs) && !strcmp(losses.text, row->losses),
 			"%s: %s; %s", row->name, runs.text, losses.text);
-		assert_true(capture->emulated);
+		assert_false(capture->emulated);
 		tw_capture_free(capture);
 	}
 }

@@ -35,9 +35,14 @@ for file in 100c:overflow.jsonl 0:overflow.branch-list; do
 	expect_equal "losses of $file" "$(grep -c 'made from' err)" 1
 done
 example=$source_dir/examples/capture
-cmp <(tracewalk profile "$frozen/offsets.branch-list" --sysroot "$example" --strict -q) \
-	<(tracewalk profile "$example/perf.data" --format branch-list -q |
-		tracewalk profile - --sysroot "$example" -q)
+ranges() {
+	tracewalk profile "$@" --sysroot "$example" --strict -q --format jsonl | grep '"kind":"range"'
+}
+tracewalk profile "$example/perf.data" --format branch-list -q -o example.lists
+cmp <(ranges example.lists) <(ranges "$example/perf.data")
+# An old list has all but the code before each exception: here, one system call's wrapper.
+expect_equal "ranges that an old list lacks or adds" \
+	"$({ ranges "$frozen/offsets.branch-list" && ranges example.lists; } | sort | uniq -u | wc -l)" 1
 
 # A branch list, byte by byte: EENEE from 0x1000, and EE from 0x100c.
 magic=simpleperf:EtmBranchList
@@ -127,10 +132,10 @@ expect_match err 'goes on past an indirect branch'
 } | zstd -q >bomb
 expect_error 1 'expands past the limit' profile bomb
 
-# The third E is mispredicted, and two more are cancelled.
+# The third E is mispredicted, two more are cancelled, and the last is never committed.
 {
 	begin_trace
-	bytes f7 f7 f7 30 f7 f7 2e 02 f7 f7 95 03 f7 f7
+	bytes f7 f7 f7 30 f7 f7 2e 02 f7 f7 95 03 f7 f7 2d 07 f7
 } >guessed.bin
 tracewalk profile guessed.bin --elf app --reg TRCIDR8=16 --format branch-list -q | cmp - marked
 

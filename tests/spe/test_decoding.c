@@ -182,7 +182,7 @@ TEST(random_records_come_back_in_chunks_of_any_size)
 	FOR_ROWS(chunk_size, chunk_sizes) {
 		struct tw_capture *capture = spe_capture(bytes.items, bytes.count);
 
-		capture->tuning.chunk_size = *chunk_size;
+		capture->tuning.read_size = *chunk_size;
 
 		struct decoded decoded = decode(capture);
 
@@ -278,7 +278,7 @@ TEST(heavy_damage_reads_the_same_in_chunks_of_any_size)
 
 		struct tw_capture *chunked = spe_capture(bytes.items, size);
 
-		chunked->tuning.chunk_size = 1 + random_below(&random, 40);
+		chunked->tuning.read_size = 1 + random_below(&random, 40);
 		assert_string_equal(words_for_pcs(chunked).text,
 				    words_for_pcs(spe_capture(bytes.items, size)).text);
 		ARRAY_FREE(&bytes);

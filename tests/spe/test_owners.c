@@ -144,7 +144,7 @@ TEST(a_record_sees_the_mappings_of_its_time)
 	put(&run, 150, NONE, 10);
 	put(&run, BIT(50), NONE, 10); /* on another clock */
 	spe_file_add_run(&file, STAMP(10, 0, 200), &(uint64_t){ 0 }, &run, 0);
-	expect_owners(&file, NULL, "10 ten/a, 10 ten/c, 10 ten/c");
+	expect_owners(&file, NULL, "10 ten/a, 10 ten/c, 10 ten?");
 }
 
 TEST(retired_branches_are_counted)
@@ -166,8 +166,13 @@ TEST(retired_branches_are_counted)
 		{ 0x1000, 0x1008, 0, TAKEN, SPE_CLASS_OTHER },
 		{ 0x1060, 0x1050, 0x9000, TAKEN, SPE_CLASS_BRANCH },
 		{ 0, 0x9000, 0x1000, TAKEN, SPE_CLASS_BRANCH },
+		{ 0, 0x1010, 0x1044, TAKEN, SPE_CLASS_BRANCH },
+		{ 0, 0x1014, 0x1040, TAKEN, SPE_CLASS_BRANCH },
 	};
-	static const uint8_t code[256];
+	/* b.eq +0x30; br x0 */
+	static const uint8_t code[256] = {
+		[0x10] = 0x80, 0x01, 0x00, 0x54, [0x50] = 0x00, 0x00, 0x1f, 0xd6
+	};
 	struct words got = { "" };
 	struct bytes run = { 0 };
 	struct tw_counts *counts;
@@ -212,7 +217,7 @@ TEST(retired_branches_are_counted)
 				      "210-210 (1) ran 0 fell 4 missed 2, "
 				      "210>240 taken 4 missed 2, 250>0 taken 2 missed 0");
 	assert_string_equal(words_for_losses(tw_counts_losses(counts)).text,
-			    "bad_flow 1, no_mapping 1");
+			    "bad_flow 1, no_mapping 1, impossible_atom 2");
 	tw_counts_free(counts);
 	tw_capture_free(capture);
 	ARRAY_FREE(&run);

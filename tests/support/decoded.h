@@ -2,7 +2,7 @@
 #ifndef TESTS_SUPPORT_DECODED_H
 #define TESTS_SUPPORT_DECODED_H
 
-#include "base/array.h"
+#include "decoder/core/thread_context.h"
 
 #include <tracewalk/tracewalk.h>
 
@@ -59,6 +59,9 @@ struct lines describe_capture(const struct tw_capture *capture, const struct tw_
 /* Sorted lines such as "1000-1008 x3 n1" and "1004>1100 x2". losses may be NULL. */
 struct lines describe_counts(const struct tw_capture *capture, const struct tw_decode_opts *opts,
 			     unsigned shown, struct lines *losses);
+
+/* Which paths the decoder takes through a capture, for a sink. */
+struct decode_stats stats_of_decoding(const struct tw_capture *capture, enum sink sink);
 
 /* Are tw_counts the sums of tw_elements, with the same losses? Prints the difference if not. */
 bool counts_match_elements(const struct tw_capture *capture, const struct tw_decode_opts *opts);

@@ -1,5 +1,7 @@
 /* Counts as text, from tw_counts and, independently, by adding up tw_elements. */
-#include "decoder/capture.h"
+#include "decoder/counts/counts.h"
+#include "decoder/counts/workers.h"
+#include "decoder/stream/run_input.h"
 #include "disasm/scanner.h"
 #include "tests/support/decoded.h"
 #include "tests/support/test.h"
@@ -78,15 +80,12 @@ static struct lines describe_sums(struct sums *sums, bool merge)
 	return lines;
 }
 
-struct lines describe_counts(const struct tw_capture *capture, const struct tw_decode_opts *opts,
-			     unsigned shown, struct lines *losses)
+/* Frees the counts. */
+static struct lines describe_sum(struct tw_counts *counts, unsigned shown, struct lines *losses)
 {
 	const struct tw_binary_counts *binary;
 	struct sums sums = { .shown = shown };
-	struct tw_counts *counts;
 
-	REQUIRE_OK(tw_counts_new(&counts));
-	REQUIRE_OK(tw_counts_add(counts, capture, opts));
 	for (size_t i = 0; (binary = tw_counts_binary(counts, i)); i++) {
 		for (size_t k = 0; k < binary->range_count; k++)
 			add_range(&sums, binary->binary, &binary->ranges[k]);
@@ -99,16 +98,55 @@ struct lines describe_counts(const struct tw_capture *capture, const struct tw_d
 	return describe_sums(&sums, false);
 }
 
+struct lines describe_counts(const struct tw_capture *capture, const struct tw_decode_opts *opts,
+			     unsigned shown, struct lines *losses)
+{
+	struct tw_counts *counts;
+
+	REQUIRE_OK(tw_counts_new(&counts));
+	REQUIRE_OK(tw_counts_add(counts, capture, opts));
+	return describe_sum(counts, shown, losses);
+}
+
+/* The same, with the binaries that the trace shows to be wrong still in. */
+static struct lines describe_all_counts(const struct tw_capture *capture,
+					const struct tw_decode_opts *opts, struct lines *losses)
+{
+	struct tally tally = { .wraps = true };
+	struct tw_decode_opts ours;
+	struct tw_counts *counts;
+
+	REQUIRE_OK(decode_opts_copy(&ours, opts));
+	REQUIRE_OK(tw_counts_new(&counts));
+	REQUIRE_OK(count_flow(capture, &ours, &tally, &counts->losses));
+	REQUIRE_OK(counts_merge(counts, &tally));
+	tally_free(&tally);
+	decode_opts_free(&ours);
+	return describe_sum(counts, SHOW_ALL, losses);
+}
+
+struct decode_stats stats_of_decoding(const struct tw_capture *capture, enum sink sink)
+{
+	struct capture_input input = { 0 };
+	struct decode_stats stats;
+
+	REQUIRE_OK(capture_input_init(&input, capture, NULL, sink));
+	while (capture_input_drain(&input) == TW_OK)
+		;
+	stats = input.decoder->thread.stats;
+	capture_input_free(&input);
+	return stats;
+}
+
 static struct code code_at(const struct tw_capture *capture, const struct tw_element *element,
 			   uint64_t address)
 {
 	const struct run *run = (const struct run *)element->run;
-	uint64_t until;
+	struct view view =
+		spaces_view(capture->spaces, element->tid,
+			    (struct time_span){ run->time_from, run->time_to }, &(uint64_t){ 0 });
 
-	return spaces_find(
-		capture->spaces,
-		spaces_view(capture->spaces, element->tid, run->time_from, run->time_to, &until),
-		MEMORY_ANY, address);
+	return spaces_find(capture->spaces, &view, MEMORY_ANY, address);
 }
 
 /* No element gives a direct branch's target, so it is looked up in the code. */
@@ -137,16 +175,52 @@ static struct tw_target direct_target(const struct tw_capture *capture, struct s
 				   code.address + (address - code.start) };
 }
 
-static uint64_t last_in_binary(const struct tw_range *range)
+/* Adds a range, in a part for each file that it runs through. Returns the last part. */
+static struct tw_range add_parts(struct sums *sums, const struct tw_capture *capture,
+				 const struct tw_element *element)
 {
-	return range->binary_start + (range->end - range->start) - range->last_size;
+	struct tw_range rest = element->range;
+	uint64_t last = rest.end - rest.last_size;
+	struct code code = code_at(capture, element, rest.start);
+
+	while (code.binary == rest.binary && code.last < last) {
+		struct tw_range_count part = { .start = rest.binary_start,
+					       .count = 1,
+					       .isa = rest.isa };
+		uint64_t at = rest.start;
+
+		for (size_t size; at <= code.last; at += size, part.instructions++) {
+			bool is_narrow =
+				rest.isa == TW_ISA_T32 && code.bytes[at - code.start + 1] < 0xe8;
+
+			size = is_narrow ? 2 : 4;
+			part.last = part.start + (at - rest.start);
+		}
+		part.end = part.start + (at - rest.start);
+		add_range(sums, rest.binary, &part);
+		code = code_at(capture, element, at);
+		rest.start = at;
+		rest.binary = code.binary;
+		rest.binary_start = code.address + (at - code.start);
+		rest.instructions -= part.instructions;
+	}
+	add_range(sums, rest.binary,
+		  &(struct tw_range_count){ .start = rest.binary_start,
+					    .last = rest.binary_start + (last - rest.start),
+					    .end = rest.binary_start + (rest.end - rest.start),
+					    .count = 1,
+					    .not_taken = range_ends_in_branch(&rest) && !rest.taken,
+					    .instructions = rest.instructions,
+					    .isa = rest.isa });
+	return rest;
 }
 
 static void add_taken(struct sums *sums, const struct tw_range *from, struct tw_target to)
 {
-	add_edge(
-		sums, from->binary,
-		&(struct tw_branch_count){ last_in_binary(from), to.binary_address, to.binary, 1 });
+	uint64_t last = from->binary_start + (from->end - from->start) - from->last_size;
+
+	add_edge(sums, from->binary,
+		 &(struct tw_branch_count){ last, to.binary_address, to.binary, 1 });
 }
 
 /* The offsets and units of Q and exception packets, whose ranges say nothing of a last branch. */
@@ -172,6 +246,7 @@ static void add_up_unit(struct sums *sums, const struct tw_capture *capture,
 {
 	struct scanner *scanner = scanner_new(TW_WALKER_FAST);
 	const struct tw_range *range = NULL;
+	struct tw_range last_part;
 
 	ARRAY_FOR(element, elements) {
 		if (element->unit != unit)
@@ -184,16 +259,8 @@ static void add_up_unit(struct sums *sums, const struct tw_capture *capture,
 		}
 		if (element->kind != TW_ELEMENT_RANGE)
 			continue;
-		range = &element->range;
-		add_range(sums, range->binary,
-			  &(struct tw_range_count){ .start = range->binary_start,
-						    .last = last_in_binary(range),
-						    .end = last_in_binary(range) + range->last_size,
-						    .count = 1,
-						    .not_taken = range_ends_in_branch(range) &&
-								 !range->taken,
-						    .instructions = range->instructions,
-						    .isa = range->isa });
+		last_part = add_parts(sums, capture, element);
+		range = &last_part;
 		if (range->waypoint == TW_WAYPOINT_DIRECT && range->taken &&
 		    !table_find(no_outcome, element->offset, (uintptr_t)unit)) {
 			add_taken(sums, range, direct_target(capture, scanner, element));
@@ -206,7 +273,7 @@ static void add_up_unit(struct sums *sums, const struct tw_capture *capture,
 bool counts_match_elements(const struct tw_capture *capture, const struct tw_decode_opts *opts)
 {
 	struct lines counted_losses = { 0 }, losses = { 0 }, added;
-	struct lines counted = describe_counts(capture, opts, SHOW_ALL, &counted_losses);
+	struct lines counted = describe_all_counts(capture, opts, &counted_losses);
 	struct element_list elements = decode_elements(capture, opts, SHOW_ALL, &losses);
 	struct sums sums = { .shown = SHOW_ALL };
 	struct table no_outcome = packets_without_outcome(capture, opts);

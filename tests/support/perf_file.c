@@ -22,7 +22,6 @@ struct perf_file perf_file_start(const char *name, uint64_t trailer)
 				     .name = file.path,
 				     .events = &event,
 				     .event_count = 1,
-				     .emulated = true,
 				     .midr = 0x410fd0c0,
 				     .command = (const char *[]){ "tracewalk", "record", NULL } });
 	REQUIRE(file.writer, "out of memory");

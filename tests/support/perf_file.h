@@ -15,7 +15,7 @@ struct perf_file {
 	struct perf_writer *writer;
 };
 
-/* Starts an emulated recording in the scratch folder. trailer is its event's sample_type. */
+/* Starts a recording in the scratch folder. trailer is its event's sample_type. */
 struct perf_file perf_file_start(const char *name, uint64_t trailer);
 void perf_file_finish(struct perf_file *file);
 /* Finishes it and opens it. */

@@ -450,7 +450,7 @@ static bool run_case(const struct script *script, size_t title)
 	build_case(&whole, script, title, IN_ONE_PIECE);
 	build_case(&bytewise, script, title, 1);
 	bytewise.capture->tuning = (struct tuning){
-		.chunk_size = 1, .piece_size = 16, .warm_up_size = 16, .portable = true
+		.read_size = 1, .shard_size = 16, .warm_up_size = 16, .portable = true
 	};
 	good = meets_expectations(&whole);
 	good &= counts_match_elements(whole.capture, NULL);

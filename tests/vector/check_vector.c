@@ -2,8 +2,8 @@
  * Holds the vector loops to byte-by-byte readings of the formats. It needs only libc, so that it
  * can be cross-built and run under QEMU. It prints which loops it checked.
  */
-#include "decoder/counts/plan.h"
-#include "decoder/counts/slices.h"
+#include "decoder/core/chunks.h"
+#include "decoder/etm/length_table.h"
 #include "decoder/frames/vector.h"
 
 #include <stdio.h>
@@ -101,19 +101,19 @@ static size_t address_size(const uint8_t *packet)
 	return sizes[packet[0]] + (size_t)(sizes[packet[0]] == 2 && packet[1] & 0x80);
 }
 
-static void check_plan(void (*make)(struct plan *, const uint8_t *, size_t), const char *name,
-		       unsigned round)
+static void check_length_table(void (*make)(struct length_table *, const uint8_t *, size_t),
+			       const char *name, unsigned round)
 {
-	uint8_t bytes[PLAN_READS];
-	size_t planned = round % 2 ? PLAN_SIZE : 1 + below(PLAN_SIZE);
-	struct plan plan;
+	uint8_t bytes[WINDOW_READS];
+	size_t covered = round % 2 ? WINDOW_SIZE : 1 + below(WINDOW_SIZE);
+	struct length_table table;
 
 	for (size_t i = 0; i < sizeof(bytes); i++)
 		bytes[i] = (uint8_t)(below(8) < round % 8 ? 0xc0 + below(64)
 				     : below(2)		  ? 0x90 + below(16)
 							  : below(256));
-	make(&plan, bytes, planned);
-	for (size_t at = 0; at < planned; at++) {
+	make(&table, bytes, covered);
+	for (size_t at = 0; at < covered; at++) {
 		size_t atoms = 0;
 
 		while (atoms < 8 && bytes[at + atoms] >= 0xc0)
@@ -122,53 +122,53 @@ static void check_plan(void (*make)(struct plan *, const uint8_t *, size_t), con
 		const uint8_t *packet = bytes + at + atoms;
 		size_t size = address_size(packet);
 
-		require((plan.sizes[at] == RUN_TOO_LONG) == (atoms == 8), "a long run", name,
+		require((table.sizes[at] == RUN_TOO_LONG) == (atoms == 8), "a long run", name,
 			round);
 		if (atoms == 8)
 			continue;
-		require(plan.atom_packets[at] == atoms, "a step's atoms", name, round);
-		require(size ? plan.sizes[at] == atoms + size : plan.sizes[at] > MAX_STEP_SIZE,
-			"a step's size", name, round);
-		require(!size || plan.forms[at + atoms] ==
+		require(table.atom_packets[at] == atoms, "a segment's atoms", name, round);
+		require(size ? table.sizes[at] == atoms + size : table.sizes[at] > MAX_SEGMENT_SIZE,
+			"a segment's size", name, round);
+		require(!size || table.forms[at + atoms] ==
 					 packet[0] % 16 + (size == 3 ? FORM_LONGER : 0),
 			"an address's form", name, round);
 	}
 }
 
-typedef void slice_function(struct slices *, const uint8_t *, uint32_t, uint32_t);
+typedef void chunk_function(struct chunks *, const uint8_t *, uint32_t, uint32_t);
 
-/* The hash of the slice that has just these bytes; 0 if there is none. */
-static uint32_t hash_of(const struct slices *slices, uint32_t start, uint32_t end)
+/* The hash of the chunk that has just these bytes; 0 if there is none. */
+static uint32_t hash_of(const struct chunks *chunks, uint32_t start, uint32_t end)
 {
-	for (uint32_t i = 0; i < slices->count; i++)
-		if (slices->items[i].start == start && slices->items[i].end == end)
-			return slices->items[i].hash;
+	for (uint32_t i = 0; i < chunks->count; i++)
+		if (chunks->items[i].start == start && chunks->items[i].end == end)
+			return chunks->items[i].hash;
 	return 0;
 }
 
 /* Slices cover the bytes, and most come out the same from another start, in portable code too. */
-static void check_slices(slice_function *cut, const char *name, unsigned round)
+static void check_chunks(chunk_function *cut, const char *name, unsigned round)
 {
-	static uint8_t bytes[MAX_SLICED_SIZE + MAX_SLICE_SIZE];
-	static struct slices slices, others;
+	static uint8_t bytes[MAX_CHUNKED_SIZE + MAX_CHUNK_SIZE];
+	static struct chunks chunks, others;
 	uint32_t covered = 0, alike = 0;
 
 	for (size_t i = 0; i < sizeof(bytes); i++)
 		bytes[i] = (uint8_t)below(256);
-	cut(&slices, bytes, 0, MAX_SLICED_SIZE);
-	slice_portable(&others, bytes, (uint32_t)below(500), MAX_SLICED_SIZE);
-	for (const struct slice *slice = slices.items; slice < slices.items + slices.count;
-	     slice++) {
-		uint32_t size = slice->end - slice->start;
+	cut(&chunks, bytes, 0, MAX_CHUNKED_SIZE);
+	cut_chunks_portable(&others, bytes, (uint32_t)below(500), MAX_CHUNKED_SIZE);
+	for (const struct chunk *chunk = chunks.items; chunk < chunks.items + chunks.count;
+	     chunk++) {
+		uint32_t size = chunk->end - chunk->start;
 
-		require(slice->start <= covered && size >= MIN_SLICE_SIZE && size <= MAX_SLICE_SIZE,
-			"a slice's place", name, round);
-		covered = slice->end;
-		alike += hash_of(&others, slice->start, slice->end) == slice->hash;
+		require(chunk->start <= covered && size >= MIN_CHUNK_SIZE && size <= MAX_CHUNK_SIZE,
+			"a chunk's place", name, round);
+		covered = chunk->end;
+		alike += hash_of(&others, chunk->start, chunk->end) == chunk->hash;
 	}
-	require(covered >= MAX_SLICED_SIZE && slices.items[slices.count].start == covered,
-		"the end of the slices", name, round);
-	require(alike > slices.count * 3 / 4, "the share of equal slices", name, round);
+	require(covered >= MAX_CHUNKED_SIZE && chunks.items[chunks.count].start == covered,
+		"the end of the chunks", name, round);
+	require(alike > chunks.count * 3 / 4, "the share of equal chunks", name, round);
 }
 
 int main(void)
@@ -182,12 +182,12 @@ int main(void)
 		check_search(best, round);
 	}
 	for (unsigned round = 0; round < ROUNDS / 10; round++) {
-		check_plan(plan_portable, "portable", round);
-		check_slices(slice_portable, "portable", round);
+		check_length_table(length_table_portable, "portable", round);
+		check_chunks(cut_chunks_portable, "portable", round);
 #ifdef __x86_64__
 		if (best != &vector_portable) {
-			check_plan(plan_avx2, best->name, round);
-			check_slices(slice_avx2, best->name, round);
+			check_length_table(length_table_avx2, best->name, round);
+			check_chunks(cut_chunks_avx2, best->name, round);
 		}
 #endif
 	}

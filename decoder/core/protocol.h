@@ -1,0 +1,54 @@
+/*
+ * The seam between the protocols and all else. A protocol's front end turns one source's bytes into
+ * packets, or into flow ops for the follower. It is called once for a buffer, never for an atom.
+ */
+#ifndef DECODER_CORE_PROTOCOL_H
+#define DECODER_CORE_PROTOCOL_H
+
+#include "decoder/core/follower.h"
+
+/* The first member of each protocol's own state. */
+struct front_end {
+	const struct protocol *protocol;
+};
+
+/* The bytes that a front end is to take. */
+struct source_turn {
+	struct source_buffer *buffer;
+	uint32_t end; /* no packet is taken that begins here or later */
+	bool final;   /* no more bytes follow those of the buffer, so a cut packet is bad */
+};
+
+#define NO_LOSS ((enum tw_loss_reason)LOSS_REASON_COUNT)
+
+struct protocol {
+	size_t size; /* of its front end, which begins as zeros */
+
+	/* Settles a new unit's protocol by its registers, and sets skipped if it is not decoded. */
+	void (*configure)(struct tw_unit *unit);
+	struct flow_config (*flow_config)(const struct tw_unit *unit);
+
+	/* Begins on the follower's run and unit, with no sync point seen. */
+	void (*start)(struct front_end *front_end, struct follower *follower);
+	/* Frees what it has allocated. */
+	void (*release)(struct front_end *front_end);
+
+	/*
+	 * These two return false if the next packet is not whole yet. They then leave at most
+	 * SOURCE_MAX_REST bytes unread.
+	 */
+	/* Sets all of a packet but its run and unit. *loss stays NO_LOSS unless it shows one. */
+	bool (*next_packet)(struct front_end *front_end, const struct source_turn *turn,
+			    struct tw_packet *packet, struct tw_loss *loss);
+	/* Feeds the follower up to the end of the turn, or until follower_is_full(). */
+	bool (*decode)(struct front_end *front_end, const struct source_turn *turn);
+
+	/* The bytes have ended or broken off: gives the last flow ops. */
+	void (*finish)(struct front_end *front_end);
+
+	/* Equal states must be saved as equal bytes. restore() is false if memory ran out. */
+	void (*save)(const struct front_end *front_end, struct bytes *saved);
+	bool (*restore)(struct front_end *front_end, struct reader *saved);
+};
+
+#endif

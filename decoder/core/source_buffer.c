@@ -1,0 +1,100 @@
+#include "decoder/core/source_buffer.h"
+
+#include <assert.h>
+
+bool source_buffer_init(struct source_buffer *buffer, size_t capacity)
+{
+	*buffer = (struct source_buffer){ .bytes = calloc(1, SOURCE_MAX_REST + capacity +
+								     SOURCE_SLACK) };
+	return buffer->bytes && ARRAY_RESERVE(&buffer->marks, SOURCE_MAX_REST);
+}
+
+void source_buffer_free(struct source_buffer *buffer)
+{
+	free(buffer->bytes);
+	ARRAY_FREE(&buffer->marks);
+}
+
+void source_buffer_clear(struct source_buffer *buffer)
+{
+	buffer->size = buffer->at = buffer->run.size = 0;
+	buffer->marks.count = buffer->mark = 0;
+}
+
+void source_buffer_find_run(struct source_buffer *buffer, uint32_t index)
+{
+	const struct offset_mark *marks = buffer->marks.items;
+
+	while (marks[buffer->mark].index > index)
+		buffer->mark--;
+	while (buffer->mark + 1 < buffer->marks.count && marks[buffer->mark + 1].index <= index)
+		buffer->mark++;
+
+	const struct offset_mark *mark = &marks[buffer->mark];
+	uint32_t end = buffer->mark + 1 < buffer->marks.count ? mark[1].index : UINT32_MAX;
+	uint64_t base = mark->offset - mark->index;
+
+	if (buffer->frame_data) {
+		uint32_t place = mark->place + index - mark->index;
+
+		base += place / buffer->frame_data;
+		end = MIN(end, index + buffer->frame_data - place % buffer->frame_data);
+	}
+	buffer->run = (struct offset_run){ base, index, end - index };
+}
+
+uint32_t source_buffer_index(struct source_buffer *buffer, uint64_t offset)
+{
+	for (uint32_t at = buffer->at; at < buffer->size;
+	     at = buffer->run.first + buffer->run.size) {
+		uint64_t first = source_buffer_offset(buffer, at);
+
+		if (first >= offset)
+			return at;
+		if (offset - first < MIN(buffer->run.first + buffer->run.size, buffer->size) - at)
+			return at + (uint32_t)(offset - first);
+	}
+	return buffer->size;
+}
+
+/* There is always room for the marks of SOURCE_MAX_REST bytes. */
+static void put_byte(struct source_buffer *buffer, uint8_t byte, uint64_t offset)
+{
+	buffer->marks.items[buffer->marks.count++] =
+		(struct offset_mark){ offset, buffer->size, 0 };
+	buffer->bytes[buffer->size++] = byte;
+}
+
+void source_buffer_compact(struct source_buffer *buffer)
+{
+	const uint8_t *rest = buffer->bytes + buffer->at;
+	uint32_t size = buffer->size - buffer->at;
+	uint64_t offsets[SOURCE_MAX_REST];
+
+	assert(size <= SOURCE_MAX_REST);
+	for (uint32_t i = 0; i < size; i++)
+		offsets[i] = source_buffer_offset(buffer, buffer->at + i);
+	source_buffer_clear(buffer);
+	for (uint32_t i = 0; i < size; i++)
+		put_byte(buffer, rest[i], offsets[i]);
+}
+
+void source_buffer_save(struct source_buffer *buffer, struct bytes *saved)
+{
+	assert(buffer->size - buffer->at <= SOURCE_MAX_REST);
+	bytes_put_le(saved, buffer->size - buffer->at, sizeof(uint8_t));
+	for (uint32_t at = buffer->at; at < buffer->size; at++) {
+		bytes_put_le(saved, buffer->bytes[at], sizeof(uint8_t));
+		bytes_put_le(saved, source_buffer_offset(buffer, at), sizeof(uint64_t));
+	}
+}
+
+void source_buffer_restore(struct source_buffer *buffer, struct reader *saved)
+{
+	source_buffer_clear(buffer);
+	for (uint8_t left = reader_u8(saved); left; left--) {
+		uint8_t byte = reader_u8(saved);
+
+		put_byte(buffer, byte, reader_u64(saved));
+	}
+}

@@ -1,0 +1,115 @@
+#include "decoder/core/thread_context.h"
+
+enum {
+	/* A compiler's trace has some 80,000 distinct segments, an interpreter's half that. */
+	MAX_SEGMENT_ENTRIES = 1 << 18,
+	MIN_SEGMENT_ENTRIES = 1 << 8,
+	TRACE_BYTES_PER_ENTRY = 8,
+	MIN_CHUNK_ROOM = 16 * 1024,
+	/* A segment has at least a byte, so a 32-bit count cannot overflow in this many. */
+	BYTES_PER_FLUSH = 1 << 30,
+	/* Enough to spread the cost of asking, and few enough to stay in the processor's cache. */
+	ENOUGH_ELEMENTS = 128,
+	/* Other sinks have few elements, and pay more for a pause. */
+	ENOUGH_RARE_ELEMENTS = 4096,
+};
+
+/* A power of two from least to most, and at least wanted if that can be. */
+static size_t size_for(uint64_t wanted, size_t least, size_t most)
+{
+	while (least < most && least < wanted)
+		least *= 2;
+	return least;
+}
+
+enum tw_status thread_context_init(struct thread_context *thread, const struct tw_capture *capture,
+				   const struct tw_decode_opts *opts, enum sink sink,
+				   uint64_t trace_size)
+{
+	static const uint32_t kinds[] = {
+		[SINK_ELEMENTS] = UINT32_MAX,
+		[SINK_COUNTS] =
+			BIT(TW_ELEMENT_RANGE) | BIT(TW_ELEMENT_TARGET) | BIT(TW_ELEMENT_GAP),
+		[SINK_TOTALS] = (uint32_t) ~(BIT(TW_ELEMENT_TARGET) | BIT(TW_ELEMENT_CYCLE_COUNT)),
+		[SINK_FLOW_OPS] = 0,
+	};
+	const struct tuning *tuning = &capture->tuning;
+	size_t entries = size_for(trace_size / TRACE_BYTES_PER_ENTRY, MIN_SEGMENT_ENTRIES,
+				  MAX_SEGMENT_ENTRIES);
+
+	thread->capture = capture;
+	thread->opts = opts;
+	thread->sink = sink;
+	thread->kinds = kinds[sink];
+	thread->names_threads = opts->filters & TW_FILTER_TID;
+	thread->enough_elements = sink == SINK_ELEMENTS ? ENOUGH_ELEMENTS : ENOUGH_RARE_ELEMENTS;
+	thread->chunks.room = tuning->chunk_room
+				      ? tuning->chunk_room
+				      : size_for(trace_size, MIN_CHUNK_ROOM, HUGE_PAGE_SIZE);
+	segment_cache_init(&thread->segments, &thread->blocks,
+			   tuning->segment_entries ? tuning->segment_entries : entries);
+	TRY(blocks_init(&thread->blocks, capture->spaces, opts->walker));
+	return ARRAY_RESERVE(&thread->elements, 1) ? TW_OK : TW_ENOMEM;
+}
+
+void thread_context_free(struct thread_context *thread)
+{
+	chunk_cache_close(&thread->chunks);
+	segment_cache_free(&thread->segments);
+	blocks_free(&thread->blocks);
+	ARRAY_FREE(&thread->elements);
+}
+
+static void flush_counts(struct thread_context *thread)
+{
+	if (thread->sink != SINK_COUNTS)
+		return;
+	chunk_cache_flush(&thread->chunks, &thread->segments);
+	segment_cache_flush(&thread->segments);
+	thread->bytes_since_flush = 0;
+}
+
+void thread_context_end_turn(struct thread_context *thread, uint32_t size)
+{
+	chunk_cache_forget_buffer(&thread->chunks);
+	thread->bytes_since_flush += size;
+	if (thread->bytes_since_flush >= BYTES_PER_FLUSH)
+		flush_counts(thread);
+}
+
+void thread_context_clear_chunks(struct thread_context *thread)
+{
+	if (thread->sink == SINK_COUNTS)
+		chunk_cache_flush(&thread->chunks, &thread->segments);
+	chunk_cache_clear(&thread->chunks);
+}
+
+void thread_context_clear_segments(struct thread_context *thread)
+{
+	flush_counts(thread);
+	chunk_cache_clear(&thread->chunks);
+	segment_cache_clear(&thread->segments);
+}
+
+void thread_context_finish_counts(struct thread_context *thread)
+{
+	flush_counts(thread);
+	chunk_cache_close(&thread->chunks);
+	segment_cache_release(&thread->segments);
+}
+
+enum tw_status losses_add_gap(struct tw_losses *losses, const struct tw_element *element,
+			      uint64_t count)
+{
+	if (element->gap.reason == TW_LOSS_FRAMING)
+		return TW_OK;
+	return losses_add(losses, &(struct tw_loss){ .reason = element->gap.reason,
+						     .count = count,
+						     .bytes = element->gap.bytes,
+						     .binary = element->gap.binary,
+						     .detail = element->gap.detail,
+						     .buffer = element->run->buffer,
+						     .run = element->run->index,
+						     .offset = element->offset,
+						     .address = element->gap.address });
+}

@@ -1,0 +1,215 @@
+#include "decoder/stream/decoder.h"
+
+#include "decoder/stream/dating.h"
+
+struct decoder *decoder_new(const struct tw_capture *capture, const struct tw_decode_opts *opts,
+			    enum sink sink, uint64_t trace_size)
+{
+	struct decoder *decoder = calloc(1, sizeof(*decoder));
+
+	if (!decoder)
+		return NULL;
+	deformatter_init(&decoder->deformatter, capture, opts);
+	decoder->thread.date_run = date_run;
+	if (thread_context_init(&decoder->thread, capture, opts, sink, trace_size) == TW_OK)
+		return decoder;
+	decoder_free(decoder);
+	return NULL;
+}
+
+static void free_front_end(struct source_decoder *source)
+{
+	if (source->front_end && source->front_end->protocol->release)
+		source->front_end->protocol->release(source->front_end);
+	free(source->front_end);
+	source->front_end = NULL;
+}
+
+void decoder_free(struct decoder *decoder)
+{
+	if (!decoder)
+		return;
+	for (size_t i = 0; i < TRACE_ID_COUNT && decoder->sources[i]; i++) {
+		free_front_end(decoder->sources[i]);
+		free(decoder->sources[i]);
+	}
+	deformatter_free(&decoder->deformatter);
+	thread_context_free(&decoder->thread);
+	free(decoder);
+}
+
+void decoder_start(struct decoder *decoder, const struct run *run, uint64_t offset,
+		   struct id_set ids)
+{
+	deformatter_start(&decoder->deformatter, run, offset, ids);
+	decoder->current = decoder->started = decoder->finished = 0;
+	decoder->is_ending = false;
+}
+
+/* Puts a source in the state before any sync point. */
+static void restart(struct decoder *decoder, uint32_t number)
+{
+	const struct unit *unit = decoder->deformatter.sources[number].unit;
+	struct source_decoder *source = decoder->sources[number];
+
+	follower_start(&source->follower, &decoder->thread, decoder->deformatter.run, unit,
+		       unit->protocol->flow_config(&unit->info));
+	unit->protocol->start(source->front_end, &source->follower);
+	source->is_waiting = false;
+}
+
+/* They are kept from run to run. False if memory ran out. */
+static bool make_source(struct source_decoder **place, const struct protocol *protocol)
+{
+	if (!*place && !(*place = calloc(1, sizeof(**place))))
+		return false;
+
+	struct source_decoder *source = *place;
+
+	if (source->front_end && source->front_end->protocol == protocol)
+		return true;
+	free_front_end(source);
+	source->front_end = calloc(1, protocol->size);
+	if (source->front_end)
+		source->front_end->protocol = protocol;
+	return source->front_end;
+}
+
+enum tw_status decoder_start_sources(struct decoder *decoder)
+{
+	const struct deformatter *deformatter = &decoder->deformatter;
+
+	for (; decoder->started < deformatter->source_count; decoder->started++) {
+		if (!make_source(&decoder->sources[decoder->started],
+				 deformatter->sources[decoder->started].unit->protocol))
+			return TW_ENOMEM;
+		restart(decoder, decoder->started);
+	}
+	return deformatter->status;
+}
+
+static void wake_sources(struct decoder *decoder)
+{
+	for (uint32_t i = 0; i < decoder->started; i++)
+		decoder->sources[i]->is_waiting = false;
+	decoder->current = decoder->finished = 0;
+}
+
+void decoder_push(struct decoder *decoder, uint32_t size)
+{
+	deformatter_push(&decoder->deformatter, size);
+	wake_sources(decoder);
+}
+
+static bool has_bytes(const struct decoder *decoder, uint32_t number)
+{
+	const struct source_buffer *buffer = &decoder->deformatter.sources[number].buffer;
+
+	return buffer->at < buffer->size && !decoder->sources[number]->is_waiting;
+}
+
+/* Chooses the source with the earliest byte, up to where another's comes first. */
+static bool choose_by_offset(struct decoder *decoder, struct source_turn *turn)
+{
+	uint64_t first = UINT64_MAX, until = UINT64_MAX;
+
+	for (uint32_t i = 0; i < decoder->started; i++) {
+		struct source_buffer *buffer = &decoder->deformatter.sources[i].buffer;
+
+		if (!has_bytes(decoder, i))
+			continue;
+
+		uint64_t offset = source_buffer_offset(buffer, buffer->at);
+
+		/* Offsets within a frame from a port are only near, and two can be equal. */
+		until = MIN(until, add_saturating(MAX(offset, first), 1));
+		if (offset < first) {
+			first = offset;
+			decoder->current = i;
+			turn->buffer = buffer;
+		}
+	}
+	if (first != UINT64_MAX)
+		turn->end = until == UINT64_MAX ? turn->buffer->size
+						: source_buffer_index(turn->buffer, until);
+	return first != UINT64_MAX;
+}
+
+static bool choose_next(struct decoder *decoder, struct source_turn *turn)
+{
+	for (uint32_t i = decoder->current; i < decoder->started; i++) {
+		if (has_bytes(decoder, i)) {
+			decoder->current = i;
+			turn->buffer = &decoder->deformatter.sources[i].buffer;
+			turn->end = turn->buffer->size;
+			return true;
+		}
+	}
+	return false;
+}
+
+static void finish_source(struct decoder *decoder)
+{
+	const struct deformatter *deformatter = &decoder->deformatter;
+	struct source_decoder *source = decoder->sources[decoder->current = decoder->finished++];
+
+	source->front_end->protocol->finish(source->front_end);
+	follow_op(&source->follower,
+		  &(struct flow_op){ .kind = OP_END, .offset = source->follower.offset });
+	if (!deformatter->is_broken)
+		return;
+	restart(decoder, decoder->current);
+	follow_op(&source->follower, &(struct flow_op){ .kind = OP_GAP,
+							.offset = deformatter->break_offset,
+							.value = TW_LOSS_FRAMING,
+							.detail = deformatter->break_detail });
+}
+
+enum tw_status decoder_next_turn(struct decoder *decoder, struct source_turn *turn)
+{
+	struct deformatter *deformatter = &decoder->deformatter;
+
+	TRY(decoder_start_sources(decoder));
+	*turn = (struct source_turn){ .final = deformatter->is_broken || decoder->is_ending };
+	if (decoder->merges_by_offset ? choose_by_offset(decoder, turn)
+				      : choose_next(decoder, turn))
+		return TW_OK;
+	if (turn->final && decoder->finished < decoder->started) {
+		finish_source(decoder);
+	} else if (deformatter->is_broken) {
+		deformatter_resume(deformatter);
+		wake_sources(decoder);
+	} else {
+		if (decoder->is_ending)
+			deformatter_end(deformatter);
+		return deformatter->status == TW_OK ? TW_END : deformatter->status;
+	}
+	return TW_OK;
+}
+
+static void take_turn(struct decoder *decoder, const struct source_turn *turn)
+{
+	struct source_decoder *source = decoder->sources[decoder->current];
+	uint32_t start = turn->buffer->at;
+
+	if (source->follower.unit->info.skipped) {
+		turn->buffer->at = turn->buffer->size;
+		return;
+	}
+	source->is_waiting = !source->front_end->protocol->decode(source->front_end, turn);
+	follower_flush(&source->follower);
+	thread_context_end_turn(&decoder->thread, turn->buffer->at - start);
+}
+
+enum tw_status decoder_drain(struct decoder *decoder)
+{
+	struct source_turn turn;
+
+	for (decoder->thread.elements.count = 0; !decoder->thread.elements.count;) {
+		TRY(decoder_next_turn(decoder, &turn));
+		if (turn.buffer)
+			take_turn(decoder, &turn);
+		TRY(thread_context_status(&decoder->thread));
+	}
+	return TW_OK;
+}

@@ -1,0 +1,81 @@
+/* The public iterator of elements. */
+#include "decoder/stream/run_input.h"
+
+struct tw_elements {
+	const struct element *next; /* of those that the decoder has made */
+	const struct element *end;
+	struct capture_input input;
+};
+
+static const char *const names[] = {
+	[TW_ELEMENT_RANGE] = "range",
+	[TW_ELEMENT_TARGET] = "target",
+	[TW_ELEMENT_UNKNOWN_PATH] = "unknown_path",
+	[TW_ELEMENT_EXCEPTION] = "exception",
+	[TW_ELEMENT_EXCEPTION_RETURN] = "exception_return",
+	[TW_ELEMENT_CONTEXT] = "context",
+	[TW_ELEMENT_SYNC] = "sync",
+	[TW_ELEMENT_TRACE_ON] = "trace_on",
+	[TW_ELEMENT_TIMESTAMP] = "timestamp",
+	[TW_ELEMENT_TIMESTAMP_MARKER] = "timestamp_marker",
+	[TW_ELEMENT_CYCLE_COUNT] = "cycle_count",
+	[TW_ELEMENT_EVENT] = "event",
+	[TW_ELEMENT_INSTRUMENTATION] = "instrumentation",
+	[TW_ELEMENT_TRANSACTION] = "transaction",
+	[TW_ELEMENT_DISCARD] = "discard",
+	[TW_ELEMENT_GAP] = "gap",
+};
+
+const char *tw_element_name(enum tw_element_kind kind)
+{
+	return (size_t)kind < ARRAY_SIZE(names) ? names[kind] : "unknown";
+}
+
+enum tw_status tw_elements_new(const struct tw_capture *capture, const struct tw_decode_opts *opts,
+			       struct tw_elements **elements)
+{
+	struct tw_elements *fresh = calloc(1, sizeof(*fresh));
+	enum tw_status status =
+		fresh ? capture_input_init(&fresh->input, capture, opts, SINK_ELEMENTS) : TW_ENOMEM;
+
+	if (status != TW_OK) {
+		tw_elements_free(fresh);
+		return status;
+	}
+	fresh->input.decoder->merges_by_offset = true;
+	*elements = fresh;
+	return TW_OK;
+}
+
+void tw_elements_free(struct tw_elements *elements)
+{
+	if (elements)
+		capture_input_free(&elements->input);
+	free(elements);
+}
+
+const struct tw_losses *tw_elements_losses(struct tw_elements *elements)
+{
+	losses_sort(&elements->input.losses);
+	return &elements->input.losses;
+}
+
+static NEVER_INLINE enum tw_status make_more(struct tw_elements *elements)
+{
+	const struct thread_context *thread = &elements->input.decoder->thread;
+
+	TRY(capture_input_drain(&elements->input));
+	elements->next = thread->elements.items;
+	elements->end = thread->elements.items + thread->elements.count;
+	return TW_OK;
+}
+
+enum tw_status tw_elements_next(struct tw_elements *elements, const struct tw_element **element)
+{
+	if (UNLIKELY(elements->next == elements->end))
+		TRY(make_more(elements));
+	*element = &elements->next++->info;
+	return UNLIKELY((*element)->kind == TW_ELEMENT_GAP)
+		       ? losses_add_gap(&elements->input.losses, *element, 1)
+		       : TW_OK;
+}

@@ -1,0 +1,120 @@
+/* The public iterator of packets. */
+#include "decoder/stream/run_input.h"
+
+struct tw_packets {
+	struct tw_packet packet;
+	struct source_turn turn;
+	struct source_decoder *source; /* whose turn it is */
+	struct capture_input input;
+};
+
+static const char *const names[] = {
+	[TW_PACKET_UNSYNCED] = "unsynced",
+	[TW_PACKET_BAD] = "bad",
+	[TW_PACKET_ASYNC] = "async",
+	[TW_PACKET_TRACE_INFO] = "trace_info",
+	[TW_PACKET_TRACE_ON] = "trace_on",
+	[TW_PACKET_ATOM] = "atom",
+	[TW_PACKET_ADDRESS] = "address",
+	[TW_PACKET_CONTEXT] = "context",
+	[TW_PACKET_SOURCE_ADDRESS] = "source_address",
+	[TW_PACKET_Q] = "q",
+	[TW_PACKET_EXCEPTION] = "exception",
+	[TW_PACKET_PE_RESET] = "pe_reset",
+	[TW_PACKET_EXCEPTION_RETURN] = "exception_return",
+	[TW_PACKET_FUNCTION_RETURN] = "function_return",
+	[TW_PACKET_COMMIT] = "commit",
+	[TW_PACKET_CANCEL] = "cancel",
+	[TW_PACKET_MISPREDICT] = "mispredict",
+	[TW_PACKET_DISCARD] = "discard",
+	[TW_PACKET_OVERFLOW] = "overflow",
+	[TW_PACKET_TIMESTAMP] = "timestamp",
+	[TW_PACKET_TIMESTAMP_MARKER] = "timestamp_marker",
+	[TW_PACKET_CYCLE_COUNT] = "cycle_count",
+	[TW_PACKET_EVENT] = "event",
+	[TW_PACKET_INSTRUMENTATION] = "instrumentation",
+	[TW_PACKET_TRANSACTION_START] = "transaction_start",
+	[TW_PACKET_TRANSACTION_COMMIT] = "transaction_commit",
+	[TW_PACKET_TRANSACTION_FAILURE] = "transaction_failure",
+	[TW_PACKET_IGNORE] = "ignore",
+	[TW_PACKET_BRANCH_FUTURE_FLUSH] = "branch_future_flush",
+	[TW_PACKET_RESYNC] = "resync",
+	[TW_PACKET_DATA_SYNC] = "data_sync",
+	[TW_PACKET_CONDITIONAL] = "conditional",
+};
+
+const char *tw_packet_name(enum tw_packet_kind kind)
+{
+	return (size_t)kind < ARRAY_SIZE(names) ? names[kind] : "unknown";
+}
+
+enum tw_status tw_packets_new(const struct tw_capture *capture, const struct tw_decode_opts *opts,
+			      struct tw_packets **packets)
+{
+	struct tw_packets *fresh = calloc(1, sizeof(*fresh));
+	enum tw_status status =
+		fresh ? capture_input_init(&fresh->input, capture, opts, SINK_FLOW_OPS) : TW_ENOMEM;
+
+	if (status != TW_OK) {
+		tw_packets_free(fresh);
+		return status;
+	}
+	fresh->input.decoder->merges_by_offset = true;
+	fresh->input.decoder->thread.date_run = NULL;
+	*packets = fresh;
+	return TW_OK;
+}
+
+void tw_packets_free(struct tw_packets *packets)
+{
+	if (packets)
+		capture_input_free(&packets->input);
+	free(packets);
+}
+
+const struct tw_losses *tw_packets_losses(struct tw_packets *packets)
+{
+	losses_sort(&packets->input.losses);
+	return &packets->input.losses;
+}
+
+static NEVER_INLINE enum tw_status next_turn(struct tw_packets *packets)
+{
+	struct decoder *decoder = packets->input.decoder;
+
+	for (packets->turn.buffer = NULL; !packets->turn.buffer;) {
+		enum tw_status status = decoder_next_turn(decoder, &packets->turn);
+
+		TRY(status == TW_END ? capture_input_read(&packets->input) : status);
+	}
+	packets->source = decoder->sources[decoder->current];
+	return TW_OK;
+}
+
+static NEVER_INLINE enum tw_status note_loss(struct tw_packets *packets, struct tw_loss *loss)
+{
+	loss->buffer = packets->packet.run->buffer;
+	loss->run = packets->packet.run->index;
+	loss->offset = packets->packet.offset;
+	return losses_add(&packets->input.losses, loss);
+}
+
+enum tw_status tw_packets_next(struct tw_packets *packets, const struct tw_packet **packet)
+{
+	const struct source_turn *turn = &packets->turn;
+	struct tw_loss loss;
+
+	for (loss.reason = NO_LOSS;; packets->source->is_waiting = true, packets->turn.end = 0) {
+		if (UNLIKELY(!turn->buffer || turn->buffer->at >= turn->end))
+			TRY(next_turn(packets));
+
+		struct front_end *front_end = packets->source->front_end;
+
+		if (front_end->protocol->next_packet(front_end, turn, &packets->packet, &loss))
+			break;
+	}
+	packets->packet.run = &packets->source->follower.run->info;
+	packets->packet.unit = &packets->source->follower.unit->info;
+	*packet = &packets->packet;
+	return UNLIKELY(loss.reason != NO_LOSS) ? note_loss(packets, &loss) : TW_OK;
+}

@@ -1,0 +1,13 @@
+#include "decoder/stream/protocols.h"
+
+#include "decoder/etm/etm4.h"
+
+static const struct protocol *const protocols[] = {
+	[TW_PROTOCOL_ETM4] = &etm4_protocol,
+	[TW_PROTOCOL_ETE] = &etm4_protocol,
+};
+
+const struct protocol *protocol_of(enum tw_protocol protocol)
+{
+	return (size_t)protocol < ARRAY_SIZE(protocols) ? protocols[protocol] : NULL;
+}

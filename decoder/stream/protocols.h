@@ -1,0 +1,10 @@
+/* The protocol table: which front end decodes a unit. */
+#ifndef DECODER_STREAM_PROTOCOLS_H
+#define DECODER_STREAM_PROTOCOLS_H
+
+#include "decoder/capture.h"
+
+/* NULL for a protocol that does not go through the push decoder. */
+const struct protocol *protocol_of(enum tw_protocol protocol);
+
+#endif

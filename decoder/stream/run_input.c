@@ -1,0 +1,86 @@
+#include "decoder/stream/run_input.h"
+
+uint64_t selected_trace_size(const struct tw_capture *capture, const struct tw_decode_opts *opts)
+{
+	uint64_t size = 0;
+
+	ARRAY_FOR(run, &capture->runs)
+		size += deformatter_wants(capture, opts, run) ? run->info.size : 0;
+	return size;
+}
+
+enum tw_status decoder_read(struct decoder *decoder, uint64_t until)
+{
+	const struct deformatter *deformatter = &decoder->deformatter;
+	const struct run *run = deformatter->run;
+	const uint64_t offset =
+		deformatter->offset + (deformatter->input_end - deformatter->input_at);
+
+	if (!run || offset >= until)
+		return TW_END;
+
+	uint32_t size = (uint32_t)MIN(until - offset, deformatter->capacity);
+	uint8_t *room = decoder_room(decoder);
+
+	if (!room)
+		return TW_ENOMEM;
+	TRY(store_read(&deformatter->capture->stores.items[run->store], offset, room, size));
+	decoder_push(decoder, size);
+	if (offset + size == run_end(run))
+		decoder_end(decoder);
+	return TW_OK;
+}
+
+enum tw_status decoder_drain_until(struct decoder *decoder, uint64_t until)
+{
+	enum tw_status status;
+
+	while ((status = decoder_drain(decoder)) == TW_END)
+		TRY(decoder_read(decoder, until));
+	return status;
+}
+
+enum tw_status capture_input_init(struct capture_input *input, const struct tw_capture *capture,
+				  const struct tw_decode_opts *opts, enum sink sink)
+{
+	TRY(decode_opts_copy(&input->opts, opts));
+	input->decoder = decoder_new(capture, &input->opts, sink,
+				     selected_trace_size(capture, &input->opts));
+	if (!input->decoder)
+		return TW_ENOMEM;
+	input->decoder->deformatter.losses = &input->losses;
+	return TW_OK;
+}
+
+void capture_input_free(struct capture_input *input)
+{
+	decoder_free(input->decoder);
+	losses_free(&input->losses);
+	decode_opts_free(&input->opts);
+}
+
+enum tw_status capture_input_read(struct capture_input *input)
+{
+	struct decoder *decoder = input->decoder;
+	const struct tw_capture *capture = decoder->thread.capture;
+	const struct run *run = decoder->deformatter.run;
+	enum tw_status status = run ? decoder_read(decoder, run_end(run)) : TW_END;
+
+	while (status == TW_END && input->next_run < capture->runs.count) {
+		run = &capture->runs.items[input->next_run++];
+		if (!deformatter_wants(capture, &input->opts, run))
+			continue;
+		decoder_start(decoder, run, run->info.offset, ALL_IDS);
+		status = decoder_read(decoder, run_end(run));
+	}
+	return status;
+}
+
+enum tw_status capture_input_drain(struct capture_input *input)
+{
+	enum tw_status status;
+
+	while ((status = decoder_drain(input->decoder)) == TW_END)
+		TRY(capture_input_read(input));
+	return status;
+}

@@ -1,0 +1,43 @@
+/* Feeds the push decoder from a capture's runs. */
+#ifndef DECODER_STREAM_RUN_INPUT_H
+#define DECODER_STREAM_RUN_INPUT_H
+
+#include "decoder/stream/decoder.h"
+
+static inline uint64_t run_end(const struct run *run)
+{
+	return run->info.offset + run->info.size;
+}
+
+/* The bytes of all the runs that a decoder with these options reads. */
+uint64_t selected_trace_size(const struct tw_capture *capture, const struct tw_decode_opts *opts);
+
+/*
+ * Pushes the next bytes of a drained decoder's run, up to an offset, and ends the run with its
+ * last. Returns TW_OK, TW_END if there are none, TW_EIO or TW_ENOMEM.
+ */
+MUST_CHECK enum tw_status decoder_read(struct decoder *decoder, uint64_t until);
+
+/* As decoder_drain(), but reads on, up to an offset, until there are elements. */
+MUST_CHECK enum tw_status decoder_drain_until(struct decoder *decoder, uint64_t until);
+
+/* A decoder on its way through a whole capture. */
+struct capture_input {
+	struct tw_decode_opts opts;
+	struct decoder *decoder;
+	struct tw_losses losses; /* of the framing; the owner adds its own */
+	size_t next_run;
+};
+
+/* It is all zeros. Returns TW_OK, TW_EINVAL or TW_ENOMEM. Free it either way. */
+MUST_CHECK enum tw_status capture_input_init(struct capture_input *input,
+					     const struct tw_capture *capture,
+					     const struct tw_decode_opts *opts, enum sink sink);
+void capture_input_free(struct capture_input *input);
+
+/* As decoder_read(), from run to run. */
+MUST_CHECK enum tw_status capture_input_read(struct capture_input *input);
+/* As decoder_drain(), but reads on until there are elements. */
+MUST_CHECK enum tw_status capture_input_drain(struct capture_input *input);
+
+#endif
