@@ -22,7 +22,7 @@ enum tw_status blocks_init(struct blocks *blocks, const struct spaces *spaces,
 	blocks->last_region = blocks->regions;
 	blocks->scanner = scanner_new(walker);
 	if (!blocks->scanner || !ARRAY_PUSH(&blocks->sections, (struct code_section){ 0 }) ||
-	    !ARRAY_PUSH(&blocks->contexts, (struct code_context){ 0 }))
+	    !ARRAY_PUSH(&blocks->contexts, (struct known_context){ 0 }))
 		return TW_ENOMEM;
 	while (blocks->all.count < FIRST_BLOCK)
 		if (!ARRAY_PUSH(&blocks->all, (struct block){ 0 }))
@@ -38,7 +38,7 @@ void blocks_free(struct blocks *blocks)
 	ARRAY_FREE(&blocks->contexts);
 	ARRAY_FREE(&blocks->pages);
 	table_free(&blocks->section_index);
-	table_free(&blocks->version_index);
+	table_free(&blocks->memory_index);
 	table_free(&blocks->context_index);
 }
 
@@ -48,34 +48,29 @@ static uint32_t run_out_of_memory(struct blocks *blocks)
 	return 0;
 }
 
-static uint64_t pair(uint32_t high, uint32_t low)
-{
-	return (uint64_t)high << 32 | low;
-}
-
 uint32_t blocks_context(struct blocks *blocks, const struct code_context *context)
 {
-	const struct view *view = &context->view;
-	/* A table's key has two words, so the versions get a number first. */
-	uint64_t *versions =
-		table_put(&blocks->version_index, pair(view->own.first, view->own.last),
-			  pair(view->shared.first, view->shared.last));
-	uint32_t mode = (uint32_t)(context->memory_spaces << 2 | context->aarch64 << 1 |
+	const struct version_span shared = context->view.shared;
+	uint64_t mode = (uint64_t)(context->memory_spaces << 2 | context->aarch64 << 1 |
 				   context->waits_are_waypoints);
+	uint64_t key[2];
 
-	if (!versions)
+	/* A table's key has two words, so the process's own memory gets a number first. */
+	spaces_view_key(blocks->spaces, &context->view, key);
+
+	uint64_t *memory = table_put(&blocks->memory_index, key[0], key[1]);
+
+	if (!memory)
 		return run_out_of_memory(blocks);
-	if (!*versions)
-		*versions = blocks->version_index.entries.count;
+	if (!*memory)
+		*memory = blocks->memory_index.entries.count;
 
-	uint64_t *number = table_put(&blocks->context_index, pair(view->process, view->floor),
-				     pair((uint32_t)*versions, mode));
+	size_t number = TABLE_NUMBER(
+		&blocks->context_index, *memory << 32 | mode,
+		(uint64_t)shared.first << 32 | shared.last, &blocks->contexts,
+		(struct known_context){ .key = *context, .memory = (uint32_t)*memory });
 
-	if (!number || (!*number && !ARRAY_PUSH(&blocks->contexts, *context)))
-		return run_out_of_memory(blocks);
-	if (!*number)
-		*number = blocks->contexts.count - 1;
-	return (uint32_t)*number;
+	return number ? (uint32_t)number - 1 : run_out_of_memory(blocks);
 }
 
 static uint32_t section_number(struct blocks *blocks, const struct code_section *section)
@@ -93,7 +88,7 @@ static uint32_t section_number(struct blocks *blocks, const struct code_section 
 
 static struct code_region look_up_region(struct blocks *blocks, uint32_t number, uint64_t address)
 {
-	const struct code_context *context = &blocks->contexts.items[number];
+	const struct code_context *context = &blocks->contexts.items[number].key;
 	struct code code =
 		spaces_find(blocks->spaces, &context->view, context->memory_spaces, address);
 	struct code_region region = { .start = code.start,
@@ -125,6 +120,24 @@ static struct code_region look_up_region(struct blocks *blocks, uint32_t number,
 	return region;
 }
 
+static bool region_holds(const struct code_region *region, uint32_t context, uint64_t address)
+{
+	return region->context == context && address >= region->start && address <= region->last;
+}
+
+/* A process that comes back to a CPU finds its binaries here, however many others ran meanwhile. */
+static struct code_region region_of_context(struct blocks *blocks, uint32_t number,
+					    uint64_t address)
+{
+	struct known_context *context = &blocks->contexts.items[number];
+
+	for (size_t i = 0; i < REGIONS_PER_CONTEXT; i++)
+		if (region_holds(&context->regions[i], number, address))
+			return context->regions[i];
+	return context->regions[context->next_region++ % REGIONS_PER_CONTEXT] =
+		       look_up_region(blocks, number, address);
+}
+
 const struct code_region *blocks_find_region(struct blocks *blocks, uint32_t context,
 					     uint64_t address)
 {
@@ -132,8 +145,8 @@ const struct code_region *blocks_find_region(struct blocks *blocks, uint32_t con
 		&blocks->regions[hash_pair(address >> REGION_GRAIN_BITS, context) %
 				 REGION_CACHE_SIZE];
 
-	if (region->context != context || address < region->start || address > region->last)
-		*region = look_up_region(blocks, context, address);
+	if (!region_holds(region, context, address))
+		*region = region_of_context(blocks, context, address);
 	blocks->last_region = region;
 	return region;
 }

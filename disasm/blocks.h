@@ -75,7 +75,16 @@ enum {
 	FIRST_BLOCK = 2,
 	MAX_BLOCKS = 1 << 30,
 	REGION_CACHE_SIZE = 512,
+	REGIONS_PER_CONTEXT = 8,
 	RECENT_BLOCK_BITS = 11,
+};
+
+struct known_context {
+	struct code_context key;
+	uint32_t memory; /* a number that contexts share if their processes' own memory is the same
+			  */
+	uint32_t next_region;
+	struct code_region regions[REGIONS_PER_CONTEXT]; /* that were looked up lately */
 };
 
 /* A position that was looked up lately. */
@@ -91,10 +100,10 @@ struct blocks {
 	struct scanner *scanner;
 	ARRAY(struct block) all;
 	ARRAY(struct code_section) sections;
-	ARRAY(struct code_context) contexts;
+	ARRAY(struct known_context) contexts;
 	ARRAY(uint32_t) pages; /* the index of blocks, as blocks.c lays it out */
 	struct table section_index;
-	struct table version_index;
+	struct table memory_index;
 	struct table context_index;
 	const struct code_region *last_region;
 	struct code_region regions[REGION_CACHE_SIZE];
@@ -144,7 +153,7 @@ static inline struct code_place blocks_place(struct blocks *blocks, uint32_t con
 static inline enum tw_isa blocks_isa(const struct blocks *blocks, uint32_t context,
 				     uint64_t position)
 {
-	if (blocks->contexts.items[context].aarch64)
+	if (blocks->contexts.items[context].key.aarch64)
 		return TW_ISA_A64;
 	return position & POSITION_THUMB ? TW_ISA_T32 : TW_ISA_A32;
 }

@@ -64,6 +64,24 @@ struct view spaces_view(const struct spaces *spaces, int32_t tid, struct time_sp
 			 : view;
 }
 
+void spaces_view_key(const struct spaces *spaces, const struct view *view, uint64_t key[2])
+{
+	key[0] = (uint64_t)view->process << 32 | view->floor;
+	key[1] = (uint64_t)view->own.first << 32 | view->own.last;
+	if (!view->process || view->process == VIEW_SEVERAL_PROCESSES)
+		return;
+
+	const struct process *process = &spaces->processes.items[view->process];
+	const struct version *latest = latest_version(spaces, process);
+
+	/* No later version can stand in for the last, so its tree gives every answer. */
+	if (view->own.first + 1 == process->versions.count &&
+	    spaces_sharing_tree(latest, MEMORY_ANY) == MEMORY_ANY) {
+		key[0] = (uint64_t)latest->roots[0] << 32 | view->floor;
+		key[1] = UINT64_MAX;
+	}
+}
+
 bool spaces_changed_only_by(const struct spaces *spaces, const struct view *view, int32_t tid)
 {
 	if (view->process == VIEW_SEVERAL_PROCESSES || view->shared.first != view->shared.last)

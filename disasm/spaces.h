@@ -120,6 +120,12 @@ static inline bool view_is_certain(const struct view *view)
 	       view->shared.first == view->shared.last;
 }
 
+/*
+ * Two words that, with view->shared, tell views apart by their answers and not by their processes.
+ * So processes that have mapped nothing since they forked share all that is cached.
+ */
+void spaces_view_key(const struct spaces *spaces, const struct view *view, uint64_t key[2]);
+
 /* Were all the changes in a view made by this thread, and so inside its own system calls? */
 bool spaces_changed_only_by(const struct spaces *spaces, const struct view *view, int32_t tid);
 

@@ -49,7 +49,7 @@ static struct block step(struct blocks *blocks, uint32_t context, uint64_t addre
 		.limit = 1,
 		.address = address,
 		.isa = isa,
-		.waits_are_waypoints = blocks->contexts.items[context].waits_are_waypoints,
+		.waits_are_waypoints = blocks->contexts.items[context].key.waits_are_waypoints,
 	};
 	struct block block = { 0 };
 

@@ -96,7 +96,7 @@ static enum tw_status find_span(struct collector *collector, struct list_source 
 {
 	uint32_t number = source->follower->context;
 	const struct code_context *context =
-		&source->follower->thread->blocks.contexts.items[number];
+		&source->follower->thread->blocks.contexts.items[number].key;
 	struct code code = spaces_find(collector->capture->spaces, &context->view,
 				       context->memory_spaces, source->position & ~POSITION_THUMB);
 	enum binary_state state = code.binary ? binary_load(code.binary)->state : BINARY_NO_FILE;

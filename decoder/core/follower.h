@@ -71,7 +71,8 @@ struct follower {
 	uint64_t offset;
 	uint32_t *path_end; /* in the thread's path */
 	struct stack_reach reach;
-	bool is_irregular; /* it has done more than a path can say */
+	bool has_left_section; /* other than by its last, indirect, branch */
+	bool is_irregular;     /* it has done more than a path can say */
 
 	/* For SINK_TOTALS: instructions that no element has told of yet, and where they began. */
 	uint64_t instructions;

@@ -320,8 +320,10 @@ static ALWAYS_INLINE void pass_block(struct follower *follower, bool taken, enum
 	writer_store(&writer, follower, output);
 	leave(follower, block, follower->state.position, waypoint_of(blocks, block), taken,
 	      next >= FIRST_BLOCK);
-	if (follower->state.pc_state != PC_AFTER_BRANCH)
-		follower->block = next >= FIRST_BLOCK ? next : NO_BLOCK;
+	if (follower->state.pc_state == PC_AFTER_BRANCH)
+		return;
+	follower->block = next >= FIRST_BLOCK ? next : NO_BLOCK;
+	follower->has_left_section |= !follower->block;
 }
 
 /* False if the position is not known. Atoms then say nothing. */
@@ -412,7 +414,7 @@ static ALWAYS_INLINE struct atom_run take_packets(const struct segment_batch *ba
 }
 
 void walk_segment(struct follower *follower, const struct segment_batch *batch,
-		  const struct flow_segment *segment)
+		  const struct flow_segment *segment, uint64_t target)
 {
 	uint32_t number = 0;
 
@@ -426,5 +428,5 @@ void walk_segment(struct follower *follower, const struct segment_batch *batch,
 		return;
 	follower->offset =
 		source_buffer_offset(batch->buffer, segment_packet_index(batch, segment, number));
-	take_address(follower, segment->target);
+	take_address(follower, target);
 }

@@ -118,9 +118,9 @@ void follower_await_sync(struct follower *follower, const char *problem);
 /* Follows a word of atoms, as for ATOMS_NONE, from one packet. */
 void follow_atoms(struct follower *follower, uint64_t atoms);
 void follow_address(struct follower *follower, uint64_t address);
-/* Follows one segment through the code. */
+/* Follows one segment through the code. target stands for its own, which may have been shifted. */
 void walk_segment(struct follower *follower, const struct segment_batch *batch,
-		  const struct flow_segment *segment);
+		  const struct flow_segment *segment, uint64_t target);
 /* Execution is known to go on here. That completes a branch or exception which waited for it. */
 void follower_arrive(struct follower *follower, enum pc_state pc_state, uint64_t position);
 /* Moves on from a walk that ends in a waypoint, once that has been reported. */

@@ -13,6 +13,9 @@ struct lookup {
 	struct segment_hash hash;
 	uint32_t mode;
 	uint32_t weight;
+	/* Under MODE_RELATIVE, by segment from the one before the first: its target less the true
+	 * one. */
+	uint64_t *shifts;
 	struct flow_segment *follower_at; /* the segment that the follower's state is that before */
 	struct chunk_notes *notes;	  /* NULL unless a chunk entry is being made */
 };
@@ -33,6 +36,90 @@ bool follower_segment_state(const struct follower *follower, struct segment_stat
 				 FIELD_PREP(MODE_M_PROFILE, follower->config.m_profile) |
 				 FIELD_PREP(MODE_RETURN_STACK, follower->config.return_stack));
 	return true;
+}
+
+/*
+ * With address space layout randomisation every process has its binaries elsewhere. Their entries
+ * are shared by making positions relative. That costs a little, so the first process does without;
+ * and so does a return stack, whose entries are run-time addresses.
+ */
+static bool is_relative(const struct follower *follower)
+{
+	struct thread_context *thread = follower->thread;
+	const struct known_context *context = &thread->blocks.contexts.items[follower->context];
+
+	if (!thread->first_memory)
+		thread->first_memory = context->memory;
+	return context->memory != thread->first_memory && context->key.aarch64 &&
+	       !follower->config.return_stack;
+}
+
+/* What to add to an address for its relative form, which is 0 where there is no code. */
+static ALWAYS_INLINE uint64_t shift_in(const struct code_region *region, uint64_t address)
+{
+	return region->section ? ((uint64_t)region->section << 32) - region->start : -address;
+}
+
+static uint64_t shift_at(const struct lookup *lookup, uint64_t address)
+{
+	const struct follower *follower = lookup->follower;
+
+	return shift_in(blocks_region(blocks_of(follower), follower->context, address), address);
+}
+
+static ALWAYS_INLINE uint64_t *shift_of(const struct lookup *lookup,
+					const struct flow_segment *segment)
+{
+	return &lookup->shifts[segment + 1 - lookup->batch->items];
+}
+
+static ALWAYS_INLINE uint64_t true_target(const struct lookup *lookup,
+					  const struct flow_segment *segment)
+{
+	return segment->target - (lookup->shifts ? *shift_of(lookup, segment) : 0);
+}
+
+/* The follower is at a position after a segment. Returns it in the form that entries have. */
+static uint64_t key_after(const struct lookup *lookup, const struct flow_segment *segment,
+			  uint64_t position)
+{
+	if (!lookup->shifts)
+		return position;
+
+	uint64_t shift = shift_at(lookup, position);
+
+	/* Entries stay in their sections, so the open segments that follow have its shift. */
+	if (*shift_of(lookup, segment) != shift)
+		do
+			*shift_of(lookup, segment++) = shift;
+		while (segment < lookup->batch->end && segment->atoms & SEGMENT_OPEN);
+	return position + shift;
+}
+
+static NEVER_INLINE uint64_t make_relative(const struct lookup *lookup, uint64_t position)
+{
+	const struct follower *follower = lookup->follower;
+	const struct flow_segment *end = lookup->batch->end;
+	uint64_t *shifts = shift_of(lookup, lookup->follower_at - 1);
+	const uint64_t first = *shifts++ = shift_at(lookup, position);
+	uint64_t shift = first, start = 0, size = 0;
+
+	for (struct flow_segment *segment = lookup->follower_at; segment < end; segment++) {
+		uint64_t target = segment->target;
+		bool is_closed = !(segment->atoms & SEGMENT_OPEN);
+
+		if (UNLIKELY(target - start >= size && is_closed)) {
+			const struct code_region *region =
+				blocks_region(blocks_of(follower), follower->context, target);
+
+			shift = shift_in(region, target);
+			start = region->start;
+			size = region->section ? region->last - region->start + 1 : 0;
+		}
+		segment->target = is_closed ? target + shift : 0;
+		*shifts++ = shift;
+	}
+	return position + first;
 }
 
 /* Gives an open segment that has no end yet that of an entry, and the next its flag and slot. */
@@ -104,7 +191,8 @@ static void find_slots(const struct lookup *lookup, const struct segment_state *
 	const uint32_t *slots = lookup->cache->slots;
 	struct flow_segment *first = lookup->follower_at;
 	struct flow_segment *end = lookup->batch->end;
-	uint64_t start = first[-1].target = state->position;
+	uint64_t start = first[-1].target =
+		lookup->shifts ? make_relative(lookup, state->position) : state->position;
 
 	for (struct flow_segment *segment = first; segment < end; segment++) {
 		segment->slot = segment_slot(hash, start, segment->atoms & SEGMENT_PACKETS,
@@ -215,7 +303,7 @@ static void catch_up(struct lookup *lookup, struct flow_segment *segment)
 
 	follower_move(lookup->follower,
 		      segment->atoms & SEGMENT_AFTER_BRANCH ? PC_AFTER_BRANCH : pc_state,
-		      segment[-1].target);
+		      true_target(lookup, segment - 1));
 	lookup->follower_at = segment;
 }
 
@@ -255,6 +343,8 @@ static void keep(struct lookup *lookup, size_t slot, const struct segment_entry 
 
 	if (effect && !stack_effect_complete(effect, &follower->reach, &follower->stack))
 		slot = NO_SLOT;
+	if (lookup->shifts && (follower->has_left_section || !walked->start))
+		slot = NO_SLOT;
 	if (slot == NO_SLOT && !lookup->notes) {
 		count_path(follower);
 		return;
@@ -284,14 +374,14 @@ static NEVER_INLINE bool learn(struct lookup *lookup, struct flow_segment *segme
 	for (size_t i = 0; i < MAX_EFFECT_POPS; i++)
 		effect.popped[i] = return_stack_peek(&follower->stack, i);
 	follower->reach = (struct stack_reach){ 0 };
-	follower->is_irregular = false;
-	walk_segment(follower, lookup->batch, segment);
+	follower->is_irregular = follower->has_left_section = false;
+	walk_segment(follower, lookup->batch, segment, true_target(lookup, segment));
 	lookup->follower_at = segment + 1;
 
-	bool goes_on = follower_segment_state(follower, &after) && after.mode == lookup->mode;
+	bool goes_on = follower_segment_state(follower, &after);
 
 	if (goes_on && segment->atoms & SEGMENT_OPEN) {
-		entry->end = after.position;
+		entry->end = key_after(lookup, segment, after.position);
 		entry->atoms |=
 			FIELD_PREP(SEGMENT_ENDS_AFTER_BRANCH, after.pc_state == PC_AFTER_BRANCH);
 	}
@@ -326,16 +416,18 @@ static ALWAYS_INLINE bool take_slowly(struct lookup *lookup, struct flow_segment
 }
 
 /* Walks segments until the follower is where entries can start. Returns the next. */
-static struct flow_segment *walk_until_cacheable(struct follower *follower,
-						 struct segment_batch *batch,
+static struct flow_segment *walk_until_cacheable(struct lookup *lookup,
 						 struct flow_segment *segment,
 						 struct segment_state *state)
 {
-	for (; segment < batch->end && !follower_segment_state(follower, state); segment++) {
-		walk_segment(follower, batch, segment);
+	struct follower *follower = lookup->follower;
+
+	for (; segment < lookup->batch->end && !follower_segment_state(follower, state);
+	     segment++) {
+		walk_segment(follower, lookup->batch, segment, true_target(lookup, segment));
 		count_path(follower);
 	}
-	return segment;
+	return lookup->follower_at = segment;
 }
 
 /* After a segment that lost the position, the slots from the next address on are still right. */
@@ -343,11 +435,10 @@ static struct flow_segment *recover(struct lookup *lookup, struct flow_segment *
 {
 	struct segment_state state = { 0 };
 
-	segment = walk_until_cacheable(lookup->follower, lookup->batch, segment, &state);
-	lookup->follower_at = segment;
+	segment = walk_until_cacheable(lookup, segment, &state);
 	if (segment < lookup->batch->end && segment[-1].atoms & SEGMENT_OPEN)
 		relink_open(
-			segment - 1, state.position,
+			segment - 1, key_after(lookup, segment - 1, state.position),
 			FIELD_PREP(SEGMENT_ENDS_AFTER_BRANCH, state.pc_state == PC_AFTER_BRANCH),
 			lookup->hash);
 	return segment;
@@ -356,26 +447,28 @@ static struct flow_segment *recover(struct lookup *lookup, struct flow_segment *
 static void look_up(struct follower *follower, struct segment_batch *batch,
 		    struct chunk_notes *notes)
 {
+	uint64_t shifts[1 + MAX_BATCH_SEGMENTS];
 	struct segment_state state = { 0 };
-	struct flow_segment *segment = walk_until_cacheable(follower, batch, batch->items, &state);
-	struct segment_cache *cache = &follower->thread->segments;
+	struct lookup lookup = { .follower = follower,
+				 .batch = batch,
+				 .cache = &follower->thread->segments,
+				 .weight = weight_of(follower),
+				 .notes = notes };
+	struct flow_segment *segment = walk_until_cacheable(&lookup, batch->items, &state);
 
 	if (segment == batch->end)
 		return;
-	if (!segment_cache_prepare(cache, state.mode)) {
+	lookup.mode = state.mode;
+	if (is_relative(follower)) {
+		lookup.mode = (uint32_t)((state.mode & ~MODE_CONTEXT) | MODE_RELATIVE);
+		lookup.shifts = shifts;
+		follower->thread->stats.segments_relative += (uint64_t)(batch->end - segment);
+	}
+	if (!segment_cache_prepare(lookup.cache, lookup.mode)) {
 		follower->thread->status = TW_ENOMEM;
 		return;
 	}
-
-	struct lookup lookup = { .follower = follower,
-				 .batch = batch,
-				 .cache = cache,
-				 .hash = segment_hash_of(cache, state.mode),
-				 .mode = state.mode,
-				 .weight = weight_of(follower),
-				 .follower_at = segment,
-				 .notes = notes };
-
+	lookup.hash = segment_hash_of(lookup.cache, lookup.mode);
 	find_slots(&lookup, &state);
 	while ((segment = notes ? segment : take_hits(&lookup, segment)) < batch->end)
 		segment =
@@ -412,7 +505,7 @@ void follow_segments(struct follower *follower, struct segment_batch *batch)
 	} else if (follower_makes_ranges(follower)) {
 		for (const struct flow_segment *segment = batch->items; segment < batch->end;
 		     segment++)
-			walk_segment(follower, batch, segment);
+			walk_segment(follower, batch, segment, segment->target);
 	} else {
 		look_up(follower, batch, NULL);
 	}

@@ -13,7 +13,9 @@
 #define MODE_RETURN_STACK BIT(0)
 #define MODE_M_PROFILE	  BIT(1)
 #define MODE_PROTOCOL	  GENMASK(5, 2)
-#define MODE_CONTEXT	  GENMASK(31, 6)
+#define MODE_CONTEXT	  GENMASK(31, 7)
+/* In place of a context: the entry's positions are places in sections, and hold in any process. */
+#define MODE_RELATIVE BIT(6)
 
 struct segment_entry {
 	uint64_t start; /* a position; under SEGMENT_AFTER_BRANCH, that of the block that has run */

@@ -31,8 +31,9 @@ struct element {
 
 /* How the trace was taken, for tests and the benchmark. */
 struct decode_stats {
-	uint64_t segments;	  /* that came in batches */
-	uint64_t segments_walked; /* of those, through the code */
+	uint64_t segments;	    /* that came in batches */
+	uint64_t segments_walked;   /* of those, through the code */
+	uint64_t segments_relative; /* of those, looked up by their places in sections */
 	uint64_t chunk_hits;
 };
 
@@ -56,6 +57,7 @@ struct thread_context {
 	struct blocks blocks;
 	struct segment_cache segments;
 	struct chunk_cache chunks;
+	uint32_t first_memory; /* that of the first code context to use the segment cache */
 	uint64_t bytes_since_flush;
 	struct decode_stats stats;
 	uint32_t path[MAX_PATH_LENGTH];

@@ -155,6 +155,37 @@ TEST(counts_are_the_sums_of_elements)
 	}
 }
 
+static uint64_t relative_segments_with(uint64_t seed, uint32_t load_offset)
+{
+	struct scenario_plan plan = { .seed = seed,
+				      .steps = 40000,
+				      .cpus = 1,
+				      .framing = TW_FRAMING_NONE,
+				      .protocol = TW_PROTOCOL_ETE,
+				      .isa = TW_ISA_A64,
+				      .context_ids = true,
+				      .load_offset = load_offset,
+				      .opts.sync_period = 4096,
+				      .pause_odds = 300 };
+	struct scenario scenario;
+	struct tw_capture *capture;
+	uint64_t relative;
+
+	scenario_make(&scenario, &plan);
+	capture = scenario_capture(&scenario, IN_ONE_PIECE);
+	REQUIRE(counts_match_elements(capture, NULL), "seed %" PRIu64, seed);
+	relative = stats_of_decoding(capture, SINK_COUNTS).segments_relative;
+	tw_capture_free(capture);
+	scenario_free(&scenario);
+	return relative;
+}
+
+TEST(entries_that_hold_at_any_load_address_give_the_same_counts)
+{
+	FOR_SEEDS(seed, 4 << 20, 6)
+	REQUIRE(relative_segments_with(seed, 0x100 << seed % 16), "seed %" PRIu64, seed);
+}
+
 /* The offset of the first packet with a context after the first whole sync point from here on. */
 static uint64_t recovery_point(const struct tw_capture *capture, uint64_t from)
 {
@@ -229,6 +260,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(decoding_gives_back_the_path),
 		cmocka_unit_test(cutting_the_input_changes_nothing),
 		cmocka_unit_test(counts_are_the_sums_of_elements),
+		cmocka_unit_test(entries_that_hold_at_any_load_address_give_the_same_counts),
 		cmocka_unit_test(damage_loses_nothing_beyond_the_next_sync_point),
 	};
 

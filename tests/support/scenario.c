@@ -1,6 +1,7 @@
 /* A scenario's plan, code and capture. scenario_path.c runs the code. */
 #include "tests/support/scenario.h"
 
+#include "decoder/capture.h"
 #include "record/encoder/frames.h"
 
 /* Where a binary says that its code is. It runs somewhere else. */
@@ -40,6 +41,7 @@ struct scenario_plan scenario_plan(uint64_t seed)
 	plan.wrong_path_odds = 2 + random_below(&random, 20);
 	plan.sync_odds = maybe(&random, 2, 40);
 	plan.long_form_odds = maybe(&random, 2, 20);
+	plan.load_offset = plan.context_ids ? 0x100 * maybe(&random, 1, 0x400) : 0;
 	return plan;
 }
 
@@ -70,11 +72,16 @@ void scenario_make(struct scenario *scenario, const struct scenario_plan *plan)
 	struct random random = { plan->seed };
 
 	*scenario = (struct scenario){ .plan = *plan };
-	for (size_t i = 0; i < IMAGE_COUNT; i++)
-		scenario->images[i] = random_code_make(
-			&random, &(struct random_code_opts){ addresses[i][plan->isa != TW_ISA_A64],
-							     plan->isa, plan->m_profile,
-							     i == IMAGE_KERNEL });
+	for (size_t i = 0; i < IMAGE_COUNT; i++) {
+		struct random_code_opts opts = { addresses[i][plan->isa != TW_ISA_A64], plan->isa,
+						 plan->m_profile, i == IMAGE_KERNEL };
+
+		if (i == IMAGE_SECOND_PROCESS && plan->load_offset) {
+			opts.address += plan->load_offset;
+			random = (struct random){ plan->seed };
+		}
+		scenario->images[i] = random_code_make(&random, &opts);
+	}
 	for (unsigned i = 0; i < plan->cpus; i++) {
 		scenario->cpus[i].unit = unit_of(plan, i);
 		scenario_run_cpu(scenario, &scenario->cpus[i], &random);
@@ -119,6 +126,24 @@ struct bytes scenario_frames(const struct scenario *scenario)
 	return formatter.out;
 }
 
+/* The public call would make a second binary of the same bytes. */
+static void map_first_binary_again(struct tw_capture *capture, const struct scenario *scenario)
+{
+	const struct random_code *image = &scenario->images[IMAGE_SECOND_PROCESS];
+	struct view view = spaces_view(capture->spaces, scenario_pid(IMAGE_FIRST_PROCESS),
+				       (struct time_span){ 0, 0 }, &(uint64_t){ 0 });
+	struct code code = spaces_find(capture->spaces, &view, MEMORY_ANY,
+				       scenario->images[IMAGE_FIRST_PROCESS].address);
+
+	REQUIRE_OK(spaces_map(capture->spaces, scenario_pid(IMAGE_SECOND_PROCESS), 0,
+			      &(struct mapping){ .start = image->address,
+						 .last = image->address + image->bytes.count - 1,
+						 .origin = LINK_ADDRESS,
+						 .binary = (struct tw_binary *)code.binary,
+						 .anchor = ANCHOR_ADDRESS,
+						 .memory_spaces = MEMORY_ANY }));
+}
+
 struct tw_capture *scenario_empty_capture(const struct scenario *scenario)
 {
 	static const char *const names[] = { "first", "second", "library", "kernel" };
@@ -130,7 +155,9 @@ struct tw_capture *scenario_empty_capture(const struct scenario *scenario)
 		const struct random_code *image = &scenario->images[i];
 		int32_t pid = has_processes && i < IMAGE_LIBRARY ? scenario_pid(i) : 0;
 
-		if (i != IMAGE_SECOND_PROCESS || has_processes)
+		if (i == IMAGE_SECOND_PROCESS && has_processes && scenario->plan.load_offset)
+			map_first_binary_again(capture, scenario);
+		else if (i != IMAGE_SECOND_PROCESS || has_processes)
 			REQUIRE_OK(tw_capture_add_mapping(
 				capture,
 				TW_OPTS(tw_mapping_opts, .path = names[i],

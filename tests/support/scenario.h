@@ -31,6 +31,7 @@ struct scenario_plan {
 	bool commit_mode_1;
 	bool context_ids; /* there are then two processes, with different code at one address */
 	bool no_popping_calls; /* no indirect call goes to the top of the return stack */
+	uint32_t load_offset;  /* unless 0, the second has the first's binary, this much higher */
 	uint32_t max_speculation;
 	struct path_opts opts;
 	/* One step in so many has each of these. 0 is never. */
