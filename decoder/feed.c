@@ -84,12 +84,6 @@ static const struct tw_binary *binary_of_file(struct tw_capture *capture, const 
 	return binary_retain(capture->fed_files.items[*index - 1]);
 }
 
-/* The limits of address spaces are on the memory that they take. */
-static enum tw_status told(enum tw_status status)
-{
-	return status == TW_ELIMIT ? TW_ENOMEM : status;
-}
-
 enum tw_status tw_capture_add_mapping(struct tw_capture *capture,
 				      const struct tw_mapping_opts *opts)
 {
@@ -117,14 +111,14 @@ enum tw_status tw_capture_add_mapping(struct tw_capture *capture,
 	status = spaces_map(capture->spaces, given.pid ? given.pid : PID_SHARED, capture->feed_time,
 			    &mapping);
 	binary_release(mapping.binary);
-	return told(status);
+	return status;
 }
 
 enum tw_status tw_capture_add_thread(struct tw_capture *capture, int32_t pid, int32_t tid)
 {
 	if (pid < 0 || tid < 0)
 		return TW_EINVAL;
-	return told(spaces_add_thread(capture->spaces, pid, tid, capture->feed_time, NULL));
+	return spaces_add_thread(capture->spaces, pid, tid, capture->feed_time, NULL);
 }
 
 static enum tw_status begin_run(struct tw_capture *capture, struct feed *feed)

@@ -286,3 +286,14 @@ enum tw_status spaces_add_thread(struct spaces *spaces, int32_t pid, int32_t tid
 	told->thread.name = told->name = copy;
 	return TW_OK;
 }
+
+const char *spaces_limit(const struct spaces *spaces)
+{
+	if (spaces->mappings.count == MAX_TOLD)
+		return "16,777,216 mappings";
+	if (spaces->threads.count == MAX_TOLD)
+		return "16,777,216 threads";
+	if (spaces->processes.count == MAX_TOLD)
+		return "16,777,216 processes";
+	return "2 GiB of mappings that replace one another";
+}

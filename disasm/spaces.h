@@ -63,6 +63,9 @@ MUST_CHECK enum tw_status spaces_exec(struct spaces *spaces, int32_t pid, uint64
 MUST_CHECK enum tw_status spaces_add_thread(struct spaces *spaces, int32_t pid, int32_t tid,
 					    uint64_t time, const char *name);
 
+/* After TW_ELIMIT: the limit, as words that can follow "more than". */
+const char *spaces_limit(const struct spaces *spaces);
+
 /* Asking. */
 
 struct thread {

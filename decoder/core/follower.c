@@ -236,7 +236,7 @@ void follower_change_context(struct follower *follower, const struct pe_context 
 	};
 }
 
-static void set_timestamp(struct follower *follower, uint64_t timestamp)
+void follower_set_timestamp(struct follower *follower, uint64_t timestamp)
 {
 	if (!(follower->thread->opts->filters & TW_FILTER_TIME))
 		return;
@@ -355,7 +355,7 @@ static void dispatch(struct follower *follower, const struct flow_op *op)
 						    .detail = op->detail });
 		break;
 	case OP_TIMESTAMP:
-		set_timestamp(follower, op->value);
+		follower_set_timestamp(follower, op->value);
 		emit(follower, TW_ELEMENT_TIMESTAMP)->timestamp = time_of(op);
 		break;
 	case OP_TIMESTAMP_MARKER:
@@ -386,7 +386,7 @@ static void hand_over(struct follower *follower, const struct flow_op *op)
 	if (op->kind == OP_CONTEXT || (op->kind == OP_EXCEPTION && op->context.known))
 		set_context(follower, &op->context);
 	else if (op->kind == OP_TIMESTAMP)
-		set_timestamp(follower, op->value);
+		follower_set_timestamp(follower, op->value);
 	else if (op->kind == OP_LOST || op->kind == OP_DISCARD)
 		lose_track(follower);
 	follower->thread->flow_sink->take(follower->thread->flow_sink, follower, op);

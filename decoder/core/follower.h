@@ -84,6 +84,9 @@ void follower_start(struct follower *follower, struct thread_context *thread, co
 /* From now on it follows this attribution, whatever the trace and the capture say. */
 void follower_fix_attribution(struct follower *follower, const struct attribution *attribution);
 
+/* The time that a filter holds the next ops against, until the trace gives another. */
+void follower_set_timestamp(struct follower *follower, uint64_t timestamp);
+
 void follow_op(struct follower *follower, const struct flow_op *op);
 void follow_segments(struct follower *follower, struct segment_batch *batch);
 

@@ -1,6 +1,7 @@
 #include "decoder/stream/decoder.h"
 
 #include "decoder/stream/dating.h"
+#include "decoder/stream/first_timestamp.h"
 
 struct decoder *decoder_new(const struct tw_capture *capture, const struct tw_decode_opts *opts,
 			    enum sink sink, uint64_t trace_size)
@@ -25,6 +26,7 @@ static void free_front_end(struct source_decoder *source)
 	source->front_end = NULL;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): the decoder that looks ahead has none of its own. */
 void decoder_free(struct decoder *decoder)
 {
 	if (!decoder)
@@ -33,6 +35,7 @@ void decoder_free(struct decoder *decoder)
 		free_front_end(decoder->sources[i]);
 		free(decoder->sources[i]);
 	}
+	decoder_free(decoder->look_ahead);
 	deformatter_free(&decoder->deformatter);
 	thread_context_free(&decoder->thread);
 	free(decoder);
@@ -47,13 +50,14 @@ void decoder_start(struct decoder *decoder, const struct run *run, uint64_t offs
 }
 
 /* Puts a source in the state before any sync point. */
-static void restart(struct decoder *decoder, uint32_t number)
+static void restart(struct decoder *decoder, uint32_t number, uint64_t timestamp)
 {
 	const struct unit *unit = decoder->deformatter.sources[number].unit;
 	struct source_decoder *source = decoder->sources[number];
 
 	follower_start(&source->follower, &decoder->thread, decoder->deformatter.run, unit,
 		       unit->protocol->flow_config(&unit->info));
+	follower_set_timestamp(&source->follower, timestamp);
 	unit->protocol->start(source->front_end, &source->follower);
 	source->is_waiting = false;
 }
@@ -80,10 +84,14 @@ enum tw_status decoder_start_sources(struct decoder *decoder)
 	const struct deformatter *deformatter = &decoder->deformatter;
 
 	for (; decoder->started < deformatter->source_count; decoder->started++) {
-		if (!make_source(&decoder->sources[decoder->started],
-				 deformatter->sources[decoder->started].unit->protocol))
+		const struct source *source = &deformatter->sources[decoder->started];
+		uint64_t timestamp = 0;
+
+		if (!make_source(&decoder->sources[decoder->started], source->unit->protocol))
 			return TW_ENOMEM;
-		restart(decoder, decoder->started);
+		if (decoder->thread.opts->filters & TW_FILTER_TIME)
+			TRY(first_timestamp(decoder, source, &timestamp));
+		restart(decoder, decoder->started, timestamp);
 	}
 	return deformatter->status;
 }
@@ -158,7 +166,7 @@ static void finish_source(struct decoder *decoder)
 		  &(struct flow_op){ .kind = OP_END, .offset = source->follower.offset });
 	if (!deformatter->is_broken)
 		return;
-	restart(decoder, decoder->current);
+	restart(decoder, decoder->current, source->follower.state.timestamp);
 	follow_op(&source->follower, &(struct flow_op){ .kind = OP_GAP,
 							.offset = deformatter->break_offset,
 							.value = TW_LOSS_FRAMING,

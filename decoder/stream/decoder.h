@@ -18,6 +18,7 @@ struct decoder {
 	struct thread_context thread;
 	struct deformatter deformatter;
 	struct source_decoder *sources[TRACE_ID_COUNT]; /* beside the deformatter's */
+	struct decoder *look_ahead;			/* for first_timestamp.c */
 	bool merges_by_offset; /* the sources take turns in the order of their bytes */
 	uint32_t current;      /* the source whose turn it is, or was last */
 	/* How far the bytes that were pushed have got: */

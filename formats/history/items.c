@@ -145,8 +145,9 @@ static char *put_event(char *at, const struct tw_item *item)
 	case TW_EVENT_OVERFLOW:
 		return put_named_hex(at, "offset", item->offset);
 	case TW_EVENT_CPU_CHANGE:
-		return item->unit->cpu < 0 ? put_named_hex(at, "trace_id", item->unit->trace_id)
-					   : put_named_number(at, "cpu", (uint64_t)item->unit->cpu);
+		at = item->unit->cpu < 0 ? put_named_hex(at, "trace_id", item->unit->trace_id)
+					 : put_named_number(at, "cpu", (uint64_t)item->unit->cpu);
+		return item->order_unknown ? put_text(at, "(the order of CPUs is not known) ") : at;
 	case TW_EVENT_CLOCK_TICK:
 		return put_named_hex(at, "timestamp", item->timestamp);
 	case TW_EVENT_CONTEXT:
@@ -270,6 +271,8 @@ static void json_event(struct out *out, const struct tw_item *item)
 		json_hex(out, "start", item->unknown_path.start);
 		json_hex(out, "next", item->unknown_path.next);
 		json_number(out, "instructions", item->unknown_path.instructions);
+	} else if (item->order_unknown) {
+		json_bool(out, "order_unknown", true);
 	}
 }
 

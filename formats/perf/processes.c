@@ -126,9 +126,9 @@ enum tw_status perf_add_spaces(struct recording *recording)
 
 		if (status == TW_ELIMIT)
 			return FAIL(recording->input->error, status,
-				    "%s: has more mappings than tracewalk's limit; "
+				    "%s: has more than %s, which is the limit; "
 				    "record fewer processes, or for a shorter time",
-				    recording->input->name);
+				    recording->input->name, spaces_limit(capture->spaces));
 		TRY(status);
 	}
 	return TW_OK;

@@ -116,7 +116,8 @@ TW_API enum tw_status tw_capture_read(const struct tw_capture *capture, const st
 
 /*
  * An empty capture, to be filled from memory. Add CPUs, mappings and trace, then decode. No
- * iterator may be open while it changes. Each function returns TW_OK, TW_EINVAL or TW_ENOMEM.
+ * iterator may be open while it changes. Each function returns TW_OK, TW_EINVAL, TW_ENOMEM
+ * or, past the limits on mappings and threads, TW_ELIMIT.
  */
 TW_API enum tw_status tw_capture_new(struct tw_capture **capture);
 
@@ -187,7 +188,7 @@ struct tw_decode_opts {
 	uint32_t trace_id;
 	int32_t cpu;
 	int32_t tid;
-	uint64_t time_from; /* keeps what follows a timestamp in [time_from, time_to), raw values */
+	uint64_t time_from; /* keeps what has a timestamp in [time_from, time_to), raw values */
 	uint64_t time_to;
 	enum tw_walker walker;
 	uint32_t threads; /* for counts; default every core. The result never depends on it */

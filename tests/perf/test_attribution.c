@@ -389,6 +389,26 @@ TEST(other_ways_to_credit_the_wrong_code)
 	check_rows(rows, ARRAY_SIZE(rows));
 }
 
+TEST(trace_before_a_runs_first_timestamp_has_its_time)
+{
+	/* The timestamps are 1050 and 1100. */
+	static const struct {
+		uint64_t from, to;
+		const char *want;
+	} rows[] = { { 0, 1051, "/three=6" }, { 1051, 1101, "/three=15" }, { 0, 1050, "" } };
+	struct tw_capture *capture =
+		record(THREE "on 10 E; ts; on 10 E; aux 10; on 10 EE; ts; on 10 EEE; aux 10");
+
+	FOR_ROWS(row, rows) {
+		struct tw_decode_opts *opts = TW_OPTS(tw_decode_opts, .filters = TW_FILTER_TIME,
+						      .time_from = row->from, .time_to = row->to);
+
+		assert_string_equal(counted(capture, opts).text, row->want);
+		assert_string_equal(counted_through_lists(capture, opts).text, row->want);
+	}
+	tw_capture_free(capture);
+}
+
 TEST(a_history_marks_where_the_order_of_cpus_is_not_known)
 {
 	static const struct row rows[] = {
@@ -422,4 +442,5 @@ RUN_TESTS(cmocka_unit_test(an_address_is_used_again_inside_a_run),
 	  cmocka_unit_test(the_switch_records_name_the_thread),
 	  cmocka_unit_test(text_is_moved_to_huge_pages),
 	  cmocka_unit_test(other_ways_to_credit_the_wrong_code),
+	  cmocka_unit_test(trace_before_a_runs_first_timestamp_has_its_time),
 	  cmocka_unit_test(a_history_marks_where_the_order_of_cpus_is_not_known))
