@@ -20,7 +20,9 @@ image_array images_of(const struct tw_capture *capture, struct view view)
 		struct code code = spaces_find(capture->spaces, &view, MEMORY_ANY, address);
 
 		if (code.bytes)
-			must_have(ARRAY_PUSH(&images, code));
+			must_have(
+				binary_fetch(code.binary, code.bytes, code.last - code.start + 1) &&
+				ARRAY_PUSH(&images, code));
 		address = code.last + 1;
 	} while (address);
 	return images;

@@ -137,6 +137,8 @@ bool write_branch_lists(struct job *job, const char *extension)
 	done = add_inputs(&listing) && select_lists(&listing) && job_check_strict(job) &&
 	       (job->output_is_open ? write_lists(&listing, 0, listing.count)
 				    : write_folder(&listing, extension));
+	for (size_t i = 0; done && i < listing.lists->owners.count; i++)
+		done = check_complete(listing.lists->owners.items[i].binary);
 	free(listing.sorted);
 	tw_branch_lists_free(listing.lists);
 	return done;

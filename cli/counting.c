@@ -57,7 +57,11 @@ static bool count_capture(struct job *job, struct counting *counting, const char
 	if (!job_check_filters(job, path, capture))
 		return true;
 	counting->passed_filters = true;
-	if (!job_end_decoding(job, path, tw_counts_add(counting->counts, capture, &job->decode)))
+
+	enum tw_status status = tw_counts_add(counting->counts, capture, &job->decode);
+
+	progress_clear(&job->progress);
+	if ((status == TW_EIO && !check_mapped(capture)) || !job_end_decoding(job, path, status))
 		return false;
 
 	const struct tw_losses *losses = tw_counts_losses(counting->counts);
@@ -125,13 +129,38 @@ static bool select_binaries(const struct job *job, struct counting *counting)
 	return REFUSE("the profile is empty: %s", cause_of_no_counts(job, counting));
 }
 
+static bool is_other_build(const struct tw_binary *binary)
+{
+	return binary_load(binary)->state == BINARY_WRONG_BUILD_ID;
+}
+
+/* The counts of a saved profile stand, but what only their binary could say of them is lost. */
+static bool report_other_builds(struct job *job, const struct counting *counting)
+{
+	struct tw_losses losses = { 0 };
+	enum tw_status status = TW_OK;
+
+	ARRAY_FOR(counts, &counting->selected)
+		if (status == TW_OK && is_other_build(counts->binary))
+			status = losses_add(&losses,
+					    &(struct tw_loss){ .reason = TW_LOSS_WRONG_BUILD_ID,
+							       .count = 1,
+							       .binary = counts->binary });
+	job->lost |= losses.entries.count > 0;
+	if (job->strict || !job->quiet)
+		say_losses("no symbols, lines or instructions", &losses);
+	losses_free(&losses);
+	return status == TW_OK || REFUSE("out of memory");
+}
+
 /* A saved profile brings its counts without the files. */
 static void warn_of_missing(const struct counting *counting)
 {
 	struct phrase missing = { 0 };
 
 	ARRAY_FOR(counts, &counting->selected)
-		if (binary_load(counts->binary)->state != BINARY_LOADED)
+		if (binary_load(counts->binary)->state != BINARY_LOADED &&
+		    !is_other_build(counts->binary))
 			phrase_add_item(&missing, "%s", tw_binary_path(counts->binary));
 	if (missing.items)
 		say("warning: not found, and so without symbols, lines or instructions: %s; supply "
@@ -153,6 +182,8 @@ bool count_inputs(struct job *job, struct counting *counting)
 			"some inputs hold SPE's samples and others exact counts, which do not add "
 			"up; give one kind at a time");
 	if (!select_binaries(job, counting))
+		return false;
+	if (counting->wants_code && !report_other_builds(job, counting))
 		return false;
 	if (counting->wants_code && !job->quiet)
 		warn_of_missing(counting);

@@ -44,7 +44,7 @@ const struct command info_command = {
 	.summary = "list the trace units, buffers, threads and binaries of a capture",
 	.operands = "INPUT",
 	.details = "Shows what a capture holds, and which of its binaries can be found.\n"
-		   "It decodes no trace.\n",
+		   "It decodes no trace, except a sample of raw trace to work out its settings.\n",
 	.examples = "  tracewalk info perf.data --sysroot rootfs\n",
 	.least_operands = 1,
 	.most_operands = 1,

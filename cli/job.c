@@ -89,7 +89,8 @@ static void warn_of_unused_options(const struct job *job, const char *path,
 	const struct tw_open_opts *opts = &job->open;
 
 	if (!job->quiet && strcmp(capture->format, "raw") != 0 &&
-	    (opts->framing || memcmp(&opts->registers, &unset, sizeof(unset)) != 0))
+	    (opts->framing || opts->given & ~(uint64_t)TW_SETTING_PROTOCOL ||
+	     memcmp(&opts->registers, &unset, sizeof(unset)) != 0))
 		say("%s: has its own framing and registers; --framing and --reg are for raw trace",
 		    input_name(path));
 }
@@ -196,7 +197,7 @@ bool job_end_decoding(struct job *job, const char *path, enum tw_status status)
 {
 	progress_clear(&job->progress);
 	if (status == TW_EIO)
-		return REFUSE("%s: reading failed; did the file shrink, or its disk fail?",
+		return REFUSE("%s: reading failed; did it or a binary change, or a disk fail?",
 			      input_name(path));
 	return status == TW_OK || REFUSE("%s: %s", input_name(path), tw_status_text(status));
 }
@@ -242,10 +243,14 @@ static bool holds_trace(const char *path, const struct tw_capture *capture)
 
 bool check_complete(const struct tw_binary *binary)
 {
+	if (binary_is_stale(binary))
+		return REFUSE(
+			"%s: it or its debug file changed while it was being read; let the build finish, and supply the files that ran",
+			binary_load(binary)->file);
 	return !binary_is_incomplete(binary) || REFUSE("%s: out of memory", tw_binary_path(binary));
 }
 
-static bool check_mapped(const struct tw_capture *capture)
+bool check_mapped(const struct tw_capture *capture)
 {
 	const struct mapping *mapping;
 	int32_t pid;
@@ -262,8 +267,9 @@ enum exit_status job_run_on_capture(struct job *job, const void *values, capture
 	struct tw_capture *capture = NULL;
 	bool done = job_open_output(job) && job_open_input(job, path, &capture) &&
 		    holds_trace(path, capture) && job_check_filters(job, path, capture) &&
-		    print(job, values, path, capture) && check_mapped(capture);
+		    print(job, values, path, capture);
 
+	done = (!capture || check_mapped(capture)) && done;
 	tw_capture_free(capture);
 	return job_finish(job, done);
 }

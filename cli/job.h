@@ -129,4 +129,7 @@ const char *input_name(const char *path);
 /* Refuses a result for which a binary's symbols or lines could not be loaded. */
 bool check_complete(const struct tw_binary *binary);
 
+/* The same for every binary that a capture maps. */
+bool check_mapped(const struct tw_capture *capture);
+
 #endif

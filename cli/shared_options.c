@@ -3,6 +3,7 @@
 
 #include "cli/input_files.h"
 #include "cli/spe_options.h"
+#include "disasm/image_file.h"
 #include "formats/text/names.h"
 
 #include <stdio.h>
@@ -16,28 +17,30 @@ enum {
 
 #define FIELD(member) .field = offsetof(struct job, member)
 
-#define REGISTER(name, member)                                                            \
-	{                                                                                 \
-		name, offsetof(struct tw_open_opts, member),                              \
-			sizeof(((struct tw_open_opts *)NULL)->member) == sizeof(uint64_t) \
+#define REGISTER(name, member, setting)                                                            \
+	{                                                                                          \
+		name, offsetof(struct tw_open_opts, member),                                       \
+			sizeof(((struct tw_open_opts *)NULL)->member) == sizeof(uint64_t), setting \
 	}
 
 static const struct {
 	const char *name;
 	size_t field;
 	bool is_64_bit;
+	uint32_t setting; /* enum tw_setting; 0 if it is never worked out */
 } registers[] = {
-	REGISTER("TRCCONFIGR", registers.trcconfigr),
-	REGISTER("TRCTRACEIDR", registers.trctraceidr),
-	REGISTER("TRCIDR0", registers.trcidr0),
-	REGISTER("TRCIDR1", registers.trcidr1),
-	REGISTER("TRCIDR2", registers.trcidr2),
-	REGISTER("TRCIDR8", registers.trcidr8),
-	REGISTER("TRCDEVARCH", registers.trcdevarch),
-	REGISTER("MIDR", midr),
+	REGISTER("TRCCONFIGR", registers.trcconfigr, TW_SETTING_TRCCONFIGR),
+	REGISTER("TRCTRACEIDR", registers.trctraceidr, 0),
+	REGISTER("TRCIDR0", registers.trcidr0, TW_SETTING_TRCIDR0),
+	REGISTER("TRCIDR1", registers.trcidr1, 0),
+	REGISTER("TRCIDR2", registers.trcidr2, TW_SETTING_TRCIDR2),
+	REGISTER("TRCIDR8", registers.trcidr8, TW_SETTING_TRCIDR8),
+	REGISTER("TRCDEVARCH", registers.trcdevarch, TW_SETTING_TRCDEVARCH),
+	REGISTER("MIDR", midr, 0),
 };
 
-static bool set_register(char *opts, size_t index, const char *text, struct tw_error *error)
+static bool set_register(struct tw_open_opts *opts, size_t index, const char *text,
+			 struct tw_error *error)
 {
 	bool is_64_bit = registers[index].is_64_bit;
 	uint64_t value;
@@ -45,10 +48,11 @@ static bool set_register(char *opts, size_t index, const char *text, struct tw_e
 	if (!parse_number(text, &value) || (!is_64_bit && value > UINT32_MAX))
 		return FAIL(error, false, "the value must be a %d-bit number, with 0x if it is hex",
 			    is_64_bit ? 64 : 32);
+	opts->given |= registers[index].setting;
 	if (is_64_bit)
-		memcpy(opts + registers[index].field, &value, sizeof(value));
+		memcpy((char *)opts + registers[index].field, &value, sizeof(value));
 	else
-		memcpy(opts + registers[index].field, &(uint32_t){ (uint32_t)value },
+		memcpy((char *)opts + registers[index].field, &(uint32_t){ (uint32_t)value },
 		       sizeof(uint32_t));
 	return true;
 }
@@ -88,17 +92,20 @@ static bool take_code_file(struct code_files *files, const char *text, bool is_i
 {
 	struct tw_code_file file = { .is_image = is_image };
 	const char *at = strrchr(text, '@');
+	bool needs_address = is_image && !image_file_is_text(text);
 
 	/* A path can hold an @ of its own. */
-	if (at && (is_image || access(text, F_OK) != 0)) {
+	if (at && (needs_address || access(text, F_OK) != 0)) {
 		file.has_address = parse_number(at + 1, &file.address);
 		if (!file.has_address && !strpbrk(at, "/."))
 			return FAIL(error, false, "'%s' is not an address such as 0x8000", at + 1);
 	}
 	/* The address of a Thumb function, as a symbol or a debugger gives it, has bit 0 set. */
 	file.address &= ~UINT64_C(1);
-	if (at == text || (is_image && !file.has_address))
-		return FAIL(error, false, "give FILE@ADDRESS, such as code.bin@0x8000");
+	if (at == text || (needs_address && !file.has_address))
+		return FAIL(
+			error, false,
+			"give FILE@ADDRESS, such as code.bin@0x8000, or an existing file of Intel HEX or S-records");
 
 	char *path = file.has_address ? strndup(text, (size_t)(at - text)) : strdup(text);
 
@@ -138,9 +145,12 @@ static bool take_pattern(void *field, const char *text, struct tw_error *error)
 	return true;
 }
 
-static const char *raw_protocol_name(size_t protocol)
+/* The choices are "auto" and then enum tw_protocol. */
+static const char *raw_protocol_name(size_t choice)
 {
-	return protocol < TW_PROTOCOL_OTHER ? protocol_name(protocol) : NULL;
+	if (!choice)
+		return "auto";
+	return choice - 1 < TW_PROTOCOL_OTHER ? protocol_name(choice - 1) : NULL;
 }
 
 static const char *walker_name(size_t walker)
@@ -168,8 +178,9 @@ static const struct option code_options[] = {
 	  .take = take_elf,
 	  .help = "the code of raw trace, or a stand-in for the recorded binary with the same build "
 		  "ID or base name; may be repeated" },
-	{ "image", .value = "FILE@ADDRESS", .type = OPTION_CUSTOM, FIELD(code_files),
-	  .take = take_image, .help = "likewise, for plain bytes of code" },
+	{ "image", .value = "FILE[@ADDRESS]", .type = OPTION_CUSTOM, FIELD(code_files),
+	  .take = take_image,
+	  .help = "likewise: plain bytes at an address, or Intel HEX or S-records at their own" },
 	{ "build-id-cache", .value = "DIR", .type = OPTION_TEXT, FIELD(open.build_id_cache),
 	  .help = "perf's cache of binaries (default ~/.debug)" },
 	{ "walker", .value = "NAME", .type = OPTION_CHOICE, FIELD(walker), .choice = walker_name,
@@ -185,7 +196,7 @@ static const struct option raw_options[] = {
 	{ "framing", .value = "NAME", .type = OPTION_CHOICE, FIELD(framing), .choice = framing_name,
 	  .help = "how it is wrapped" },
 	{ "reg", .value = "NAME=VALUE", .type = OPTION_CUSTOM, FIELD(open), .take = take_register,
-	  .help = "a register of the trace unit, such as TRCCONFIGR=0x1001; the others are 0" },
+	  .help = "a register of the trace unit, such as TRCCONFIGR=0x1001; the others are worked out from the trace" },
 	{ 0 },
 };
 
@@ -255,7 +266,10 @@ static void prepare_open(struct job *job)
 	opts->temp_dir = environment("TMPDIR");
 	opts->code_files = job->code_files.list.items;
 	opts->code_file_count = job->code_files.list.count;
-	opts->protocol = (enum tw_protocol)job->protocol;
+	if (job->protocol) {
+		opts->protocol = (enum tw_protocol)(job->protocol - 1);
+		opts->given |= TW_SETTING_PROTOCOL;
+	}
 	opts->framing = (enum tw_framing)job->framing;
 	if (!opts->build_id_cache && home) {
 		snprintf(job->default_cache, sizeof(job->default_cache), "%s/.debug", home);

@@ -22,7 +22,8 @@ struct entry {
 
 bool is_archive(const struct code_file *file)
 {
-	return file->size >= END_SIZE && load_le32(file->bytes) == LOCAL_MAGIC;
+	return file->size >= END_SIZE && code_file_fetch(file, 0, sizeof(uint32_t)) &&
+	       load_le32(file->bytes) == LOCAL_MAGIC;
 }
 
 /* The offset of the central directory; the file's size if there is none. */
@@ -30,6 +31,7 @@ static size_t find_directory(const struct code_file *file)
 {
 	size_t last = file->size - END_SIZE;
 
+	code_file_fetch(file, last - MIN(last, UINT16_MAX), UINT64_MAX);
 	for (size_t comment = 0; comment <= MIN(last, UINT16_MAX); comment++)
 		if (load_le32(file->bytes + last - comment) == END_MAGIC)
 			return load_le32(file->bytes + last - comment + END_DIRECTORY_AT);
@@ -66,12 +68,14 @@ enum tw_status archive_select(struct code_file *file, const char *path, const ch
 	size_t skipped;
 
 	reader_seek(&zip, find_directory(file));
+	code_file_fetch(file, zip.at, UINT64_MAX);
 	do {
 		if (!read_entry(&zip, &entry))
 			return FAIL(error, TW_EFORMAT, "%s: it does not hold %s", path, member);
 	} while (entry.name.size != strlen(member) ||
 		 memcmp(entry.name.data, member, entry.name.size) != 0);
 	reader_seek(&zip, (uint64_t)entry.local_header + LOCAL_NAME_LENGTH_AT);
+	code_file_fetch(file, zip.at, 2 * sizeof(uint16_t));
 	skipped = reader_u16(&zip);
 	skipped += reader_u16(&zip);
 	reader_bytes(&zip, skipped);

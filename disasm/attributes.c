@@ -54,6 +54,7 @@ static void read_file_attributes(struct reader reader, struct binary_image *imag
 					    value == ARCH_V8_1_M_MAINLINE;
 		}
 		image->m_profile |= tag == TAG_CPU_ARCH_PROFILE && value == 'M';
+		image->other_profile |= tag == TAG_CPU_ARCH_PROFILE && value && value != 'M';
 	}
 }
 
@@ -64,9 +65,10 @@ static struct reader read_part(struct reader *reader, uint64_t header)
 }
 
 /* A Cortex-M's flash begins with a stack pointer and the Thumb addresses of its handlers. */
-static bool begins_with_vectors(const struct segment *segment)
+static bool begins_with_vectors(const struct code_file *file, const struct segment *segment)
 {
-	struct reader words = reader_of(segment->bytes, (size_t)segment->size);
+	bool is_there = code_file_fetch(file, segment->offset, 4 * sizeof(uint32_t));
+	struct reader words = reader_of(segment->bytes, is_there ? (size_t)segment->size : 0);
 	uint32_t stack = reader_u32(&words);
 	uint32_t reset = reader_u32(&words);
 	uint32_t nmi = reader_u32(&words);
@@ -80,12 +82,13 @@ static bool begins_with_vectors(const struct segment *segment)
 void attributes_read(const struct code_file *file, struct binary_image *image)
 {
 	GElf_Shdr header;
-	Elf_Data *data =
-		elf_rawdata(code_file_section_of_type(file, SHT_ARM_ATTRIBUTES, &header), NULL);
+	Elf_Scn *section = code_file_section_of_type(file, SHT_ARM_ATTRIBUTES, &header);
+	Elf_Data *data = elf_rawdata(code_file_fetch_section(file, section), NULL);
 	struct reader reader;
 
-	if (!file->elf && file->segments.count)
-		image->m_profile = begins_with_vectors(file->segments.items);
+	ARRAY_FOR(segment, &file->segments)
+		image->m_profile |= !file->elf && begins_with_vectors(file, segment);
+	image->other_profile = file->header.e_machine == EM_AARCH64;
 	if (file->header.e_machine != EM_ARM || !data || !data->d_buf)
 		return;
 	reader = reader_of(data->d_buf, data->d_size);

@@ -9,8 +9,15 @@
 
 #include <tracewalk/capture.h>
 
+/* Does it have a place of its own in memory? Otherwise it can stand in for a recorded binary. */
+static inline bool is_placed(const struct tw_code_file *file)
+{
+	return file->has_address || file->is_image;
+}
+
 /* Where recorded binaries are looked for: stand-ins, the sysroot, the build-ID cache. */
 struct search;
+struct lazy_file;
 
 /* Copies what it needs of opts. A code file that cannot be used is an error. */
 MUST_CHECK enum tw_status search_new(const struct tw_open_opts *opts, struct search **search,
@@ -19,7 +26,9 @@ MUST_CHECK enum tw_status search_new(const struct tw_open_opts *opts, struct sea
 void search_release(struct search *search);
 
 enum {
-	RECORDED_ID_DIGITS = 40 /* recorders cut or extend a build ID to this */
+	RECORDED_ID_DIGITS = 40, /* recorders cut or extend a build ID to this */
+	CHECKSUM_DIGITS = 8,
+	CODE_CONTEXT = 16, /* covers the rest of an instruction, and the IT before it */
 };
 
 enum binary_state {
@@ -32,7 +41,7 @@ enum binary_state {
 
 /* A piece of a binary in which file offsets and virtual addresses run in step. */
 struct segment {
-	const uint8_t *bytes; /* instructions are little-endian here, whatever the file's order */
+	const uint8_t *bytes; /* once fetched; instructions are little-endian, in any file */
 	uint64_t address;     /* ELF virtual address */
 	uint64_t offset;      /* in the file */
 	uint64_t size;
@@ -50,6 +59,7 @@ struct binary_image {
 	bool is_64_bit;
 	bool m_profile; /* by its build attributes, or the vector table of plain bytes */
 	bool armv6_m;
+	bool other_profile; /* A or R, by its machine or its build attributes */
 };
 
 /* Each constructor gives one reference, or NULL if memory ran out. */
@@ -60,12 +70,17 @@ struct tw_binary *binary_recorded(struct search *search, const char *path, const
 struct tw_binary *binary_without_id(struct search *search, const char *path);
 /* An ELF file that is read from exactly this path. */
 struct tw_binary *binary_from_elf(const char *path);
-/* Plain bytes of a file, shown at address. size 0 is the rest of the file. */
+/* An ELF file or an image that the user gave. */
+struct tw_binary *binary_from_code_file(const struct tw_code_file *file);
+/* A dump of memory in a file, shown at address. size 0 is the rest of the file. */
 struct tw_binary *binary_from_image(const char *name, const char *path, uint64_t offset,
 				    uint64_t size, uint64_t address);
 /* A copy of plain bytes, shown at address. */
 struct tw_binary *binary_from_memory(const char *name, const uint8_t *bytes, size_t size,
 				     uint64_t address);
+
+/* Before its first use, and if it has no recorded ID: a file with other code is another build. */
+void binary_expect_checksum(struct tw_binary *binary, const char *checksum);
 
 const struct tw_binary *binary_retain(const struct tw_binary *binary);
 /* Accepts NULL. */
@@ -81,7 +96,19 @@ void binary_mark_incomplete(const struct tw_binary *binary);
 /* Does the capture vouch for it? Then no other build is ever loaded. */
 bool binary_has_recorded_id(const struct tw_binary *binary);
 
-/* The segment that holds an ELF virtual address, or NULL. */
+/*
+ * Was its file found changed when more of it was needed? What was read before is all of one build,
+ * but code, symbols or lines are then missing.
+ */
+bool binary_is_stale(const struct tw_binary *binary);
+
+/*
+ * Reads bytes of one of its segments from the file, and the CODE_CONTEXT bytes on either side, if
+ * they are not there yet. False if it is stale.
+ */
+MUST_CHECK bool binary_fetch(const struct tw_binary *binary, const uint8_t *bytes, uint64_t size);
+
+/* The segment that holds an ELF virtual address, or NULL. It fetches the instruction there. */
 const struct segment *binary_segment(const struct tw_binary *binary, uint64_t address);
 
 /*
@@ -100,12 +127,39 @@ bool binary_section_address(const struct tw_binary *binary, const char *name, ui
 /* Function number index, in the order of their addresses, or NULL past the last. */
 const struct tw_symbol *binary_symbol_at(const struct tw_binary *binary, size_t index);
 
+/* A mapping symbol: from here on there is data, or code of one instruction set. */
+struct content_mark {
+	uint64_t address;
+	enum tw_isa isa;
+	bool is_data;
+};
+
+/* The mark in force at an address, or NULL. *until is the address of the next, or UINT64_MAX. */
+const struct content_mark *binary_mark(const struct tw_binary *binary, uint64_t address,
+				       uint64_t *until);
+
 /* The file that holds its DWARF, which is its own or a separate debug file; or NULL. */
 const char *binary_debug_file(const struct tw_binary *binary);
 
+/* The same, open; or NULL. By now, its path may lead to another build. */
+struct lazy_file *binary_debug_source(const struct tw_binary *binary);
+
+/* A quick test, which reads one header. False too if that DWARF is compressed or not linked. */
+bool binary_has_dwarf_unit(const struct tw_binary *binary);
+
 /*
- * Are they one binary: the same build ID, but for zero-extension, or none and the same path?
- * Like tw_binary_build_id(), it loads a binary for which no ID was recorded.
+ * What tells builds apart that have no build ID: a checksum of the code in hex, as recorded or else
+ * of its file, all of whose code this reads. "" if it has an ID, is not at hand, or is a copy of
+ * memory. Saved files hold it, so how it is made can never change.
+ */
+const char *binary_checksum(const struct tw_binary *binary);
+
+/* Orders binaries by their checksums, which it does not make for two of one file. */
+int binary_compare_checksums(const struct tw_binary *a, const struct tw_binary *b);
+
+/*
+ * May they be one binary: the same build ID, but for zero-extension; or none, the same path, and
+ * no checksums that differ? Like tw_binary_build_id(), it loads one for which no ID was recorded.
  */
 bool binary_same(const struct tw_binary *a, const struct tw_binary *b);
 

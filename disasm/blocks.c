@@ -165,6 +165,8 @@ static uint32_t scan_block(struct blocks *blocks, uint32_t number, uint32_t offs
 					.waits_are_waypoints = section->waits_are_waypoints };
 	struct stretch stretch;
 
+	if (!blocks_fetch(blocks, section, offset, limit))
+		return NO_BLOCK;
 	if (scanner_scan(blocks->scanner, &request, &stretch) != TW_OK ||
 	    blocks->all.count >= MAX_BLOCKS || !ARRAY_RESERVE(&blocks->all, 1))
 		return run_out_of_memory(blocks);

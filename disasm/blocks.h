@@ -109,7 +109,24 @@ struct blocks {
 	struct code_region regions[REGION_CACHE_SIZE];
 	struct recent_block recent[1 << RECENT_BLOCK_BITS];
 	bool out_of_memory;
+	bool met_stale_binary;
 };
+
+/* Has every look-up so far been sound? Returns TW_OK, TW_ENOMEM or TW_EIO. */
+static inline enum tw_status blocks_status(const struct blocks *blocks)
+{
+	return blocks->out_of_memory ? TW_ENOMEM : blocks->met_stale_binary ? TW_EIO : TW_OK;
+}
+
+/* A section's bytes are there only after this; see binary_fetch(). False if they cannot be had. */
+static inline bool blocks_fetch(struct blocks *blocks, const struct code_section *section,
+				uint64_t offset, uint64_t size)
+{
+	if (LIKELY(binary_fetch(section->binary, section->bytes + offset, size)))
+		return true;
+	blocks->met_stale_binary = true;
+	return false;
+}
 
 /* Returns TW_OK or TW_ENOMEM. Free it either way. */
 MUST_CHECK enum tw_status blocks_init(struct blocks *blocks, const struct spaces *spaces,

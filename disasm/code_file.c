@@ -1,16 +1,14 @@
 #include "disasm/code_file.h"
 
-#include "base/store.h"
+#include "base/reader.h"
 
-#include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
-#include <sys/mman.h>
+#include <zlib.h>
 
 enum {
-	/* Files up to this size are read: a JIT leaves more of them than a process can map. */
-	SMALL_FILE_SIZE = 32 << 10,
-	/* Programs have under ten segments, and a kcore one for each module. */
-	MAX_SEGMENTS = 4096,
+	OLDEST_DWARF = 2,
+	NEWEST_DWARF = 5,
 };
 
 static enum tw_status fail_for(enum tw_status status, const char *path, struct tw_error *error)
@@ -18,46 +16,51 @@ static enum tw_status fail_for(enum tw_status status, const char *path, struct t
 	return FAIL(error, status, "%s: %s", path, tw_status_text(status));
 }
 
-static enum tw_status bring_in(struct code_file *file, const struct store *store)
-{
-	void *mapped;
-
-	if (store->size <= SMALL_FILE_SIZE) {
-		file->memory = malloc(MAX(store->size, 1));
-		return file->memory ? store_read(store, 0, file->memory, store->size) : TW_ENOMEM;
-	}
-	/* Writable, so that patching code copies just the pages that change. */
-	mapped = mmap(NULL, store->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE,
-		      store->fd, 0);
-	if (mapped == MAP_FAILED)
-		return errno == ENOMEM ? TW_ENOMEM : TW_EIO;
-	file->memory = mapped;
-	file->mapped = true;
-	return TW_OK;
-}
-
 enum tw_status code_file_open(struct code_file *file, const char *path, struct tw_error *error)
 {
-	struct store store;
-	enum tw_status status;
-
-	TRY(store_open(&store, path, error));
-	status = bring_in(file, &store);
-	file->bytes = file->memory;
-	file->size = file->memory_size = store.size;
-	store_close(&store);
-	return status == TW_OK ? TW_OK : fail_for(status, path, error);
+	TRY(lazy_file_open(path, &file->source, error));
+	file->bytes = lazy_file_bytes(file->source);
+	file->size = lazy_file_size(file->source);
+	return TW_OK;
 }
 
 void code_file_close(struct code_file *file)
 {
 	elf_end(file->elf);
-	if (file->mapped)
-		munmap(file->memory, file->memory_size);
-	else
-		free(file->memory);
+	lazy_file_close(file->source);
+	free(file->memory);
 	ARRAY_FREE(&file->segments);
 	*file = (struct code_file){ 0 };
+}
+
+static uint64_t in_source(const struct code_file *file, uint64_t offset)
+{
+	return (uint64_t)(file->bytes - lazy_file_bytes(file->source)) + offset;
+}
+
+bool code_file_fetch(const struct code_file *file, uint64_t offset, uint64_t size)
+{
+	return !file->source || offset >= file->size ||
+	       lazy_file_fetch(file->source, in_source(file, offset),
+			       MIN(size, file->size - offset));
+}
+
+Elf_Scn *code_file_fetch_section(const struct code_file *file, Elf_Scn *section)
+{
+	GElf_Shdr header;
+
+	return gelf_getshdr(section, &header) &&
+			       code_file_fetch(file, header.sh_offset, header.sh_size)
+		       ? section
+		       : NULL;
+}
+
+bool code_file_crc(const struct code_file *file, uint64_t offset, uint64_t size, uint32_t *crc)
+{
+	if (file->source)
+		return lazy_file_crc(file->source, in_source(file, offset), size, crc);
+	*crc = (uint32_t)crc32_z(*crc, file->bytes + offset, (size_t)size);
+	return true;
 }
 
 Elf_Scn *code_file_section(const struct code_file *file, const char *name, GElf_Shdr *header)
@@ -110,15 +113,6 @@ static int program_header_count(const struct code_file *file)
 	return elf_getphdrnum(file->elf, &count) ? 0 : (int)MIN(count, MAX_SEGMENTS + 1);
 }
 
-/* Notes do not overlap. Headers that all name the same bytes must not multiply the work. */
-static bool take_room(uint64_t *room, uint64_t size)
-{
-	if (size > *room)
-		return false;
-	*room -= size;
-	return true;
-}
-
 /* Modules and debug files have the note in a section, and stripped files in a segment. */
 static void read_build_id(struct code_file *file)
 {
@@ -130,10 +124,12 @@ static void read_build_id(struct code_file *file)
 	     !*file->build_id && (section = elf_nextscn(file->elf, section));)
 		if (gelf_getshdr(section, &header) && header.sh_type == SHT_NOTE &&
 		    take_room(&section_room, header.sh_size))
-			read_build_id_note(file, elf_getdata(section, NULL));
+			read_build_id_note(
+				file, elf_getdata(code_file_fetch_section(file, section), NULL));
 	for (int i = 0; !*file->build_id && i < program_header_count(file); i++)
 		if (gelf_getphdr(file->elf, i, &program) && program.p_type == PT_NOTE &&
-		    take_room(&segment_room, program.p_filesz))
+		    take_room(&segment_room, program.p_filesz) &&
+		    code_file_fetch(file, program.p_offset, program.p_filesz))
 			read_build_id_note(
 				file, elf_getdata_rawchunk(file->elf, (int64_t)program.p_offset,
 							   program.p_filesz,
@@ -141,10 +137,55 @@ static void read_build_id(struct code_file *file)
 										: ELF_T_NHDR));
 }
 
+static uint64_t read_field(const struct code_file *file, uint64_t offset, size_t size)
+{
+	struct reader reader = reader_of(file->bytes, file->size);
+
+	code_file_fetch(file, offset, size);
+	reader.big_endian = file->bytes[EI_DATA] == ELFDATA2MSB;
+	reader_seek(&reader, offset);
+	return reader_uint(&reader, size);
+}
+
+#define READ_FIELD_OF(file, at, type, field) \
+	read_field(file, add_saturating(at, offsetof(type, field)), sizeof(((type *)NULL)->field))
+#define READ_FIELD(file, at, type, field)                                                     \
+	((file)->bytes[EI_CLASS] == ELFCLASS64 ? READ_FIELD_OF(file, at, Elf64_##type, field) \
+					       : READ_FIELD_OF(file, at, Elf32_##type, field))
+
+/* libelf looks at the section headers as it begins, so it cannot be asked where they are. */
+static void fetch_section_headers(const struct code_file *file)
+{
+	uint64_t table = READ_FIELD(file, 0, Ehdr, e_shoff);
+	uint64_t count = READ_FIELD(file, 0, Ehdr, e_shnum);
+
+	/* A count that is too large for its field is in the first of them. */
+	if (table && !count)
+		count = READ_FIELD(file, table, Shdr, sh_size);
+	code_file_fetch(file, table, MIN(count + 1, file->size) * sizeof(Elf64_Shdr));
+}
+
+static void fetch_other_tables(const struct code_file *file)
+{
+	size_t names;
+
+	code_file_fetch(file, file->header.e_phoff,
+			(uint64_t)program_header_count(file) * sizeof(Elf64_Phdr));
+	if (!elf_getshdrstrndx(file->elf, &names))
+		code_file_fetch_section(file, elf_getscn(file->elf, names));
+}
+
+bool code_file_is_elf(const struct code_file *file)
+{
+	return file->size > EI_DATA && code_file_fetch(file, 0, sizeof(Elf64_Ehdr)) &&
+	       !memcmp(file->bytes, ELFMAG, SELFMAG);
+}
+
 enum tw_status code_file_parse_elf(struct code_file *file, const char *path, struct tw_error *error)
 {
-	if (file->size < SELFMAG || memcmp(file->bytes, ELFMAG, SELFMAG) != 0)
+	if (!code_file_is_elf(file))
 		return FAIL(error, TW_EFORMAT, "%s: not an ELF file", path);
+	fetch_section_headers(file);
 	elf_version(EV_CURRENT);
 	memory_watch();
 	file->elf = elf_memory((char *)file->bytes, file->size);
@@ -159,6 +200,7 @@ enum tw_status code_file_parse_elf(struct code_file *file, const char *path, str
 			path, file->header.e_machine);
 	if (program_header_count(file) > MAX_SEGMENTS)
 		return FAIL(error, TW_ELIMIT, "%s: more than %d segments", path, MAX_SEGMENTS);
+	fetch_other_tables(file);
 	read_build_id(file);
 	return TW_OK;
 }
@@ -216,6 +258,51 @@ enum tw_status code_file_load_elf(struct code_file *file, const char *path, stru
 	TRY(code_file_open(file, path, error));
 	TRY(code_file_parse_elf(file, path, error));
 	return code_file_find_code(file, path, error);
+}
+
+const char *code_file_checksum(struct code_file *file)
+{
+	const GElf_Ehdr *header = &file->header;
+	/* Stripping changes the headers, which can lie in a segment of code. */
+	uint64_t headers =
+		MAX(header->e_ehsize,
+		    header->e_phoff == header->e_ehsize
+			    ? header->e_phoff + (uint64_t)header->e_phnum * header->e_phentsize
+			    : 0);
+	uint32_t crc = 0;
+
+	if (*file->checksum)
+		return file->checksum;
+	ARRAY_FOR(segment, &file->segments) {
+		uint64_t skipped = segment->offset ? 0 : MIN(headers, segment->size);
+		uint8_t address[sizeof(uint64_t)];
+
+		if (!segment->executable)
+			continue;
+		store_le(address, segment->address, sizeof(address));
+		crc = (uint32_t)crc32_z(crc, address, sizeof(address));
+		if (!code_file_crc(file, segment->offset + skipped, segment->size - skipped, &crc))
+			return "";
+	}
+	snprintf(file->checksum, sizeof(file->checksum), "%08" PRIx32, crc);
+	return file->checksum;
+}
+
+bool code_file_has_dwarf_unit(const struct code_file *file)
+{
+	GElf_Shdr info;
+
+	if (!code_file_section(file, ".debug_info", &info) || info.sh_type == SHT_NOBITS ||
+	    info.sh_flags & SHF_COMPRESSED || !info.sh_size ||
+	    add_saturating(info.sh_offset, info.sh_size) > file->size)
+		return false;
+
+	/* A unit begins with its length, which has an escape to 64 bits, and then its version. */
+	bool is_64 = read_field(file, info.sh_offset, sizeof(uint32_t)) == UINT32_MAX;
+	uint64_t at = info.sh_offset + sizeof(uint32_t) + (is_64 ? sizeof(uint64_t) : 0);
+	uint64_t version = read_field(file, at, sizeof(uint16_t));
+
+	return version >= OLDEST_DWARF && version <= NEWEST_DWARF;
 }
 
 bool build_ids_match(const char *a, const char *b)

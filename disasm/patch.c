@@ -88,7 +88,7 @@ static uint64_t encode_displacement(const struct branch_kind *kind, uint64_t dis
 struct module {
 	struct code_file *file;
 	struct symbol_table symbols;
-	size_t text; /* the index of that section */
+	Elf_Scn *text;
 };
 
 /*
@@ -100,7 +100,9 @@ static void link_branch(const struct module *module, GElf_Rela relocation, bool 
 	const struct branch_kind *kind =
 		branch_kind_of(module->file, GELF_R_TYPE(relocation.r_info));
 	const struct segment *text = &module->file->segments.items[0];
+	size_t number = GELF_R_SYM(relocation.r_info);
 	uint64_t displacement;
+	GElf_Shdr section;
 	GElf_Sym symbol;
 	uint64_t word;
 	uint8_t *code;
@@ -109,8 +111,8 @@ static void link_branch(const struct module *module, GElf_Rela relocation, bool 
 		return;
 	code = module->file->bytes + text->offset + relocation.r_offset;
 	word = load_le32(code);
-	if (symbol_table_get(&module->symbols, GELF_R_SYM(relocation.r_info), &symbol) &&
-	    symbol.st_shndx == module->text)
+	if (symbol_table_get(&module->symbols, number, &symbol) &&
+	    symbol_table_section(&module->symbols, number, &section) == module->text)
 		displacement = symbol.st_value + (has_addend ? (uint64_t)relocation.r_addend
 							     : displacement_of(kind, word));
 	else
@@ -124,20 +126,31 @@ static void link_branch(const struct module *module, GElf_Rela relocation, bool 
 			 WORD);
 }
 
-static void link_module(struct code_file *file)
+static void link_branches(const struct module *module, Elf_Scn *section, bool has_addends)
 {
-	GElf_Shdr header;
-	struct module module = { file, symbol_table_of(file, SHT_SYMTAB),
-				 elf_ndxscn(code_file_section(file, ".text", &header)) };
-	Elf_Data *with = elf_getdata(code_file_section(file, ".rela.text", &header), NULL);
-	Elf_Data *without = elf_getdata(code_file_section(file, ".rel.text", &header), NULL);
+	Elf_Data *data = elf_getdata(code_file_fetch_section(module->file, section), NULL);
 	GElf_Rela rela;
 	GElf_Rel rel;
 
-	for (int i = 0; i < INT_MAX && gelf_getrela(with, i, &rela); i++)
-		link_branch(&module, rela, true);
-	for (int i = 0; i < INT_MAX && gelf_getrel(without, i, &rel); i++)
-		link_branch(&module, (GElf_Rela){ rel.r_offset, rel.r_info, 0 }, false);
+	for (int i = 0; has_addends && i < INT_MAX && gelf_getrela(data, i, &rela); i++)
+		link_branch(module, rela, true);
+	for (int i = 0; !has_addends && i < INT_MAX && gelf_getrel(data, i, &rel); i++)
+		link_branch(module, (GElf_Rela){ rel.r_offset, rel.r_info, 0 }, false);
+}
+
+/* sh_info ties relocations to their section. They may have any name, and come in several parts. */
+static void link_module(struct code_file *file)
+{
+	uint64_t room = file->size;
+	GElf_Shdr header;
+	struct module module = { file, symbol_table_of(file, SHT_SYMTAB),
+				 code_file_section(file, ".text", &header) };
+
+	for (Elf_Scn *section = NULL; module.text && (section = elf_nextscn(file->elf, section));)
+		if (gelf_getshdr(section, &header) &&
+		    (header.sh_type == SHT_RELA || header.sh_type == SHT_REL) &&
+		    header.sh_info == elf_ndxscn(module.text) && take_room(&room, header.sh_size))
+			link_branches(&module, section, header.sh_type == SHT_RELA);
 }
 
 /* From this offset in the file on, instructions have this size; 0 where there are none. */
@@ -160,7 +173,6 @@ static int compare_marks(const void *left, const void *right)
 	return a->offset != b->offset ? COMPARE(a->offset, b->offset) : COMPARE(a->size, b->size);
 }
 
-/* Reads the mapping symbols: $a begins A32, $t T32 and $d data. */
 static bool mark_by_symbols(const struct code_file *file, struct marks *marks)
 {
 	struct symbol_table table = symbol_table_of(file, SHT_SYMTAB);
@@ -169,13 +181,14 @@ static bool mark_by_symbols(const struct code_file *file, struct marks *marks)
 	const char *name;
 
 	for (size_t i = 0; (name = symbol_table_get(&table, i, &symbol)); i++) {
-		if (name[0] != '$' || !name[1] || !strchr("atd", name[1]) ||
-		    !gelf_getshdr(elf_getscn(file->elf, symbol.st_shndx), &section) ||
+		struct content_mark mark;
+
+		if (!parse_mark(name, &mark) || !symbol_table_section(&table, i, &section) ||
 		    !(section.sh_flags & SHF_EXECINSTR))
 			continue;
 
 		uint64_t offset = section.sh_offset + (symbol.st_value - section.sh_addr);
-		unsigned size = name[1] == 'a' ? WORD : name[1] == 't' ? HALFWORD : 0;
+		unsigned size = mark.is_data ? 0 : mark.isa == TW_ISA_T32 ? HALFWORD : WORD;
 
 		if (!ARRAY_PUSH(marks, (struct mark){ offset, size }) ||
 		    !ARRAY_PUSH(marks, (struct mark){ section.sh_offset + section.sh_size, 0 }))
@@ -226,14 +239,25 @@ static enum tw_status swap_be32(struct code_file *file)
 	return ok ? TW_OK : TW_ENOMEM;
 }
 
+static bool is_be32(const GElf_Ehdr *header)
+{
+	return header->e_machine == EM_ARM && header->e_ident[EI_DATA] == ELFDATA2MSB &&
+	       !(header->e_flags & EF_ARM_BE8);
+}
+
+bool needs_patching(const struct code_file *file)
+{
+	return file->elf && (is_be32(&file->header) || file->header.e_type == ET_REL);
+}
+
 enum tw_status patch_code(struct code_file *file)
 {
-	const GElf_Ehdr *header = &file->header;
-
-	if (header->e_machine == EM_ARM && header->e_ident[EI_DATA] == ELFDATA2MSB &&
-	    !(header->e_flags & EF_ARM_BE8))
+	/* What is fetched later would not be patched. */
+	ARRAY_FOR(segment, &file->segments)
+		code_file_fetch(file, segment->offset, segment->size);
+	if (is_be32(&file->header))
 		TRY(swap_be32(file));
-	if (header->e_type == ET_REL)
+	if (file->header.e_type == ET_REL)
 		link_module(file);
 	return TW_OK;
 }

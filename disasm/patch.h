@@ -4,6 +4,8 @@
 
 #include "disasm/code_file.h"
 
+bool needs_patching(const struct code_file *file);
+
 /* Swaps BE32 instructions and links the branches of a module. Returns TW_OK or TW_ENOMEM. */
 MUST_CHECK enum tw_status patch_code(struct code_file *file);
 

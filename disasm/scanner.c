@@ -2,17 +2,11 @@
 
 #include "disasm/isa/engine.h"
 #include "disasm/isa/isa.h"
+#include "disasm/it_block.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-#define T32_FIRST_WIDE	 0xe800 /* first halfwords from here up begin 32-bit instructions */
-#define T32_IT_OPCODE	 GENMASK(15, 8)
-#define T32_IT_CONDITION GENMASK(7, 4)
-#define T32_IT_MASK	 GENMASK(3, 0)
-/* From an IT to the last instruction that it can cover: itself and three wide ones. */
-#define T32_IT_REACH 14
 
 /* Where Capstone is told that code lies, so that no target wraps round. */
 #define NOMINAL_ADDRESS 0x40000000
@@ -44,11 +38,6 @@ void scanner_free(struct scanner *scanner)
 	free(scanner);
 }
 
-static uint8_t t32_size(const uint8_t *bytes)
-{
-	return load_le16(bytes) >= T32_FIRST_WIDE ? 4 : 2;
-}
-
 static struct instruction fetch(enum tw_isa isa, const uint8_t *bytes, size_t left)
 {
 	uint8_t size = isa == TW_ISA_T32 && left >= 2 ? t32_size(bytes) : 4;
@@ -63,51 +52,23 @@ static struct instruction fetch(enum tw_isa isa, const uint8_t *bytes, size_t le
 	return (struct instruction){ bytes, word, size };
 }
 
-/* How many instructions this one covers: 0 unless it is an IT. */
-static unsigned it_length(const uint8_t *bytes)
-{
-	uint16_t halfword = load_le16(bytes);
-
-	if (FIELD_GET(T32_IT_OPCODE, halfword) != 0xbf || !(halfword & T32_IT_MASK) ||
-	    FIELD_GET(T32_IT_CONDITION, halfword) == 0xf)
-		return 0;
-	return 4 - (unsigned)__builtin_ctz(halfword);
-}
-
-/*
- * How many instructions from start on an earlier IT may cover. T32 cannot be read backwards with
- * certainty, so any halfword counts that would be an IT whose block leads to start: calling a
- * branch conditional in error is harmless, but the reverse would reject good trace.
- */
-static unsigned it_left_at(const uint8_t *code, size_t start)
-{
-	unsigned most = 0;
-
-	for (size_t back = 2; back <= MIN(start, T32_IT_REACH); back += 2) {
-		unsigned left = it_length(code + start - back);
-		size_t at = start - back + 2;
-
-		for (; left && at < start; left--)
-			at += t32_size(code + at);
-		if (at == start)
-			most = MAX(most, left);
-	}
-	return most;
-}
-
 static enum tw_status decode(struct scanner *scanner, enum tw_isa isa,
 			     const struct instruction *instruction, uint64_t address,
 			     struct meaning *meaning)
 {
 	const struct encoding *encoding = encoding_beyond_capstone(isa, instruction->word);
-	const cs_insn *insn;
+	bool is_ordinary = isa == TW_ISA_T32 && scanner->walker == TW_WALKER_FAST &&
+			   !t32_may_be_waypoint(instruction->word);
+	const cs_insn *insn = NULL;
 
 	if (encoding) {
 		*meaning = encoding_meaning(encoding, instruction->word);
 		return TW_OK;
 	}
-	TRY(engine_decode(&scanner->engine, (enum dialect)isa, instruction->bytes,
-			  instruction->size, NOMINAL_ADDRESS + address % 4, &insn));
+	if (!is_ordinary)
+		TRY(engine_decode(&scanner->engine, (enum dialect)isa, OUTSIDE_IT_BLOCK,
+				  instruction->bytes, instruction->size,
+				  NOMINAL_ADDRESS + address % 4, &insn));
 	if (!insn)
 		*meaning = (struct meaning){ 0 };
 	else
@@ -195,8 +156,8 @@ enum tw_status scanner_scan(struct scanner *scanner, const struct scan_request *
 
 /* Every dialect has the same waypoints, but each can print instructions that the others cannot. */
 static enum tw_status decode_in_any_dialect(struct scanner *scanner, enum tw_isa isa,
-					    const struct instruction *instruction, uint64_t address,
-					    const cs_insn **insn)
+					    uint8_t it_state, const struct instruction *instruction,
+					    uint64_t address, const cs_insn **insn)
 {
 	static const struct {
 		enum tw_isa isa;
@@ -210,13 +171,14 @@ static enum tw_status decode_in_any_dialect(struct scanner *scanner, enum tw_isa
 	*insn = NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(order) && !*insn; i++)
 		if (order[i].isa == isa)
-			TRY(engine_decode(&scanner->engine, order[i].dialect, instruction->bytes,
-					  instruction->size, address, insn));
+			TRY(engine_decode(&scanner->engine, order[i].dialect, it_state,
+					  instruction->bytes, instruction->size, address, insn));
 	return TW_OK;
 }
 
-enum tw_status scanner_text(struct scanner *scanner, enum tw_isa isa, const uint8_t *code,
-			    size_t size, uint64_t address, struct instruction_text *text)
+enum tw_status scanner_text(struct scanner *scanner, enum tw_isa isa, uint8_t it_state,
+			    const uint8_t *code, size_t size, uint64_t address,
+			    struct instruction_text *text)
 {
 	struct instruction instruction = fetch(isa, code, size);
 	const struct encoding *encoding = encoding_beyond_capstone(isa, instruction.word);
@@ -227,10 +189,11 @@ enum tw_status scanner_text(struct scanner *scanner, enum tw_isa isa, const uint
 	if (!instruction.size)
 		return TW_OK;
 	if (encoding && encoding->syntax) {
-		encoding_text(encoding, instruction.word, address, text->text, sizeof(text->text));
+		encoding_text(encoding, instruction.word, it_state, address, text->text,
+			      sizeof(text->text));
 		return TW_OK;
 	}
-	TRY(decode_in_any_dialect(scanner, isa, &instruction, address, &insn));
+	TRY(decode_in_any_dialect(scanner, isa, it_state, &instruction, address, &insn));
 	if (insn)
 		snprintf(text->text, sizeof(text->text), "%s%s%s", insn->mnemonic,
 			 insn->op_str[0] ? " " : "", insn->op_str);

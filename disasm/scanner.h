@@ -46,8 +46,8 @@ struct instruction_text {
 	uint8_t size;	/* 0 if no whole instruction is there */
 };
 
-/* One instruction as people read it. Returns TW_OK or TW_ENOMEM. */
-MUST_CHECK enum tw_status scanner_text(struct scanner *scanner, enum tw_isa isa,
+/* One instruction as people read it, under an it_state_at(). Returns TW_OK or TW_ENOMEM. */
+MUST_CHECK enum tw_status scanner_text(struct scanner *scanner, enum tw_isa isa, uint8_t it_state,
 				       const uint8_t *code, size_t size, uint64_t address,
 				       struct instruction_text *text);
 

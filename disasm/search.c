@@ -2,6 +2,8 @@
 
 #include "base/reader.h"
 #include "disasm/archive.h"
+#include "disasm/hex_file.h"
+#include "disasm/image_file.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -10,7 +12,6 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <unistd.h>
-#include <zlib.h>
 
 struct stand_in {
 	char *path;
@@ -24,6 +25,26 @@ struct search {
 	ARRAY(struct stand_in) stand_ins;
 };
 
+static enum tw_status refuse_hex(const struct code_file *file, const char *path,
+				 struct tw_error *error)
+{
+	const char *kind = hex_file_kind(file);
+
+	if (kind)
+		return FAIL(error, TW_EFORMAT, "%s: is %s, not an ELF file; give it with --image",
+			    path, kind);
+	return TW_OK;
+}
+
+static enum tw_status load_given_elf(struct code_file *file, const char *path,
+				     struct tw_error *error)
+{
+	TRY(code_file_open(file, path, error));
+	TRY(refuse_hex(file, path, error));
+	TRY(code_file_parse_elf(file, path, error));
+	return code_file_find_code(file, path, error);
+}
+
 static enum tw_status add_code_file(struct search *search, const struct tw_code_file *given,
 				    struct tw_error *error)
 {
@@ -33,14 +54,11 @@ static enum tw_status add_code_file(struct search *search, const struct tw_code_
 
 	if (!given->path)
 		return FAIL(error, TW_EINVAL, "a code file has no path");
-	if (given->is_image && !given->has_address)
-		return FAIL(error, TW_EINVAL, "%s: an image needs the address that it ran at",
-			    given->path);
-	status = given->is_image ? code_file_open(&file, given->path, error)
-				 : code_file_load_elf(&file, given->path, error);
+	status = given->is_image ? image_file_load(&file, given->path, image_place_of(given), error)
+				 : load_given_elf(&file, given->path, error);
 	memcpy(stand_in.build_id, file.build_id, sizeof(stand_in.build_id));
 	code_file_close(&file);
-	if (status != TW_OK || given->has_address)
+	if (status != TW_OK || is_placed(given))
 		return status;
 	stand_in.path = strdup(given->path);
 	if (stand_in.path && ARRAY_PUSH(&search->stand_ins, stand_in))
@@ -128,6 +146,35 @@ void finding_note(struct finding *finding, const char *path, enum tw_status stat
 		code_file_close(&finding->file);
 }
 
+static bool is_other_build(struct code_file *file, const char *path, const char *build_id,
+			   const char *checksum, struct tw_error *why)
+{
+	if (*build_id && file->elf && !build_ids_match(build_id, file->build_id))
+		return FAIL(why, true, "%s has build ID %s, but %s was recorded", path,
+			    *file->build_id ? file->build_id : "(none)", build_id);
+	if (*checksum && *file->build_id)
+		return FAIL(why, true, "%s has a build ID, and what ran had none", path);
+	if (*checksum && strcmp(checksum, code_file_checksum(file)) != 0)
+		return FAIL(
+			why, true,
+			"%s is another build: its code has the checksum %s, but %s was recorded",
+			path, file->checksum, checksum);
+	return false;
+}
+
+void finding_judge(struct finding *finding, const char *path, const char *build_id,
+		   const char *checksum)
+{
+	struct tw_error why;
+
+	if (!is_other_build(&finding->file, path, build_id, checksum, &why))
+		conclude(finding, BINARY_LOADED, path, NULL);
+	else if (finding->state == BINARY_WRONG_BUILD_ID)
+		code_file_close(&finding->file);
+	else
+		conclude(finding, BINARY_WRONG_BUILD_ID, path, why.message);
+}
+
 void finding_free(struct finding *finding)
 {
 	conclude(finding, BINARY_MISSING, NULL, NULL);
@@ -137,9 +184,10 @@ void finding_free(struct finding *finding)
 struct hunt {
 	const struct search *search;
 	const char *build_id; /* "" if any will do */
+	const char *checksum; /* likewise */
 	const char *member;   /* of an archive, or NULL */
 	bool debug_file;
-	uint32_t checksum; /* of a debug file that has no build ID */
+	uint32_t debug_crc; /* of a debug file that has no build ID */
 	struct finding *finding;
 };
 
@@ -152,6 +200,7 @@ static enum tw_status open_candidate(const struct hunt *hunt, const char *path,
 				     struct tw_error *error)
 {
 	struct code_file *file = &hunt->finding->file;
+	uint32_t crc = 0;
 
 	TRY(code_file_open(file, path, error));
 	if (is_archive(file) && !hunt->debug_file) {
@@ -160,10 +209,12 @@ static enum tw_status open_candidate(const struct hunt *hunt, const char *path,
 				file, (struct segment){ .size = file->size, .executable = true });
 		TRY(archive_select(file, path, hunt->member, error));
 	}
+	TRY(refuse_hex(file, path, error));
 	TRY(code_file_parse_elf(file, path, error));
 	if (!hunt->debug_file)
 		return code_file_find_code(file, path, error);
-	if (!*hunt->build_id && crc32_z(0, file->bytes, file->size) != hunt->checksum)
+	if (!*hunt->build_id &&
+	    !(code_file_crc(file, 0, file->size, &crc) && crc == hunt->debug_crc))
 		return FAIL(error, TW_EFORMAT, "%s: the debug file of another build", path);
 	return TW_OK;
 }
@@ -172,7 +223,6 @@ static enum tw_status open_candidate(const struct hunt *hunt, const char *path,
 PRINTF_LIKE(2) static void consider(const struct hunt *hunt, const char *format, ...)
 {
 	struct finding *finding = hunt->finding;
-	const char *its_id = finding->file.build_id;
 	struct tw_error error;
 	enum tw_status status;
 	char path[PATH_MAX];
@@ -186,16 +236,10 @@ PRINTF_LIKE(2) static void consider(const struct hunt *hunt, const char *format,
 	    (access(path, F_OK) && errno != EACCES))
 		return;
 	status = open_candidate(hunt, path, &error);
-	if (status != TW_OK || !finding->file.elf || !*hunt->build_id ||
-	    build_ids_match(hunt->build_id, its_id)) {
+	if (status == TW_OK)
+		finding_judge(finding, path, hunt->build_id, hunt->checksum);
+	else
 		finding_note(finding, path, status, &error);
-	} else if (finding->state == BINARY_WRONG_BUILD_ID) {
-		code_file_close(&finding->file);
-	} else {
-		error_set(&error, "%s has build ID %s, but %s was recorded", path,
-			  *its_id ? its_id : "(none)", hunt->build_id);
-		conclude(finding, BINARY_WRONG_BUILD_ID, path, error.message);
-	}
 }
 
 /* Tries FOLDER/.build-id/xx/rest + suffix, at each true length that the ID could have. */
@@ -318,11 +362,11 @@ static void consider_sysroot(const struct hunt *hunt, const char *path)
 		consider(hunt, "%s/%.*s.ko", sysroot, (int)strcspn(path + 1, "]"), path + 1);
 }
 
-/* A program is often built outside its sysroot. Its build ID tells if it is still there. */
+/* A program is often built outside its sysroot. Its ID or checksum tells if it is still there. */
 static void consider_outside_sysroot(const struct hunt *hunt, const char *path)
 {
-	if (!*hunt->search->sysroot || !*hunt->build_id || *path != '/' || is_over(hunt) ||
-	    hunt->finding->path)
+	if (!*hunt->search->sysroot || !(*hunt->build_id || *hunt->checksum) || *path != '/' ||
+	    is_over(hunt) || hunt->finding->path)
 		return;
 	consider(hunt, "%s", path);
 	/* This machine's own file of that name is no news. */
@@ -358,9 +402,11 @@ static void consider_files(const struct hunt *hunt, char *path, bool stale)
 }
 
 void search_binary(const struct search *search, const char *path, const char *build_id,
-		   struct finding *finding)
+		   const char *checksum, struct finding *finding)
 {
-	struct hunt hunt = { .search = search, .build_id = build_id, .finding = finding };
+	struct hunt hunt = {
+		.search = search, .build_id = build_id, .checksum = checksum, .finding = finding
+	};
 	char name[PATH_MAX];
 	char *separator;
 	bool stale;
@@ -389,8 +435,8 @@ static void follow_debug_link(struct hunt *hunt, const char *recorded_path,
 {
 	int folder = (int)(basename(binary->path) - binary->path);
 	GElf_Shdr header;
-	Elf_Data *data =
-		elf_getdata(code_file_section(&binary->file, ".gnu_debuglink", &header), NULL);
+	Elf_Scn *section = code_file_section(&binary->file, ".gnu_debuglink", &header);
+	Elf_Data *data = elf_getdata(code_file_fetch_section(&binary->file, section), NULL);
 	struct reader link;
 	const char *name;
 
@@ -399,8 +445,8 @@ static void follow_debug_link(struct hunt *hunt, const char *recorded_path,
 	link = reader_of(data->d_buf, data->d_size);
 	link.big_endian = binary->file.header.e_ident[EI_DATA] == ELFDATA2MSB;
 	name = basename(reader_string(&link));
-	reader_bytes(&link, -link.at % sizeof(hunt->checksum));
-	hunt->checksum = reader_u32(&link);
+	reader_bytes(&link, -link.at % sizeof(hunt->debug_crc));
+	hunt->debug_crc = reader_u32(&link);
 	if (link.failed)
 		return;
 	if (strcmp(name, binary->path + folder) != 0)
@@ -416,6 +462,7 @@ void search_debug_file(const struct search *search, const char *recorded_path,
 {
 	struct hunt hunt = { .search = search,
 			     .build_id = binary->file.build_id,
+			     .checksum = "",
 			     .debug_file = true,
 			     .finding = finding };
 

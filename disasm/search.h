@@ -17,13 +17,15 @@ struct finding {
 /* Notes how opening finding->file went, unless an earlier failure says more. */
 void finding_note(struct finding *finding, const char *path, enum tw_status status,
 		  const struct tw_error *error);
+/* Likewise for one that did open, which may be another build. Each is "" if none was recorded. */
+void finding_judge(struct finding *finding, const char *path, const char *build_id,
+		   const char *checksum);
 void finding_free(struct finding *finding);
 
 struct search *search_retain(struct search *search);
 
-/* build_id is "" if none was recorded. */
 void search_binary(const struct search *search, const char *path, const char *build_id,
-		   struct finding *finding);
+		   const char *checksum, struct finding *finding);
 
 /* Looks for the separate debug file of a loaded binary. search may be NULL. */
 void search_debug_file(const struct search *search, const char *recorded_path,

@@ -37,13 +37,28 @@ struct candidates {
 	size_t capacity;
 };
 
+static Elf_Scn *extended_indexes_of(const struct code_file *file, Elf_Scn *table)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_type == SHT_SYMTAB_SHNDX &&
+		    header.sh_link == elf_ndxscn(table))
+			return code_file_fetch_section(file, section);
+	return NULL;
+}
+
 struct symbol_table symbol_table_of(const struct code_file *file, uint32_t type)
 {
 	GElf_Shdr header;
-	Elf_Data *data = elf_getdata(code_file_section_of_type(file, type, &header), NULL);
+	Elf_Scn *table = code_file_section_of_type(file, type, &header);
+	Elf_Data *data = elf_getdata(code_file_fetch_section(file, table), NULL);
 
-	return data ? (struct symbol_table){ file->elf, data, header.sh_link }
-		    : (struct symbol_table){ 0 };
+	if (!data || !code_file_fetch_section(file, elf_getscn(file->elf, header.sh_link)))
+		return (struct symbol_table){ 0 };
+	return (struct symbol_table){ file->elf, data,
+				      elf_getdata(extended_indexes_of(file, table), NULL),
+				      header.sh_link };
 }
 
 const char *symbol_table_get(const struct symbol_table *table, size_t index, GElf_Sym *symbol)
@@ -54,6 +69,76 @@ const char *symbol_table_get(const struct symbol_table *table, size_t index, GEl
 		return NULL;
 	name = elf_strptr(table->elf, table->names, symbol->st_name);
 	return name ? name : "";
+}
+
+Elf_Scn *symbol_table_section(const struct symbol_table *table, size_t index, GElf_Shdr *header)
+{
+	Elf32_Word number = SHN_UNDEF;
+	Elf_Scn *section;
+	GElf_Sym symbol;
+
+	if (index > INT_MAX ||
+	    !gelf_getsymshndx(table->data, table->sections, (int)index, &symbol, &number))
+		return NULL;
+	if (symbol.st_shndx != SHN_XINDEX)
+		number = symbol.st_shndx < SHN_LORESERVE ? symbol.st_shndx : SHN_UNDEF;
+	section = number == SHN_UNDEF ? NULL : elf_getscn(table->elf, number);
+	return gelf_getshdr(section, header) ? section : NULL;
+}
+
+/* Every section of a module starts at 0, and only .text is loaded. NULL for a linked file. */
+static Elf_Scn *only_section_of(const struct code_file *file)
+{
+	GElf_Shdr header;
+
+	return file->header.e_type == ET_REL ? code_file_section(file, ".text", &header) : NULL;
+}
+
+/* The table may be a debug file's, which numbers its sections as the file does. */
+static bool is_loaded(Elf_Scn *section, Elf_Scn *only)
+{
+	return section && (!only || elf_ndxscn(section) == elf_ndxscn(only));
+}
+
+bool parse_mark(const char *name, struct content_mark *mark)
+{
+	if (name[0] != '$' || !name[1] || !strchr("atxd", name[1]) || (name[2] && name[2] != '.'))
+		return false;
+	mark->is_data = name[1] == 'd';
+	mark->isa = name[1] == 't' ? TW_ISA_T32 : TW_ISA_A32;
+	if (name[1] == 'x')
+		mark->isa = TW_ISA_A64;
+	return true;
+}
+
+/* Of marks at one address, the last counts. That is code, because the data there is empty. */
+static int compare_marks(const void *left, const void *right)
+{
+	const struct content_mark *a = left, *b = right;
+
+	if (a->address != b->address)
+		return COMPARE(a->address, b->address);
+	return a->is_data != b->is_data ? COMPARE(b->is_data, a->is_data) : COMPARE(a->isa, b->isa);
+}
+
+bool marks_read(struct content_marks *marks, const struct code_file *file)
+{
+	struct symbol_table table = symbol_table_of(file, SHT_SYMTAB);
+	Elf_Scn *only = only_section_of(file);
+	GElf_Shdr section;
+	GElf_Sym symbol;
+	const char *name;
+
+	for (size_t i = 0; (name = symbol_table_get(&table, i, &symbol)); i++) {
+		struct content_mark mark = { .address = symbol.st_value };
+
+		if (parse_mark(name, &mark) &&
+		    is_loaded(symbol_table_section(&table, i, &section), only) &&
+		    section.sh_flags & SHF_EXECINSTR && !ARRAY_PUSH(marks, mark))
+			return false;
+	}
+	ARRAY_SORT(marks, compare_marks);
+	return true;
 }
 
 /* A size comes first, then a type, then the name that programmers write: malloc, not __malloc. */
@@ -68,32 +153,28 @@ static unsigned merit_of(const GElf_Sym *symbol, const char *name)
 	return merit * 2 + (GELF_ST_BIND(symbol->st_info) != STB_WEAK);
 }
 
-static bool names_code(const struct symbol_table *table, const GElf_Sym *symbol, const char *name,
-		       GElf_Shdr *section)
+static bool names_code(const GElf_Sym *symbol, const char *name, const GElf_Shdr *section)
 {
 	unsigned type = GELF_ST_TYPE(symbol->st_info);
 	/* $x, $d and the like mark kinds of content, and .L begins a compiler's labels. */
 	bool is_label = type == STT_NOTYPE && name[0] != '$' && strncmp(name, ".L", 2) != 0;
 
 	return *name && (type == STT_FUNC || type == STT_GNU_IFUNC || is_label) &&
-	       symbol->st_shndx != SHN_UNDEF && symbol->st_shndx < SHN_LORESERVE &&
-	       gelf_getshdr(elf_getscn(table->elf, symbol->st_shndx), section) &&
 	       (!is_label || section->sh_flags & SHF_EXECINSTR);
 }
 
 static bool add_functions(struct candidates *candidates, const struct code_file *file,
 			  const struct symbol_table *table)
 {
+	Elf_Scn *only = only_section_of(file);
 	GElf_Shdr section;
-	size_t text = elf_ndxscn(code_file_section(file, ".text", &section));
 	uint64_t thumb_bit = file->header.e_machine == EM_ARM;
 	GElf_Sym symbol;
 	const char *name;
 
 	for (size_t i = 0; (name = symbol_table_get(table, i, &symbol)); i++) {
-		/* Every section of a module starts at 0, and only .text is loaded. */
-		if (!names_code(table, &symbol, name, &section) ||
-		    (file->header.e_type == ET_REL && symbol.st_shndx != text))
+		if (!is_loaded(symbol_table_section(table, i, &section), only) ||
+		    !names_code(&symbol, name, &section))
 			continue;
 		if (!ARRAY_PUSH(candidates,
 				(struct candidate){
@@ -105,20 +186,40 @@ static bool add_functions(struct candidates *candidates, const struct code_file 
 	return true;
 }
 
-/* Fills a table from the address of each slot of the GOT to the number of its dynamic symbol. */
-static bool read_slots(const struct code_file *file, struct table *slots)
+static bool add_slots(Elf_Data *relocations, struct table *slots)
 {
-	GElf_Shdr header;
-	Elf_Data *data = elf_getdata(code_file_section(file, ".rela.plt", &header), NULL);
 	GElf_Rela relocation;
 
-	for (int i = 0; i < INT_MAX && gelf_getrela(data, i, &relocation); i++) {
-		uint64_t *symbol = table_put(slots, relocation.r_offset, 0);
+	for (int i = 0; i < INT_MAX && gelf_getrela(relocations, i, &relocation); i++) {
+		uint64_t type = GELF_R_TYPE(relocation.r_info);
+		uint64_t *symbol;
 
+		if (type != R_AARCH64_JUMP_SLOT && type != R_AARCH64_IRELATIVE)
+			continue;
+		symbol = table_put(slots, relocation.r_offset, 0);
 		if (!symbol)
 			return false;
 		*symbol = GELF_R_SYM(relocation.r_info);
 	}
+	return true;
+}
+
+/*
+ * Fills a table from the address of each slot of the GOT to the number of its dynamic symbol. A
+ * section of relocations may have any name; that of the slots is the loaded one with a target.
+ */
+static bool read_slots(const struct code_file *file, struct table *slots)
+{
+	uint64_t room = file->size;
+	GElf_Shdr header;
+	Elf_Scn *usual = code_file_section(file, ".rela.plt", &header);
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA &&
+		    (section == usual || (header.sh_flags & SHF_ALLOC && header.sh_info)) &&
+		    take_room(&room, header.sh_size) &&
+		    !add_slots(elf_getdata(code_file_fetch_section(file, section), NULL), slots))
+			return false;
 	return true;
 }
 
@@ -154,7 +255,8 @@ static bool add_stubs(struct symbols *symbols, struct candidates *candidates,
 {
 	struct symbol_table dynamic = symbol_table_of(file, SHT_DYNSYM);
 	GElf_Shdr plt;
-	Elf_Data *data = elf_rawdata(code_file_section(file, ".plt", &plt), NULL);
+	Elf_Data *data = elf_rawdata(
+		code_file_fetch_section(file, code_file_section(file, ".plt", &plt)), NULL);
 	struct table slots = { 0 };
 	bool ok;
 

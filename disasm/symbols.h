@@ -8,7 +8,8 @@
 struct symbol_table {
 	Elf *elf;
 	Elf_Data *data;
-	size_t names; /* the index of its string section */
+	Elf_Data *sections; /* SHT_SYMTAB_SHNDX: the indexes that a symbol has no room for */
+	size_t names;	    /* the index of its string section */
 };
 
 /* The file's first table of a type: SHT_SYMTAB or SHT_DYNSYM. */
@@ -16,6 +17,22 @@ struct symbol_table symbol_table_of(const struct code_file *file, uint32_t type)
 
 /* Reads an entry and returns its name, which is "" if it has none. NULL past the last. */
 const char *symbol_table_get(const struct symbol_table *table, size_t index, GElf_Sym *symbol);
+
+/* The section that an entry is defined in, with its header; or NULL. */
+Elf_Scn *symbol_table_section(const struct symbol_table *table, size_t index, GElf_Shdr *header);
+
+/* Is it a mapping symbol: $a, $t, $x or $d, which a dot and more may follow? Sets what it marks. */
+bool parse_mark(const char *name, struct content_mark *mark);
+
+/* Mapping symbols, sorted by address. All zeros is none. */
+struct content_marks {
+	struct content_mark *items;
+	size_t count;
+	size_t capacity;
+};
+
+/* Reads those of a file's code. False: no memory. */
+MUST_CHECK bool marks_read(struct content_marks *marks, const struct code_file *file);
 
 /* Functions, sorted by address, one name for each. All zeros is none. */
 struct symbols {

@@ -27,11 +27,12 @@ static size_t gather(struct blocks *blocks, uint32_t context, uint64_t address,
 
 	for (; size < MAX_INSTRUCTION_SIZE; size++) {
 		const struct code_region *region = blocks_region(blocks, context, address + size);
+		const struct code_section *section = &blocks->sections.items[region->section];
+		uint64_t offset = address + size - region->start;
 
-		if (!region->section)
+		if (!region->section || !blocks_fetch(blocks, section, offset, 1))
 			break;
-		bytes[size] = blocks->sections.items[region->section]
-				      .bytes[address + size - region->start];
+		bytes[size] = section->bytes[offset];
 	}
 	return size;
 }
@@ -53,7 +54,7 @@ static struct block step(struct blocks *blocks, uint32_t context, uint64_t addre
 	};
 	struct block block = { 0 };
 
-	if (!region->section)
+	if (!region->section || !blocks_fetch(blocks, section, request.start, 1))
 		return block;
 	block = scan_one(blocks, &request);
 	if (block.size)

@@ -47,10 +47,11 @@ MUST_CHECK enum tw_status input_map_code(const struct input *input, struct tw_ca
 
 /*
  * A reference to a binary that a branch list or a profile names, or NULL if memory ran out.
- * build_id is NULL if it is unknown, and "" if the binary has none.
+ * build_id is NULL if it is unknown, and "" if the binary has none. checksum is "" if it is
+ * unknown.
  */
 struct tw_binary *input_saved_binary(const struct input *input, const char *path,
-				     const char *build_id);
+				     const char *build_id, const char *checksum);
 
 /* How a branch list or a profile names a loss of its own inputs. Only the reason is never NULL. */
 struct saved_loss {
@@ -74,6 +75,9 @@ MUST_CHECK enum tw_status input_saved_cut(struct tw_capture *capture, uint64_t o
 
 /* Is it hex digits, or nothing? */
 bool is_build_id(const char *text);
+
+/* Is it a binary_checksum()? */
+bool is_checksum(const char *text);
 
 /* Fails with TW_ELIMIT if so few compressed bytes may not give so many. */
 MUST_CHECK enum tw_status input_check_expansion(const struct input *input, uint64_t compressed,

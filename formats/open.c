@@ -81,7 +81,7 @@ static enum tw_status map_segments(const struct input *input, struct tw_capture 
 			    image->problem ? image->problem : "cannot be read");
 	for (size_t i = 0; i < image->segment_count; i++)
 		lowest = MIN(lowest, image->segments[i].address);
-	shift = file->has_address ? file->address - lowest : 0;
+	shift = file->has_address && image->is_elf ? file->address - lowest : 0;
 	/* Firmware can run code where it is stored, as well as where it is copied to. */
 	for (size_t i = 0; image->is_elf && image->m_profile && i < image->segment_count; i++) {
 		const struct segment *segment = &image->segments[i];
@@ -108,9 +108,7 @@ static enum tw_status map_segments(const struct input *input, struct tw_capture 
 enum tw_status input_map_code(const struct input *input, struct tw_capture *capture,
 			      const struct tw_code_file *file, const struct binary_image **image)
 {
-	struct tw_binary *binary =
-		file->is_image ? binary_from_image(file->path, file->path, 0, 0, file->address)
-			       : binary_from_elf(file->path);
+	struct tw_binary *binary = binary_from_code_file(file);
 	enum tw_status status = binary ? map_segments(input, capture, file, binary) : TW_ENOMEM;
 
 	if (status == TW_OK && image)
@@ -184,10 +182,13 @@ static enum tw_status read_input(struct input *input, int fd, struct tw_capture 
 	if (!input->is_folder)
 		TRY(add_file(input, fd, capture));
 	TRY(choose_reader(input, &reader));
+	/* Only a buffer of raw trace may end in more zeros than that. */
+	if (input->gzip_size && reader != &raw_reader)
+		TRY(input_check_expansion(input, input->gzip_size, input->store.size));
 	TRY(search_new(&input->opts, &input->search, input->error));
 	TRY(reader->read(input, capture));
 	for (size_t i = 0; i < input->opts.code_file_count; i++)
-		if (!reader->maps_code_files && input->opts.code_files[i].has_address)
+		if (!reader->maps_code_files && is_placed(&input->opts.code_files[i]))
 			TRY(input_map_code(input, capture, &input->opts.code_files[i], NULL));
 	return TW_OK;
 }

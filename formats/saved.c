@@ -9,27 +9,47 @@ bool is_build_id(const char *text)
 	return !text[digits] && digits < BUILD_ID_SIZE;
 }
 
-/* The search leaves out files that are given with an address. They are known by their paths. */
-static struct tw_binary *placed_file(const struct input *input, const char *path)
+bool is_checksum(const char *text)
+{
+	return is_build_id(text) && (!*text || strlen(text) == CHECKSUM_DIGITS);
+}
+
+/* The search leaves out files that have a place of their own. They are known by their paths. */
+static const struct tw_code_file *placed_file(const struct input *input, const char *path)
 {
 	for (size_t i = 0; i < input->opts.code_file_count; i++) {
 		const struct tw_code_file *file = &input->opts.code_files[i];
 
-		if (file->has_address && strcmp(file->path, path) == 0)
-			return file->is_image ? binary_from_image(path, path, 0, 0, file->address)
-					      : binary_from_elf(path);
+		if (is_placed(file) && strcmp(file->path, path) == 0)
+			return file;
 	}
 	return NULL;
 }
 
-struct tw_binary *input_saved_binary(const struct input *input, const char *path,
-				     const char *build_id)
+static struct tw_binary *binary_with_checksum(const struct input *input, const char *path,
+					      const char *checksum)
 {
+	const struct tw_code_file *file = placed_file(input, path);
+	struct tw_binary *binary =
+		file ? binary_from_code_file(file) : binary_without_id(input->search, path);
+
+	if (binary)
+		binary_expect_checksum(binary, checksum);
+	return binary;
+}
+
+struct tw_binary *input_saved_binary(const struct input *input, const char *path,
+				     const char *build_id, const char *checksum)
+{
+	if (*checksum && !(build_id && *build_id))
+		return binary_with_checksum(input, path, checksum);
+
 	struct tw_binary *named =
 		build_id && !*build_id
 			? binary_without_id(input->search, path)
 			: binary_recorded(input->search, path, build_id ? build_id : "");
-	struct tw_binary *placed = named ? placed_file(input, path) : NULL;
+	const struct tw_code_file *file = placed_file(input, path);
+	struct tw_binary *placed = named && file ? binary_from_code_file(file) : NULL;
 	bool stands_in = placed && binary_same(placed, named);
 
 	binary_release(stands_in ? named : placed);

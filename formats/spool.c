@@ -1,5 +1,7 @@
 #include "formats/spool.h"
 
+#include "formats/raw/zeros.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -15,6 +17,8 @@ enum {
 	 */
 	FREE_EXPANSION = 256 << 20,
 	MAX_EXPANSION = 200,
+	/* Zeros at the end are an unfilled buffer, and take no room. An ETR's is at most this. */
+	MAX_UNFILLED_GIB = 4,
 	GZIP_WINDOW_BITS = 16 + MAX_WBITS,
 };
 
@@ -72,29 +76,73 @@ enum tw_status spool_descriptor(const struct input *input, int fd, struct store 
 	return store->fd < 0 ? fail_to_read(input) : TW_OK;
 }
 
-/* Returns TW_END if the file is cut or damaged. */
-static enum tw_status inflate_members(const struct input *input, z_stream *stream,
-				      uint8_t packed[PIECE_SIZE], struct store *store)
-{
-	uint8_t plain[PIECE_SIZE];
-	uint64_t at = 0;
+struct inflation {
+	const struct input *input;
+	struct store *store;
+	z_stream stream;
+	uint64_t at;	/* in the compressed file */
+	uint64_t zeros; /* that follow what the store holds */
+	bool has_data;	/* other than zeros */
+	uint8_t packed[PIECE_SIZE];
+};
 
+/* They become a hole in the file. */
+static enum tw_status store_zeros(struct inflation *inflation)
+{
+	if (!inflation->zeros)
+		return TW_OK;
+	inflation->store->size += inflation->zeros - 1;
+	inflation->zeros = 0;
+	return store_append(inflation->store, "", 1, inflation->input->error);
+}
+
+static enum tw_status take_plain(struct inflation *inflation, const uint8_t *bytes, size_t size)
+{
+	const struct input *input = inflation->input;
+	struct store *store = inflation->store;
+	bool has_data = size_less_zeros(bytes, size);
+
+	inflation->has_data |= has_data;
+	if (has_data || !inflation->has_data) {
+		TRY(input_check_expansion(input, inflation->at,
+					  store->size + inflation->zeros + size));
+		TRY(store_zeros(inflation));
+		return store_append(store, bytes, size, input->error);
+	}
+	inflation->zeros += size;
+	if (inflation->zeros <= (uint64_t)MAX_UNFILLED_GIB << 30)
+		return TW_OK;
+	return FAIL(
+		input->error, TW_ELIMIT,
+		"%s: expands past the limit of %d GiB of zeros; if it is sound, decompress it first",
+		input->name, MAX_UNFILLED_GIB);
+}
+
+/* Returns TW_END if the file is cut or damaged. */
+static enum tw_status inflate_members(struct inflation *inflation)
+{
+	const struct store *file = &inflation->input->store;
+	z_stream *stream = &inflation->stream;
+	uint8_t plain[PIECE_SIZE];
+	uint64_t end;
+
+	/* As for gzip itself, zeros after the last member are padding. */
+	TRY(find_end_of_data(file, &end));
 	for (;;) {
 		if (!stream->avail_in) {
-			stream->next_in = packed;
-			stream->avail_in = (uInt)MIN(PIECE_SIZE, input->store.size - at);
-			if (store_read(&input->store, at, packed, stream->avail_in))
+			stream->next_in = inflation->packed;
+			stream->avail_in = (uInt)MIN(PIECE_SIZE, file->size - inflation->at);
+			if (store_read(file, inflation->at, inflation->packed, stream->avail_in))
 				return TW_END;
-			at += stream->avail_in;
+			inflation->at += stream->avail_in;
 		}
 		stream->next_out = plain;
 		stream->avail_out = sizeof(plain);
 
 		int result = inflate(stream, Z_NO_FLUSH);
 
-		TRY(store_append(store, plain, sizeof(plain) - stream->avail_out, input->error));
-		TRY(input_check_expansion(input, at, store->size));
-		if (result == Z_STREAM_END && !stream->avail_in && at == input->store.size)
+		TRY(take_plain(inflation, plain, sizeof(plain) - stream->avail_out));
+		if (result == Z_STREAM_END && inflation->at - stream->avail_in >= end)
 			return TW_OK;
 		if (result == Z_STREAM_END)
 			result = inflateReset(stream);
@@ -105,15 +153,16 @@ static enum tw_status inflate_members(const struct input *input, z_stream *strea
 
 enum tw_status spool_gzip(const struct input *input, struct tw_losses *losses, struct store *store)
 {
-	uint8_t packed[PIECE_SIZE];
-	z_stream stream = { 0 };
+	struct inflation inflation = { .input = input, .store = store };
 	enum tw_status status;
 
 	TRY(store_open_temporary(store, input->opts.temp_dir, input->error));
-	if (inflateInit2(&stream, GZIP_WINDOW_BITS) != Z_OK)
+	if (inflateInit2(&inflation.stream, GZIP_WINDOW_BITS) != Z_OK)
 		return TW_ENOMEM;
-	status = inflate_members(input, &stream, packed, store);
-	inflateEnd(&stream);
+	status = inflate_members(&inflation);
+	inflateEnd(&inflation.stream);
+	if (status == TW_OK || status == TW_END)
+		TRY(store_zeros(&inflation));
 	if (status != TW_END)
 		return status;
 	if (!store->size)

@@ -30,6 +30,8 @@ static void check_symbols(const struct tw_binary *binary)
 		CHECK(tw_binary_symbol(binary, symbol->address) == symbol);
 		CHECK(*demangle(symbol->name, &room) && *demangle_briefly(symbol->name, &room));
 	}
+	binary_mark(binary, 0, &value);
+	binary_checksum(binary);
 	binary_symbol_value(binary, "_text", &value);
 	binary_section_address(binary, ".text", &value);
 }

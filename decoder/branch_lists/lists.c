@@ -41,6 +41,12 @@ enum tw_status lists_add_owner(struct tw_branch_lists *lists, const struct list_
 	uint64_t *number =
 		table_put(&lists->owner_index, key.a + owner->kernel_start, key.b + owner->base);
 
+	/* As in counts, only the later builds of a path are keyed by their checksums. */
+	if (number && *number &&
+	    binary_compare_checksums(lists->owners.items[*number - 1].binary, owner->binary))
+		number = table_put(&lists->owner_index, key.a + owner->kernel_start,
+				   key.b + owner->base +
+					   string_key(binary_checksum(owner->binary)).a);
 	if (!number || (!*number && !ARRAY_PUSH(&lists->owners, *owner)))
 		return TW_ENOMEM;
 	if (!*number) {

@@ -232,6 +232,7 @@ static enum tw_status follow_all(struct walker *walker, enum tw_walker kind,
 	walker->contexts[true] = blocks_context(&walker->blocks, &context);
 	for (size_t i = 0; i < count; i++)
 		TRY(follow(walker, lists[i].list, lists[i].atoms));
+	TRY(blocks_status(&walker->blocks));
 	ARRAY_FOR(node, &walker->nodes)
 		TRY(tally_node(node, binary, tally));
 	return TW_OK;

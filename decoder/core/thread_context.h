@@ -75,7 +75,7 @@ void thread_context_free(struct thread_context *thread);
 
 static inline enum tw_status thread_context_status(const struct thread_context *thread)
 {
-	return thread->blocks.out_of_memory ? TW_ENOMEM : thread->status;
+	return thread->status != TW_OK ? thread->status : blocks_status(&thread->blocks);
 }
 
 /* To be called after some of a source's bytes have been decoded. */

@@ -38,6 +38,12 @@ static struct binary_tally *sum_of(struct tw_counts *counts, const struct tw_bin
 	struct string_key key = identity_of(binary);
 	uint64_t *number = table_put(&counts->identities, key.a, key.b);
 
+	/* A checksum costs a reading of the code, so only the later builds of a path are keyed by
+	 * it. */
+	if (number && *number &&
+	    binary_compare_checksums(counts->sums.items[*number - 1].binary, binary))
+		number = table_put(&counts->identities, key.a,
+				   key.b + string_key(binary_checksum(binary)).a + 1);
 	if (!number || !ARRAY_RESERVE(&counts->sums, 1))
 		return NULL;
 	if (!*number) {

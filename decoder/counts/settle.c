@@ -9,7 +9,9 @@ int compare_binaries(const struct tw_binary *a, const struct tw_binary *b)
 	if (a == b || !a || !b)
 		return COMPARE(a != NULL, b != NULL);
 	order = strcmp(tw_binary_path(a), tw_binary_path(b));
-	return order ? order : strcmp(tw_binary_build_id(a), tw_binary_build_id(b));
+	if (!order)
+		order = strcmp(tw_binary_build_id(a), tw_binary_build_id(b));
+	return order ? order : binary_compare_checksums(a, b);
 }
 
 static int compare_ranges(const void *left, const void *right)

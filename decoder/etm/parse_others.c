@@ -6,6 +6,8 @@ enum {
 	TIMESTAMP_VARINT_SIZE = 8,
 	/* The longest packet takes nine of an A-sync's zeros. */
 	MIN_ASYNC_REST = 2,
+	/* A long run of zeros is taken this many at a time, wherever the input was cut. */
+	PADDING_SIZE = 16,
 };
 
 static uint32_t read_cycles(struct parse *parse)
@@ -17,6 +19,23 @@ static void set_cycles(struct tw_packet *packet, uint64_t cycles)
 {
 	packet->cycles = (uint32_t)cycles;
 	packet->has_cycles = true;
+}
+
+/*
+ * More zeros have been read than an A-sync has. Zeros up to the end are an unfilled buffer, but
+ * before more trace they are a hole in it. So enough are always left to make a bad packet.
+ */
+static bool parse_padding(struct parse *parse, bool final)
+{
+	size_t seen = MIN(reader_left(&parse->in), PADDING_SIZE);
+
+	for (size_t i = 0; i < seen; i++)
+		if (parse->in.data[parse->in.at + i])
+			return false;
+	parse->packet->kind = TW_PACKET_IGNORE;
+	parse->in.at = seen == PADDING_SIZE ? PADDING_SIZE : parse->in.size;
+	parse->in.failed = seen < PADDING_SIZE && !final;
+	return true;
 }
 
 /* The two zeros that begin it have been read. */
@@ -32,7 +51,8 @@ static void parse_async(struct parse *parse, bool final)
 		/* Recorders pad a buffer with zeros. */
 		parse->packet->kind = TW_PACKET_IGNORE;
 		parse->in.failed = !final;
-	} else if (byte != ASYNC_END || zeros != ASYNC_ZEROS) {
+	} else if (byte ? byte != ASYNC_END || zeros != ASYNC_ZEROS
+			: !parse_padding(parse, final)) {
 		reject(parse, "a malformed A-sync");
 		if (byte == ASYNC_END)
 			parse->parser.sync = PARSER_DOUBTING;

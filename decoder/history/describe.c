@@ -25,7 +25,7 @@ static struct spot spot_at(struct tw_history *history, uint64_t address)
 	const struct code_section *section = &blocks->sections.items[region->section];
 	uint64_t distance = address - region->start;
 
-	if (!region->section)
+	if (!region->section || !blocks_fetch(blocks, section, distance, 1))
 		return (struct spot){ 0 };
 	return (struct spot){ section->binary, section->address + distance,
 			      section->bytes + distance, section->size - distance };

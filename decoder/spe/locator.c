@@ -51,7 +51,8 @@ void spe_locator_attribute(struct spe_locator *locator, struct tw_spe_record *re
 
 bool spe_fetch(const struct code *code, uint64_t address, uint32_t *word)
 {
-	if (!code->bytes || code->last - address < sizeof(*word) - 1)
+	if (!code->bytes || code->last - address < sizeof(*word) - 1 ||
+	    !binary_fetch(code->binary, code->bytes + (address - code->start), sizeof(*word)))
 		return false;
 	*word = load_le32(code->bytes + (address - code->start));
 	return true;

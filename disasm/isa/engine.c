@@ -1,6 +1,14 @@
 #include "disasm/isa/engine.h"
 
+#include "disasm/it_block.h"
+
 #include <pthread.h>
+
+enum {
+	T32_NOP = 0xbf00,
+	IT_OF_ONE = 0x8, /* the mask */
+	MAX_IT_LENGTH = 4,
+};
 
 static const cs_mode modes[DIALECT_COUNT] = {
 	[DIALECT_A64] = CS_MODE_ARM,
@@ -42,46 +50,47 @@ static enum tw_status open_dialect(struct engine *engine, enum dialect dialect)
 	return TW_ENOMEM;
 }
 
-/* After an IT, Capstone would make whatever it is given next conditional. NOPs use the block up. */
-static void leave_it_block(csh handle, cs_insn *it)
+/* Capstone keeps its own ITSTATE, which only decoding an instruction can change. */
+static void decode_for_effect(csh handle, uint16_t halfword)
 {
-	static const uint8_t nops[] = { 0x00, 0xbf, 0x00, 0xbf, 0x00, 0xbf, 0x00, 0xbf };
-	const uint8_t *code = nops;
-	size_t size = sizeof(nops);
-	uint64_t address = 0;
+	const uint8_t bytes[] = { (uint8_t)halfword, (uint8_t)(halfword >> 8) };
+	const uint8_t *code = bytes;
 	cs_detail detail;
-	cs_insn nop = { .detail = &detail };
 
-	if (it->id == ARM_INS_IT)
-		while (size && cs_disasm_iter(handle, &code, &size, &address, &nop))
-			continue;
+	cs_disasm_iter(handle, &code, &(size_t){ sizeof(bytes) }, &(uint64_t){ 0 },
+		       &(cs_insn){ .detail = &detail });
 }
 
-static enum tw_status decode_locked(struct engine *engine, enum dialect dialect,
+static enum tw_status decode_locked(struct engine *engine, enum dialect dialect, uint8_t it_state,
 				    const uint8_t *code, size_t size, uint64_t address,
 				    const cs_insn **insn)
 {
-	cs_insn *result;
-
 	if (!engine->results[dialect])
 		TRY(open_dialect(engine, dialect));
-	result = engine->results[dialect];
-	if (!cs_disasm_iter(engine->handles[dialect], &code, &size, &address, result))
-		return TW_OK;
-	if (modes[dialect] & CS_MODE_THUMB)
-		leave_it_block(engine->handles[dialect], result);
-	*insn = result;
+
+	csh handle = engine->handles[dialect];
+	cs_insn *result = engine->results[dialect];
+
+	if (it_state)
+		decode_for_effect(handle, T32_IT | (it_state & T32_IT_CONDITION) | IT_OF_ONE);
+	if (cs_disasm_iter(handle, &code, &size, &address, result))
+		*insn = result;
+	/* NOPs use up what is left of a block, or it would cover whatever is decoded next. */
+	if (it_state || (*insn && modes[dialect] & CS_MODE_THUMB && result->id == ARM_INS_IT))
+		for (unsigned i = 0; i < MAX_IT_LENGTH; i++)
+			decode_for_effect(handle, T32_NOP);
 	return TW_OK;
 }
 
-enum tw_status engine_decode(struct engine *engine, enum dialect dialect, const uint8_t *code,
-			     size_t size, uint64_t address, const cs_insn **insn)
+enum tw_status engine_decode(struct engine *engine, enum dialect dialect, uint8_t it_state,
+			     const uint8_t *code, size_t size, uint64_t address,
+			     const cs_insn **insn)
 {
 	enum tw_status status;
 
 	*insn = NULL;
 	pthread_mutex_lock(&capstone_lock);
-	status = decode_locked(engine, dialect, code, size, address, insn);
+	status = decode_locked(engine, dialect, it_state, code, size, address, insn);
 	pthread_mutex_unlock(&capstone_lock);
 	return status;
 }

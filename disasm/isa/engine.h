@@ -27,11 +27,11 @@ struct engine {
 void engine_close(struct engine *engine);
 
 /*
- * Decodes the instruction that is these bytes, as if outside any IT block. *insn lasts until the
- * next call, and is NULL if Capstone rejects it. Returns TW_OK or TW_ENOMEM.
+ * Decodes the instruction that is these bytes, under an ITSTATE. *insn lasts until the next call,
+ * and is NULL if Capstone rejects it. Returns TW_OK or TW_ENOMEM.
  */
 MUST_CHECK enum tw_status engine_decode(struct engine *engine, enum dialect dialect,
-					const uint8_t *code, size_t size, uint64_t address,
-					const cs_insn **insn);
+					uint8_t it_state, const uint8_t *code, size_t size,
+					uint64_t address, const cs_insn **insn);
 
 #endif

@@ -54,13 +54,31 @@ const struct encoding *encoding_beyond_capstone(enum tw_isa isa, uint32_t word);
 struct meaning encoding_meaning(const struct encoding *encoding, uint32_t word);
 
 /* Writes the text of a word whose row has a syntax. */
-void encoding_text(const struct encoding *encoding, uint32_t word, uint64_t address, char *text,
-		   size_t size);
+void encoding_text(const struct encoding *encoding, uint32_t word, uint8_t it_state,
+		   uint64_t address, char *text, size_t size);
 
 /* Every A64 waypoint is in the group "branches, exception generation and system". */
 static inline bool a64_may_be_waypoint(uint32_t word)
 {
 	return FIELD_GET(GENMASK(28, 26), word) == 5;
+}
+
+/*
+ * False for the common T32 instructions that compute, load or store, and do not name the PC. The
+ * word is as struct encoding has it.
+ */
+static inline bool t32_may_be_waypoint(uint32_t word)
+{
+	uint32_t first = word >> 16;
+	bool has_pc_as_rd = FIELD_GET(GENMASK(11, 8), word) == 15;
+	bool has_pc_as_rt = FIELD_GET(GENMASK(15, 12), word) == 15;
+	bool has_pc_as_rn = FIELD_GET(GENMASK(19, 16), word) == 15;
+
+	if (first < 0xe800) /* narrow: not high registers, the miscellany or branches */
+		return (first >= 0x4400 && first < 0x4800) || first >> 12 == 0xb || first >= 0xd000;
+	if ((first & 0xfe00) == 0xea00 || ((first & 0xf800) == 0xf000 && !(word & BIT(15))))
+		return has_pc_as_rd;					   /* data processing */
+	return (first & 0xfe00) != 0xf800 || has_pc_as_rt || has_pc_as_rn; /* one load or store */
 }
 
 /* Decodes any A64 word without Capstone. */

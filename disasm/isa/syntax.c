@@ -3,6 +3,7 @@
  * operand of kind x whose field begins at bit 5. put_operand lists the kinds.
  */
 #include "disasm/isa/isa.h"
+#include "disasm/it_block.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -106,14 +107,17 @@ static void put_operand(struct output *output, char kind, uint32_t field, uint32
 	}
 }
 
-void encoding_text(const struct encoding *encoding, uint32_t word, uint64_t address, char *text,
-		   size_t size)
+void encoding_text(const struct encoding *encoding, uint32_t word, uint8_t it_state,
+		   uint64_t address, char *text, size_t size)
 {
 	uint64_t target =
 		address + (uint64_t)(int64_t)encoding_meaning(encoding, word).displacement;
 	struct output output = { text, size };
 
 	for (const char *at = encoding->syntax; *at; at++) {
+		/* The condition ends the mnemonic. A directive has none. */
+		if (it_state && *encoding->syntax != '.' && at == strchr(encoding->syntax, ' '))
+			put(&output, "%s", conditions[FIELD_GET(T32_IT_CONDITION, it_state)]);
 		if (at[0] == '{' && at[1] != '{') {
 			put_operand(&output, at[1], word >> strtoul(at + 2, NULL, 10), word,
 				    target);

@@ -105,7 +105,8 @@ static const struct tw_binary *binary_of(const struct reading *reading,
 	char *path = message->exact_path.len ? text_of(message->exact_path) : strdup(message->path);
 	const struct tw_binary *binary =
 		path ? input_saved_binary(reading->input, path,
-					  *message->build_id ? message->build_id : NULL)
+					  *message->build_id ? message->build_id : NULL,
+					  message->checksum)
 		     : NULL;
 
 	free(path);
@@ -122,6 +123,8 @@ static enum tw_status take_binary(struct reading *reading, const Tracewalk__List
 		return TW_OK;
 	if (!is_build_id(message->build_id))
 		return fail_as_damaged(reading, "has a build ID that is not hex");
+	if (!is_checksum(message->checksum))
+		return fail_as_damaged(reading, "has a checksum that is not 8 hex digits");
 	if (owner.kernel_start)
 		owner.base = message->kernel_head ? BASE_KERNEL_HEAD : BASE_KERNEL_CODE;
 	else if (message->file_offsets)

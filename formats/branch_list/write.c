@@ -74,6 +74,7 @@ static bool add_binary(struct messages *messages, const struct list_owner *owner
 	binary->kernel.start = owner->kernel_start;
 	message->path = (char *)tw_binary_path(owner->binary);
 	message->build_id = binary->build_id;
+	message->checksum = (char *)binary_checksum(owner->binary);
 	message->starts = &messages->start_pointers[messages->starts.count];
 	message->kind =
 		owner->kernel_start ? TRACEWALK__LIST_BINARY__KIND__KERNEL : kind_of(message->path);

@@ -57,6 +57,39 @@ static struct features features_of(const struct tw_unit *unit)
 	return features;
 }
 
+/* A setting that was worked out, under its name in JSON. */
+struct inferred {
+	const char *name;
+	const char *register_name; /* or NULL */
+	uint32_t value;
+};
+
+/* Number index of the unit's. False past the last. */
+static bool inferred_at(const struct tw_unit *unit, size_t index, struct inferred *inferred)
+{
+	const struct tw_registers *registers = &unit->registers;
+	const struct {
+		enum tw_setting setting;
+		struct inferred inferred;
+	} rows[] = {
+		{ TW_SETTING_PROTOCOL, { "protocol", NULL, 0 } },
+		{ TW_SETTING_PROFILE, { "profile", NULL, 0 } },
+		{ TW_SETTING_TRCCONFIGR, { "trcconfigr", "TRCCONFIGR", registers->trcconfigr } },
+		{ TW_SETTING_TRCIDR0, { "trcidr0", "TRCIDR0", registers->trcidr0 } },
+		{ TW_SETTING_TRCIDR2, { "trcidr2", "TRCIDR2", registers->trcidr2 } },
+		{ TW_SETTING_TRCIDR8, { "trcidr8", "TRCIDR8", registers->trcidr8 } },
+		{ TW_SETTING_TRCDEVARCH, { "trcdevarch", "TRCDEVARCH", registers->trcdevarch } },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
+		if (unit->inferred & rows[i].setting && !index--) {
+			*inferred = rows[i].inferred;
+			return true;
+		}
+	}
+	return false;
+}
+
 static const char *version_of(const struct tw_unit *unit, char room[VERSION_SIZE])
 {
 	if (!etm_is_protocol(unit->protocol))
@@ -108,6 +141,23 @@ static void add_configuration(struct columns *table, const struct tw_unit *unit)
 		columns_add(table, "%s", text);
 }
 
+static void print_inferred(struct out *out, const struct tw_unit *unit)
+{
+	struct inferred inferred;
+
+	out_text(out, "  Inferred");
+	if (unit->trace_id)
+		out_format(out, " for ID 0x%02x", unit->trace_id);
+	for (size_t i = 0; inferred_at(unit, i, &inferred); i++) {
+		out_text(out, i ? ", " : ": ");
+		if (inferred.register_name)
+			out_format(out, "%s=0x%" PRIx32, inferred.register_name, inferred.value);
+		else
+			out_text(out, inferred.name);
+	}
+	out_char(out, '\n');
+}
+
 static void print_units(struct out *out, const struct inventory *inventory)
 {
 	struct columns table = { .layout = "lllll" };
@@ -123,6 +173,9 @@ static void print_units(struct out *out, const struct inventory *inventory)
 		add_configuration(&table, unit);
 	}
 	columns_print(out, &table);
+	ARRAY_FOR(item, &inventory->units)
+		if ((*item)->inferred)
+			print_inferred(out, *item);
 }
 
 static void print_buffers(struct out *out, const struct inventory *inventory)
@@ -227,6 +280,19 @@ static void json_etm(struct out *out, const struct tw_unit *unit)
 	json_hex(out, "trcdevarch", unit->registers.trcdevarch);
 }
 
+static void json_inferred(struct out *out, const struct tw_unit *unit)
+{
+	struct inferred inferred;
+
+	json_key(out, "inferred");
+	out_char(out, '[');
+	for (size_t i = 0; inferred_at(unit, i, &inferred); i++) {
+		out_text(out, i ? "," : "");
+		out_json_string(out, inferred.name);
+	}
+	out_char(out, ']');
+}
+
 static void json_unit(struct out *out, const struct tw_unit *unit)
 {
 	json_begin(out, "unit");
@@ -237,6 +303,8 @@ static void json_unit(struct out *out, const struct tw_unit *unit)
 		json_number(out, "trace_id", unit->trace_id);
 	if (etm_is_protocol(unit->protocol))
 		json_etm(out, unit);
+	if (unit->inferred)
+		json_inferred(out, unit);
 	if (unit->midr)
 		json_hex(out, "midr", unit->midr);
 	json_string(out, "skipped", unit->skipped);

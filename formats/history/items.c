@@ -1,6 +1,7 @@
 /* A history item by item, with disassembly, symbols and source lines. */
 #include "decoder/etm/fields.h"
 #include "disasm/binary.h"
+#include "disasm/it_block.h"
 #include "disasm/scanner.h"
 #include "formats/dump/line.h"
 #include "formats/history/print.h"
@@ -35,6 +36,7 @@ struct listing {
 struct subject {
 	struct listing *listing;
 	const struct tw_item *item;
+	uint8_t it_state;
 };
 
 static void disassemble(const struct subject *subject, struct instruction_text *text)
@@ -42,17 +44,22 @@ static void disassemble(const struct subject *subject, struct instruction_text *
 	const struct tw_instruction *instruction = &subject->item->instruction;
 
 	*text->text = '\0';
-	if (scanner_text(subject->listing->scanner, instruction->isa, instruction->bytes,
-			 instruction->size, subject->item->address, text) != TW_OK)
+	if (scanner_text(subject->listing->scanner, instruction->isa, subject->it_state,
+			 instruction->bytes, instruction->size, subject->item->address,
+			 text) != TW_OK)
 		subject->listing->status = TW_ENOMEM;
 }
 
 /* Disassembly costs far more than the rest of a line, and the same instructions come again. */
 static void out_code(struct listing *listing, const struct tw_item *item, label_renderer *render)
 {
+	const struct tw_instruction *instruction = &item->instruction;
+	uint8_t it_state = it_state_at(item->binary, instruction->isa, item->binary_address);
+
 	out_label(&listing->codes, listing->out, item->address,
-		  (uint64_t)load_le32(item->instruction.bytes) << 2 | item->instruction.isa, render,
-		  &(struct subject){ listing, item });
+		  (uint64_t)load_le32(instruction->bytes) << 32 | (uint64_t)it_state << 8 |
+			  instruction->isa,
+		  render, &(struct subject){ listing, item, it_state });
 }
 
 static void render_text(struct out *out, const void *subject)
@@ -180,8 +187,9 @@ static enum tw_status print_interrupted(struct listing *listing, const struct tw
 
 	uint64_t at = item->binary_address - segment->address;
 
-	TRY(scanner_text(listing->scanner, listing->isa, segment->bytes + at, segment->size - at,
-			 item->address, &text));
+	TRY(scanner_text(listing->scanner, listing->isa,
+			 it_state_at(item->binary, listing->isa, item->binary_address),
+			 segment->bytes + at, segment->size - at, item->address, &text));
 	out_text(listing->out, ", at: ");
 	out_safe(listing->out, text.text);
 	return TW_OK;

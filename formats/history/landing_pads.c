@@ -36,7 +36,7 @@ static struct memory memory_at(const struct tw_binary *binary, uint64_t address)
 	const struct segment *segment = binary_segment(binary, address);
 	uint64_t skipped = segment ? address - segment->address : 0;
 
-	if (!segment)
+	if (!segment || !binary_fetch(binary, segment->bytes + skipped, segment->size - skipped))
 		return (struct memory){ .reader.failed = true };
 	return (struct memory){
 		reader_of(segment->bytes + skipped, (size_t)(segment->size - skipped)), address

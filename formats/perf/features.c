@@ -322,7 +322,8 @@ static bool has_same_code(const struct tw_binary *binary, struct reader image)
 {
 	const struct segment *code = binary_segment(binary, 0);
 
-	return code && code->size <= image.size && !memcmp(code->bytes, image.data, code->size);
+	return code && code->size <= image.size && binary_fetch(binary, code->bytes, code->size) &&
+	       !memcmp(code->bytes, image.data, code->size);
 }
 
 static enum tw_status take_vdso(struct recording *recording, struct reader image)

@@ -84,9 +84,12 @@ static void patch_vmlinux(const struct recording *recording, const struct mappin
 	const struct binary_image *kcore = binary_load(recording->kcore);
 
 	for (size_t i = 0; i < kcore->segment_count; i++)
-		binary_overwrite(mapping->binary,
-				 mapping->origin + (kcore->segments[i].address - mapping->start),
-				 kcore->segments[i].bytes, kcore->segments[i].size);
+		if (binary_fetch(recording->kcore, kcore->segments[i].bytes,
+				 kcore->segments[i].size))
+			binary_overwrite(mapping->binary,
+					 mapping->origin +
+						 (kcore->segments[i].address - mapping->start),
+					 kcore->segments[i].bytes, kcore->segments[i].size);
 }
 
 /* A recorder can start its map at a symbol that has code before it. */

@@ -35,15 +35,23 @@ static void write_exact(struct out *out, const char *key, const char *text)
 	out_char(out, '"');
 }
 
+static void write_checksum(struct out *out, const char *key, const struct tw_binary *binary)
+{
+	const char *checksum = binary_checksum(binary);
+
+	json_string(out, key, *checksum ? checksum : NULL);
+}
+
 static void render_mention(struct out *out, const void *subject)
 {
 	const struct mention *mention = subject;
 	bool target = mention->naming & NAMING_TARGET;
 
 	write_exact(out, target ? "to_binary" : "binary", tw_binary_path(mention->binary));
-	if (mention->naming & NAMING_BUILD_ID)
-		json_string(out, target ? "to_build_id" : "build_id",
-			    tw_binary_build_id(mention->binary));
+	if (!(mention->naming & NAMING_BUILD_ID))
+		return;
+	json_string(out, target ? "to_build_id" : "build_id", tw_binary_build_id(mention->binary));
+	write_checksum(out, target ? "to_checksum" : "checksum", mention->binary);
 }
 
 static void write_mention(struct writer *writer, struct mention mention)
@@ -82,7 +90,8 @@ static void write_branch(struct writer *writer, const struct tw_branch_count *br
 
 		/* Another binary may have no line of its own in this file. */
 		if (target.binary != writer->own.binary &&
-		    !binary_same(target.binary, writer->own.binary))
+		    (!binary_same(target.binary, writer->own.binary) ||
+		     binary_compare_checksums(target.binary, writer->own.binary)))
 			target.naming |= NAMING_BUILD_ID;
 		write_mention(writer, target);
 		json_hex(out, "to", branch->to);
@@ -100,6 +109,7 @@ static void write_binary(struct writer *writer, const struct tw_binary_counts *c
 	json_begin(writer->out, "binary");
 	write_exact(writer->out, "path", tw_binary_path(counts->binary));
 	json_string(writer->out, "build_id", *build_id ? build_id : NULL);
+	write_checksum(writer->out, "checksum", counts->binary);
 	json_end(writer->out);
 	for (size_t i = 0; i < counts->range_count; i++)
 		write_range(writer, &counts->ranges[i]);

@@ -159,19 +159,27 @@ static enum tw_status check_names(const struct reading *reading)
 
 /* Gives 1 + an index into the profile's binaries. */
 static enum tw_status number_binary(struct reading *reading, const char *path, const char *build_id,
-				    uint64_t *number)
+				    const char *checksum_key, uint64_t *number)
 {
 	struct saved_profile *profile = reading->profile;
+	const char *checksum = "";
+
+	if (member(reading, checksum_key) &&
+	    (get_text(reading, checksum_key, &checksum) != TW_OK || !is_checksum(checksum)))
+		return refuse_member(reading, checksum_key, "8 hex digits");
+
 	struct string_key name = string_key(path);
 	struct string_key id = string_key(build_id);
-	uint64_t *known = table_put(&reading->binaries, name.a + id.b, name.b + id.a);
+	uint64_t *known = table_put(&reading->binaries, name.a + id.b,
+				    name.b + id.a + string_key(checksum).b);
 
 	if (!known || !ARRAY_RESERVE(&profile->binaries, 1))
 		return TW_ENOMEM;
 	if (!*known) {
 		TRY(check_names(reading));
 
-		const struct tw_binary *binary = input_saved_binary(reading->input, path, build_id);
+		const struct tw_binary *binary =
+			input_saved_binary(reading->input, path, build_id, checksum);
 
 		if (!binary)
 			return TW_ENOMEM;
@@ -184,7 +192,7 @@ static enum tw_status number_binary(struct reading *reading, const char *path, c
 
 /* A path alone is the binary of the latest "binary" line that has it. */
 static enum tw_status get_binary(struct reading *reading, const char *path_key, const char *id_key,
-				 const struct tw_binary **binary)
+				 const char *checksum_key, const struct tw_binary **binary)
 {
 	const char *build_id;
 	const char *path;
@@ -193,7 +201,7 @@ static enum tw_status get_binary(struct reading *reading, const char *path_key, 
 	TRY(get_exact(reading, path_key, &path));
 	TRY(get_build_id(reading, id_key, &build_id));
 	if (build_id) {
-		TRY(number_binary(reading, path, build_id, &number));
+		TRY(number_binary(reading, path, build_id, checksum_key, &number));
 	} else {
 		struct string_key key = string_key(path);
 		const uint64_t *declared = table_find(&reading->declared, key.a, key.b);
@@ -254,7 +262,8 @@ static enum tw_status take_binary(struct reading *reading)
 	struct string_key key = string_key(path);
 	uint64_t *number = table_put(&reading->declared, key.a, key.b);
 
-	return number ? number_binary(reading, path, build_id ? build_id : "", number) : TW_ENOMEM;
+	return number ? number_binary(reading, path, build_id ? build_id : "", "checksum", number)
+		      : TW_ENOMEM;
 }
 
 static enum tw_status take_loss(struct reading *reading)
@@ -308,7 +317,7 @@ static enum tw_status take_range(struct reading *reading)
 	const struct tw_binary *binary;
 	uint64_t instructions;
 
-	TRY(get_binary(reading, "binary", "build_id", &binary));
+	TRY(get_binary(reading, "binary", "build_id", "checksum", &binary));
 	TRY(get_address(reading, "start", &range.start));
 	TRY(get_address(reading, "last", &range.last));
 	TRY(get_address(reading, "end", &range.end));
@@ -330,10 +339,11 @@ static enum tw_status take_branch(struct reading *reading)
 	struct tw_branch_count branch = { 0 };
 	const struct tw_binary *binary;
 
-	TRY(get_binary(reading, "binary", "build_id", &binary));
+	TRY(get_binary(reading, "binary", "build_id", "checksum", &binary));
 	TRY(get_address(reading, "from", &branch.from));
 	if (member(reading, "to") || member(reading, "to_binary")) {
-		TRY(get_binary(reading, "to_binary", "to_build_id", &branch.to_binary));
+		TRY(get_binary(reading, "to_binary", "to_build_id", "to_checksum",
+			       &branch.to_binary));
 		TRY(get_address(reading, "to", &branch.to));
 	}
 	TRY(get_count(reading, "count", &branch.count));

@@ -9,8 +9,6 @@
 enum {
 	WINDOW_SIZE = 32 << 10,
 	WINDOW_STEP = WINDOW_SIZE - 4 * DSTREAM_BLOCK_SIZE, /* no A-sync falls between two */
-	/* Up to this size, a file is read once more to learn its sources. */
-	MAX_CENSUS_MIB = 256,
 	FULL_SYNC_WEIGHT = 2, /* an A-sync that merely opens the file has 1 */
 	DECISIVE_WEIGHT = 3 * FULL_SYNC_WEIGHT,
 	FRAMES_PER_ODDITY = 4, /* real frames are better; packets read as frames are far worse */
@@ -165,23 +163,5 @@ enum tw_status detect_layout(const struct store *store, enum tw_framing only, st
 		if (at + window.size == store->size)
 			break;
 	}
-	return TW_OK;
-}
-
-enum tw_status detect_sources(const struct store *store, struct layout layout,
-			      bool ids[TRACE_ID_COUNT])
-{
-	struct survey survey = { .framing = layout.framing, .ids_only = true };
-	bool huge = store->size > (uint64_t)MAX_CENSUS_MIB << 20;
-	uint8_t bytes[WINDOW_SIZE];
-
-	for (uint64_t at = layout.start; !huge && at < store->size; at += sizeof(bytes)) {
-		size_t size = (size_t)MIN(sizeof(bytes), store->size - at);
-
-		TRY(store_read(store, at, bytes, size));
-		survey_feed(&survey, bytes, size);
-	}
-	for (unsigned id = 0; id < TRACE_ID_COUNT; id++)
-		ids[id] = is_source_id(id) && (huge || survey.sources[id].synced);
 	return TW_OK;
 }

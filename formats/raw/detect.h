@@ -13,17 +13,11 @@ enum {
 struct layout {
 	enum tw_framing framing; /* TW_FRAMING_AUTO: it is not trace */
 	uint32_t start;		 /* of the first whole frame or block */
+	uint64_t end;		 /* of the trace; left to the caller */
 };
 
 /* Tries every framing, or only the one given. Returns TW_OK or TW_EIO. */
 MUST_CHECK enum tw_status detect_layout(const struct store *store, enum tw_framing only,
 					struct layout *layout);
-
-/*
- * Marks the trace IDs that have an A-sync in frames; of a file too large to read twice, every
- * valid one. Returns TW_OK or TW_EIO.
- */
-MUST_CHECK enum tw_status detect_sources(const struct store *store, struct layout layout,
-					 bool ids[TRACE_ID_COUNT]);
 
 #endif

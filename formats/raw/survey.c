@@ -1,6 +1,7 @@
 #include "formats/raw/survey.h"
 
 #include "decoder/etm/fields.h"
+#include "formats/raw/zeros.h"
 
 enum {
 	TRACE_INFO_SECTIONS = 0x1f, /* the bits of its control byte */
@@ -33,6 +34,30 @@ static enum step check_trace_info(struct survey *survey, struct survey_source *s
 	return IN_SECTIONS;
 }
 
+static void begin_piece(struct survey *survey, struct survey_source *source)
+{
+	struct sample *sample = &survey->samples[source - survey->sources];
+
+	source->keeping = true;
+	sample->bytes.failed |= !ARRAY_PUSH(&sample->starts, sample->bytes.count);
+	bytes_put_zeros(&sample->bytes, ASYNC_ZEROS);
+}
+
+static void end_pieces(struct survey *survey)
+{
+	for (unsigned id = 0; survey->samples && id < TRACE_ID_COUNT; id++) {
+		survey->sources[id].keeping = false;
+		survey->sources[id].zeros = 0;
+	}
+}
+
+void survey_break(struct survey *survey)
+{
+	end_pieces(survey);
+	survey->port = (struct port){ 0 };
+	survey->id = TRACE_ID_NONE;
+}
+
 static ALWAYS_INLINE void take_byte(struct survey *survey, struct survey_source *source,
 				    uint8_t byte)
 {
@@ -43,6 +68,12 @@ static ALWAYS_INLINE void take_byte(struct survey *survey, struct survey_source 
 		survey->opens_with_sync |= !survey->begun && source->zeros == ASYNC_ZEROS;
 		source->synced = true;
 		source->step = AFTER_SYNC;
+		if (source->room && !source->keeping)
+			begin_piece(survey, source);
+	}
+	if (UNLIKELY(source->keeping)) {
+		bytes_put_le(&survey->samples[source - survey->sources].bytes, byte, 1);
+		source->keeping = --source->room;
 	}
 	survey->begun |= byte != 0;
 	source->zeros = byte ? 0 : (uint8_t)MIN(source->zeros + 1, ASYNC_ZEROS + 1);
@@ -72,10 +103,10 @@ static void take_span(struct survey *survey, uint8_t id, const uint8_t *bytes, s
 
 static bool is_settled(const struct survey *survey, uint8_t id)
 {
-	return survey->sources[id].synced || !is_source_id(id);
+	return !survey->sources[id].room;
 }
 
-/* Steps over a frame if it can tell of no new source. */
+/* Steps over a frame if no sample wants any of it. */
 static bool skip_frame(struct survey *survey, const uint8_t *frame)
 {
 	const uint64_t id_flags = 0x0001000100010001;
@@ -101,11 +132,13 @@ static void take_frame(struct survey *survey, const uint8_t *raw)
 	if (frame_is_barrier(raw)) {
 		survey->id = TRACE_ID_NONE;
 		survey->has_id = false;
+		end_pieces(survey);
 		return;
 	}
-	if (survey->ids_only && skip_frame(survey, raw))
+	if (survey->samples && skip_frame(survey, raw))
 		return;
-	survey->late_frames += survey->syncs != 0;
+	/* An unfilled buffer is tidy in any framing. */
+	survey->late_frames += survey->syncs && size_less_zeros(raw, FRAME_SIZE);
 	/* An ID in the last place has no byte after it that its auxiliary bit could speak of. */
 	note_oddity(survey,
 		    raw[FRAME_DATA_SIZE - 1] & FRAME_IS_ID && raw[FRAME_DATA_SIZE] & LAST_AUX_BIT);
@@ -122,6 +155,8 @@ static void take_port_byte(struct survey *survey, uint8_t byte)
 	survey->port_bytes = survey->port.aligned ? survey->port_bytes + 1 : sizeof(FRAME_FSYNC);
 	event = port_put(&survey->port, byte, 0);
 	note_oddity(survey, event == PORT_BROKEN);
+	if (event == PORT_BROKEN)
+		end_pieces(survey);
 	if (event != PORT_FRAME)
 		return;
 	survey->has_port_syncs |= survey->port_bytes % FRAME_SIZE != 0;

@@ -2,6 +2,7 @@
 #ifndef FORMATS_RAW_SURVEY_H
 #define FORMATS_RAW_SURVEY_H
 
+#include "base/array.h"
 #include "decoder/frames/port.h"
 
 #include <tracewalk/capture.h>
@@ -12,6 +13,13 @@ static inline bool is_source_id(unsigned id)
 	return id != TRACE_ID_NONE && id <= TRACE_ID_LAST;
 }
 
+/* Pieces of one source's trace, out of their frames. Each begins with an A-sync. */
+struct sample {
+	struct bytes bytes;
+	ARRAY(size_t) starts;
+	bool is_whole; /* it lacks only what no A-sync comes before */
+};
+
 /* Where the bytes of one source stand, in or after an A-sync. */
 struct survey_source {
 	uint8_t step;
@@ -19,12 +27,14 @@ struct survey_source {
 	uint8_t sections; /* of a Trace Info, that are still to come */
 	bool seen;
 	bool synced;
+	bool keeping;  /* its bytes go to its sample */
+	uint32_t room; /* how many more may, from the next A-sync on */
 };
 
 struct survey {
 	enum tw_framing framing;
-	uint32_t block_offset; /* of the first byte, in its DSTREAM block */
-	bool ids_only;	       /* only find the sources that have an A-sync, which is faster */
+	uint32_t block_offset;	/* of the first byte, in its DSTREAM block */
+	struct sample *samples; /* by ID, or NULL. With them, it heeds only the sources with room */
 	uint64_t syncs;
 	uint64_t full_syncs;  /* those that a Trace Info follows */
 	bool opens_with_sync; /* the data begins with just an A-sync */
@@ -44,5 +54,8 @@ struct survey {
 
 /* Every piece but the last must be a whole number of DSTREAM blocks. */
 void survey_feed(struct survey *survey, const uint8_t *bytes, size_t size);
+
+/* What is fed next does not continue what was. */
+void survey_break(struct survey *survey);
 
 #endif

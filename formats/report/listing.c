@@ -1,85 +1,21 @@
 #include "formats/report/listing.h"
 
-#include "base/sort.h"
-#include "disasm/symbols.h"
+#include "disasm/binary.h"
+#include "disasm/it_block.h"
 
 enum {
 	WORD_SIZE = 4
 };
 
-/* $a, $t, $x or $d, which a dot and more may follow. */
-static bool parse_mark(const char *name, struct content_mark *mark)
-{
-	if (name[0] != '$' || !name[1] || !strchr("atxd", name[1]) || (name[2] && name[2] != '.'))
-		return false;
-	mark->is_data = name[1] == 'd';
-	mark->isa = name[1] == 't' ? TW_ISA_T32 : TW_ISA_A32;
-	if (name[1] == 'x')
-		mark->isa = TW_ISA_A64;
-	return true;
-}
-
-static enum tw_status add_marks(struct listing *listing, const struct code_file *file)
-{
-	struct symbol_table table = symbol_table_of(file, SHT_SYMTAB);
-	GElf_Shdr section;
-	GElf_Sym symbol;
-	const char *name;
-
-	for (size_t i = 0; (name = symbol_table_get(&table, i, &symbol)); i++) {
-		struct content_mark mark = { .address = symbol.st_value };
-
-		if (parse_mark(name, &mark) &&
-		    gelf_getshdr(elf_getscn(file->elf, symbol.st_shndx), &section) &&
-		    section.sh_flags & SHF_EXECINSTR && !ARRAY_PUSH(&listing->marks, mark))
-			return TW_ENOMEM;
-	}
-	return TW_OK;
-}
-
-/* A file that is not linked has none that can be used: all its sections begin at 0. */
-static enum tw_status read_marks(struct listing *listing, const char *path)
-{
-	struct code_file file = { 0 };
-	enum tw_status status = path ? code_file_open(&file, path, NULL) : TW_EIO;
-
-	if (status == TW_OK)
-		status = code_file_parse_elf(&file, path, NULL);
-	if (status == TW_OK && file.header.e_type != ET_REL)
-		status = add_marks(listing, &file);
-	code_file_close(&file);
-	return status == TW_ENOMEM ? status : TW_OK;
-}
-
-/* Of marks at one address, the last counts. That is code, because the data there is empty. */
-static int compare_marks(const void *left, const void *right)
-{
-	const struct content_mark *a = left, *b = right;
-
-	if (a->address != b->address)
-		return COMPARE(a->address, b->address);
-	return a->is_data != b->is_data ? COMPARE(b->is_data, a->is_data) : COMPARE(a->isa, b->isa);
-}
-
 enum tw_status listing_init(struct listing *listing, const struct tw_binary_counts *counts)
 {
-	const struct binary_image *image = binary_load(counts->binary);
-
 	*listing = (struct listing){ 0 };
-	TRY(executed_init(&listing->executed, counts));
-	if (!image->is_elf)
-		return TW_OK;
-	TRY(read_marks(listing, image->file));
-	if (!listing->marks.count)
-		TRY(read_marks(listing, binary_debug_file(counts->binary)));
-	ARRAY_SORT(&listing->marks, compare_marks);
-	return TW_OK;
+	return executed_init(&listing->executed, counts);
 }
 
 void listing_free(struct listing *listing)
 {
 	executed_free(&listing->executed);
-	ARRAY_FREE(&listing->marks);
 }
 
 /* Without marks, code is taken to be like what ran in its function, or else nearby. */
@@ -98,15 +34,14 @@ static enum tw_isa guess_isa(const struct executed *executed, uint64_t address)
 static enum tw_status read_idle(const struct listing *listing, uint64_t address, uint64_t room,
 				struct listing_item *item)
 {
-	const struct content_mark *marks = listing->marks.items;
-	size_t next;
+	uint64_t until;
+	const struct content_mark *mark =
+		binary_mark(listing->executed.counts->binary, address, &until);
 
-	PARTITION_POINT(next, listing->marks.count, marks[next].address <= address);
-	if (next < listing->marks.count)
-		room = MIN(room, marks[next].address - address);
-	if (!next || !marks[next - 1].is_data) {
-		enum tw_isa isa =
-			next ? marks[next - 1].isa : guess_isa(&listing->executed, address);
+	if (until > address)
+		room = MIN(room, until - address);
+	if (!mark || !mark->is_data) {
+		enum tw_isa isa = mark ? mark->isa : guess_isa(&listing->executed, address);
 
 		TRY(executed_decode(&listing->executed, isa, address, &item->instruction));
 		if (item->instruction.size && item->instruction.size <= room)
@@ -149,5 +84,6 @@ enum tw_status disassemble(struct scanner *scanner, const struct tw_binary *bina
 
 	uint64_t at = address - segment->address;
 
-	return scanner_text(scanner, isa, segment->bytes + at, segment->size - at, address, text);
+	return scanner_text(scanner, isa, it_state_at(binary, isa, address), segment->bytes + at,
+			    segment->size - at, address, text);
 }

@@ -4,16 +4,8 @@
 
 #include "formats/report/executed.h"
 
-/* A mapping symbol: from here on there is data, or code of one instruction set. */
-struct content_mark {
-	uint64_t address;
-	enum tw_isa isa;
-	bool is_data;
-};
-
 struct listing {
 	struct executed executed;
-	ARRAY(struct content_mark) marks; /* by address */
 };
 
 struct listing_item {

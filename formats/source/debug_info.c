@@ -1,7 +1,7 @@
 #include "formats/source/debug_info.h"
 
-#include "base/store.h"
 #include "disasm/binary.h"
+#include "disasm/lazy_file.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
@@ -41,17 +41,6 @@ static const char *debug_folder(const struct debug_info *info, char room[PATH_MA
 	return realpath(binary_debug_file(info->binary), room) ? dirname(room) : ".";
 }
 
-/* As dwz leaves it. */
-static bool has_special_supplement(const struct debug_info *info)
-{
-	char room[PATH_MAX];
-	const char *name;
-	const void *id;
-
-	return dwelf_dwarf_gnu_debugaltlink(info->dwarf, &name, &id) > 0 &&
-	       is_special_file(debug_folder(info, room), name);
-}
-
 Dwarf_Die debug_unit_scopes(const struct debug_info *info, struct debug_unit *unit)
 {
 	char room[PATH_MAX], built_in[2 * PATH_MAX];
@@ -76,9 +65,9 @@ Dwarf_Die debug_unit_scopes(const struct debug_info *info, struct debug_unit *un
 }
 
 /* libdw does this only from 0.189 on. A section that is damaged stays as it is. */
-static void unpack_zstd(struct debug_info *info, Elf_Scn *section)
+static void unpack_zstd(struct dwarf_file *file, Elf_Scn *section)
 {
-	size_t skipped = gelf_fsize(info->elf, ELF_T_CHDR, 1, EV_CURRENT);
+	size_t skipped = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
 	GElf_Shdr header;
 	GElf_Chdr packed;
 
@@ -90,7 +79,7 @@ static void unpack_zstd(struct debug_info *info, Elf_Scn *section)
 	Elf_Data *data = elf_getdata(section, NULL);
 	uint8_t *plain = malloc(packed.ch_size);
 
-	if (!data || !plain || !ARRAY_PUSH(&info->unpacked, plain)) {
+	if (!data || !plain || !ARRAY_PUSH(&file->unpacked, plain)) {
 		free(plain);
 		return;
 	}
@@ -104,37 +93,89 @@ static void unpack_zstd(struct debug_info *info, Elf_Scn *section)
 	gelf_update_shdr(section, &header);
 }
 
+/*
+ * The file is read and not mapped, so a build that rewrites it later does no harm. It is read in
+ * one piece, with a zero after it, because libdw follows a string past the end of its section.
+ */
+static void read_dwarf(struct dwarf_file *file, struct lazy_file *source, bool is_supplement)
+{
+	size_t size = lazy_file_size(source);
+	struct store store;
+	bool has_read = lazy_file_borrow(source, &store) && (file->bytes = calloc(size + 1, 1)) &&
+			store_read(&store, 0, file->bytes, size) == TW_OK;
+
+	if (lazy_file_return(source, &store) && has_read)
+		file->elf = elf_memory(file->bytes, size);
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+		unpack_zstd(file, section);
+	if (file->elf && (is_supplement || is_linked(file->elf)))
+		file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+}
+
+static void close_dwarf_file(struct dwarf_file *file)
+{
+	(void)dwarf_end(file->dwarf);
+	(void)elf_end(file->elf);
+	free(file->bytes);
+	ARRAY_FOR(bytes, &file->unpacked)
+		free(*bytes);
+	ARRAY_FREE(&file->unpacked);
+}
+
+static bool has_build_id(Elf *elf, const void *id, size_t size)
+{
+	const void *its;
+
+	return elf && dwelf_elf_gnu_build_id(elf, &its) == (ssize_t)size && !memcmp(its, id, size);
+}
+
+/*
+ * Left to itself, libdw maps the supplementary file of dwz, and waits for a FIFO without end.
+ * False if that is what the file is.
+ */
+static bool read_supplement(struct debug_info *info)
+{
+	char room[PATH_MAX], other[2 * PATH_MAX];
+	struct lazy_file *source;
+	struct stat status;
+	const char *name;
+	const void *id;
+	ssize_t id_size = dwelf_dwarf_gnu_debugaltlink(info->dwarf, &name, &id);
+
+	if (id_size <= 0)
+		return true;
+	snprintf(other, sizeof(other), "%s/%s", *name == '/' ? "" : debug_folder(info, room), name);
+	if (lazy_file_open(other, &source, NULL) != TW_OK)
+		return stat(other, &status) || S_ISREG(status.st_mode);
+	if (lazy_file_fetch(source, 0, SELFMAG) && lazy_file_size(source) >= SELFMAG &&
+	    !memcmp(lazy_file_bytes(source), ELFMAG, SELFMAG))
+		read_dwarf(&info->supplement, source, true);
+	lazy_file_close(source);
+	if (has_build_id(info->supplement.elf, id, (size_t)id_size))
+		dwarf_setalt(info->dwarf, info->supplement.dwarf);
+	return true;
+}
+
 /* libdw, unlike libdwfl, never asks a server for a file. No descriptor is kept. */
 static void open_dwarf(struct debug_info *info)
 {
-	const char *path = binary_debug_file(info->binary);
-	struct store file;
+	struct lazy_file *source = binary_debug_source(info->binary);
 
-	if (!path || store_open(&file, path, NULL) != TW_OK)
+	if (!source)
 		return;
 	memory_watch();
-	info->elf = elf_begin(file.fd, ELF_C_READ_MMAP_PRIVATE, NULL);
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(info->elf, section));)
-		unpack_zstd(info, section);
-	if (info->elf && is_linked(info->elf))
-		info->dwarf = dwarf_begin_elf(info->elf, DWARF_C_READ, NULL);
-	(void)elf_cntl(info->elf, ELF_C_FDREAD);
+	read_dwarf(&info->own, source, false);
+	info->dwarf = info->own.dwarf;
+	if (info->dwarf && !memory_ran_out() && !read_supplement(info))
+		info->dwarf = NULL;
 	if (memory_ran_out())
 		binary_mark_incomplete(info->binary);
-	store_close(&file);
-	if (info->dwarf && has_special_supplement(info)) {
-		(void)dwarf_end(info->dwarf);
-		info->dwarf = NULL;
-	}
 }
 
 static void close_dwarf(struct debug_info *info)
 {
-	(void)dwarf_end(info->dwarf);
-	(void)elf_end(info->elf);
-	ARRAY_FOR(bytes, &info->unpacked)
-		free(*bytes);
-	ARRAY_FREE(&info->unpacked);
+	close_dwarf_file(&info->own);
+	close_dwarf_file(&info->supplement);
 }
 
 bool source_has_dwarf(const struct tw_binary *binary)
@@ -142,6 +183,9 @@ bool source_has_dwarf(const struct tw_binary *binary)
 	struct debug_info info = { .binary = binary };
 	Dwarf_CU *unit;
 
+	/* Opening it reads all of it. */
+	if (binary_has_dwarf_unit(binary))
+		return true;
 	open_dwarf(&info);
 
 	bool has_unit = !dwarf_get_units(info.dwarf, NULL, &unit, NULL, NULL, NULL, NULL);

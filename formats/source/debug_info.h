@@ -19,11 +19,18 @@ struct unit_range {
 	size_t unit;
 };
 
+struct dwarf_file {
+	char *bytes;
+	Elf *elf;
+	Dwarf *dwarf;
+	ARRAY(uint8_t *) unpacked; /* sections that were under zstd */
+};
+
 struct debug_info {
 	const struct tw_binary *binary;
-	Elf *elf;
-	Dwarf *dwarf;		   /* NULL if there is none */
-	ARRAY(uint8_t *) unpacked; /* sections that were under zstd */
+	struct dwarf_file own;
+	Dwarf *dwarf;		      /* NULL if there is none */
+	struct dwarf_file supplement; /* of dwz */
 	ARRAY(struct debug_unit) units;
 	ARRAY(struct unit_range) ranges; /* sorted, and apart */
 };

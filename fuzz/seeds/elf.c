@@ -41,6 +41,21 @@ static void save_file(const char *path, const char *beside)
 	save_seed("elf", &seed);
 }
 
+static void make_image_seeds(void)
+{
+	static const char *const names[] = { "firmware.hex", "firmware.srec", "firmware.bin",
+					     "library.so" };
+
+	run_in_scratch("llvm-objcopy-19 -O ihex firmware firmware.hex; "
+		       "llvm-objcopy-19 -O srec firmware firmware.srec; "
+		       "llvm-objcopy-19 -O binary firmware firmware.bin");
+	FOR_ROWS(name, names) {
+		struct bytes seed = bytes_of_file(scratch_path(*name));
+
+		save_seed("image", &seed);
+	}
+}
+
 void make_elf_seeds(void)
 {
 	FOR_ROWS(sort, sorts)
@@ -54,4 +69,5 @@ void make_elf_seeds(void)
 	save_file(scratch_path("stripped"), "vmlinux.debug");
 	save_file(scratch_path("bare"), NULL);
 	save_file(scratch_path("app.apk"), NULL);
+	make_image_seeds();
 }

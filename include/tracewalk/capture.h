@@ -39,6 +39,17 @@ struct tw_registers {
 	uint32_t reserved; /* 0 */
 };
 
+/* What decoding needs to know of a trace unit, and raw trace does not record. */
+enum tw_setting {
+	TW_SETTING_PROTOCOL = 1 << 0,
+	TW_SETTING_PROFILE = 1 << 1, /* m_profile, which cannot be given */
+	TW_SETTING_TRCCONFIGR = 1 << 2,
+	TW_SETTING_TRCIDR0 = 1 << 3,
+	TW_SETTING_TRCIDR2 = 1 << 4,
+	TW_SETTING_TRCIDR8 = 1 << 5,
+	TW_SETTING_TRCDEVARCH = 1 << 6,
+};
+
 /* A source of trace: one core's ETM, ETE or SPE. */
 struct tw_unit {
 	enum tw_protocol protocol;
@@ -49,6 +60,7 @@ struct tw_unit {
 	uint64_t midr;	     /* SPE: the CPU's model; 0: unknown */
 	const char *name;    /* a snapshot's name for it, or NULL */
 	const char *skipped; /* why it is not decoded, or NULL */
+	uint64_t inferred;   /* enum tw_setting: those that were worked out, for raw trace */
 };
 
 /* An unbroken stretch of trace. Decoders start afresh at each. */
@@ -67,7 +79,7 @@ struct tw_code_file {
 	const char *path;
 	uint64_t address; /* where it was loaded, if has_address */
 	bool has_address;
-	bool is_image; /* plain bytes, not ELF; needs an address */
+	bool is_image; /* not ELF: plain bytes, which need an address, or Intel HEX or S-records */
 };
 
 struct tw_open_opts {
@@ -77,15 +89,16 @@ struct tw_open_opts {
 	const char *temp_dir;	    /* where pipes and compressed input are spooled; default /tmp */
 	/*
 	 * The code of raw trace. For other input, each stands in for the recorded binary with the
-	 * same build ID, else the same base name; one with an address is mapped there.
+	 * same build ID, else the same base name; an image or one with an address is mapped.
 	 */
 	const struct tw_code_file *code_files;
 	size_t code_file_count;
-	/* For raw trace: */
+	/* For raw trace. Of a setting that is 0 and not in given, what the trace shows is used. */
 	enum tw_protocol protocol;
 	enum tw_framing framing;
 	struct tw_registers registers;
-	uint64_t midr; /* for SPE whose capture does not name the CPU's model */
+	uint64_t midr;	/* for SPE whose capture does not name the CPU's model */
+	uint64_t given; /* enum tw_setting: those that hold even if they are 0 */
 };
 
 /*
@@ -176,7 +189,7 @@ enum tw_filter {
 };
 
 enum tw_walker {
-	TW_WALKER_FAST,	    /* A64 is scanned by mask, and plain branches are decoded by mask */
+	TW_WALKER_FAST,	    /* masks decode A64, and pass over the ordinary instructions of T32 */
 	TW_WALKER_CAPSTONE, /* every instruction goes through Capstone */
 };
 

@@ -36,7 +36,10 @@ struct tw_binary_counts {
 	size_t branch_count;
 };
 
-/* A sum of counts. Binaries are one if their build IDs are equal or, lacking those, their paths. */
+/*
+ * A sum of counts. Binaries are one if their build IDs are equal or, lacking those, their paths
+ * and the code in their files.
+ */
 struct tw_counts;
 
 /* Returns TW_OK or TW_ENOMEM. */

@@ -188,6 +188,93 @@ TEST(links_the_branches_of_modules)
 	}
 }
 
+/* Gives the section that has one name another, which is as long. */
+static void rename_section(const char *path, const char *from, const char *to)
+{
+	struct bytes file = bytes_of_file(path);
+	uint8_t *name = memmem(file.items, file.count, from, strlen(from));
+
+	REQUIRE(name, "no section %s", from);
+	memcpy(name, to, strlen(from));
+	scratch_file(strrchr(path, '/') + 1, file.items, file.count);
+	ARRAY_FREE(&file);
+}
+
+/* ".text" is stored as the end of ".rela.text", so only the start of that name can change. */
+TEST(finds_relocations_under_any_name)
+{
+	const char *path = build_elf("m.ko", "aarch64", NULL, module_source);
+	struct tw_binary *binary;
+	uint64_t text;
+
+	rename_section(path, ".rela.", ".else.");
+	binary = loaded(path);
+	assert_int_equal(load_le32(text_of(binary) + 4), 0x94000004); /* bl local */
+	binary_release(binary);
+
+	path = build_elf("plt", "aarch64", "-shared -s", library_source);
+	rename_section(path, ".rela.", ".else.");
+	binary = loaded(path);
+	REQUIRE(binary_section_address(binary, ".text", &text), "no .text");
+	assert_string_equal(name_at(binary, text + 4 * sign_extend(load_le32(text_of(binary)), 26)),
+			    "puts@plt");
+	binary_release(binary);
+}
+
+/* Sections from 0xff00 on are named by SHN_XINDEX, and 0xfff1 is also the number of SHN_ABS. */
+TEST(reads_symbols_in_any_of_very_many_sections)
+{
+	static const char source[] = ".macro one; .section .s\\@, \"ax\"; " FUNCTION(
+		"f\\@", "ret") ".endm;"
+			       ".rept 65600; one; .endr; .word 1;"
+			       ".type absolute, %function; .set absolute, 0x10; .size absolute, 4";
+	struct tw_binary *binary;
+	const struct content_mark *mark;
+	uint64_t last;
+
+	/* Debug information for so many would take seconds. */
+	scratch_file("many.s", source, strlen(source));
+	run_in_scratch(
+		"llvm-mc-19 -triple=aarch64 -filetype=obj many.s -o many.o; ld.lld-19 -e0 many.o -o many");
+	binary = loaded(scratch_path("many"));
+	REQUIRE(binary_symbol_value(binary, "f65599", &last), "no symbol");
+	assert_string_equal(name_at(binary, last), "f65599");
+	assert_string_equal(name_at(binary, 0x10), "");
+	mark = binary_mark(binary, last + 4, &(uint64_t){ 0 });
+	assert_true(mark && mark->is_data);
+	binary_release(binary);
+}
+
+/* Saved profiles hold checksums, so this one can never change. It is zlib's CRC-32. */
+TEST(has_a_checksum_of_its_code_if_no_build_id)
+{
+	static const char flags[] = "-e0 --no-rosegment";
+	struct tw_binary *image = binary_from_code_file(
+		&(struct tw_code_file){ scratch_file("image", "1234", 4), 0x1000, true, true });
+	struct tw_binary *first = loaded(build_elf("app", "aarch64", flags, "nop; ret"));
+	struct tw_binary *other;
+
+	assert_string_equal(binary_checksum(image), "6f843d1b");
+	run_in_scratch("llvm-strip-19 app");
+	other = loaded(scratch_path("app"));
+	assert_true(binary_same(first, other));
+	binary_release(other);
+	other = loaded(build_elf("app", "aarch64", flags, "ret; ret"));
+	assert_false(binary_same(first, other));
+	binary_release(other);
+
+	other = binary_from_elf(scratch_path("app"));
+	binary_expect_checksum(other, binary_checksum(first));
+	assert_int_equal(binary_load(other)->state, BINARY_WRONG_BUILD_ID);
+	assert_true(binary_same(first, other));
+	binary_release(other);
+	other = loaded(build_elf("app", "aarch64", "-e0 --build-id", "ret"));
+	assert_string_equal(binary_checksum(other), "");
+	binary_release(other);
+	binary_release(first);
+	binary_release(image);
+}
+
 TEST(cuts_images_to_their_file)
 {
 	static const struct {
@@ -214,7 +301,7 @@ TEST(cuts_images_to_their_file)
 	}
 }
 
-/* Files over 32 KiB are mapped, not read. */
+/* Files over 32 KiB are read piece by piece. */
 TEST(keeps_what_is_left_of_a_cut_file)
 {
 	const char *path = build_elf("cut", "aarch64", "-e0 -Ttext=0x250000", "ret; .zero 100000");
@@ -295,6 +382,9 @@ RUN_TESTS(cmocka_unit_test(gives_little_endian_instructions),
 	  cmocka_unit_test(reads_the_profile_from_build_attributes),
 	  cmocka_unit_test(names_functions), cmocka_unit_test(names_plt_stubs_in_stripped_files),
 	  cmocka_unit_test(links_the_branches_of_modules),
+	  cmocka_unit_test(finds_relocations_under_any_name),
+	  cmocka_unit_test(reads_symbols_in_any_of_very_many_sections),
+	  cmocka_unit_test(has_a_checksum_of_its_code_if_no_build_id),
 	  cmocka_unit_test(cuts_images_to_their_file),
 	  cmocka_unit_test(keeps_what_is_left_of_a_cut_file),
 	  cmocka_unit_test(survives_damaged_files), cmocka_unit_test(loads_once_for_all_threads))

@@ -93,11 +93,11 @@ TEST(an_it_does_not_colour_later_calls)
 	REQUIRE_OK(scanner_scan(scanner, &it, &got));
 	REQUIRE_OK(scanner_scan(scanner, &bx, &got));
 	assert_int_equal(got.branch_flags, TW_BRANCH_RETURN);
-	REQUIRE_OK(scanner_text(scanner, TW_ISA_T32, CODE(T_ITTTT), 0, &text));
-	REQUIRE_OK(scanner_text(scanner, TW_ISA_T32, CODE(T_BX_LR), 0, &text));
+	REQUIRE_OK(scanner_text(scanner, TW_ISA_T32, 0, CODE(T_ITTTT), 0, &text));
+	REQUIRE_OK(scanner_text(scanner, TW_ISA_T32, 0, CODE(T_BX_LR), 0, &text));
 	assert_string_equal(text.text, "bx lr");
 	assert_int_equal(text.size, 2);
-	REQUIRE_OK(scanner_text(scanner, TW_ISA_T32, CODE("\x4f\xf0"), 0, &text));
+	REQUIRE_OK(scanner_text(scanner, TW_ISA_T32, 0, CODE("\x4f\xf0"), 0, &text));
 	assert_int_equal(text.size, 0);
 	scanner_free(scanner);
 }
@@ -152,6 +152,35 @@ TEST(walkers_agree_on_random_words)
 	assert_true(compare_walkers(code) > 10000);
 }
 
+/* Every first halfword, before second ones that are mostly made of the PC and of register 0. */
+TEST(walkers_agree_on_t32)
+{
+	struct scanner *fast = scanner_new(TW_WALKER_FAST), *slow = scanner_new(TW_WALKER_CAPSTONE);
+	struct random random = { 3 };
+
+	for (uint32_t first = 0; first <= UINT16_MAX; first++) {
+		for (int i = 0; i < (first < 0xe800 ? 1 : 32); i++) {
+			uint32_t second = random_next(&random);
+			uint8_t code[4];
+			struct scan_request request = { code, sizeof(code), .limit = 1,
+							.isa = TW_ISA_T32,
+							.waits_are_waypoints = true };
+			struct stretch a, b;
+
+			second |= 0xf << 4 * random_below(&random, 6);
+			second &= ~(0xf << 4 * random_below(&random, 6));
+			store_le(code, first | second << 16, sizeof(code));
+			REQUIRE_OK(scanner_scan(fast, &request, &a));
+			REQUIRE_OK(scanner_scan(slow, &request, &b));
+			REQUIRE(a.size == b.size && a.waypoint == b.waypoint &&
+					a.branch_flags == b.branch_flags,
+				"%04x %04x", first, (uint16_t)second);
+		}
+	}
+	scanner_free(fast);
+	scanner_free(slow);
+}
+
 /* Scans and prints random code in every instruction set, and sums up what came of it. */
 static void *digest_random_code(void *result)
 {
@@ -167,7 +196,7 @@ static void *digest_random_code(void *result)
 		struct stretch got;
 
 		if (scanner_scan(scanner, &request, &got) ||
-		    scanner_text(scanner, request.isa, request.code, request.size, 0, &text))
+		    scanner_text(scanner, request.isa, 0, request.code, request.size, 0, &text))
 			break;
 		*digest = *digest * 31 + got.size + got.branch_flags + strlen(text.text);
 	}
@@ -195,4 +224,4 @@ RUN_TESTS(cmocka_unit_test(threads_do_not_disturb_each_other),
 	  cmocka_unit_test(ends_where_it_should),
 	  cmocka_unit_test(an_it_does_not_colour_later_calls),
 	  cmocka_unit_test(walkers_agree_on_a_c_library),
-	  cmocka_unit_test(walkers_agree_on_random_words))
+	  cmocka_unit_test(walkers_agree_on_random_words), cmocka_unit_test(walkers_agree_on_t32))

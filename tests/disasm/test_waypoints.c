@@ -282,7 +282,7 @@ static void check_row(struct scanner *scanner, enum tw_isa isa, const struct row
 	REQUIRE(got.waypoint == (row->waypoint == TW_WAYPOINT_WAIT ? 0 : row->waypoint),
 		"%s: waypoint %d where waits are not traced", row->source, got.waypoint);
 
-	REQUIRE_OK(scanner_text(scanner, isa, code, SLOT, 0x1000, &text));
+	REQUIRE_OK(scanner_text(scanner, isa, 0, code, SLOT, 0x1000, &text));
 	REQUIRE(!row->text || !strcmp(text.text, row->text), "%s: shown as %s", row->source,
 		text.text);
 }

@@ -2,7 +2,10 @@
 #include "decoder/etm/config.h"
 #include "decoder/frames/frame.h"
 #include "record/encoder/frames.h"
+#include "tests/support/feeding.h"
 #include "tests/support/test.h"
+
+#include <tracewalk/packets.h>
 
 #define ASYNC "\0\0\0\0\0\0\0\0\0\0\0\x80"
 /* A-sync, Trace Info, Trace On, and an address. */
@@ -208,7 +211,7 @@ TEST(refuses_other_files_unless_told)
 				     TW_OPTS(tw_open_opts, .protocol = TW_PROTOCOL_SPE));
 		assert_int_equal(tw_capture_unit(capture, 0)->protocol, TW_PROTOCOL_SPE);
 		assert_int_equal(tw_capture_unit(capture, 0)->cpu, 0);
-		assert_int_equal(tw_capture_run(capture, 0)->size, file.count);
+		assert_true(kind == ZEROS || tw_capture_run(capture, 0)->size == file.count);
 		tw_capture_free(capture);
 		ARRAY_FREE(&file);
 	}
@@ -240,7 +243,86 @@ TEST(gives_context_packets_the_usual_sizes)
 	}
 }
 
-RUN_TESTS(cmocka_unit_test(tells_the_framing_wherever_the_file_begins),
+/* The address in the last packet that has one, and how many kinds of loss there were. */
+static uint64_t last_address(struct tw_capture *capture, size_t *losses)
+{
+	const struct tw_packet *packet;
+	struct tw_packets *packets;
+	uint64_t address = 0;
+
+	REQUIRE_OK(tw_packets_new(capture, NULL, &packets));
+	while (tw_packets_next(packets, &packet) == TW_OK)
+		address = packet->has_address ? packet->address : address;
+	for (*losses = 0; tw_losses_get(tw_packets_losses(packets), *losses);)
+		++*losses;
+	*losses += !!tw_losses_get(tw_capture_losses(capture), 0);
+	tw_packets_free(packets);
+	tw_capture_free(capture);
+	return address;
+}
+
+/* An address of 0x44, and a context: all but two of its bytes are zeros. */
+#define ENDS_IN_ZEROS "\x85\x11\0\0\0\0\0\0\0\0"
+
+TEST(takes_zeros_at_the_end_for_an_unfilled_buffer)
+{
+	struct random random = { 4 };
+
+	for (unsigned round = 0; round < 400; round++) {
+		enum tw_framing framing = TW_FRAMING_NONE + round % 4;
+		struct formatter formatter = { .fsync_period =
+						       framing > TW_FRAMING_MEMORY ? 3 : 0 };
+		struct bytes file = packets(&random, 2000);
+		struct tw_capture *capture;
+		size_t losses;
+
+		bytes_put(&file, BYTES(ENDS_IN_ZEROS));
+		if (framing != TW_FRAMING_NONE) {
+			formatter_put(&formatter, FIRST_ID, file.items, file.count);
+			formatter_flush(&formatter);
+			ARRAY_FREE(&file);
+			file = formatter.out;
+		}
+		if (framing == TW_FRAMING_DSTREAM) {
+			bytes_put_zeros(&file, DSTREAM_DATA_SIZE);
+			file = in_blocks(file);
+		}
+		bytes_put_zeros(&file, FRAME_SIZE + (round < 200 ? round / 4
+								 : random_below(&random, 200000)));
+		capture = capture_of(file.items, file.count, NULL);
+		assert_int_equal(tw_capture_run(capture, 0)->framing, framing);
+		assert_int_equal(last_address(capture, &losses), 0x44);
+		assert_int_equal(losses, 0);
+		ARRAY_FREE(&file);
+	}
+}
+
+/* Trace that is fed reaches the parser with all its zeros, as a snapshot's and perf's does. */
+TEST(takes_zeros_before_more_trace_for_a_loss)
+{
+	for (size_t zeros = 0; zeros < 100; zeros++) {
+		for (size_t goes_on = 0; goes_on <= (zeros > ASYNC_ZEROS); goes_on++) {
+			struct tw_unit unit = plain_unit(TW_PROTOCOL_ETM4, 0);
+			struct bytes trace = { 0 };
+			struct tw_capture *capture;
+			size_t losses;
+
+			bytes_put(&trace, BYTES(SYNC ENDS_IN_ZEROS));
+			bytes_put_zeros(&trace, zeros);
+			bytes_put(&trace, SYNC, goes_on * (sizeof(SYNC) - 1));
+			REQUIRE_OK(tw_capture_new(&capture));
+			add_unit(capture, &unit, 0);
+			feed_in_pieces(capture, 0, &trace, IN_ONE_PIECE);
+			assert_int_equal(last_address(capture, &losses), goes_on ? 0x4040 : 0x44);
+			assert_int_equal(!!losses, goes_on);
+			ARRAY_FREE(&trace);
+		}
+	}
+}
+
+RUN_TESTS(cmocka_unit_test(takes_zeros_at_the_end_for_an_unfilled_buffer),
+	  cmocka_unit_test(takes_zeros_before_more_trace_for_a_loss),
+	  cmocka_unit_test(tells_the_framing_wherever_the_file_begins),
 	  cmocka_unit_test(tells_very_short_traces),
 	  cmocka_unit_test(finds_a_late_start_and_a_late_source),
 	  cmocka_unit_test(refuses_other_files_unless_told),

@@ -59,12 +59,38 @@ trace stored.bin '\x83\x00\x80\x05\x00\x00'
 expect_loop 0x8004 stored.bin --elf stored.elf
 expect_loop 0x8004 t32.bin --elf stored.elf
 
-# A flash image tells the profile by its vector table, so this trace needs no context.
+# Only a Cortex-M's trace needs no context. A vector table tells the profile, and so does the trace.
 llvm-objcopy-19 -O binary thumbv8m.main-none-eabi.elf thumb.bin
 printf '\0\0\1\x20\1\x80\0\0\1\x80\0\0\1\x80\0\0' | cat - thumb.bin >flash.bin
 trace no-context.bin '\x9b\x00\x80\x00\x00'
 expect_loop 0x8004 no-context.bin --image flash.bin@0x7ff0
-expect_status 1 tracewalk profile no-context.bin --image thumb.bin@0x8000
+expect_loop 0x8004 no-context.bin --image thumb.bin@0x8000
+
+# An unfilled buffer, which under gzip expands to far more than any trace does.
+cp t32.bin unfilled.bin
+truncate -s 1M unfilled.bin
+expect_loop 0x8004 unfilled.bin --elf stored.elf
+gzip -k unfilled.bin
+head -c 16M /dev/zero | gzip >zeros.gz
+for _ in $(seq 24); do cat zeros.gz; done >>unfilled.bin.gz
+expect_loop 0x8004 unfilled.bin.gz --elf stored.elf
+gzip <t32.bin >>unfilled.bin.gz
+expect_status 1 tracewalk profile unfilled.bin.gz --elf stored.elf
+expect_match err 'expands past the limit'
+gzip <t32.bin >padded.gz
+truncate -s 4K padded.gz
+expect_loop 0x8004 padded.gz --elf stored.elf
+
+# An instruction in an IT block has its condition, in a listing and in a history.
+printf '%s\n' .thumb_func 'f: it gt' 'addgt r2, r0, #3' 'adds r2, r0, #3' 'bne f' '.size f, 8' >it.s
+clang-19 --target=thumbv7m-none-eabi -c it.s -o it.o
+ld.lld-19 -N -e 0x8000 -Ttext=0x8000 it.o -o it.elf
+for command in history 'report --annotate f'; do
+	# shellcheck disable=SC2086 # it is several words
+	tracewalk $command t32.bin --elf it.elf --format jsonl >out
+	expect_equal "$command" "$(jq -rs 'map(.text // empty)[1:3] | join("; ")' out)" \
+		'addgt r2, r0, #3; adds r2, r0, #3'
+done
 
 link m0.elf thumbv6m-none-eabi
 expect_status 1 tracewalk profile t32.bin --elf m0.elf
@@ -82,6 +108,8 @@ printf '%s\n' '[device]' name=cpu class=core type=Cortex-A53 \
 	'[dump]' file=code.bin address=0x8000 length=12 >cpu.ini
 expect_loop 0x8008 .
 expect_loop 0x8008 snapshot.ini
+truncate -s 64K a64.bin
+expect_loop 0x8008 .
 rm code.bin
 expect_status 1 tracewalk profile .
 expect_match err 'code.bin'

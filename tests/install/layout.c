@@ -23,10 +23,12 @@ FIXED_SIZE(tw_context, 16);
 
 /* The others grow at their ends, so what was last in the first release stays where it is. */
 FIXED_PLACE(tw_open_opts, midr, 88);
+FIXED_PLACE(tw_open_opts, given, 96);
 FIXED_PLACE(tw_cpu_opts, tid, 60);
 FIXED_PLACE(tw_mapping_opts, pid, 48);
 FIXED_PLACE(tw_decode_opts, progress_context, 64);
 FIXED_PLACE(tw_unit, skipped, 64);
+FIXED_PLACE(tw_unit, inferred, 72);
 FIXED_PLACE(tw_run, tid, 36);
 FIXED_PLACE(tw_loss, address, 64);
 FIXED_PLACE(tw_symbol, size, 16);
