@@ -21,28 +21,13 @@ enum cpu_arch {
 	ARCH_V8_1_M_MAINLINE = 21,
 };
 
-#define ULEB_MORE  BIT(7)
-#define ULEB_VALUE GENMASK(6, 0)
-
-static uint64_t read_uleb(struct reader *reader)
-{
-	uint64_t value = 0;
-	uint64_t byte = ULEB_MORE;
-
-	for (unsigned shift = 0; byte & ULEB_MORE && shift < 64; shift += 7) {
-		byte = reader_u8(reader);
-		value |= (byte & ULEB_VALUE) << shift;
-	}
-	return value;
-}
-
 static void read_file_attributes(struct reader reader, struct binary_image *image)
 {
 	while (reader_left(&reader)) {
-		uint64_t tag = read_uleb(&reader);
+		uint64_t tag = reader_varint(&reader);
 		bool is_string = tag == TAG_CPU_RAW_NAME || tag == TAG_CPU_NAME ||
 				 (tag > TAG_COMPATIBILITY && tag % 2);
-		uint64_t value = is_string ? 0 : read_uleb(&reader);
+		uint64_t value = is_string ? 0 : reader_varint(&reader);
 
 		if (is_string || tag == TAG_COMPATIBILITY)
 			reader_string(&reader);

@@ -148,6 +148,7 @@ static void describe(struct tw_binary *binary)
 		.segment_count = code->file.segments.count,
 		.is_elf = code->file.elf,
 		.is_64_bit = code->file.header.e_ident[EI_CLASS] == ELFCLASS64,
+		.has_fixed_address = code->file.header.e_type == ET_EXEC,
 	};
 	attributes_read(&code->file, &binary->image);
 }

@@ -57,7 +57,8 @@ struct binary_image {
 	size_t segment_count;
 	bool is_elf;
 	bool is_64_bit;
-	bool m_profile; /* by its build attributes, or the vector table of plain bytes */
+	bool has_fixed_address; /* ET_EXEC: it runs where it was linked */
+	bool m_profile;		/* by its build attributes, or the vector table of plain bytes */
 	bool armv6_m;
 	bool other_profile; /* A or R, by its machine or its build attributes */
 };

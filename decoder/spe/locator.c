@@ -8,10 +8,6 @@
  */
 #define MAX_CLOCK_SKEW UINT64_C(1000000000)
 
-/* Of an A64 instruction: the bits of op0 that mark loads and stores. */
-#define A64_MEMORY_MASK	 (BIT(27) | BIT(25))
-#define A64_MEMORY_VALUE BIT(27)
-
 void spe_locator_begin_run(struct spe_locator *locator, const struct tw_capture *capture,
 			   const struct run *run, const struct unit *unit)
 {
@@ -74,7 +70,7 @@ static bool may_fit(const struct code *code, const struct tw_spe_record *record)
 	/* System instructions come as any class. */
 	if (a64_may_be_waypoint(word))
 		return true;
-	if ((word & A64_MEMORY_MASK) == A64_MEMORY_VALUE)
+	if (a64_is_load_or_store(word))
 		return record->op != TW_SPE_OP_BRANCH;
 	return record->op == TW_SPE_OP_OTHER;
 }

@@ -63,6 +63,17 @@ static inline bool a64_may_be_waypoint(uint32_t word)
 	return FIELD_GET(GENMASK(28, 26), word) == 5;
 }
 
+/* The groups of those names, without SVE and SME. */
+static inline bool a64_is_load_or_store(uint32_t word)
+{
+	return (word & (BIT(27) | BIT(25))) == BIT(27);
+}
+
+static inline bool a64_is_data_processing(uint32_t word)
+{
+	return FIELD_GET(GENMASK(28, 26), word) == 4 || FIELD_GET(GENMASK(27, 25), word) == 5;
+}
+
 /*
  * False for the common T32 instructions that compute, load or store, and do not name the PC. The
  * word is as struct encoding has it.

@@ -16,10 +16,8 @@ enum {
 	WIRE_BYTES = 2,
 };
 
-#define TAG_WIRE    GENMASK(2, 0)
-#define TAG_FIELD   GENMASK(63, 3)
-#define VARINT_BITS GENMASK(6, 0)
-#define VARINT_MORE BIT(7)
+#define TAG_WIRE  GENMASK(2, 0)
+#define TAG_FIELD GENMASK(63, 3)
 
 const char *perf_note_build_id(struct recording *recording, const char *path, const uint8_t *id,
 			       size_t size)
@@ -163,29 +161,17 @@ static enum tw_status take_files(struct recording *recording, struct reader cont
 	return TW_OK;
 }
 
-static uint64_t read_varint(struct reader *reader)
-{
-	uint64_t value = 0;
-	uint8_t byte = VARINT_MORE;
-
-	for (unsigned shift = 0; shift < 64 && byte & VARINT_MORE; shift += 7) {
-		byte = reader_u8(reader);
-		value |= (byte & VARINT_BITS) << shift;
-	}
-	return value;
-}
-
 /* The first field of a number in a message. A number reads as a varint; a missing one fails. */
 static struct reader find_field(struct reader message, uint64_t number)
 {
 	while (reader_left(&message)) {
-		uint64_t tag = read_varint(&message);
+		uint64_t tag = reader_varint(&message);
 		struct reader value = message;
 
 		if (FIELD_GET(TAG_WIRE, tag) == WIRE_BYTES)
-			value = reader_part(&message, read_varint(&message));
+			value = reader_part(&message, reader_varint(&message));
 		else if (FIELD_GET(TAG_WIRE, tag) == WIRE_NUMBER)
-			read_varint(&message);
+			reader_varint(&message);
 		else
 			break;
 		if (FIELD_GET(TAG_FIELD, tag) == number)
@@ -198,7 +184,7 @@ static uint64_t number_field(struct reader message, uint64_t number)
 {
 	struct reader value = find_field(message, number);
 
-	return read_varint(&value);
+	return reader_varint(&value);
 }
 
 static enum tw_status take_files2(struct recording *recording, struct reader contents)

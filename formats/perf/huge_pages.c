@@ -96,13 +96,60 @@ static bool find_text(struct recording *recording, const struct change *map, str
 	return find_next(recording, map, text) && has_text_at(text, map->last);
 }
 
+static bool has_text_within(const struct tw_binary *binary, const struct change *map)
+{
+	const struct binary_image *image = binary_load(binary);
+
+	for (size_t i = 0; image->has_fixed_address && i < image->segment_count; i++) {
+		const struct segment *segment = &image->segments[i];
+
+		if (segment->executable && segment->address <= map->last &&
+		    segment->address + segment->size > map->start)
+			return true;
+	}
+	return false;
+}
+
+/* Where all the text was moved before the recording, only the user can say whose it is. */
+static enum tw_status use_given_program(struct recording *recording, const struct change *map,
+					struct mapping *mapping)
+{
+	const struct tw_open_opts *opts = &recording->input->opts;
+
+	for (size_t i = 0; i < opts->code_file_count; i++) {
+		const struct tw_code_file *file = &opts->code_files[i];
+
+		if (i == recording->given_programs.count &&
+		    !ARRAY_PUSH(&recording->given_programs, NULL))
+			return TW_ENOMEM;
+		if (is_placed(file))
+			continue;
+
+		struct tw_binary **program = &recording->given_programs.items[i];
+
+		if (!*program && !(*program = binary_from_elf(file->path)))
+			return TW_ENOMEM;
+		if (has_text_within(*program, map) && is_memory(map, mapping->binary)) {
+			mapping->binary = *program;
+			mapping->anchor = ANCHOR_ADDRESS;
+			mapping->origin = map->start;
+			break;
+		}
+	}
+	return TW_OK;
+}
+
 enum tw_status perf_find_copied_text(struct recording *recording, const struct change *map,
 				     struct mapping *mapping)
 {
 	struct mapping text;
 
-	if (map->code || !find_text(recording, map, &text) || text.binary == mapping->binary ||
-	    !is_memory(map, mapping->binary) || !is_file(text.binary))
+	if (map->code)
+		return TW_OK;
+	if (!find_text(recording, map, &text))
+		return is_huge(map) ? use_given_program(recording, map, mapping) : TW_OK;
+	if (text.binary == mapping->binary || !is_memory(map, mapping->binary) ||
+	    !is_file(text.binary))
 		return TW_OK;
 	mapping->binary = text.binary;
 	mapping->anchor = text.anchor;

@@ -125,6 +125,9 @@ static void free_recording(struct recording *recording)
 {
 	ARRAY_FOR(binary, &recording->binaries)
 		binary_release(*binary);
+	ARRAY_FOR(binary, &recording->given_programs)
+		binary_release(*binary);
+	ARRAY_FREE(&recording->given_programs);
 	binary_release(recording->kcore);
 	ARRAY_FREE(&recording->trailers);
 	ARRAY_FREE(&recording->build_ids);

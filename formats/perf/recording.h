@@ -140,6 +140,7 @@ struct recording {
 	struct table programs; /* a pid to 1 + the index in changes of its executable's mapping */
 	struct table binary_index;
 	ARRAY(struct tw_binary *) binaries;
+	ARRAY(struct tw_binary *) given_programs; /* by code file; each is made when it is needed */
 	const struct tw_binary *kcore;
 	bool vmlinux_is_patched; /* with the code in kcore */
 	uint8_t kernel_spaces;	 /* enum memory_space */

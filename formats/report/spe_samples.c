@@ -3,6 +3,7 @@
 #include "base/pages.h"
 #include "decoder/spe/meaning.h"
 #include "decoder/spe/records.h"
+#include "formats/report/spe_wrong_images.h"
 
 #define NO_USER UINT32_MAX /* the filter by binary leaves it out */
 
@@ -423,6 +424,8 @@ enum tw_status spe_samples_add(struct spe_samples *samples, const struct tw_capt
 
 	if (status == TW_OK)
 		status = spe_add_losses(summing.records, losses);
+	if (status == TW_OK)
+		status = spe_drop_wrong_images(samples, losses);
 	samples->inputs++;
 	free(summing.recent);
 	table_free(&summing.users);
@@ -434,6 +437,8 @@ void spe_samples_free(struct spe_samples *samples)
 {
 	ARRAY_FOR(binary, &samples->binaries)
 		binary_release(*binary);
+	ARRAY_FOR(binary, &samples->wrong_binaries)
+		binary_release(*binary);
 	ARRAY_FOR(command, &samples->commands)
 		free(*command);
 	ARRAY_FREE(&samples->users);
@@ -442,6 +447,7 @@ void spe_samples_free(struct spe_samples *samples)
 	ARRAY_FREE(&samples->touches);
 	ARRAY_FREE(&samples->supplies);
 	ARRAY_FREE(&samples->binaries);
+	ARRAY_FREE(&samples->wrong_binaries);
 	ARRAY_FREE(&samples->commands);
 	free(samples->latencies);
 	table_free(&samples->user_index);

@@ -97,6 +97,8 @@ struct spe_samples {
 	ARRAY(struct spe_touch) touches;
 	ARRAY(struct spe_supply) supplies;
 	ARRAY(const struct tw_binary *) binaries; /* each holds a reference */
+	ARRAY(const struct tw_binary *)
+	wrong_binaries; /* likewise: an index may have them as keys */
 	ARRAY(char *) commands;
 	uint64_t (*latencies)[SPE_LATENCY_VALUES]; /* SPE_LATENCY_KINDS of them */
 	struct table user_index, spot_index, thread_index, touch_index, supply_index, binary_index,

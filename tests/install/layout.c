@@ -31,6 +31,7 @@ FIXED_PLACE(tw_unit, skipped, 64);
 FIXED_PLACE(tw_unit, inferred, 72);
 FIXED_PLACE(tw_run, tid, 36);
 FIXED_PLACE(tw_loss, address, 64);
+FIXED_PLACE(tw_loss, inherited, 72);
 FIXED_PLACE(tw_symbol, size, 16);
 FIXED_PLACE(tw_packet, problem, 96);
 FIXED_PLACE(tw_element, range, 32);

@@ -363,6 +363,21 @@ TEST(text_is_moved_to_huge_pages)
 	check_rows(rows, ARRAY_SIZE(rows));
 }
 
+TEST(a_program_that_is_given_stands_in_for_text_that_no_file_is_near)
+{
+	static const char steps[] = "map 10 /dev/hugepages/x 0 200000 0; on 10 EE 1000; aux 10";
+	struct tw_capture *capture = record(steps);
+	const struct tw_code_file files[] = { { .path = scratch_path("root/three") } };
+
+	assert_string_equal(counted(capture, NULL).text, "no_image");
+	tw_capture_free(capture);
+	REQUIRE_OK(tw_capture_open(scratch_path("perf.data"),
+				   TW_OPTS(tw_open_opts, .code_files = files, .code_file_count = 1),
+				   &capture, NULL));
+	assert_string_equal(strrchr(counted(capture, NULL).text, '/'), "/three=6");
+	tw_capture_free(capture);
+}
+
 TEST(other_ways_to_credit_the_wrong_code)
 {
 	static const struct row rows[] = {
@@ -441,6 +456,7 @@ TEST(a_history_marks_where_the_order_of_cpus_is_not_known)
 RUN_TESTS(cmocka_unit_test(an_address_is_used_again_inside_a_run),
 	  cmocka_unit_test(the_switch_records_name_the_thread),
 	  cmocka_unit_test(text_is_moved_to_huge_pages),
+	  cmocka_unit_test(a_program_that_is_given_stands_in_for_text_that_no_file_is_near),
 	  cmocka_unit_test(other_ways_to_credit_the_wrong_code),
 	  cmocka_unit_test(trace_before_a_runs_first_timestamp_has_its_time),
 	  cmocka_unit_test(a_history_marks_where_the_order_of_cpus_is_not_known))

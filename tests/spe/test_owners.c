@@ -1,7 +1,10 @@
 /* Whose each SPE record is, and what its branches count. */
 #include "tests/support/spe_records.h"
+#include "tests/support/toolchain.h"
 
 #include <tracewalk/counts.h>
+
+#define LINK "-e 0 -z max-page-size=4096 -Ttext=0x1000"
 
 enum {
 	TEXT = 0x400000,
@@ -147,6 +150,55 @@ TEST(a_record_sees_the_mappings_of_its_time)
 	expect_owners(&file, NULL, "10 ten/a, 10 ten/c, 10 ten?");
 }
 
+/* With no time in the records, the instruction's class is all that tells two files apart. */
+TEST(a_record_goes_to_the_only_file_that_it_fits)
+{
+	static const struct {
+		uint64_t pc;
+		enum spe_class op_class;
+		const char *want;
+	} rows[] = {
+		{ TEXT, SPE_CLASS_MEMORY, "/loads" },
+		{ TEXT, SPE_CLASS_BRANCH, "/jumps" },
+		{ TEXT + 4, SPE_CLASS_OTHER, NULL },
+	};
+	struct perf_file file = spe_file_start("fit.data", 0, 0);
+	const struct tw_spe_record *record;
+	struct tw_spe_records *records;
+	struct bytes run = { 0 };
+
+	build_elf("root/loads", "aarch64-linux-gnu", LINK, "ldr x0, [x1]; add x0, x0, x0");
+	build_elf("root/jumps", "aarch64-linux-gnu", LINK, "1: b 1b; add x0, x0, x0");
+	for (uint64_t i = 0; i < 2; i++)
+		perf_write_map(file.writer, STAMP(10, 0, 10 + 10 * i),
+			       &(struct perf_map){ i ? "/jumps" : "/loads", TEXT, 4096, 0x1000 });
+	FOR_ROWS(row, rows)
+		spe_encode_record(&run,
+				  &(struct tw_spe_record){ .fields = TW_SPE_HAS_PC | TW_SPE_HAS_OP |
+								     TW_SPE_HAS_CONTEXT_EL1,
+							   .pc = row->pc,
+							   .context_el1 = 10,
+							   .op_class = row->op_class },
+				  0);
+	spe_file_add_run(&file, STAMP(10, 0, 200), &(uint64_t){ 0 }, &run, 0);
+
+	struct tw_capture *capture =
+		perf_file_open(&file, TW_OPTS(tw_open_opts, .sysroot = scratch_path("root")));
+
+	REQUIRE_OK(tw_spe_records_new(capture, NULL, &records));
+	FOR_ROWS(row, rows) {
+		REQUIRE_OK(tw_spe_records_next(records, &record));
+
+		struct tw_spe_place place = tw_spe_records_locate(records, record->pc);
+
+		assert_int_equal(place.has_code, row->want != NULL);
+		if (row->want)
+			assert_string_equal(tw_binary_path(place.binary), row->want);
+	}
+	tw_spe_records_free(records);
+	tw_capture_free(capture);
+}
+
 TEST(retired_branches_are_counted)
 {
 	enum {
@@ -227,4 +279,5 @@ RUN_TESTS(cmocka_unit_test(a_context_names_the_thread),
 	  cmocka_unit_test(switches_of_its_own_cpu_name_the_thread),
 	  cmocka_unit_test(otherwise_the_run_names_the_thread),
 	  cmocka_unit_test(a_record_sees_the_mappings_of_its_time),
+	  cmocka_unit_test(a_record_goes_to_the_only_file_that_it_fits),
 	  cmocka_unit_test(retired_branches_are_counted))

@@ -135,3 +135,20 @@ for option in --op=load --format=csv; do
 	expect_status 1 tracewalk dump etm.bin $option
 	expect_match err 'holds no SPE'
 done
+
+# A build in which the loads have moved gives its names to no sample.
+for padding in '' 'add x0, x0, x0'; do
+	echo ".globl f; .type f, %function; f: $padding; .rept 16; ldr x0, [x1]; add x0, x0, x0; .endr
+		.size f, . - f" >loads.s
+	clang-19 --target=aarch64-linux-gnu -nostdlib -static -fuse-ld=lld \
+		-Wl,-e,f,-Ttext=0x400000,--build-id=none loads.s -o "loads${padding:+-rebuilt}"
+done
+for ((pc = 0x400000; pc < 0x400080; pc += 8)); do
+	access 1 $pc 0 0x06 1 0x5000
+done >loads.spe
+input=(loads.spe --protocol spe --elf loads)
+expect_report '[.function, .count]' "f 16" --section hot-spots --event retired
+expect_status 1 tracewalk report loads.spe --protocol spe --elf loads-rebuilt --strict
+expect_match err 'another build ran'
+expect_status 0 tracewalk report loads.spe --protocol spe --elf loads-rebuilt --section hot-spots
+expect_match out 'no symbol'
