@@ -1,7 +1,7 @@
 #include "bench/images.h"
 
 #include "bench/sample.h"
-#include "decoder/etm/config.h"
+#include "decoder/etm4/config.h"
 
 struct view run_view(const struct tw_capture *capture, const struct run *run)
 {

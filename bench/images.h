@@ -2,7 +2,7 @@
 #ifndef BENCH_IMAGES_H
 #define BENCH_IMAGES_H
 
-#include "decoder/capture.h"
+#include "decoder/core/capture.h"
 
 typedef ARRAY(struct code) image_array;
 

@@ -29,7 +29,7 @@ struct peer {
 	const struct tw_capture *capture;
 	enum job job;
 	FILE *output;
-	struct sample sample;
+	struct bench_sample sample;
 	dcd_tree_handle_t tree;
 	const struct run *first_run; /* that the tree was made for */
 	image_array images;

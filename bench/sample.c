@@ -4,17 +4,17 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
-void sample_start(struct sample *sample)
+void sample_start(struct bench_sample *sample)
 {
 	sample->from = usage_now(RUSAGE_SELF);
 }
 
-void sample_stop(struct sample *sample)
+void sample_stop(struct bench_sample *sample)
 {
 	sample->to = usage_now(RUSAGE_SELF);
 }
 
-void sample_print(const struct sample *sample, const struct tw_capture *capture)
+void sample_print(const struct bench_sample *sample, const struct tw_capture *capture)
 {
 	const struct found *found = &sample->found;
 

@@ -3,7 +3,7 @@
 #define BENCH_SAMPLE_H
 
 #include "bench/usage.h"
-#include "decoder/capture.h"
+#include "decoder/core/capture.h"
 
 /* What a pass found. Where two decoders do one job, run.sh requires them to find the same. */
 struct found {
@@ -12,7 +12,7 @@ struct found {
 	uint64_t checksum; /* of the ranges' addresses, or of the bytes */
 };
 
-struct sample {
+struct bench_sample {
 	struct usage from;
 	struct usage to;
 	struct found found;
@@ -27,9 +27,9 @@ static inline void found_range(struct found *found, uint64_t start, uint64_t end
 	found->checksum += start + end;
 }
 
-void sample_start(struct sample *sample);
-void sample_stop(struct sample *sample);
-void sample_print(const struct sample *sample, const struct tw_capture *capture);
+void sample_start(struct bench_sample *sample);
+void sample_stop(struct bench_sample *sample);
+void sample_print(const struct bench_sample *sample, const struct tw_capture *capture);
 
 /* Exits with a message unless the status is TW_OK or TW_END. True for TW_OK. */
 bool must(enum tw_status status);

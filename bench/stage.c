@@ -11,7 +11,7 @@
 
 static const struct stage {
 	const char *name;
-	void (*pass)(struct tw_capture *capture, struct sample *sample);
+	void (*pass)(struct tw_capture *capture, struct bench_sample *sample);
 } stages[] = {
 	{ "memory", pass_memory },   { "file", pass_file },	    { "frames", pass_frames },
 	{ "packets", pass_packets }, { "elements", pass_elements }, { "counts", pass_counts },
@@ -40,7 +40,7 @@ int main(int argc, char **argv)
 	const struct stage *stage = argc >= 4 ? stage_named(argv[1]) : NULL;
 	bool portable = argc == 5 && !strcmp(argv[4], "portable");
 	bool twice = argc == 5 && !strcmp(argv[4], "twice");
-	struct sample sample = { 0 };
+	struct bench_sample sample = { 0 };
 	struct tw_capture *capture;
 
 	if (!stage || (argc > 4 && !portable && !twice))

@@ -1,6 +1,6 @@
 #include "bench/stages.h"
 
-#include "decoder/history/index.h"
+#include "analysis/history/index.h"
 #include "decoder/stream/run_input.h"
 
 #include <err.h>
@@ -27,7 +27,7 @@ static uint64_t sum_words(const uint8_t *bytes, size_t size)
 }
 
 /* A trace that is larger than the limit is stood in for by reading its start again. */
-void pass_memory(struct tw_capture *capture, struct sample *sample)
+void pass_memory(struct tw_capture *capture, struct bench_sample *sample)
 {
 	uint64_t total = trace_bytes(capture);
 	size_t size = MIN(total, MEMORY_LIMIT), filled = 0;
@@ -47,7 +47,7 @@ void pass_memory(struct tw_capture *capture, struct sample *sample)
 	free(bytes);
 }
 
-void pass_file(struct tw_capture *capture, struct sample *sample)
+void pass_file(struct tw_capture *capture, struct bench_sample *sample)
 {
 	uint8_t chunk[FILE_CHUNK_SIZE];
 
@@ -62,7 +62,7 @@ void pass_file(struct tw_capture *capture, struct sample *sample)
 }
 
 /* The public API has no layer for this. */
-void pass_frames(struct tw_capture *capture, struct sample *sample)
+void pass_frames(struct tw_capture *capture, struct bench_sample *sample)
 {
 	struct capture_input input = { 0 };
 	enum tw_status status;
@@ -84,7 +84,7 @@ void pass_frames(struct tw_capture *capture, struct sample *sample)
 	capture_input_free(&input);
 }
 
-void pass_packets(struct tw_capture *capture, struct sample *sample)
+void pass_packets(struct tw_capture *capture, struct bench_sample *sample)
 {
 	const struct tw_packet *packet;
 	struct tw_packets *packets;
@@ -100,7 +100,7 @@ void pass_packets(struct tw_capture *capture, struct sample *sample)
 	tw_packets_free(packets);
 }
 
-void pass_elements(struct tw_capture *capture, struct sample *sample)
+void pass_elements(struct tw_capture *capture, struct bench_sample *sample)
 {
 	const struct tw_element *element;
 	struct tw_elements *elements;
@@ -118,7 +118,7 @@ void pass_elements(struct tw_capture *capture, struct sample *sample)
 	tw_elements_free(elements);
 }
 
-void pass_counts(struct tw_capture *capture, struct sample *sample)
+void pass_counts(struct tw_capture *capture, struct bench_sample *sample)
 {
 	const struct tw_binary_counts *of;
 	struct tw_counts *counts;
@@ -136,7 +136,7 @@ void pass_counts(struct tw_capture *capture, struct sample *sample)
 	tw_counts_free(counts);
 }
 
-void pass_records(struct tw_capture *capture, struct sample *sample)
+void pass_records(struct tw_capture *capture, struct bench_sample *sample)
 {
 	const struct tw_spe_record *record;
 	struct tw_spe_records *records;
@@ -154,7 +154,7 @@ void pass_records(struct tw_capture *capture, struct sample *sample)
 	tw_spe_records_free(records);
 }
 
-static void seek_at_random(struct tw_history *history, struct sample *sample)
+static void seek_at_random(struct tw_history *history, struct bench_sample *sample)
 {
 	const struct tw_history_stats *stats = tw_history_stats(history);
 	uint64_t most_bytes = 0, most_items = 0;
@@ -175,10 +175,11 @@ static void seek_at_random(struct tw_history *history, struct sample *sample)
 		 ",\"seek_items\":%" PRIu64 ",\"seek_bytes\":%" PRIu64 ",\"window_bytes\":%" PRIu32
 		 "}",
 		 stats->index_bytes, (usage_now(RUSAGE_SELF).wall - from.wall) / (double)SEEKS,
-		 most_items, most_bytes, DEFAULT_GRAIN.window_bytes + DEFAULT_GRAIN.step_size);
+		 most_items, most_bytes,
+		 DEFAULT_WINDOW_LIMITS.window_bytes + DEFAULT_WINDOW_LIMITS.step_size);
 }
 
-void pass_history(struct tw_capture *capture, struct sample *sample)
+void pass_history(struct tw_capture *capture, struct bench_sample *sample)
 {
 	struct tw_history *history;
 

@@ -1,6 +1,27 @@
-file(GLOB cli_sources CONFIGURE_DEPENDS *.c)
-
-add_executable(tracewalk ${cli_sources})
+add_executable(tracewalk
+	branch_lists.c
+	counting.c
+	dump.c
+	heap.c
+	history.c
+	info.c
+	input_files.c
+	job.c
+	losses.c
+	main.c
+	messages.c
+	options.c
+	output.c
+	profile.c
+	progress.c
+	record.c
+	record_list.c
+	report.c
+	report_spe.c
+	shared_options.c
+	spe_options.c
+	window.c
+)
 target_link_libraries(tracewalk PRIVATE tracewalk_record)
 set_target_properties(tracewalk PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS tracewalk)

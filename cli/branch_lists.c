@@ -1,8 +1,9 @@
 #include "cli/branch_lists.h"
 
+#include "analysis/branch_lists/saved_lists.h"
+#include "analysis/names.h"
 #include "decoder/spe/records.h"
-#include "formats/branch_list/branch_list.h"
-#include "formats/text/names.h"
+#include "formats/write/profile/branch_lists.h"
 
 #include <unistd.h>
 
@@ -17,10 +18,10 @@ static bool add_capture(struct listing *listing, const char *path, const struct 
 {
 	struct job *job = listing->job;
 
-	if (capture->profile || capture_has_spe(capture))
+	if ((capture->saved && !saved_lists_of(capture)) || capture_has_spe(capture))
 		return REFUSE("%s: branch lists are made of ETM trace, and this is %s; merge with "
 			      "--format jsonl instead",
-			      input_name(path), capture->profile ? "a profile" : "SPE");
+			      input_name(path), capture->saved ? capture->saved->what : "SPE");
 	/* The filter may match in another input. */
 	if (!job_check_filters(job, path, capture))
 		return true;
@@ -44,13 +45,13 @@ static bool add_inputs(struct listing *listing)
 	return done;
 }
 
-static const struct list_owner *owner_at(const struct listing *listing, size_t index)
+static const struct list_binary *list_binary_at(const struct listing *listing, size_t index)
 {
-	return &listing->lists->owners.items[listing->sorted[index].list->owner];
+	return &listing->lists->binaries.items[listing->sorted[index].list->binary_index];
 }
 
-/* The index after the last list of the same owner. */
-static size_t end_of_owner(const struct listing *listing, size_t first, size_t count)
+/* The index after the last list of the same listed. */
+static size_t end_of_binary(const struct listing *listing, size_t first, size_t count)
 {
 	size_t end = first;
 
@@ -70,15 +71,15 @@ static bool select_lists(struct listing *listing)
 	if (!listing->sorted)
 		return REFUSE("out of memory");
 	for (size_t first = 0, end = 0; first < all; first = end) {
-		const struct list_owner *owner = owner_at(listing, first);
+		const struct list_binary *listed = list_binary_at(listing, first);
 
-		end = end_of_owner(listing, first, all);
-		if (!selects_binary(&job->selection, owner->binary)) {
-			phrase_add_item(&others, "%s", tw_binary_path(owner->binary));
+		end = end_of_binary(listing, first, all);
+		if (!selects_binary(&job->selection, listed->binary)) {
+			phrase_add_item(&others, "%s", tw_binary_path(listed->binary));
 			continue;
 		}
-		if (is_unplaced(owner))
-			phrase_add_item(&unplaced, "%s", tw_binary_path(owner->binary));
+		if (is_unplaced(listed))
+			phrase_add_item(&unplaced, "%s", tw_binary_path(listed->binary));
 		while (first < end)
 			listing->sorted[listing->count++] = listing->sorted[first++];
 	}
@@ -115,10 +116,11 @@ static bool write_folder(const struct listing *listing, const char *extension)
 	bool done = true;
 
 	for (size_t first = 0, end = 0; done && first < listing->count; first = end) {
-		const struct tw_binary *binary = owner_at(listing, first)->binary;
+		const struct tw_binary *binary = list_binary_at(listing, first)->binary;
 
-		while (end < listing->count && binary_same(owner_at(listing, end)->binary, binary))
-			end = end_of_owner(listing, end, listing->count);
+		while (end < listing->count &&
+		       binary_same(list_binary_at(listing, end)->binary, binary))
+			end = end_of_binary(listing, end, listing->count);
 		done = job_open_output_in(listing->job, &folder, binary_short_name(binary),
 					  extension) &&
 		       write_lists(listing, first, end);
@@ -137,8 +139,8 @@ bool write_branch_lists(struct job *job, const char *extension)
 	done = add_inputs(&listing) && select_lists(&listing) && job_check_strict(job) &&
 	       (job->output_is_open ? write_lists(&listing, 0, listing.count)
 				    : write_folder(&listing, extension));
-	for (size_t i = 0; done && i < listing.lists->owners.count; i++)
-		done = check_complete(listing.lists->owners.items[i].binary);
+	for (size_t i = 0; done && i < listing.lists->binaries.count; i++)
+		done = check_complete(listing.lists->binaries.items[i].binary);
 	free(listing.sorted);
 	tw_branch_lists_free(listing.lists);
 	return done;

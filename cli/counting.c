@@ -1,10 +1,9 @@
 #include "cli/counting.h"
 
+#include "analysis/counts/counts.h"
+#include "analysis/source/lines.h"
 #include "cli/losses.h"
-#include "decoder/counts/counts.h"
-#include "decoder/counts/saved.h"
 #include "decoder/spe/records.h"
-#include "formats/source/lines.h"
 
 static bool has_trace(const struct tw_capture *capture)
 {
@@ -13,7 +12,7 @@ static bool has_trace(const struct tw_capture *capture)
 	for (size_t i = 0; (run = tw_capture_run(capture, i)); i++)
 		if (run->size)
 			return true;
-	return capture_is_saved(capture);
+	return capture->saved;
 }
 
 /*
@@ -49,10 +48,10 @@ static bool count_capture(struct job *job, struct counting *counting, const char
 			  const struct tw_capture *capture)
 {
 	counting->has_trace |= has_trace(capture);
-	counting->has_runs |= !capture_is_saved(capture);
+	counting->has_runs |= !capture->saved;
 	counting->has_spe |= capture_has_spe(capture);
 	counting->has_exact |= has_trace(capture) && !capture_has_spe(capture) &&
-			       !(capture->profile && capture->profile->sampled);
+			       !(capture->saved && capture->saved->sampled);
 	/* The filter may match in another input. */
 	if (!job_check_filters(job, path, capture))
 		return true;

@@ -1,4 +1,4 @@
-#include "formats/dump/dump.h"
+#include "formats/write/dump/dump.h"
 
 #include "cli/command.h"
 #include "decoder/spe/records.h"
@@ -20,7 +20,7 @@ static const struct option options[] = {
 	{ "elements", .type = OPTION_FLAG, FIELD(elements),
 	  .help = "what was executed, or SPE's records (the default)" },
 	{ "format", .value = "NAME", .type = OPTION_CHOICE, FIELD(format),
-	  .choice = sheet_format_name, .help = "how to print (CSV is for SPE records)" },
+	  .choice = table_format_name, .help = "how to print (CSV is for SPE records)" },
 	{ 0 },
 };
 /* clang-format on */
@@ -33,11 +33,11 @@ static bool dump(struct job *job, const void *own, const char *path,
 			  (values->elements ? DUMP_ELEMENTS : 0U);
 	struct dump_opts opts = { .selection = job->selection,
 				  .layers = layers ? layers : DUMP_ELEMENTS,
-				  .format = (enum sheet_format)values->format };
+				  .format = (enum table_format)values->format };
 	struct tw_losses losses = { 0 };
 	struct stat destination;
 
-	if (opts.format == SHEET_CSV && !capture_has_spe(capture))
+	if (opts.format == TABLE_CSV && !capture_has_spe(capture))
 		return REFUSE(
 			"%s: holds no SPE, and only that is dumped as CSV; use --format jsonl",
 			input_name(path));
@@ -62,7 +62,7 @@ static enum exit_status run(struct job *job, const void *own)
 		say("--time selects elements, not bytes or packets; add --elements");
 		return EXIT_USAGE;
 	}
-	if (values->format == SHEET_CSV && (values->raw || values->packets)) {
+	if (values->format == TABLE_CSV && (values->raw || values->packets)) {
 		say("--format csv is for SPE records; leave out --raw and --packets, or use jsonl");
 		return EXIT_USAGE;
 	}

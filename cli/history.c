@@ -1,7 +1,7 @@
+#include "analysis/names.h"
 #include "cli/command.h"
-#include "decoder/capture.h"
-#include "formats/history/print.h"
-#include "formats/text/names.h"
+#include "decoder/core/capture.h"
+#include "formats/write/history/print.h"
 
 #include <inttypes.h>
 

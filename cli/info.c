@@ -1,6 +1,6 @@
+#include "formats/write/dump/info.h"
+#include "analysis/times.h"
 #include "cli/command.h"
-#include "formats/dump/inventory.h"
-#include "formats/report/times.h"
 
 struct info_values {
 	size_t format;

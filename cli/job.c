@@ -115,7 +115,7 @@ bool job_open_input(struct job *job, const char *path, struct tw_capture **captu
 		return REFUSE("%s", error.message);
 	if (status != TW_OK)
 		return REFUSE("%s: %s", input_name(path), tw_status_text(status));
-	if (capture_is_saved(*capture) &&
+	if ((*capture)->saved &&
 	    (window_is_given(&job->window) || !capture_takes_filters(*capture, &job->decode)))
 		return REFUSE(
 			"%s: holds counts and no trace, so --buffer, --trace-id, --cpu, --tid "
@@ -235,10 +235,10 @@ enum exit_status job_finish(struct job *job, bool succeeded)
 
 static bool holds_trace(const char *path, const struct tw_capture *capture)
 {
-	return !capture_is_saved(capture) ||
+	return !capture->saved ||
 	       REFUSE("%s: holds %s and no trace; give it to 'tracewalk profile' or 'tracewalk "
 		      "report'",
-		      input_name(path), capture->lists ? "branch lists" : "a profile");
+		      input_name(path), capture->saved->what);
 }
 
 bool check_complete(const struct tw_binary *binary)

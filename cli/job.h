@@ -7,12 +7,12 @@
 #ifndef CLI_JOB_H
 #define CLI_JOB_H
 
+#include "analysis/selection.h"
 #include "cli/options.h"
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "cli/window.h"
-#include "decoder/losses.h"
-#include "formats/dump/selection.h"
+#include "decoder/core/losses.h"
 
 enum shared_options {
 	INPUT_OPTIONS = 1 << 0,

@@ -1,8 +1,8 @@
 #include "cli/losses.h"
 
 #include "cli/messages.h"
-#include "disasm/binary.h"
-#include "formats/text/out.h"
+#include "formats/write/text/out.h"
+#include "image/binary.h"
 
 #include <inttypes.h>
 

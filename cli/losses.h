@@ -2,7 +2,7 @@
 #ifndef CLI_LOSSES_H
 #define CLI_LOSSES_H
 
-#include "decoder/losses.h"
+#include "decoder/core/losses.h"
 
 /* A line for each of the largest losses of each reason. It reorders them: only free them after. */
 void say_losses(const char *input, struct tw_losses *losses);

@@ -1,6 +1,6 @@
 #include "cli/messages.h"
 
-#include "formats/text/escape.h"
+#include "formats/write/text/escape.h"
 
 #include <ctype.h>
 #include <stdarg.h>

@@ -3,7 +3,7 @@
 #define CLI_OPTIONS_H
 
 #include "cli/messages.h"
-#include "formats/text/out.h"
+#include "formats/write/text/out.h"
 
 /* Each type names the type of the field that it sets. */
 enum option_type {

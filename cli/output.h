@@ -8,7 +8,7 @@
 #define CLI_OUTPUT_H
 
 #include "base/table.h"
-#include "formats/text/out.h"
+#include "formats/write/text/out.h"
 
 #include <limits.h>
 #include <sys/stat.h>

@@ -1,9 +1,9 @@
+#include "analysis/names.h"
 #include "cli/branch_lists.h"
 #include "cli/command.h"
 #include "cli/counting.h"
-#include "disasm/binary.h"
-#include "formats/profile/writers.h"
-#include "formats/text/names.h"
+#include "formats/write/profile/writers.h"
+#include "image/binary.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -156,7 +156,7 @@ static bool write_counts(struct writing *writing, const struct profile_values *v
 			 struct counting *counting, bool to_folder)
 {
 	const struct profile_writer *writer = writing->writer;
-	struct arrivals arrivals = { 0 };
+	struct incoming_edges incoming = { 0 };
 	bool sampled = tw_counts_sampled(counting->counts);
 
 	if (sampled && writer->needs_trace)
@@ -170,16 +170,16 @@ static bool write_counts(struct writing *writing, const struct profile_values *v
 		    (!writer->needs_lines || check_source_lines(writing->job, counting, true));
 	struct profile profile = { .binaries = counting->selected.items,
 				   .count = counting->selected.count,
-				   .arrivals = &arrivals,
+				   .incoming = &incoming,
 				   .addresses = (enum autofdo_addresses)values->addresses,
 				   .losses = &writing->job->losses,
 				   .sampled = sampled };
 
-	if (done && writer->needs_arrivals &&
-	    arrivals_collect(&arrivals, counting->counts) != TW_OK)
+	if (done && writer->needs_incoming_edges &&
+	    incoming_edges_collect(&incoming, counting->counts) != TW_OK)
 		done = REFUSE("out of memory");
 	done = done && (to_folder ? write_folder : write_whole)(writing, &profile);
-	ARRAY_FREE(&arrivals.list);
+	ARRAY_FREE(&incoming.list);
 	return done && check_counted(counting);
 }
 

@@ -2,7 +2,7 @@
 #include "record/record.h"
 #include "cli/command.h"
 #include "cli/record_list.h"
-#include "formats/text/escape.h"
+#include "formats/write/text/escape.h"
 
 #include <ctype.h>
 #include <errno.h>

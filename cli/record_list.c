@@ -1,6 +1,6 @@
 #include "cli/record_list.h"
 
-#include "formats/text/json.h"
+#include "formats/write/text/json.h"
 
 static void list_term(struct out *out, const struct pmu_term *term)
 {

@@ -1,12 +1,12 @@
-#include "formats/report/report.h"
+#include "formats/write/report/report.h"
 
+#include "analysis/source/demangle.h"
 #include "cli/command.h"
 #include "cli/counting.h"
 #include "cli/report_spe.h"
 #include "decoder/spe/records.h"
-#include "disasm/binary.h"
-#include "formats/report/annotate.h"
-#include "formats/source/demangle.h"
+#include "formats/write/report/annotate.h"
+#include "image/binary.h"
 
 enum {
 	DEFAULT_LIMIT = 20,
@@ -34,7 +34,7 @@ static const struct option options[] = {
 	{ "limit", .value = "N", .type = OPTION_NUMBER, FIELD(limit), .most = UINT64_MAX,
 	  .help = "how many rows to show (default 20, or 10 for SPE; 0: all)" },
 	{ "format", .value = "NAME", .type = OPTION_CHOICE, FIELD(format),
-	  .choice = sheet_format_name, .help = "how to print" },
+	  .choice = table_format_name, .help = "how to print" },
 	{ 0 },
 };
 /* clang-format on */
@@ -91,7 +91,7 @@ static bool print_counts(const struct report_values *values, const struct report
 static struct report report_of(struct job *job, const struct report_values *values, uint64_t limit)
 {
 	return (struct report){ .out = &job->output.out,
-				.format = (enum sheet_format)values->format,
+				.format = (enum table_format)values->format,
 				.limit = values->limit.given ? values->limit.value : limit };
 }
 

@@ -72,7 +72,7 @@ bool report_spe(struct job *job, struct tw_capture *first, struct spe_report *re
 		enum spe_section section)
 {
 	/* One file of CSV holds one table. */
-	if (section == SPE_SECTION_ALL && report->report.format == SHEET_CSV)
+	if (section == SPE_SECTION_ALL && report->report.format == TABLE_CSV)
 		section = SPE_SECTION_HOT_SPOTS;
 
 	struct spe_samples samples = { .without_touches = !spe_section_needs_touches(section) };

@@ -3,7 +3,7 @@
 #define CLI_REPORT_SPE_H
 
 #include "cli/job.h"
-#include "formats/report/spe_report.h"
+#include "formats/write/report/spe_report.h"
 
 /*
  * Adds up the operands and prints. first is the capture of the first of them, and is freed. The

@@ -1,10 +1,10 @@
 /* The options that several subcommands take. */
 #include "cli/job.h"
 
+#include "analysis/names.h"
 #include "cli/input_files.h"
 #include "cli/spe_options.h"
-#include "disasm/image_file.h"
-#include "formats/text/names.h"
+#include "image/image_file.h"
 
 #include <stdio.h>
 #include <strings.h>

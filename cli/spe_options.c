@@ -1,7 +1,7 @@
 #include "cli/spe_options.h"
 
-#include "formats/dump/selection.h"
-#include "formats/text/spe_words.h"
+#include "analysis/selection.h"
+#include "formats/write/text/spe_words.h"
 
 #include <strings.h>
 

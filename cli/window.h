@@ -2,8 +2,8 @@
 #ifndef CLI_WINDOW_H
 #define CLI_WINDOW_H
 
+#include "analysis/times.h"
 #include "cli/messages.h"
-#include "formats/report/times.h"
 
 struct moment {
 	uint64_t value;

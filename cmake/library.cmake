@@ -1,17 +1,9 @@
 # libtracewalk, compiled once and linked twice: shared and static.
-file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-	base/*.c disasm/*.c decoder/*.c formats/*.c)
-
-# No public function presents results, so that code is left to inner.cmake.
-set(presenting_sources ${library_sources})
-list(FILTER presenting_sources INCLUDE REGEX "^formats/(dump|history|profile|report|source|text)/")
-list(REMOVE_ITEM presenting_sources
-	formats/profile/jsonl_read.c formats/text/names.c formats/text/out.c)
-list(REMOVE_ITEM library_sources ${presenting_sources})
+include(cmake/sources.cmake)
 
 # The code for branch lists is generated while configuring, so that linters find its header.
 find_program(TRACEWALK_PROTOC protoc-c REQUIRED)
-set(proto_folder ${PROJECT_SOURCE_DIR}/formats/branch_list)
+set(proto_folder ${PROJECT_SOURCE_DIR}/formats)
 set(generated ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})
 execute_process(COMMAND ${TRACEWALK_PROTOC} --c_out=${generated} branch_list.proto

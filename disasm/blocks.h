@@ -11,7 +11,7 @@
 
 #include "base/table.h"
 #include "disasm/scanner.h"
-#include "disasm/spaces.h"
+#include "image/spaces.h"
 
 /* A position is a run-time address with this bit set for T32. A64 ignores the bit. */
 #define POSITION_THUMB BIT(0)

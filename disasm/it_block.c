@@ -1,6 +1,6 @@
 #include "disasm/it_block.h"
 
-#include "disasm/binary.h"
+#include "image/binary.h"
 
 enum {
 	HALFWORD = 2,

@@ -1,8 +1,8 @@
 /* An ELF file or an APK: its code, symbols and source lines. Further parts are debug files. */
-#include "disasm/binary.h"
-#include "formats/source/demangle.h"
-#include "formats/source/lines.h"
+#include "analysis/source/demangle.h"
+#include "analysis/source/lines.h"
 #include "fuzz/support/folder.h"
+#include "image/binary.h"
 
 static void check_segments(const struct tw_binary *binary, const struct binary_image *image,
 			   size_t file_size)

@@ -19,9 +19,7 @@ static void take_bytes(const struct deformatter *deformatter, uint8_t id,
 {
 	struct reader run = bytes_of(deformatter->capture, deformatter->run);
 
-	NOTE(transcript, id, "turn", buffer->size - buffer->at,
-	     deformatter->vector->find_async(buffer->bytes + buffer->at,
-					     buffer->size - buffer->at));
+	NOTE(transcript, id, "turn", buffer->size - buffer->at, 0);
 	for (uint64_t bytes = 0; buffer->at < buffer->size; buffer->at++) {
 		uint64_t at =
 			source_buffer_offset(buffer, buffer->at) - deformatter->run->info.offset;

@@ -1,6 +1,6 @@
 /* An image of memory: Intel HEX, S-records or plain bytes. */
-#include "disasm/binary.h"
 #include "fuzz/support/folder.h"
+#include "image/binary.h"
 
 static void check_image(const char *path, size_t size, bool has_address)
 {

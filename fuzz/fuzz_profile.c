@@ -1,5 +1,5 @@
 /* A JSON Lines profile, through every writer. What is written as JSON Lines must read back. */
-#include "formats/profile/writers.h"
+#include "formats/write/profile/writers.h"
 #include "fuzz/support/folder.h"
 #include "fuzz/support/layers.h"
 #include "fuzz/support/opened.h"
@@ -8,7 +8,7 @@ static struct bytes write_as(const struct profile_writer *writer, const struct t
 {
 	static struct out out;
 	ARRAY(struct tw_binary_counts) binaries = { 0 };
-	struct arrivals arrivals = { 0 };
+	struct incoming_edges incoming = { 0 };
 	struct bytes text = { 0 };
 
 	while (tw_counts_binary(counts, binaries.count)) {
@@ -16,19 +16,19 @@ static struct bytes write_as(const struct profile_writer *writer, const struct t
 
 		CHECK(ARRAY_PUSH(&binaries, *next));
 	}
-	CHECK_OK(arrivals_collect(&arrivals, counts));
+	CHECK_OK(incoming_edges_collect(&incoming, counts));
 	out_to_memory(&out, &text);
 	if (binaries.count)
 		CHECK_OK(writer->write(
 			&out,
 			&(struct profile){ .binaries = binaries.items,
 					   .count = writer->one_binary ? 1 : binaries.count,
-					   .arrivals = &arrivals,
+					   .incoming = &incoming,
 					   .sampled = tw_counts_sampled(counts) },
 			NULL));
 	CHECK(out_flush(&out));
 	check_printable(&text);
-	ARRAY_FREE(&arrivals.list);
+	ARRAY_FREE(&incoming.list);
 	ARRAY_FREE(&binaries);
 	return text;
 }

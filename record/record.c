@@ -1,6 +1,6 @@
 #include "record/record.h"
 
-#include "decoder/etm/fields.h"
+#include "decoder/etm4/fields.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -24,20 +24,20 @@ const struct driver *driver_at(size_t index)
 	vsnprintf((words).message, sizeof((words).message), format, arguments); \
 	va_end(arguments)
 
-void recording_note(const struct recording *recording, const char *format, ...)
+void recording_note(const struct record_job *recording, const char *format, ...)
 {
 	FORMAT_WORDS(note, format);
 	recording->opts->note(note.message);
 }
 
-void recording_lose(const struct recording *recording, const char *format, ...)
+void recording_lose(const struct record_job *recording, const char *format, ...)
 {
 	FORMAT_WORDS(cause, format);
 	recording->opts->note(cause.message);
 	perf_write_loss(recording->writer, cause.message);
 }
 
-void recording_lose_outliving(const struct recording *recording, uint64_t threads)
+void recording_lose_outliving(const struct record_job *recording, uint64_t threads)
 {
 	recording_lose(recording,
 		       "%" PRIu64 " thread%s of forked processes outlived the program, and went on "
@@ -86,7 +86,7 @@ uint32_t event_trcconfigr(const struct event *event)
 }
 
 /* Tells of the limit once, and as soon as it costs trace. */
-static void tell_of_limit(const struct recording *recording, bool *told)
+static void tell_of_limit(const struct record_job *recording, bool *told)
 {
 	if (*told || !recording->stopped_early || perf_writer_failed(recording->writer))
 		return;
@@ -97,7 +97,7 @@ static void tell_of_limit(const struct recording *recording, bool *told)
 	*told = true;
 }
 
-static enum tw_status run(const struct driver *driver, struct recording *recording, bool *told,
+static enum tw_status run(const struct driver *driver, struct record_job *recording, bool *told,
 			  struct tw_error *error)
 {
 	TRY(driver->open(recording, error));
@@ -114,7 +114,7 @@ enum tw_status record_run(const struct driver *driver, const struct event *event
 			  const struct record_opts *opts, struct record_result *result,
 			  struct tw_error *error)
 {
-	struct recording recording = { .opts = opts, .event = *event };
+	struct record_job recording = { .opts = opts, .event = *event };
 	bool told = false;
 	enum tw_status status = run(driver, &recording, &told, error);
 	/* The first failure is the one that is told. */

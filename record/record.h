@@ -2,8 +2,8 @@
 #ifndef RECORD_RECORD_H
 #define RECORD_RECORD_H
 
-#include "formats/perf/writer.h"
-#include "formats/text/out.h"
+#include "formats/write/perf/writer.h"
+#include "formats/write/text/out.h"
 #include "record/child.h"
 #include "record/spec.h"
 
@@ -28,7 +28,7 @@ struct record_opts {
 };
 
 /* What a driver's operations share. */
-struct recording {
+struct record_job {
 	const struct record_opts *opts;
 	struct event event;
 	struct child child;
@@ -48,13 +48,13 @@ struct driver {
 	enum tw_status (*check)(const struct record_opts *opts, const struct pmus *pmus,
 				struct tw_error *error);
 	/* Makes the child, which is held before its exec, and the writer. */
-	enum tw_status (*open)(struct recording *recording, struct tw_error *error);
+	enum tw_status (*open)(struct record_job *recording, struct tw_error *error);
 	/* Lets the child go. */
-	enum tw_status (*start)(struct recording *recording, struct tw_error *error);
+	enum tw_status (*start)(struct record_job *recording, struct tw_error *error);
 	/* Waits briefly for trace or for child.signals, and writes what there is. */
-	enum tw_status (*drain)(struct recording *recording, struct tw_error *error);
+	enum tw_status (*drain)(struct record_job *recording, struct tw_error *error);
 	/* Writes the rest, and frees the state. It is called after open, even one that failed. */
-	enum tw_status (*close)(struct recording *recording, struct tw_error *error);
+	enum tw_status (*close)(struct record_job *recording, struct tw_error *error);
 };
 
 extern const struct driver perf_driver;
@@ -84,13 +84,13 @@ static inline enum tw_status no_memory(struct tw_error *error)
 	return FAIL(error, TW_ENOMEM, "out of memory");
 }
 
-PRINTF_LIKE(2) void recording_note(const struct recording *recording, const char *format, ...);
+PRINTF_LIKE(2) void recording_note(const struct record_job *recording, const char *format, ...);
 
 /* Notes why a part of the run has no trace, as "CAUSE; CURE", and says so in the file too. */
-PRINTF_LIKE(2) void recording_lose(const struct recording *recording, const char *format, ...);
+PRINTF_LIKE(2) void recording_lose(const struct record_job *recording, const char *format, ...);
 
 /* That loss, for threads that were still running when the program ended. */
-void recording_lose_outliving(const struct recording *recording, uint64_t threads);
+void recording_lose_outliving(const struct record_job *recording, uint64_t threads);
 
 /* The start of the message of that failure, and a cause. */
 #define NO_TRACE "no trace was recorded: "
@@ -98,14 +98,14 @@ void recording_lose_outliving(const struct recording *recording, uint64_t thread
 	"no operation was sampled that passes the filters; shorten the period, or filter less"
 
 /* Whether the program has ended without any trace, and not for want of a disk. */
-static inline bool recording_lacks_trace(const struct recording *recording)
+static inline bool recording_lacks_trace(const struct record_job *recording)
 {
 	return recording->child.ended && !recording->trace_size &&
 	       recording->event.pmu->kind != PMU_SOFTWARE && !perf_writer_failed(recording->writer);
 }
 
 /* Whether no more trace should be taken: the limit is reached, or the file cannot be written. */
-static inline bool recording_is_full(const struct recording *recording)
+static inline bool recording_is_full(const struct record_job *recording)
 {
 	return (recording->opts->max_size && recording->trace_size >= recording->opts->max_size) ||
 	       perf_writer_failed(recording->writer);

@@ -8,7 +8,7 @@
 #ifndef DECODER_CORE_ATTRIBUTION_H
 #define DECODER_CORE_ATTRIBUTION_H
 
-#include "decoder/capture.h"
+#include "decoder/core/capture.h"
 
 struct attribution_query {
 	const struct tw_capture *capture;

@@ -2,7 +2,7 @@
 #ifndef DECODER_FRAMES_DEFORMATTER_H
 #define DECODER_FRAMES_DEFORMATTER_H
 
-#include "decoder/capture.h"
+#include "decoder/core/capture.h"
 #include "decoder/core/source_buffer.h"
 #include "decoder/frames/port.h"
 #include "decoder/frames/vector.h"

@@ -40,8 +40,3 @@ bool frame_is_barrier(const uint8_t raw[FRAME_SIZE])
 			return false;
 	return true;
 }
-
-size_t find_async(const uint8_t *bytes, size_t size)
-{
-	return vector_best()->find_async(bytes, size);
-}

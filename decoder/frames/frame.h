@@ -14,13 +14,6 @@ enum {
 	DSTREAM_DATA_SIZE = 504,
 };
 
-/* An A-sync, by which a source's bytes are aligned: so many zeros, and then the end. */
-enum {
-	ASYNC_ZEROS = 11,
-	ASYNC_END = 0x80,
-	ASYNC_SIZE = ASYNC_ZEROS + 1,
-};
-
 /* Of an even byte. */
 #define FRAME_IS_ID BIT(0)
 #define FRAME_ID    GENMASK(7, 1)
@@ -47,8 +40,5 @@ struct frame {
 void frame_decode(const uint8_t raw[FRAME_SIZE], uint8_t *id, struct frame *frame);
 
 bool frame_is_barrier(const uint8_t raw[FRAME_SIZE]);
-
-/* The index of the first whole A-sync in a source's bytes; size if none. */
-size_t find_async(const uint8_t *bytes, size_t size);
 
 #endif

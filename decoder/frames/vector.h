@@ -25,8 +25,6 @@ struct vector_ops {
 	 * has an ID byte of another source, or two ID bytes.
 	 */
 	size_t (*unpack_frames)(const uint8_t *frames, size_t count, struct unpacking *unpacking);
-	/* As find_async(). */
-	size_t (*find_async)(const uint8_t *bytes, size_t size);
 };
 
 extern const struct vector_ops vector_portable;
@@ -94,11 +92,6 @@ static inline bool unpack_around_id(const uint8_t *frames, size_t number,
 	unpacking->data += FRAME_DATA_SIZE - 1;
 	*unpacking->repeats++ = (uint16_t)(number * FRAME_SIZE + at);
 	return true;
-}
-
-static inline bool is_async(const uint8_t bytes[ASYNC_SIZE])
-{
-	return !load_le64(bytes) && load_le32(bytes + 8) == (uint32_t)ASYNC_END << 24;
 }
 
 #endif

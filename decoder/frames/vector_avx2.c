@@ -78,30 +78,9 @@ AVX2 static size_t unpack_frames(const uint8_t *frames, size_t count, struct unp
 	return done;
 }
 
-AVX2 static size_t find_async_avx2(const uint8_t *bytes, size_t size)
-{
-	const __m256i end = _mm256_set1_epi8((char)ASYNC_END);
-	size_t at = 0;
-
-	for (; at + WIDTH + ASYNC_ZEROS <= size; at += WIDTH) {
-		/* Candidates have the first zero, the last zero and the end in place. */
-		__m256i zeros = _mm256_or_si256(avx2_load(bytes + at),
-						avx2_load(bytes + at + ASYNC_ZEROS - 1));
-		__m256i wrong = _mm256_or_si256(
-			zeros, _mm256_xor_si256(avx2_load(bytes + at + ASYNC_ZEROS), end));
-		uint32_t found = (uint32_t)_mm256_movemask_epi8(
-			_mm256_cmpeq_epi8(wrong, _mm256_setzero_si256()));
-
-		for (; found; found &= found - 1)
-			if (is_async(bytes + at + __builtin_ctz(found)))
-				return at + (size_t)__builtin_ctz(found);
-	}
-	return at + vector_portable.find_async(bytes + at, size - at);
-}
-
 const struct vector_ops *vector_best(void)
 {
-	static const struct vector_ops avx2 = { "avx2", unpack_frames, find_async_avx2 };
+	static const struct vector_ops avx2 = { "avx2", unpack_frames };
 
 	return processor_has_avx2() ? &avx2 : &vector_portable;
 }

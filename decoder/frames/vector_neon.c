@@ -31,30 +31,9 @@ static size_t unpack_frames(const uint8_t *frames, size_t count, struct unpackin
 	return done;
 }
 
-static size_t find_async_neon(const uint8_t *bytes, size_t size)
-{
-	const uint8x16_t end = vdupq_n_u8(ASYNC_END);
-	size_t at = 0;
-
-	for (; at + WIDTH + ASYNC_ZEROS <= size; at += WIDTH) {
-		/* Candidates have the first zero, the last zero and the end in place. */
-		uint8x16_t zeros =
-			vorrq_u8(vld1q_u8(bytes + at), vld1q_u8(bytes + at + ASYNC_ZEROS - 1));
-		uint8x16_t wrong =
-			vorrq_u8(zeros, veorq_u8(vld1q_u8(bytes + at + ASYNC_ZEROS), end));
-
-		if (vminvq_u8(wrong))
-			continue;
-		for (size_t start = at; start < at + WIDTH; start++)
-			if (is_async(bytes + start))
-				return start;
-	}
-	return at + vector_portable.find_async(bytes + at, size - at);
-}
-
 const struct vector_ops *vector_best(void)
 {
-	static const struct vector_ops neon = { "neon", unpack_frames, find_async_neon };
+	static const struct vector_ops neon = { "neon", unpack_frames };
 
 	return &neon;
 }

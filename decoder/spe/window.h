@@ -2,7 +2,7 @@
 #ifndef DECODER_SPE_WINDOW_H
 #define DECODER_SPE_WINDOW_H
 
-#include "decoder/capture.h"
+#include "decoder/core/capture.h"
 #include "decoder/spe/parser.h"
 
 struct spe_window {

@@ -92,7 +92,8 @@ struct id_set checkpoint_differences(const struct checkpoint *a, const struct ch
 	list_states(b, in_b);
 	for (unsigned id = 0; id < TRACE_ID_COUNT; id++)
 		if (in_a[id].size != in_b[id].size ||
-		    (in_a[id].size && memcmp(in_a[id].data, in_b[id].data, in_a[id].size) != 0))
+		    (in_a[id].data && in_b[id].data &&
+		     memcmp(in_a[id].data, in_b[id].data, in_a[id].size) != 0))
 			id_set_add(&set, (uint8_t)id);
 	return set;
 }

@@ -1,6 +1,6 @@
 #include "decoder/stream/protocols.h"
 
-#include "decoder/etm/etm4.h"
+#include "decoder/etm4/etm4.h"
 
 static const struct protocol *const protocols[] = {
 	[TW_PROTOCOL_ETM4] = &etm4_protocol,
@@ -10,4 +10,9 @@ static const struct protocol *const protocols[] = {
 const struct protocol *protocol_of(enum tw_protocol protocol)
 {
 	return (size_t)protocol < ARRAY_SIZE(protocols) ? protocols[protocol] : NULL;
+}
+
+bool unit_traces_flow(const struct tw_unit *unit)
+{
+	return protocol_of(unit->protocol);
 }

@@ -2,9 +2,12 @@
 #ifndef DECODER_STREAM_PROTOCOLS_H
 #define DECODER_STREAM_PROTOCOLS_H
 
-#include "decoder/capture.h"
+#include "decoder/core/capture.h"
 
 /* NULL for a protocol that does not go through the push decoder. */
 const struct protocol *protocol_of(enum tw_protocol protocol);
+
+/* Does its trace give the path that ran? */
+bool unit_traces_flow(const struct tw_unit *unit);
 
 #endif

@@ -1,6 +1,11 @@
 /* The waypoints that are known by their bits. */
 #include "disasm/isa/isa.h"
 
+/* The displacements of A64's direct branches. */
+#define A64_IMM26 GENMASK(25, 0)
+#define A64_IMM19 GENMASK(23, 5)
+#define A64_IMM14 GENMASK(18, 5)
+
 #define A64_IMM9	GENMASK(13, 5)
 #define T32_LOOP_IMMH	GENMASK(10, 1)
 #define T32_LOOP_IMML	BIT(11)

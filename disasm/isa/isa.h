@@ -6,11 +6,6 @@
 
 #include <tracewalk/code.h>
 
-/* The displacements of A64's direct branches. */
-#define A64_IMM26 GENMASK(25, 0)
-#define A64_IMM19 GENMASK(23, 5)
-#define A64_IMM14 GENMASK(18, 5)
-
 struct cs_insn;
 
 struct meaning {

@@ -1,7 +1,7 @@
 /* Branch lists in their three forms, and JSON Lines profiles, each with the binary that ran most.
  */
-#include "formats/branch_list/branch_list.h"
-#include "formats/profile/writers.h"
+#include "formats/write/profile/branch_lists.h"
+#include "formats/write/profile/writers.h"
 #include "fuzz/seeds/seeds.h"
 #include "tests/support/toolchain.h"
 

@@ -72,11 +72,11 @@ static struct bytes settings_of(const struct scenario *scenario, struct random *
 	return seed;
 }
 
-static void begin_part(struct bytes *seed, unsigned kind, unsigned owner)
+static void begin_part(struct bytes *seed, unsigned kind, unsigned listed)
 {
 	put_string(seed, PART_MARK);
 	bytes_put_le(seed, kind, 1);
-	bytes_put_le(seed, owner, 1);
+	bytes_put_le(seed, listed, 1);
 }
 
 static void put_code(struct bytes *seed, const struct scenario *scenario, enum scenario_image image)

@@ -1,5 +1,5 @@
 #include "base/table.h"
-#include "decoder/losses.h"
+#include "decoder/core/losses.h"
 #include "fuzz/support/layers.h"
 
 uint64_t binary_number(const struct tw_binary *binary)

@@ -1,7 +1,7 @@
 #include "fuzz/support/opened.h"
 
-#include "formats/dump/dump.h"
-#include "formats/dump/inventory.h"
+#include "formats/write/dump/dump.h"
+#include "formats/write/dump/info.h"
 #include "fuzz/support/layers.h"
 
 #include <unistd.h>
@@ -29,7 +29,7 @@ struct tw_counts *count_saved(int fd, const char *sysroot, struct tw_capture **c
 	*capture = NULL;
 	CHECK_OK(lseek(fd, 0, SEEK_SET));
 	if (!check_status(tw_capture_open_fd(fd, "saved", opts, capture, &error), &error) ||
-	    !capture_is_saved(*capture))
+	    !(*capture)->saved)
 		return NULL;
 	CHECK_OK(tw_counts_new(&counts));
 	CHECK_OK(tw_counts_add(counts, *capture, NULL));
@@ -70,7 +70,7 @@ static void check_printing(const struct tw_capture *capture, const struct tw_dec
 	static struct out out;
 	struct dump_opts dump = { .selection.decode = opts,
 				  .layers = DUMP_RAW | DUMP_PACKETS | DUMP_ELEMENTS,
-				  .format = trace_size % (SHEET_CSV + 1) };
+				  .format = trace_size % (TABLE_CSV + 1) };
 	struct tw_losses losses = { 0 };
 	struct inventory inventory;
 	struct bytes text = { 0 };

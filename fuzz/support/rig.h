@@ -6,7 +6,7 @@
 #ifndef FUZZ_SUPPORT_RIG_H
 #define FUZZ_SUPPORT_RIG_H
 
-#include "decoder/capture.h"
+#include "decoder/core/capture.h"
 #include "fuzz/support/harness.h"
 
 enum {

@@ -14,7 +14,7 @@ enum {
 };
 
 struct coresight {
-	struct recording *recording;
+	struct record_job *recording;
 	struct etm_config config;
 	struct path_opts path_opts;
 	bool context_ids;
@@ -52,7 +52,7 @@ static struct tw_unit unit_of(const struct event *event)
 				 .registers = registers };
 }
 
-static void *open_coresight(struct recording *recording)
+static void *open_coresight(struct record_job *recording)
 {
 	struct coresight *coresight = calloc(1, sizeof(*coresight));
 	struct unit unit = { .info = unit_of(&recording->event) };
@@ -149,7 +149,7 @@ static void stamp_new_mappings(struct traced_thread *thread)
 		path_timestamp(&thread->path);
 }
 
-static bool trace_range(void *state, const struct executed *range)
+static bool trace_range(void *state, const struct executed_block *range)
 {
 	struct traced_thread *thread = state;
 	struct path_encoder *path = &thread->path;

@@ -82,7 +82,7 @@ static enum tw_status open_channel(struct emulation *emulation, struct tw_error 
 }
 
 /* As from perf record --per-thread. Given times, perf would decode only trace that has them too. */
-static bool open_writer(struct recording *recording, bool timed)
+static bool open_writer(struct record_job *recording, bool timed)
 {
 	const uint64_t id = 1;
 	struct perf_source source = { event_attr(&recording->event), &id, 1,
@@ -120,7 +120,7 @@ static bool add_tracer(struct guest *guest, const struct tracer *tracer)
 	return state;
 }
 
-static enum tw_status open_emulation(struct recording *recording, struct tw_error *error)
+static enum tw_status open_emulation(struct record_job *recording, struct tw_error *error)
 {
 	const struct emulated_pmu *pmu = emulated_pmus[recording->event.pmu->kind];
 	const struct record_opts *opts = recording->opts;
@@ -155,12 +155,12 @@ static enum tw_status open_emulation(struct recording *recording, struct tw_erro
 			  error);
 }
 
-static enum tw_status start(struct recording *recording, struct tw_error *error)
+static enum tw_status start(struct record_job *recording, struct tw_error *error)
 {
 	return child_release(&recording->child, error);
 }
 
-static enum tw_status drain(struct recording *recording, struct tw_error *error)
+static enum tw_status drain(struct record_job *recording, struct tw_error *error)
 {
 	struct emulation *emulation = recording->state;
 	struct pollfd signals = { .fd = recording->child.signals, .events = POLLIN };
@@ -193,7 +193,7 @@ static bool qemu_died(const struct guest *guest)
 
 static void report_untraced(const struct guest *guest)
 {
-	const struct recording *recording = guest->recording;
+	const struct record_job *recording = guest->recording;
 	uint32_t crowded = guest->channel->untraced_threads;
 	uint32_t forks = guest->channel->forks;
 	/* Those that had not yet begun. */
@@ -223,7 +223,7 @@ static void report_untraced(const struct guest *guest)
 
 static enum tw_status finish(struct guest *guest, struct tw_error *error)
 {
-	const struct recording *recording = guest->recording;
+	const struct record_job *recording = guest->recording;
 
 	if (guest_finish(guest) != TW_OK)
 		return no_memory(error);
@@ -240,7 +240,7 @@ static enum tw_status finish(struct guest *guest, struct tw_error *error)
 	return TW_OK;
 }
 
-static enum tw_status close_emulation(struct recording *recording, struct tw_error *error)
+static enum tw_status close_emulation(struct record_job *recording, struct tw_error *error)
 {
 	struct emulation *emulation = recording->state;
 

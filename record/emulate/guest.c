@@ -11,7 +11,7 @@ enum {
 
 struct followed_thread {
 	struct guest_thread info;
-	struct walk walk;
+	struct guest_walk walk;
 	void *tracer_states[MAX_TRACERS];
 	int32_t parent_pid;
 	uint64_t tail;
@@ -27,7 +27,7 @@ struct followed_thread {
 };
 
 static enum tw_status tell(struct guest *guest, struct followed_thread *thread,
-			   enum walk_result result, const struct executed *range)
+			   enum walk_result result, const struct executed_block *range)
 {
 	if (result != WALK_RANGE)
 		return result == WALK_GOES_ON ? TW_OK : TW_ENOMEM;
@@ -98,7 +98,7 @@ static enum tw_status take_region(struct guest *guest, struct followed_thread *t
 }
 
 static enum tw_status take_access(struct guest *guest, struct followed_thread *thread,
-				  const struct report *report)
+				  const struct plugin_report *report)
 {
 	struct data_access access = { .pc = thread->walk.held.address -
 					    (uint64_t)report->count * A64_SIZE,
@@ -116,7 +116,7 @@ static enum tw_status take_access(struct guest *guest, struct followed_thread *t
 static enum tw_status take_syscall(struct guest *guest, struct followed_thread *thread,
 				   uint32_t number)
 {
-	struct executed range;
+	struct executed_block range;
 
 	take_data(thread);
 	thread->in_exec = number == GUEST_EXECVE || number == GUEST_EXECVEAT;
@@ -136,9 +136,9 @@ static enum tw_status take_syscall(struct guest *guest, struct followed_thread *
 
 /* The guest could scribble on the ring, so no report is trusted with a size. */
 static enum tw_status take_report(struct guest *guest, struct followed_thread *thread,
-				  const struct report *report)
+				  const struct plugin_report *report)
 {
-	struct executed range;
+	struct executed_block range;
 
 	switch ((enum report_kind)report->kind) {
 	case REPORT_BLOCK:
@@ -180,7 +180,7 @@ static enum tw_status take_reports(struct guest *guest, uint32_t index, uint64_t
 {
 	struct followed_thread *thread = guest->threads[index];
 	struct slot *slot = &guest->channel->slots[index];
-	const struct report *ring = guest->channel->rings[index];
+	const struct plugin_report *ring = guest->channel->rings[index];
 	uint64_t limit = guest->recording->opts->max_size - 1; /* 0 wraps round to none */
 	uint64_t waiting = slot->head - thread->tail;
 	uint64_t head = thread->tail + MIN(waiting, CHANNEL_RING_SIZE);
@@ -188,7 +188,7 @@ static enum tw_status take_reports(struct guest *guest, uint32_t index, uint64_t
 	thread->awaited_removal = NOT_WAITING;
 	*reports += head - thread->tail;
 	while (thread->tail != head && guest->recording->trace_size <= limit) {
-		struct report report = ring[thread->tail % CHANNEL_RING_SIZE];
+		struct plugin_report report = ring[thread->tail % CHANNEL_RING_SIZE];
 
 		TRY(take_report(guest, thread, &report));
 		if (UNLIKELY(thread->awaited_removal != NOT_WAITING))
@@ -206,7 +206,7 @@ static enum tw_status take_last_block(struct guest *guest, uint32_t index)
 	struct followed_thread *thread = guest->threads[index];
 	const struct child *child = &guest->recording->child;
 	bool killed = thread->info.stamp.pid == child->pid && WIFSIGNALED(child->wait_status);
-	struct executed range;
+	struct executed_block range;
 
 	if (thread->info.stamp.pid == child->pid) {
 		guest->exited |= thread->in_exec;

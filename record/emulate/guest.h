@@ -10,7 +10,7 @@ enum {
 };
 
 struct guest {
-	struct recording *recording;
+	struct record_job *recording;
 	struct channel *channel;
 	const char *name; /* of the program */
 	const struct tracer *tracers[MAX_TRACERS];

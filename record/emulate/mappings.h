@@ -3,7 +3,7 @@
 #define RECORD_EMULATE_MAPPINGS_H
 
 #include "base/table.h"
-#include "disasm/binary.h"
+#include "image/binary.h"
 #include "record/plugin/channel.h"
 #include "record/record.h"
 

@@ -17,7 +17,7 @@ enum {
 #define JITTER GENMASK(63, 56)
 
 struct sampler {
-	struct recording *recording;
+	struct record_job *recording;
 	uint64_t period;
 	uint64_t needed_events;
 	uint32_t ops; /* a bit for each enum tw_spe_op that is kept; 0: all */
@@ -38,7 +38,7 @@ struct sampled_thread {
 };
 
 /* A spec that was written for hardware is taken as it is. */
-static void note_idle_terms(const struct recording *recording)
+static void note_idle_terms(const struct record_job *recording)
 {
 	static const struct {
 		const char *term;
@@ -53,7 +53,7 @@ static void note_idle_terms(const struct recording *recording)
 				       idle[i].term, idle[i].lacking);
 }
 
-static void *open_sampler(struct recording *recording)
+static void *open_sampler(struct record_job *recording)
 {
 	const struct event *event = &recording->event;
 	struct sampler *sampler = malloc(sizeof(*sampler));
@@ -162,7 +162,7 @@ static void describe_access(struct tw_spe_record *record, const struct data_acce
 	record->tag = (uint8_t)FIELD_GET(SPE_ADDRESS_TAG, access->address);
 }
 
-static void describe_branch(struct tw_spe_record *record, const struct executed *range)
+static void describe_branch(struct tw_spe_record *record, const struct executed_block *range)
 {
 	enum spe_branch_role role =
 		range->branch_flags & TW_BRANCH_CALL ? SPE_ROLE_CALL : SPE_ROLE_JUMP;
@@ -180,13 +180,13 @@ static void describe_branch(struct tw_spe_record *record, const struct executed 
 	record->target = range->taken ? range->target : range->end;
 }
 
-static bool ends_in_branch(const struct executed *range)
+static bool ends_in_branch(const struct executed_block *range)
 {
 	return range->waypoint == TW_WAYPOINT_DIRECT || range->waypoint == TW_WAYPOINT_INDIRECT;
 }
 
 /* access is the instruction's, or NULL. */
-static void sample(struct sampled_thread *thread, const struct executed *range, uint64_t pc,
+static void sample(struct sampled_thread *thread, const struct executed_block *range, uint64_t pc,
 		   const struct data_access *access)
 {
 	const struct sampler *sampler = thread->sampler;
@@ -212,7 +212,7 @@ static void sample(struct sampled_thread *thread, const struct executed *range, 
 	sampler->recording->trace_size += RECORD_SIZE;
 }
 
-static bool sample_range(void *state, const struct executed *range)
+static bool sample_range(void *state, const struct executed_block *range)
 {
 	struct sampled_thread *thread = state;
 	const struct data_access *accesses = thread->accesses.items;

@@ -1,6 +1,6 @@
 #include "record/emulate/tracer.h"
 
-void tracer_write_run(const struct recording *recording, const struct guest_thread *thread,
+void tracer_write_run(const struct record_job *recording, const struct guest_thread *thread,
 		      uint64_t *position, const struct bytes *run, uint64_t flags)
 {
 	perf_write_aux(recording->writer, &thread->stamp, *position, run->count, flags);

@@ -5,7 +5,7 @@
 #include "record/emulate/mappings.h"
 
 /* Instructions that ran one after the other, up to a waypoint or an exception. */
-struct executed {
+struct executed_block {
 	uint64_t start;
 	uint64_t end;		   /* exclusive. It is start, if an exception came first */
 	uint64_t target;	   /* of a branch that was taken */
@@ -33,9 +33,9 @@ struct guest_thread {
 /* Every pointer to void is the tracer's own: one for the recording, and one for each thread. */
 struct tracer {
 	/* Each of these three gives NULL or false if memory ran out. */
-	void *(*open)(struct recording *recording);
+	void *(*open)(struct record_job *recording);
 	void *(*begin_thread)(void *tracer, struct guest_thread *thread);
-	bool (*range)(void *thread, const struct executed *range);
+	bool (*range)(void *thread, const struct executed_block *range);
 	/* Writes all that it holds of the thread, because mappings are about to change. */
 	bool (*flush)(void *thread);
 	/* Comes after a flush. */
@@ -47,7 +47,7 @@ struct tracer {
 };
 
 /* Writes a run of a thread's ring, and moves its position on. flags are PERF_AUX_FLAG_ values. */
-void tracer_write_run(const struct recording *recording, const struct guest_thread *thread,
+void tracer_write_run(const struct record_job *recording, const struct guest_thread *thread,
 		      uint64_t *position, const struct bytes *run, uint64_t flags);
 
 /* A PMU of the emulated machine. */

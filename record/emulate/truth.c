@@ -1,5 +1,5 @@
 /* The true counts of a run, straight from QEMU's blocks, in the JSON Lines of a profile. */
-#include "formats/text/json.h"
+#include "formats/write/text/json.h"
 #include "record/emulate/tracer.h"
 
 /* A place in the code, as one word. */
@@ -19,7 +19,7 @@ struct counted_thread {
 	struct guest_view *view;
 };
 
-static void *open_truth(struct recording *recording)
+static void *open_truth(struct record_job *recording)
 {
 	struct truth *truth = calloc(1, sizeof(*truth));
 
@@ -62,7 +62,7 @@ static bool add_one(struct table *table, uint64_t a, uint64_t b)
 	return count && ++*count;
 }
 
-static bool count_range(void *state, const struct executed *range)
+static bool count_range(void *state, const struct executed_block *range)
 {
 	struct counted_thread *thread = state;
 	struct truth *truth = thread->truth;

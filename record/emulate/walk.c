@@ -1,6 +1,6 @@
 #include "record/emulate/walk.h"
 
-#include "decoder/etm/fields.h"
+#include "decoder/etm4/fields.h"
 
 #define A64_SYSTEM_MASK	 GENMASK(31, 22)
 #define A64_SYSTEM_CLASS UINT32_C(0xd5000000)
@@ -29,34 +29,34 @@ static const struct known_opcode *classify(struct opcode_cache *opcodes, uint32_
 }
 
 /* The instruction of the held block that was the last to begin. */
-static uint64_t reached(const struct walk *walk)
+static uint64_t reached(const struct guest_walk *walk)
 {
 	return walk->held.address -
 	       MIN((uint64_t)walk->not_begun * A64_SIZE, walk->held.address - walk->block_start);
 }
 
-static enum walk_result end_in_exception(struct walk *walk, uint16_t type, uint64_t return_address,
-					 struct executed *range)
+static enum walk_result end_in_exception(struct guest_walk *walk, uint16_t type,
+					 uint64_t return_address, struct executed_block *range)
 {
-	*range = (struct executed){ walk->range_start, return_address, .exception = type };
+	*range = (struct executed_block){ walk->range_start, return_address, .exception = type };
 	walk->held.address = 0;
 	return WALK_RANGE;
 }
 
 /* Whether the held block's waypoint can have led to the next block. If so, it ends a range. */
-static bool leads_to(const struct walk *walk, const struct known_opcode *last,
-		     const struct report *next, struct executed *range)
+static bool leads_to(const struct guest_walk *walk, const struct known_opcode *last,
+		     const struct plugin_report *next, struct executed_block *range)
 {
 	uint64_t end = walk->held.address + A64_SIZE;
 	bool falls_through = next->value == end && (last->branch_flags & TW_BRANCH_CONDITIONAL ||
 						    last->waypoint > TW_WAYPOINT_INDIRECT);
 
-	*range = (struct executed){ .start = walk->range_start,
-				    .end = end,
-				    .target = next->value,
-				    .waypoint = last->waypoint,
-				    .branch_flags = last->branch_flags,
-				    .taken = !falls_through };
+	*range = (struct executed_block){ .start = walk->range_start,
+					  .end = end,
+					  .target = next->value,
+					  .waypoint = last->waypoint,
+					  .branch_flags = last->branch_flags,
+					  .taken = !falls_through };
 	/* Where the plugin cannot tell a call of a handler from a signal, that is far likelier. */
 	if (last->waypoint == TW_WAYPOINT_INDIRECT)
 		return next->kind != REPORT_HANDLER_BLOCK;
@@ -66,7 +66,7 @@ static bool leads_to(const struct walk *walk, const struct known_opcode *last,
 }
 
 /* Apart from these and waypoints, only an instruction that traps ends one of QEMU's blocks. */
-static bool ends_without_trap(const struct walk *walk)
+static bool ends_without_trap(const struct guest_walk *walk)
 {
 	uint64_t end = walk->held.address + A64_SIZE;
 
@@ -74,14 +74,14 @@ static bool ends_without_trap(const struct walk *walk)
 	       (walk->held.opcode & A64_SYSTEM_MASK) == A64_SYSTEM_CLASS;
 }
 
-static void enter_handler(struct walk *walk, struct block_end interrupted)
+static void enter_handler(struct guest_walk *walk, struct block_end interrupted)
 {
 	walk->signal_top = (walk->signal_top + 1) % MAX_NESTED_SIGNALS;
 	walk->interrupted[walk->signal_top] = interrupted;
 	walk->signal_depth += walk->signal_depth < MAX_NESTED_SIGNALS;
 }
 
-static void leave_handler(struct walk *walk)
+static void leave_handler(struct guest_walk *walk)
 {
 	if (!walk->signal_depth)
 		return;
@@ -95,8 +95,8 @@ static void leave_handler(struct walk *walk)
  * A signal that comes straight after a branch hides the branch's outcome until the handler returns.
  * So it is traced as if it had come just before, and the branch is taken up again at sigreturn.
  */
-static enum walk_result take_signal(struct walk *walk, const struct known_opcode *last,
-				    const struct report *next, struct executed *range)
+static enum walk_result take_signal(struct guest_walk *walk, const struct known_opcode *last,
+				    const struct plugin_report *next, struct executed_block *range)
 {
 	bool completed = !walk->not_begun && (last->waypoint || ends_without_trap(walk));
 	uint16_t fault = walk->not_begun ? EXCEPTION_DATA_FAULT : EXCEPTION_TRAP;
@@ -106,8 +106,8 @@ static enum walk_result take_signal(struct walk *walk, const struct known_opcode
 	return end_in_exception(walk, completed ? EXCEPTION_IRQ : fault, reached(walk), range);
 }
 
-static enum walk_result retire(struct walk *walk, struct opcode_cache *opcodes,
-			       const struct report *next, struct executed *range)
+static enum walk_result retire(struct guest_walk *walk, struct opcode_cache *opcodes,
+			       const struct plugin_report *next, struct executed_block *range)
 {
 	const struct known_opcode *last = classify(opcodes, walk->held.opcode);
 
@@ -124,8 +124,8 @@ static enum walk_result retire(struct walk *walk, struct opcode_cache *opcodes,
 	return take_signal(walk, last, next, range);
 }
 
-enum walk_result walk_block(struct walk *walk, struct opcode_cache *opcodes,
-			    const struct report *block, struct executed *range)
+enum walk_result walk_block(struct guest_walk *walk, struct opcode_cache *opcodes,
+			    const struct plugin_report *block, struct executed_block *range)
 {
 	bool from_kernel = !walk->held.address;
 	enum walk_result result = from_kernel ? WALK_GOES_ON : retire(walk, opcodes, block, range);
@@ -141,7 +141,8 @@ enum walk_result walk_block(struct walk *walk, struct opcode_cache *opcodes,
 	return result;
 }
 
-enum walk_result walk_syscall(struct walk *walk, uint32_t number, struct executed *range)
+enum walk_result walk_syscall(struct guest_walk *walk, uint32_t number,
+			      struct executed_block *range)
 {
 	if (!walk->held.address)
 		return WALK_GOES_ON;
@@ -151,7 +152,7 @@ enum walk_result walk_syscall(struct walk *walk, uint32_t number, struct execute
 	return WALK_RANGE;
 }
 
-enum walk_result walk_end(struct walk *walk, int fatal_signal, struct executed *range)
+enum walk_result walk_end(struct guest_walk *walk, int fatal_signal, struct executed_block *range)
 {
 	uint16_t type = EXCEPTION_IRQ;
 

@@ -32,7 +32,7 @@ struct block_end {
 };
 
 /* All zeros is a thread that has yet to start. */
-struct walk {
+struct guest_walk {
 	uint64_t range_start;
 	uint64_t block_start;
 	struct block_end held; /* none while the thread is in the kernel */
@@ -49,11 +49,12 @@ enum walk_result {
 	WALK_NO_MEMORY,
 };
 
-enum walk_result walk_block(struct walk *walk, struct opcode_cache *opcodes,
-			    const struct report *block, struct executed *range);
-enum walk_result walk_syscall(struct walk *walk, uint32_t number, struct executed *range);
+enum walk_result walk_block(struct guest_walk *walk, struct opcode_cache *opcodes,
+			    const struct plugin_report *block, struct executed_block *range);
+enum walk_result walk_syscall(struct guest_walk *walk, uint32_t number,
+			      struct executed_block *range);
 
 /* The thread is gone. fatal_signal is what killed its process, or 0. */
-enum walk_result walk_end(struct walk *walk, int fatal_signal, struct executed *range);
+enum walk_result walk_end(struct guest_walk *walk, int fatal_signal, struct executed_block *range);
 
 #endif

@@ -13,7 +13,7 @@
 #define RECORD_ENCODER_PACKETS_H
 
 #include "base/array.h"
-#include "decoder/etm/config.h"
+#include "decoder/etm4/config.h"
 
 #include <tracewalk/packets.h>
 

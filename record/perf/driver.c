@@ -41,7 +41,7 @@ static enum tw_status check(const struct record_opts *opts, const struct pmus *p
 		    opts->sysfs);
 }
 
-static enum tw_status open_pairs(struct recording *recording, struct tw_error *error)
+static enum tw_status open_pairs(struct record_job *recording, struct tw_error *error)
 {
 	struct session *session = recording->state;
 	const struct online_cpu *cpus = session->machine.cpus.items;
@@ -68,7 +68,7 @@ static enum tw_status open_pairs(struct recording *recording, struct tw_error *e
 }
 
 /* The events of one PMU or, with none, the tracking events. Their IDs go to ids. */
-static struct perf_source source_of(const struct recording *recording, const struct pmu *pmu,
+static struct perf_source source_of(const struct record_job *recording, const struct pmu *pmu,
 				    uint64_t *ids)
 {
 	const struct session *session = recording->state;
@@ -87,7 +87,7 @@ static struct perf_source source_of(const struct recording *recording, const str
 	return source;
 }
 
-static bool open_writer(struct recording *recording)
+static bool open_writer(struct record_job *recording)
 {
 	const struct event *event = &recording->event;
 	const struct session *session = recording->state;
@@ -129,7 +129,7 @@ static void write_clock(struct perf_writer *writer, const struct perf_event_mmap
 			});
 }
 
-static enum tw_status open_session(struct recording *recording, struct tw_error *error)
+static enum tw_status open_session(struct record_job *recording, struct tw_error *error)
 {
 	const struct record_opts *opts = recording->opts;
 	struct session *session = calloc(1, sizeof(*session));
@@ -164,7 +164,7 @@ static enum tw_status open_session(struct recording *recording, struct tw_error 
 	return TW_OK;
 }
 
-static enum tw_status start(struct recording *recording, struct tw_error *error)
+static enum tw_status start(struct record_job *recording, struct tw_error *error)
 {
 	return child_release(&recording->child, error);
 }
@@ -179,7 +179,7 @@ static void stop(struct session *session)
 	session->stopped = true;
 }
 
-static enum tw_status drain_rings(struct recording *recording, struct tw_error *error)
+static enum tw_status drain_rings(struct record_job *recording, struct tw_error *error)
 {
 	struct session *session = recording->state;
 	struct harvest *harvest = &session->harvest;
@@ -197,7 +197,7 @@ static enum tw_status drain_rings(struct recording *recording, struct tw_error *
 	return TW_OK;
 }
 
-static bool is_ending(const struct recording *recording)
+static bool is_ending(const struct record_job *recording)
 {
 	struct sysfs_text line;
 	const char *after_name = NULL;
@@ -210,7 +210,7 @@ static bool is_ending(const struct recording *recording)
 }
 
 /* The events hang up when their last thread ends, or when an exec takes them away. */
-static void notice_hang_up(const struct recording *recording)
+static void notice_hang_up(const struct record_job *recording)
 {
 	struct session *session = recording->state;
 	size_t open = 0;
@@ -233,7 +233,7 @@ static void notice_hang_up(const struct recording *recording)
 			"program; record that program by itself, as its owner");
 }
 
-static enum tw_status drain(struct recording *recording, struct tw_error *error)
+static enum tw_status drain(struct record_job *recording, struct tw_error *error)
 {
 	struct session *session = recording->state;
 
@@ -249,7 +249,7 @@ static enum tw_status drain(struct recording *recording, struct tw_error *error)
 }
 
 /* Of the files as they are now. One that the kernel put into a mapping's record wins. */
-static enum tw_status write_build_ids(struct recording *recording, struct tw_error *error)
+static enum tw_status write_build_ids(struct record_job *recording, struct tw_error *error)
 {
 	struct session *session = recording->state;
 
@@ -267,7 +267,7 @@ static enum tw_status write_build_ids(struct recording *recording, struct tw_err
 }
 
 /* The program's first thread has an exit, but no fork. */
-static void report_outliving(const struct recording *recording)
+static void report_outliving(const struct record_job *recording)
 {
 	const struct session *session = recording->state;
 	const struct harvest *harvest = &session->harvest;
@@ -277,7 +277,7 @@ static void report_outliving(const struct recording *recording)
 		recording_lose_outliving(recording, harvest->forks + 1 - harvest->exits);
 }
 
-static enum tw_status finish(struct recording *recording, struct tw_error *error)
+static enum tw_status finish(struct record_job *recording, struct tw_error *error)
 {
 	struct session *session = recording->state;
 
@@ -291,7 +291,7 @@ static enum tw_status finish(struct recording *recording, struct tw_error *error
 	return write_build_ids(recording, error);
 }
 
-static enum tw_status close_session(struct recording *recording, struct tw_error *error)
+static enum tw_status close_session(struct record_job *recording, struct tw_error *error)
 {
 	struct session *session = recording->state;
 

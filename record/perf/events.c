@@ -188,7 +188,7 @@ static bool map_rings(struct event_pair *pair, const struct record_opts *opts)
 	return ring->aux;
 }
 
-enum tw_status pair_open(struct event_pair *pair, const struct recording *recording,
+enum tw_status pair_open(struct event_pair *pair, const struct record_job *recording,
 			 struct event_plan *plan, struct tw_error *error)
 {
 	struct event event = recording->event;

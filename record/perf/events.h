@@ -45,7 +45,7 @@ struct perf_event_attr role_attr(const struct event *event, const struct event_p
  * The PMU and the ring's cpu must be set. The events start at the child's exec. It clears the
  * plan's build_ids if the kernel is too old for them. Close the pair whatever happens.
  */
-MUST_CHECK enum tw_status pair_open(struct event_pair *pair, const struct recording *recording,
+MUST_CHECK enum tw_status pair_open(struct event_pair *pair, const struct record_job *recording,
 				    struct event_plan *plan, struct tw_error *error);
 void pair_close(struct event_pair *pair);
 

@@ -1,6 +1,6 @@
 #include "record/perf/machine.h"
 
-#include "decoder/etm/config.h"
+#include "decoder/etm4/config.h"
 #include "record/sysfs.h"
 
 #include <inttypes.h>

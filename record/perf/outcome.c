@@ -115,7 +115,7 @@ static void explain_failed_start(const struct event *event, const struct outcome
 			  where);
 }
 
-static enum tw_status fail_without_trace(const struct recording *recording,
+static enum tw_status fail_without_trace(const struct record_job *recording,
 					 const struct outcome *outcome, struct tw_error *error)
 {
 	struct tw_error cause;
@@ -133,7 +133,7 @@ static enum tw_status fail_without_trace(const struct recording *recording,
 }
 
 /* The kernel's own records put these into the file. */
-static void note_dropped(const struct recording *recording, const struct outcome *outcome,
+static void note_dropped(const struct record_job *recording, const struct outcome *outcome,
 			 const struct harvest *harvest)
 {
 	if (outcome->lossy_runs)
@@ -154,7 +154,7 @@ static void note_dropped(const struct recording *recording, const struct outcome
 			       harvest->lost_records, plural(harvest->lost_records));
 }
 
-enum tw_status report_outcome(const struct recording *recording, const struct event_pair *pairs,
+enum tw_status report_outcome(const struct record_job *recording, const struct event_pair *pairs,
 			      size_t count, const struct harvest *harvest, struct tw_error *error)
 {
 	struct outcome outcome = sum_up(pairs, count);

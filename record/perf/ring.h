@@ -3,7 +3,7 @@
 #define RECORD_PERF_RING_H
 
 #include "base/table.h"
-#include "formats/perf/writer.h"
+#include "formats/write/perf/writer.h"
 
 struct ring {
 	struct perf_event_mmap_page *control; /* the records follow it, at its data_offset */

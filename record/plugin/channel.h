@@ -60,7 +60,7 @@ enum report_kind {
 	REPORT_STORE, /* likewise */
 };
 
-struct report {
+struct plugin_report {
 	uint64_t value;
 	uint32_t word;
 	uint16_t count;
@@ -125,7 +125,7 @@ struct channel {
 	_Atomic uint64_t removals;
 	pthread_mutex_t recorder_alive; /* robust, and held by the recorder */
 	struct slot slots[CHANNEL_THREADS];
-	struct report rings[CHANNEL_THREADS][CHANNEL_RING_SIZE];
+	struct plugin_report rings[CHANNEL_THREADS][CHANNEL_RING_SIZE];
 };
 
 #endif

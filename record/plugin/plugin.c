@@ -56,7 +56,7 @@ __attribute__((constructor)) static void choose_version(void)
 
 static void send_time(void)
 {
-	send_report(&self.sender, (struct report){ monotonic_time(), .kind = REPORT_TIME });
+	send_report(&self.sender, (struct plugin_report){ monotonic_time(), .kind = REPORT_TIME });
 	self.blocks_to_time = BLOCKS_BETWEEN_TIMES;
 }
 
@@ -86,8 +86,9 @@ static void on_block(unsigned vcpu, void *data)
 	if (UNLIKELY(channel->stopped))
 		return;
 	if (UNLIKELY(*self.not_begun))
-		send_report(&self.sender, (struct report){ .kind = REPORT_UNFINISHED,
-							   .count = (uint16_t)*self.not_begun });
+		send_report(&self.sender,
+			    (struct plugin_report){ .kind = REPORT_UNFINISHED,
+						    .count = (uint16_t)*self.not_begun });
 	if (UNLIKELY(!self.blocks_to_time--))
 		send_time();
 	if (!sender_has_room(&self.sender))
@@ -95,7 +96,7 @@ static void on_block(unsigned vcpu, void *data)
 	*self.not_begun = count - 1U;
 	send_report(
 		&self.sender,
-		(struct report){
+		(struct plugin_report){
 			.kind = handlers_may_be_entered(address) ? REPORT_HANDLER_BLOCK
 								 : REPORT_BLOCK,
 			.value = address,
@@ -116,7 +117,7 @@ static void on_access(unsigned vcpu, uint32_t info, uint64_t address, void *data
 {
 	(void)vcpu;
 	send_report(&self.sender,
-		    (struct report){
+		    (struct plugin_report){
 			    .kind = qemu_plugin_mem_is_store(info) ? REPORT_STORE : REPORT_LOAD,
 			    .value = address,
 			    .word = (uint32_t)FIELD_GET(ACCESS_OPCODE, (uintptr_t)data),
@@ -210,7 +211,7 @@ static void on_syscall(uint64_t plugin, unsigned vcpu, int64_t number, uint64_t 
 	if (number == GUEST_PRCTL && a0 == GUEST_PR_SET_NAME)
 		send_string(a1);
 	send_report(&self.sender,
-		    (struct report){ .kind = REPORT_SYSCALL, .word = (uint32_t)number });
+		    (struct plugin_report){ .kind = REPORT_SYSCALL, .word = (uint32_t)number });
 	if (number == GUEST_RT_SIGACTION)
 		note_handler(a0, a1);
 	if (number == GUEST_MUNMAP || number == GUEST_MREMAP ||

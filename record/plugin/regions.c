@@ -179,11 +179,11 @@ void regions_send(struct sender *sender, struct regions_sent *sent)
 {
 	take_lock();
 	if (sent->removal != last_removal)
-		send_report(sender, (struct report){ last_removal, .kind = REPORT_REMOVAL });
+		send_report(sender, (struct plugin_report){ last_removal, .kind = REPORT_REMOVAL });
 	ARRAY_FOR(region, &regions) {
 		if ((*region)->serial > sent->generation) {
 			send_data(sender, *region, size_of(*region));
-			send_report(sender, (struct report){ .kind = REPORT_REGION });
+			send_report(sender, (struct plugin_report){ .kind = REPORT_REGION });
 		}
 	}
 	*sent = (struct regions_sent){ regions_generation, last_removal };

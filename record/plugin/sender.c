@@ -76,7 +76,7 @@ bool sender_wait_for_room(struct sender *sender)
 void send_data(struct sender *sender, const void *data, size_t size)
 {
 	for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
-		struct report report = { .kind = REPORT_DATA };
+		struct plugin_report report = { .kind = REPORT_DATA };
 
 		memcpy(&report.value, (const uint8_t *)data + at, MIN(size - at, sizeof(uint64_t)));
 		send_report(sender, report);

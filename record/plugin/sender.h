@@ -7,7 +7,7 @@
 struct sender {
 	struct channel *channel;
 	struct slot *slot; /* NULL: the thread is not traced, and nothing is sent */
-	struct report *ring;
+	struct plugin_report *ring;
 	uint64_t head;
 	uint64_t room_until;
 };
@@ -23,7 +23,7 @@ static ALWAYS_INLINE bool sender_has_room(struct sender *sender)
 	return LIKELY(sender->head != sender->room_until) || sender_wait_for_room(sender);
 }
 
-static ALWAYS_INLINE void send_report(struct sender *sender, struct report report)
+static ALWAYS_INLINE void send_report(struct sender *sender, struct plugin_report report)
 {
 	if (!sender_has_room(sender))
 		return;

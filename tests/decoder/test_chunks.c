@@ -2,7 +2,7 @@
  * The same bytes of trace mean other things after another address, on another return stack, or in
  * another process. These traces are a few passages that recur, with something else before each.
  */
-#include "decoder/etm/fields.h"
+#include "decoder/etm4/fields.h"
 #include "tests/support/decoded.h"
 #include "tests/support/feeding.h"
 #include "tests/support/test.h"

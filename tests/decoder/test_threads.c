@@ -1,6 +1,6 @@
 /* Counting gives one result, however the trace is cut and whichever path takes it. */
-#include "decoder/capture.h"
-#include "decoder/counts/counts.h"
+#include "analysis/counts/counts.h"
+#include "decoder/core/capture.h"
 #include "tests/support/scenario.h"
 
 #include <inttypes.h>
@@ -77,16 +77,16 @@ TEST(a_binary_that_never_ran_names_no_sum)
 		struct tw_binary *ran = binary_recorded(search, "/none/b", "1122334455667788");
 		struct tw_branch_count branch = { .to_binary = row->is_target ? met : ran,
 						  .count = 1 };
-		struct tally tally = { 0 };
+		struct count_table table = { 0 };
 		struct tw_counts *counts;
 
-		REQUIRE(met && ran && tally_of(&tally, met), "out of memory");
-		REQUIRE_OK(tally_add_branch(&tally, ran, &branch));
+		REQUIRE(met && ran && count_table_part(&table, met), "out of memory");
+		REQUIRE_OK(count_table_add_branch(&table, ran, &branch));
 		REQUIRE_OK(tw_counts_new(&counts));
-		REQUIRE_OK(counts_merge(counts, &tally));
+		REQUIRE_OK(counts_merge(counts, &table));
 		assert_string_equal(tw_binary_path(tw_counts_binary(counts, 0)->binary), row->name);
 		tw_counts_free(counts);
-		tally_free(&tally);
+		count_table_free(&table);
 		binary_release(met);
 		binary_release(ran);
 	}

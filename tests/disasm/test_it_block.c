@@ -1,7 +1,7 @@
 /* The text of a T32 instruction depends on the IT before it, and on nothing that looks like one. */
-#include "disasm/binary.h"
+#include "analysis/coverage/listing.h"
 #include "disasm/it_block.h"
-#include "formats/report/listing.h"
+#include "image/binary.h"
 #include "tests/support/test.h"
 #include "tests/support/toolchain.h"
 

@@ -1,5 +1,5 @@
 /* Raw trace: its framing and its sources are told by content, and other files are refused. */
-#include "decoder/etm/config.h"
+#include "decoder/etm4/config.h"
 #include "decoder/frames/frame.h"
 #include "record/encoder/frames.h"
 #include "tests/support/feeding.h"

@@ -1,5 +1,5 @@
 /* The settings of raw trace are worked out from it. All trace here is emulated. */
-#include "decoder/etm/config.h"
+#include "decoder/etm4/config.h"
 #include "record/encoder/frames.h"
 #include "tests/support/assemble.h"
 #include "tests/support/scenario.h"

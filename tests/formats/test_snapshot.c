@@ -1,5 +1,5 @@
 /* Snapshot folders: each case is one good snapshot with a few edits, and what must come of it. */
-#include "decoder/capture.h"
+#include "decoder/core/capture.h"
 #include "tests/support/test.h"
 
 #include <inttypes.h>

@@ -1,5 +1,5 @@
 /* The call tree of short paths, which are written as moves between functions a to f. */
-#include "formats/history/calls.h"
+#include "analysis/calls/calls.h"
 #include "record/encoder/path.h"
 #include "tests/support/feeding.h"
 #include "tests/support/test.h"

@@ -1,6 +1,6 @@
 /* The cursor gives what a straight decode gives, however it moves and however fine its index is. */
-#include "decoder/history/history.h"
-#include "formats/history/calls.h"
+#include "analysis/calls/calls.h"
+#include "analysis/history/history.h"
 #include "record/encoder/frames.h"
 #include "tests/support/scenario.h"
 
@@ -9,7 +9,7 @@ enum {
 	MOVES = 150,
 };
 
-#define ONE_WINDOW ((struct grain){ 1 << 14, UINT32_MAX, UINT32_MAX })
+#define ONE_WINDOW ((struct window_limits){ 1 << 14, UINT32_MAX, UINT32_MAX })
 
 struct items {
 	ARRAY(struct tw_item) all;
@@ -236,8 +236,9 @@ static void check_thread(const struct tw_capture *capture, const struct element_
 	const struct tw_decode_opts *opts =
 		TW_OPTS(tw_decode_opts, .tid = thread->tid, .cpu = unit ? unit->cpu : 0,
 			.filters = TW_FILTER_TID | (unit ? TW_FILTER_CPU : 0));
-	struct grain fine = { FRAME_SIZE << random_below(random, 4), 1 + random_below(random, 200),
-			      64 << random_below(random, 8) };
+	struct window_limits fine = { FRAME_SIZE << random_below(random, 4),
+				      1 + random_below(random, 200),
+				      64 << random_below(random, 8) };
 	struct tw_history *history;
 
 	REQUIRE_OK(history_new(capture, opts, ONE_WINDOW, &history));

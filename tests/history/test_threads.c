@@ -1,6 +1,6 @@
 /* Threads that move between CPUs, times, and the cost of the index, on trace with known answers. */
-#include "decoder/history/history.h"
-#include "formats/history/print.h"
+#include "analysis/history/history.h"
+#include "formats/write/history/print.h"
 #include "record/encoder/frames.h"
 #include "record/encoder/path.h"
 #include "tests/support/feeding.h"
@@ -207,7 +207,7 @@ TEST(interpolates_times_and_leaves_idle_time_out)
 		{ 999, 11000 },	   { 1500, 16000 },   /* before the pause, at the pace so far */
 		{ 1999, 21000 },   { 2000, 990000 },  /* after it, back from the next timestamp */
 		{ 2999, 1000000 }, { 3500, 1000000 }, /* the counter goes back, and time does not */
-		{ 4500, 1002500 }, /* past the last timestamp, at the mean pace */
+		{ 4500, 1002500 }, /* past the last timestamp, at the mean time_per_item */
 	};
 
 	for (uint64_t scale = 1; scale <= 2; scale++) {
@@ -258,8 +258,8 @@ TEST(keeps_the_index_small_and_windows_short)
 	};
 	const uint64_t turns = 200000;
 	/* A step ends the window, and an atom packet stands for 24 turns at most. */
-	const uint64_t most_items =
-		DEFAULT_GRAIN.window_items + DEFAULT_GRAIN.step_size * 24 * LOOP_LENGTH;
+	const uint64_t most_items = DEFAULT_WINDOW_LIMITS.window_items +
+				    DEFAULT_WINDOW_LIMITS.step_size * 24 * LOOP_LENGTH;
 
 	FOR_ROWS(row, rows) {
 		struct random random = { 1 };

@@ -1,5 +1,5 @@
 /* hiperf's list of files, and its way of mapping the kernel. The list is made of plain numbers. */
-#include "formats/perf/writer_state.h"
+#include "formats/write/perf/writer_state.h"
 #include "tests/support/perf_file.h"
 #include "tests/support/test.h"
 #include "tests/support/toolchain.h"

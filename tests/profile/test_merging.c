@@ -1,6 +1,6 @@
 /* Merging through the public API, and the branch lists that only a perf.data file can give. */
-#include "decoder/losses.h"
-#include "formats/profile/writers.h"
+#include "decoder/core/losses.h"
+#include "formats/write/profile/writers.h"
 #include "tests/support/perf_file.h"
 #include "tests/support/test.h"
 #include "tests/support/toolchain.h"

@@ -1,6 +1,6 @@
 /* The cases that small captures cannot easily give. tests/cli has the rest. */
-#include "disasm/binary.h"
-#include "formats/profile/writers.h"
+#include "formats/write/profile/writers.h"
+#include "image/binary.h"
 #include "tests/support/test.h"
 
 static void expect_profile(profile_write_fn *write, const struct tw_binary_counts *binaries,

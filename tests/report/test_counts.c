@@ -1,9 +1,9 @@
 /* Reports and coverage of counts that are written out here, on code that an assembler makes. */
-#include "decoder/capture.h"
-#include "disasm/binary.h"
-#include "formats/profile/writers.h"
-#include "formats/report/annotate.h"
-#include "formats/report/times.h"
+#include "analysis/times.h"
+#include "decoder/core/capture.h"
+#include "formats/write/profile/writers.h"
+#include "formats/write/report/annotate.h"
+#include "image/binary.h"
 #include "tests/support/test.h"
 #include "tests/support/toolchain.h"
 
@@ -48,7 +48,7 @@ enum {
 };
 
 static void expect_output(const struct tw_binary_counts *counts, unsigned what,
-			  enum sheet_format format, const char *want)
+			  enum table_format format, const char *want)
 {
 	struct bytes text = { 0 };
 	struct out out;
@@ -78,31 +78,31 @@ TEST(splits_thumb_ranges)
 {
 	static const struct {
 		unsigned what;
-		enum sheet_format format;
+		enum table_format format;
 		const char *want;
 	} rows[] = {
-		{ REPORT_BY_FUNCTION, SHEET_TEXT,
+		{ REPORT_BY_FUNCTION, TABLE_TEXT,
 		  "   share  instructions  entries  binary  function\n"
 		  "  80.00%           104       10  thumb   second\n"
 		  "  15.38%            20       10  thumb   first\n"
 		  "   4.62%             6           thumb   [no symbol]\n"
 		  "\nTotal instructions: 130.\n" },
-		{ REPORT_BY_LINE, SHEET_TEXT,
+		{ REPORT_BY_LINE, TABLE_TEXT,
 		  "62  thumb   a.c:3\n  32.31%            42  thumb   a.c:2\n" },
-		{ REPORT_BY_ADDRESS, SHEET_CSV,
+		{ REPORT_BY_ADDRESS, TABLE_CSV,
 		  ",0x1002,/s/a.c,1,first,first,2,\"movw r1, #0x3e8\"\n" },
-		{ REPORT_BY_BRANCH, SHEET_JSONL, "\"minority\":10,\"taken\":32,\"not_taken\":10," },
-		{ REPORT_BY_TARGET, SHEET_TEXT, "No indirect calls.\n" },
-		{ ANNOTATION, SHEET_TEXT, "-> second  taken 32, not taken 10\n" },
-		{ ANNOTATION, SHEET_TEXT, "-> +0xe  taken 0, not taken 10\n" },
-		{ ANNOTATION, SHEET_TEXT,
+		{ REPORT_BY_BRANCH, TABLE_JSONL, "\"minority\":10,\"taken\":32,\"not_taken\":10," },
+		{ REPORT_BY_TARGET, TABLE_TEXT, "No indirect calls.\n" },
+		{ ANNOTATION, TABLE_TEXT, "-> second  taken 32, not taken 10\n" },
+		{ ANNOTATION, TABLE_TEXT, "-> +0xe  taken 0, not taken 10\n" },
+		{ ANNOTATION, TABLE_TEXT,
 		  "\n      0x1010  +0xa  .word 0xd0fed0fe\n      a.c:4\n   .  0x1014  +0xe  beq" },
-		{ COVERAGE, SHEET_TEXT,
+		{ COVERAGE, TABLE_TEXT,
 		  "TN:\nSF:/s/a.c\nFN:1,first\nFN:2,second\nFNDA:10,first\nFNDA:10,second\n"
 		  "FNF:2\nFNH:2\nBRDA:3,0,0,10\nBRDA:3,0,1,32\nBRDA:3,1,0,10\nBRDA:3,1,1,0\n"
 		  "BRDA:4,0,0,-\nBRDA:4,0,1,-\nBRF:6\nBRH:3\n"
 		  "DA:1,10\nDA:2,42\nDA:3,42\nDA:4,0\nLF:4\nLH:3\nend_of_record\n" },
-		{ COVERAGE, SHEET_TEXT,
+		{ COVERAGE, TABLE_TEXT,
 		  "\nSF:/s/x\\x0aend_of_record\\x0aSF:y\nFN:9,a;b\\x0ac\nFNDA:0,a;b\\x0ac\n" },
 	};
 	struct tw_binary *binary = thumb_binary();
@@ -122,9 +122,9 @@ TEST(huge_counts_stick_and_spoil_no_others)
 	struct tw_binary *binary = thumb_binary();
 	struct tw_binary_counts counts = { binary, ranges, ARRAY_SIZE(ranges) };
 
-	expect_output(&counts, REPORT_BY_ADDRESS, SHEET_TEXT,
+	expect_output(&counts, REPORT_BY_ADDRESS, TABLE_TEXT,
 		      "18,446,744,073,709,551,615  thumb    0x1000");
-	expect_output(&counts, REPORT_BY_ADDRESS, SHEET_TEXT, " 5  thumb    0x1002");
+	expect_output(&counts, REPORT_BY_ADDRESS, TABLE_TEXT, " 5  thumb    0x1002");
 	binary_release(binary);
 }
 

@@ -1,7 +1,7 @@
-#include "disasm/binary.h"
-#include "formats/source/demangle.h"
-#include "formats/source/lines.h"
-#include "formats/source/text.h"
+#include "analysis/source/demangle.h"
+#include "analysis/source/lines.h"
+#include "analysis/source/text.h"
+#include "image/binary.h"
 #include "tests/support/test.h"
 #include "tests/support/toolchain.h"
 

@@ -1,5 +1,5 @@
 /* SPE's packets and records: from literal bytes, from random records, and through damage. */
-#include "formats/text/spe_words.h"
+#include "formats/write/text/spe_words.h"
 #include "tests/support/spe_records.h"
 
 #define BYTES(text) text, sizeof(text) - 1

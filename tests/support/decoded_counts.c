@@ -1,6 +1,6 @@
 /* Counts as text, from tw_counts and, independently, by adding up tw_elements. */
-#include "decoder/counts/counts.h"
-#include "decoder/counts/workers.h"
+#include "analysis/counts/counts.h"
+#include "analysis/counts/workers.h"
 #include "decoder/stream/run_input.h"
 #include "disasm/scanner.h"
 #include "tests/support/decoded.h"
@@ -112,15 +112,15 @@ struct lines describe_counts(const struct tw_capture *capture, const struct tw_d
 static struct lines describe_all_counts(const struct tw_capture *capture,
 					const struct tw_decode_opts *opts, struct lines *losses)
 {
-	struct tally tally = { .wraps = true };
+	struct count_table table = { .wraps = true };
 	struct tw_decode_opts ours;
 	struct tw_counts *counts;
 
 	REQUIRE_OK(decode_opts_copy(&ours, opts));
 	REQUIRE_OK(tw_counts_new(&counts));
-	REQUIRE_OK(count_flow(capture, &ours, &tally, &counts->losses));
-	REQUIRE_OK(counts_merge(counts, &tally));
-	tally_free(&tally);
+	REQUIRE_OK(count_flow(capture, &ours, &table, &counts->losses));
+	REQUIRE_OK(counts_merge(counts, &table));
+	count_table_free(&table);
 	decode_opts_free(&ours);
 	return describe_sum(counts, SHOW_ALL, losses);
 }

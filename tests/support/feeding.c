@@ -1,7 +1,7 @@
 #include "tests/support/feeding.h"
 
-#include "decoder/capture.h"
-#include "decoder/etm/fields.h"
+#include "decoder/core/capture.h"
+#include "decoder/etm4/fields.h"
 #include "tests/support/test.h"
 
 #define DSTREAM_PAYLOAD 504

@@ -2,7 +2,7 @@
 #ifndef TESTS_SUPPORT_PERF_FILE_H
 #define TESTS_SUPPORT_PERF_FILE_H
 
-#include "formats/perf/writer.h"
+#include "formats/write/perf/writer.h"
 
 #define STAMP(thread, on_cpu, at) \
 	(&(struct perf_stamp){ .pid = (thread), .tid = (thread), .cpu = (on_cpu), .time = (at) })

@@ -1,7 +1,7 @@
 /* A scenario's plan, code and capture. scenario_path.c runs the code. */
 #include "tests/support/scenario.h"
 
-#include "decoder/capture.h"
+#include "decoder/core/capture.h"
 #include "record/encoder/frames.h"
 
 /* Where a binary says that its code is. It runs somewhere else. */

@@ -1,7 +1,7 @@
 /* Reads a file of cases, builds each as a capture, and checks what it decodes to. */
 #include "tests/support/script.h"
 
-#include "decoder/capture.h"
+#include "decoder/core/capture.h"
 #include "record/encoder/frames.h"
 #include "tests/support/assemble.h"
 #include "tests/support/decoded.h"
@@ -151,7 +151,7 @@ static struct script read_script(const char *path)
 	return script;
 }
 
-static void do_unit(struct build *build, struct words *words)
+static void do_unit(struct build *build, struct script_words *words)
 {
 	static const struct {
 		const char *flag;
@@ -197,7 +197,7 @@ static void do_unit(struct build *build, struct words *words)
 	}
 }
 
-static void do_cpu(struct build *build, struct words *words)
+static void do_cpu(struct build *build, struct script_words *words)
 {
 	uint64_t cpu = take_digits(words, 10);
 
@@ -205,7 +205,7 @@ static void do_cpu(struct build *build, struct words *words)
 	build->unit = &build->units[cpu];
 }
 
-static void do_thread(struct build *build, struct words *words)
+static void do_thread(struct build *build, struct script_words *words)
 {
 	REQUIRE_OK(tw_capture_add_thread(build->capture, take_number(words, "pid"),
 					 take_number(words, "tid")));
@@ -232,7 +232,7 @@ static void map_in_space(struct build *build, const struct tw_mapping_opts *opts
 	binary_release(mapping.binary);
 }
 
-static void map_code(struct build *build, struct words *words, const struct bytes *code)
+static void map_code(struct build *build, struct script_words *words, const struct bytes *code)
 {
 	const char *name = take_option(words, "name"), *space = take_option(words, "space");
 	struct tw_mapping_opts *opts =
@@ -246,12 +246,12 @@ static void map_code(struct build *build, struct words *words, const struct byte
 		REQUIRE_OK(tw_capture_add_mapping(build->capture, opts));
 }
 
-static void do_missing(struct build *build, struct words *words)
+static void do_missing(struct build *build, struct script_words *words)
 {
 	map_code(build, words, &(struct bytes){ .count = MISSING_SIZE });
 }
 
-static void do_frames(struct build *build, struct words *words)
+static void do_frames(struct build *build, struct script_words *words)
 {
 	build->framing = take_flag(words, "memory")    ? TW_FRAMING_MEMORY
 			 : take_flag(words, "tpiu")    ? TW_FRAMING_TPIU
@@ -261,13 +261,13 @@ static void do_frames(struct build *build, struct words *words)
 	build->formatter.hsync_period = take_number(words, "hsync");
 }
 
-static void do_port(struct build *build, struct words *words)
+static void do_port(struct build *build, struct script_words *words)
 {
 	formatter_flush(&build->formatter);
 	take_bytes(words, &build->formatter.out);
 }
 
-static void do_show(struct build *build, struct words *words)
+static void do_show(struct build *build, struct script_words *words)
 {
 	build->shown |=
 		take_flag(words, "sync") * SHOW_SYNC | take_flag(words, "on") * SHOW_TRACE_ON |
@@ -288,7 +288,7 @@ static void send_packets(struct build *build)
 	out->count = 0;
 }
 
-static void do_trace_item(struct build *build, struct words *words)
+static void do_trace_item(struct build *build, struct script_words *words)
 {
 	char *end = "";
 	unsigned long times = words->count ? strtoul(words->items[0], &end, 10) : 0;
@@ -298,7 +298,7 @@ static void do_trace_item(struct build *build, struct words *words)
 	else
 		times = 1;
 	while (times--) {
-		struct words again = *words;
+		struct script_words again = *words;
 
 		if (take_flag(&again, "run")) {
 			send_packets(build);
@@ -320,7 +320,7 @@ static void do_trace(struct build *build, char *text, const char *place)
 		unit->added = true;
 	}
 	while (text) {
-		struct words words = words_of(strsep(&text, ";"), place);
+		struct script_words words = words_of(strsep(&text, ";"), place);
 
 		do_trace_item(build, &words);
 	}
@@ -338,13 +338,13 @@ static void do_setting(struct build *build, const struct line *line, char *text)
 {
 	static const struct {
 		const char *keyword;
-		void (*run)(struct build *build, struct words *words);
+		void (*run)(struct build *build, struct script_words *words);
 	} settings[] = {
 		{ "unit", do_unit },	   { "cpu", do_cpu },	    { "thread", do_thread },
 		{ "missing", do_missing }, { "frames", do_frames }, { "port", do_port },
 		{ "show", do_show },
 	};
-	struct words words = words_of(text, line->place);
+	struct script_words words = words_of(text, line->place);
 	bool known = line->code.count;
 
 	if (known)

@@ -8,39 +8,39 @@
 unsigned script_run_file(const char *path);
 
 /* The words of one item of a line, such as "at 1000 el1". */
-struct words {
+struct script_words {
 	const char *place; /* "file:line", for messages */
 	char *items[40];   /* a word that has been taken is NULL */
 	size_t count;
 };
 
 /* Cuts text up in place. */
-struct words words_of(char *text, const char *place);
+struct script_words words_of(char *text, const char *place);
 
 /* Takes the first word that is left; "" if there is none. */
-const char *take_word(struct words *words);
+const char *take_word(struct script_words *words);
 
 /* Takes this word, if it is there. */
-bool take_flag(struct words *words, const char *flag);
+bool take_flag(struct script_words *words, const char *flag);
 
 /* Takes "key=value" and returns the value, or NULL. */
-const char *take_option(struct words *words, const char *key);
+const char *take_option(struct script_words *words, const char *key);
 
 /* The same for a number, written as in C. It is 0 if absent. */
-uint64_t take_number(struct words *words, const char *key);
+uint64_t take_number(struct script_words *words, const char *key);
 
 /* Takes the first word that is left, which must be a number in this base. */
-uint64_t take_digits(struct words *words, int base);
+uint64_t take_digits(struct script_words *words, int base);
 
-bool words_left(const struct words *words);
+bool words_left(const struct script_words *words);
 
 /* Fails the test if a word was not understood. */
-void words_end(struct words *words);
+void words_end(struct script_words *words);
 
 /* Takes all the words, as bytes in hex. */
-void take_bytes(struct words *words, struct bytes *bytes);
+void take_bytes(struct script_words *words, struct bytes *bytes);
 
 /* Encodes the packets that one item of a trace line names. */
-void script_encode(struct encoder *encoder, struct words *words);
+void script_encode(struct encoder *encoder, struct script_words *words);
 
 #endif

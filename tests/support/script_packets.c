@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 /* Hex, with a t after it for T32. */
-static struct code_address take_address(struct words *words)
+static struct code_address take_address(struct script_words *words)
 {
 	const char *word = take_word(words);
 	char *end;
@@ -16,7 +16,7 @@ static struct code_address take_address(struct words *words)
 	return address;
 }
 
-static struct tw_context take_context(struct words *words, bool thumb)
+static struct tw_context take_context(struct script_words *words, bool thumb)
 {
 	struct tw_context context = { .context_id = take_number(words, "cid"),
 				      .vmid = take_number(words, "vmid"),
@@ -34,7 +34,7 @@ static struct tw_context take_context(struct words *words, bool thumb)
 	return context;
 }
 
-static void put_address(struct encoder *encoder, struct words *words, bool needs_context)
+static void put_address(struct encoder *encoder, struct script_words *words, bool needs_context)
 {
 	struct code_address address = take_address(words);
 
@@ -47,25 +47,25 @@ static void put_address(struct encoder *encoder, struct words *words, bool needs
 	}
 }
 
-static void put_at(struct encoder *encoder, struct words *words)
+static void put_at(struct encoder *encoder, struct script_words *words)
 {
 	put_address(encoder, words, false);
 }
 
-static void put_context(struct encoder *encoder, struct words *words)
+static void put_context(struct encoder *encoder, struct script_words *words)
 {
 	struct tw_context context = take_context(words, false);
 
 	encode_context(encoder, &context);
 }
 
-static void put_async(struct encoder *encoder, struct words *words)
+static void put_async(struct encoder *encoder, struct script_words *words)
 {
 	(void)words;
 	encode_async(encoder);
 }
 
-static void put_info(struct encoder *encoder, struct words *words)
+static void put_info(struct encoder *encoder, struct script_words *words)
 {
 	encode_trace_info(
 		encoder, (struct trace_info){ .info = take_flag(words, "transaction") *
@@ -74,20 +74,20 @@ static void put_info(struct encoder *encoder, struct words *words)
 					      .cycle_threshold = take_number(words, "threshold") });
 }
 
-static void put_sync(struct encoder *encoder, struct words *words)
+static void put_sync(struct encoder *encoder, struct script_words *words)
 {
 	encode_async(encoder);
 	put_info(encoder, words);
 }
 
-static void put_start(struct encoder *encoder, struct words *words)
+static void put_start(struct encoder *encoder, struct script_words *words)
 {
 	put_sync(encoder, words);
 	encode_header(encoder, ETM_TRACE_ON);
 	put_address(encoder, words, true);
 }
 
-static void put_exception(struct encoder *encoder, struct words *words)
+static void put_exception(struct encoder *encoder, struct script_words *words)
 {
 	struct exception_info exception = { .at_target = take_flag(words, "target"),
 					    .fault_pending = take_flag(words, "pending") };
@@ -97,17 +97,17 @@ static void put_exception(struct encoder *encoder, struct words *words)
 	put_address(encoder, words, false);
 }
 
-static void put_commit(struct encoder *encoder, struct words *words)
+static void put_commit(struct encoder *encoder, struct script_words *words)
 {
 	encode_commit(encoder, take_digits(words, 10));
 }
 
-static void put_cancel(struct encoder *encoder, struct words *words)
+static void put_cancel(struct encoder *encoder, struct script_words *words)
 {
 	encode_cancel(encoder, "", take_digits(words, 10), false);
 }
 
-static void put_timestamp(struct encoder *encoder, struct words *words)
+static void put_timestamp(struct encoder *encoder, struct script_words *words)
 {
 	uint32_t cycles = take_number(words, "cycles");
 
@@ -117,26 +117,26 @@ static void put_timestamp(struct encoder *encoder, struct words *words)
 		encode_timestamp(encoder, take_digits(words, 16));
 }
 
-static void put_cycles(struct encoder *encoder, struct words *words)
+static void put_cycles(struct encoder *encoder, struct script_words *words)
 {
 	uint32_t commits = take_number(words, "commit");
 
 	encode_cycle_count(encoder, take_digits(words, 10), commits);
 }
 
-static void put_event(struct encoder *encoder, struct words *words)
+static void put_event(struct encoder *encoder, struct script_words *words)
 {
 	encode_event(encoder, take_digits(words, 10));
 }
 
-static void put_instrumentation(struct encoder *encoder, struct words *words)
+static void put_instrumentation(struct encoder *encoder, struct script_words *words)
 {
 	uint8_t level = take_digits(words, 10);
 
 	encode_instrumentation(encoder, level, take_digits(words, 16));
 }
 
-static void put_q(struct encoder *encoder, struct words *words)
+static void put_q(struct encoder *encoder, struct script_words *words)
 {
 	bool counted = words_left(words);
 	uint32_t count = counted ? take_digits(words, 10) : 0;
@@ -149,18 +149,18 @@ static void put_q(struct encoder *encoder, struct words *words)
 		encode_q_bare(encoder);
 }
 
-static void put_source(struct encoder *encoder, struct words *words)
+static void put_source(struct encoder *encoder, struct script_words *words)
 {
 	encode_source_address(encoder, take_address(words));
 }
 
-static void put_failure(struct encoder *encoder, struct words *words)
+static void put_failure(struct encoder *encoder, struct script_words *words)
 {
 	(void)words;
 	encode_exception(encoder, (struct exception_info){ EXCEPTION_TRANSACTION_FAILURE });
 }
 
-static void put_hex(struct encoder *encoder, struct words *words)
+static void put_hex(struct encoder *encoder, struct script_words *words)
 {
 	encode_flush(encoder);
 	take_bytes(words, &encoder->out);
@@ -168,7 +168,7 @@ static void put_hex(struct encoder *encoder, struct words *words)
 
 static const struct {
 	const char *name;
-	void (*put)(struct encoder *encoder, struct words *words);
+	void (*put)(struct encoder *encoder, struct script_words *words);
 	enum etm_header header; /* if there is no function */
 	enum etm_extension extension;
 } packets[] = {
@@ -201,7 +201,7 @@ static const struct {
 	{ "overflow", .extension = ETM_EXTENSION_OVERFLOW },
 };
 
-void script_encode(struct encoder *encoder, struct words *words)
+void script_encode(struct encoder *encoder, struct script_words *words)
 {
 	const char *name = take_word(words);
 

@@ -2,9 +2,9 @@
 #include "tests/support/script.h"
 #include "tests/support/test.h"
 
-struct words words_of(char *text, const char *place)
+struct script_words words_of(char *text, const char *place)
 {
-	struct words words = { .place = place };
+	struct script_words words = { .place = place };
 
 	for (char *rest, *word = strtok_r(text, " \t", &rest); word;
 	     word = strtok_r(NULL, " \t", &rest)) {
@@ -15,7 +15,7 @@ struct words words_of(char *text, const char *place)
 }
 
 /* Takes the first word that is prefix and then end. A NULL prefix takes any word. */
-static const char *take(struct words *words, const char *prefix, char end)
+static const char *take(struct script_words *words, const char *prefix, char end)
 {
 	size_t length = prefix ? strlen(prefix) : 0;
 
@@ -30,26 +30,26 @@ static const char *take(struct words *words, const char *prefix, char end)
 	return NULL;
 }
 
-const char *take_word(struct words *words)
+const char *take_word(struct script_words *words)
 {
 	const char *word = take(words, NULL, 0);
 
 	return word ? word : "";
 }
 
-bool take_flag(struct words *words, const char *flag)
+bool take_flag(struct script_words *words, const char *flag)
 {
 	return take(words, flag, '\0');
 }
 
-const char *take_option(struct words *words, const char *key)
+const char *take_option(struct script_words *words, const char *key)
 {
 	const char *word = take(words, key, '=');
 
 	return word ? word + strlen(key) + 1 : NULL;
 }
 
-static uint64_t number_of(const struct words *words, const char *text, int base)
+static uint64_t number_of(const struct script_words *words, const char *text, int base)
 {
 	char *end;
 	uint64_t value = strtoull(text, &end, base);
@@ -58,33 +58,33 @@ static uint64_t number_of(const struct words *words, const char *text, int base)
 	return value;
 }
 
-uint64_t take_number(struct words *words, const char *key)
+uint64_t take_number(struct script_words *words, const char *key)
 {
 	const char *value = take_option(words, key);
 
 	return value ? number_of(words, value, 0) : 0;
 }
 
-uint64_t take_digits(struct words *words, int base)
+uint64_t take_digits(struct script_words *words, int base)
 {
 	return number_of(words, take_word(words), base);
 }
 
-bool words_left(const struct words *words)
+bool words_left(const struct script_words *words)
 {
-	struct words copy = *words;
+	struct script_words copy = *words;
 
 	return *take_word(&copy);
 }
 
-void words_end(struct words *words)
+void words_end(struct script_words *words)
 {
 	const char *word = take_word(words);
 
 	REQUIRE(!*word, "%s: \"%s\" is not understood", words->place, word);
 }
 
-void take_bytes(struct words *words, struct bytes *bytes)
+void take_bytes(struct script_words *words, struct bytes *bytes)
 {
 	while (words_left(words))
 		bytes_put_le(bytes, take_digits(words, 16), 1);

@@ -1,7 +1,7 @@
-#include "formats/text/columns.h"
-#include "formats/text/json.h"
-#include "formats/text/labels.h"
-#include "formats/text/names.h"
+#include "analysis/names.h"
+#include "formats/write/text/columns.h"
+#include "formats/write/text/json.h"
+#include "formats/write/text/labels.h"
 #include "tests/support/test.h"
 
 #include <errno.h>

@@ -3,7 +3,8 @@
  * can be cross-built and run under QEMU. It prints which loops it checked.
  */
 #include "decoder/core/chunks.h"
-#include "decoder/etm/length_table.h"
+#include "decoder/etm4/async.h"
+#include "decoder/etm4/length_table.h"
 #include "decoder/frames/vector.h"
 
 #include <stdio.h>
@@ -75,19 +76,19 @@ static void check_unpacking(const struct vector_ops *ops, unsigned round)
 		ops->name, round);
 }
 
-static void check_search(const struct vector_ops *ops, unsigned round)
+static void check_search(unsigned round)
 {
 	static const uint8_t async[12] = { [11] = 0x80 };
 	size_t size = below(200);
 	uint8_t *bytes = calloc(size + 1, 1);
 	const uint8_t *found;
 
-	require(bytes, "memory", ops->name, round);
+	require(bytes, "memory", "portable", round);
 	for (size_t at = below(14); at < size; at += 1 + below(13))
 		bytes[at] = below(4) ? 0x80 : 0x81;
 	found = memmem(bytes, size, async, sizeof(async));
-	require(ops->find_async(bytes, size) == (found ? (size_t)(found - bytes) : size),
-		"the first A-sync", ops->name, round);
+	require(find_async(bytes, size) == (found ? (size_t)(found - bytes) : size),
+		"the first A-sync", "portable", round);
 	free(bytes);
 }
 
@@ -178,8 +179,7 @@ int main(void)
 	for (unsigned round = 0; round < ROUNDS; round++) {
 		check_unpacking(&vector_portable, round);
 		check_unpacking(best, round);
-		check_search(&vector_portable, round);
-		check_search(best, round);
+		check_search(round);
 	}
 	for (unsigned round = 0; round < ROUNDS / 10; round++) {
 		check_length_table(length_table_portable, "portable", round);

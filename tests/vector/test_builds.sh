@@ -8,7 +8,7 @@ build_check() {
 	"$1" -std=c11 -O2 -static -D_GNU_SOURCE -Wall -Wextra -Wconversion -Werror -I"$source_dir" \
 		-I"$source_dir/include" \
 		"$source_dir"/tests/vector/check_vector.c "$source_dir"/decoder/frames/vector_*.c \
-		"$source_dir"/decoder/etm/length_table_*.c "$source_dir"/decoder/core/chunks.c -o "$2"
+		"$source_dir"/decoder/etm4/length_table_*.c "$source_dir"/decoder/core/chunks.c -o "$2"
 }
 
 build_check aarch64-linux-gnu-gcc for-arm

@@ -1,0 +1,90 @@
+/* The inside of tw_branch_lists. All zeros is an empty one. */
+#ifndef ANALYSIS_BRANCH_LISTS_LISTS_H
+#define ANALYSIS_BRANCH_LISTS_LISTS_H
+
+#include "analysis/counts/count_table.h"
+#include "decoder/core/losses.h"
+
+#include <tracewalk/branch_lists.h>
+
+/* What the addresses of lists are. All but the first need the binary to become the first. */
+enum list_base {
+	BASE_VIRTUAL,	  /* ELF virtual addresses */
+	BASE_FILE_OFFSET, /* nothing told the binary's layout */
+	BASE_KERNEL_CODE, /* run-time addresses; kernel_start is that of the section .text */
+	BASE_KERNEL_HEAD, /* likewise, and it is that of the symbol _text */
+};
+
+/* A binary, in one way of giving its addresses. */
+struct list_binary {
+	const struct tw_binary *binary;
+	uint64_t kernel_start;
+	enum list_base base;
+};
+
+struct branch_list {
+	uint64_t position;	    /* the start address, with POSITION_THUMB */
+	uint64_t exception_address; /* that straight code ran on to, after the atoms; or 0 */
+	uint64_t count;
+	size_t atoms_at; /* where its atoms begin in the bytes of all */
+	uint32_t atom_count;
+	uint32_t binary_index; /* an index into binaries */
+};
+
+struct tw_branch_lists {
+	ARRAY(struct list_binary) binaries; /* each holds a reference */
+	ARRAY(struct branch_list) all;	    /* in no order, without repeats */
+	struct bytes atoms;		    /* atom i of a list is its bit i % 8 of byte i / 8 */
+	struct table binary_index;	    /* each index holds 1 + an index into its array */
+	struct table list_index;
+	struct tw_losses losses;    /* found while the latest input was added */
+	struct tw_losses inherited; /* of all inputs, for the file */
+};
+
+/* Has it addresses that only tracewalk can turn into the binary's? */
+static inline bool is_unplaced(const struct list_binary *listed)
+{
+	return listed->base == BASE_FILE_OFFSET || listed->base == BASE_KERNEL_HEAD;
+}
+
+static inline size_t atom_bytes(uint32_t atom_count)
+{
+	return (size_t)(((uint64_t)atom_count + 7) / 8);
+}
+
+static inline const uint8_t *atoms_of(const struct tw_branch_lists *lists,
+				      const struct branch_list *list)
+{
+	return list->atom_count ? lists->atoms.items + list->atoms_at : NULL;
+}
+
+/* Each of these returns TW_OK or TW_ENOMEM. */
+
+/* Gives the index of a binary, which it adds if it is new. */
+MUST_CHECK enum tw_status lists_add_binary(struct tw_branch_lists *lists,
+					   const struct list_binary *listed, uint32_t *index);
+
+/* Adds a list, whose atoms_at is ignored. The spare bits of the atoms must be 0. */
+MUST_CHECK enum tw_status lists_add(struct tw_branch_lists *lists, struct branch_list list,
+				    const uint8_t *atoms);
+
+/* Adds the lists of a capture's trace. It can also return TW_EINVAL or TW_EIO. */
+MUST_CHECK enum tw_status lists_collect(struct tw_branch_lists *lists,
+					const struct tw_capture *capture,
+					const struct tw_decode_opts *opts);
+
+/* Follows the lists through their binaries' code. The table must not wrap. */
+MUST_CHECK enum tw_status lists_count(const struct tw_branch_lists *lists, enum tw_walker kind,
+				      struct count_table *table, struct tw_losses *losses);
+
+/* A list in an order that does not depend on the order of adding. */
+struct sorted_list {
+	uint64_t rank; /* of its binary: by path, then build ID, then base */
+	const struct branch_list *list;
+	const uint8_t *atoms;
+};
+
+/* All of them by binary, position and atoms, to be freed. NULL if memory ran out. */
+struct sorted_list *lists_sort(const struct tw_branch_lists *lists);
+
+#endif

@@ -1,0 +1,52 @@
+/*
+ * Follows a history's calls and returns. It always starts at the first item, so the stack is right
+ * wherever the window begins, and it goes at least twice: the callers of a trace that begins deep
+ * in the stack show only when they are returned to.
+ */
+#ifndef ANALYSIS_CALLS_CALLS_H
+#define ANALYSIS_CALLS_CALLS_H
+
+#include "analysis/calls/functions.h"
+#include "base/status.h"
+
+#include <tracewalk/history.h>
+
+/* The items from one ID up to another, and how many levels of calls. */
+struct passage {
+	uint64_t from;
+	uint64_t to;
+	uint64_t depth;
+};
+
+struct instant {
+	uint64_t id;
+	uint64_t instructions; /* of the passage, before it */
+	uint64_t time;
+};
+
+struct call {
+	struct function *function;
+	struct instant start; /* the passage's, if it was entered earlier */
+	uint64_t serial;      /* the same in both passes */
+	uint64_t depth;	      /* from 0 */
+	bool is_tail_call;    /* it has taken the place of the call before it */
+	bool entered_earlier;
+	bool unfinished; /* it is left only because the passage ends */
+};
+
+/* Each returns TW_OK, or a status that stops the walk. Calls nest; the depth limit hides some. */
+struct call_visitor {
+	/* In the first pass, for calls of any depth; theirs is not known yet. May be NULL. */
+	enum tw_status (*survey)(void *context, const struct call *call, const struct instant *end);
+	enum tw_status (*enter)(void *context, const struct call *call);
+	enum tw_status (*leave)(void *context, const struct call *call, const struct instant *end);
+	/* The survey had a wrong stack, and begins again. May be NULL. */
+	void (*restart_survey)(void *context);
+};
+
+/* The functions are the caller's, and start empty. Returns a visitor's status, or the history's. */
+MUST_CHECK enum tw_status walk_calls(struct tw_history *history, const struct passage *passage,
+				     struct functions *functions,
+				     const struct call_visitor *visitor, void *context);
+
+#endif

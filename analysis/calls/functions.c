@@ -1,0 +1,123 @@
+#include "analysis/calls/functions.h"
+
+#include "analysis/names.h"
+#include "analysis/source/demangle.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+/* Code has the key (binary, address). The others have an odd first word, which no pointer is. */
+#define KEY_OF(kind) (2 * (uint64_t)(kind) + 1)
+
+static struct function *known(const struct functions *functions, uint64_t a, uint64_t b)
+{
+	const uint64_t *number = table_find(&functions->places, a, b);
+
+	return number && *number ? functions->all.items[*number - 1] : NULL;
+}
+
+PRINTF_LIKE(5)
+static struct function *add(struct functions *functions, uint64_t a, uint64_t b,
+			    struct function function, const char *format, ...)
+{
+	uint64_t *number = table_put(&functions->places, a, b);
+	struct function *copy = malloc(sizeof(*copy));
+	char *name = NULL;
+	va_list arguments;
+
+	va_start(arguments, format);
+	if (vasprintf(&name, format, arguments) < 0)
+		name = NULL;
+	va_end(arguments);
+	if (!number || !copy || !name || !ARRAY_PUSH(&functions->all, copy)) {
+		free(name);
+		free(copy);
+		return NULL;
+	}
+	*number = functions->all.count;
+	*copy = function;
+	copy->name = name;
+	return copy;
+}
+
+static NEVER_INLINE struct function *add_code(struct functions *functions,
+					      const struct tw_binary *binary, uint64_t address)
+{
+	const struct tw_symbol *symbol = tw_binary_symbol(binary, address);
+	uint64_t key = (uintptr_t)binary;
+	struct demangled room;
+
+	if (!symbol)
+		return add(functions, key, address,
+			   (struct function){ NULL, binary, address, .kind = FUNCTION_UNNAMED },
+			   "%s+0x%" PRIx64, binary_short_name(binary), address);
+	if (!known(functions, key, symbol->address) &&
+	    !add(functions, key, symbol->address,
+		 (struct function){ NULL, binary, symbol->address, symbol->size,
+				    .kind = FUNCTION_NAMED },
+		 "%s", demangle_briefly(symbol->name, &room)))
+		return NULL;
+
+	uint64_t number = *table_find(&functions->places, key, symbol->address);
+	uint64_t *place = table_put(&functions->places, key, address);
+
+	if (!place)
+		return NULL;
+	*place = number;
+	return functions->all.items[number - 1];
+}
+
+struct function *function_at(struct functions *functions, const struct tw_binary *binary,
+			     uint64_t address)
+{
+	struct function *function = known(functions, (uintptr_t)binary, address);
+
+	return function ? function : add_code(functions, binary, address);
+}
+
+struct function *function_of_unreadable(struct functions *functions, const struct tw_binary *binary)
+{
+	struct function *function =
+		known(functions, KEY_OF(FUNCTION_UNREADABLE), (uintptr_t)binary);
+
+	if (function)
+		return function;
+	return add(functions, KEY_OF(FUNCTION_UNREADABLE), (uintptr_t)binary,
+		   (struct function){ .binary = binary, .kind = FUNCTION_UNREADABLE }, "[%s]",
+		   binary ? binary_short_name(binary) : "unmapped");
+}
+
+struct function *function_of_exception(struct functions *functions, uint16_t type, bool m_profile)
+{
+	uint64_t key = 2 * (uint64_t)type + m_profile;
+	struct function *function = known(functions, KEY_OF(FUNCTION_EXCEPTION), key);
+	char room[EXCEPTION_NAME_SIZE];
+	const char *name = exception_name(type, m_profile, room);
+
+	if (function)
+		return function;
+	return add(functions, KEY_OF(FUNCTION_EXCEPTION), key,
+		   (struct function){ .kind = FUNCTION_EXCEPTION }, "[exception: %s]",
+		   name ? name : "reserved");
+}
+
+struct function *function_of_gap(struct functions *functions)
+{
+	struct function *function = known(functions, KEY_OF(FUNCTION_GAP), 0);
+
+	if (function)
+		return function;
+	return add(functions, KEY_OF(FUNCTION_GAP), 0, (struct function){ .kind = FUNCTION_GAP },
+		   "[gap]");
+}
+
+void functions_free(struct functions *functions)
+{
+	ARRAY_FOR(function, &functions->all) {
+		free((char *)(*function)->name);
+		free(*function);
+	}
+	ARRAY_FREE(&functions->all);
+	table_free(&functions->places);
+}

@@ -1,0 +1,43 @@
+/* What the frames of a call stack are called. */
+#ifndef ANALYSIS_CALLS_FUNCTIONS_H
+#define ANALYSIS_CALLS_FUNCTIONS_H
+
+#include "base/table.h"
+
+#include <tracewalk/code.h>
+
+enum function_kind {
+	FUNCTION_NAMED,
+	FUNCTION_UNNAMED,    /* known only by the address at which it was entered */
+	FUNCTION_UNREADABLE, /* all of a binary whose code is missing */
+	FUNCTION_EXCEPTION,
+	FUNCTION_GAP, /* whatever callers the trace does not show */
+};
+
+struct function {
+	const char *name;		/* any text */
+	const struct tw_binary *binary; /* or NULL */
+	uint64_t address;		/* of code: an ELF virtual address */
+	uint64_t size;			/* 0 unless it is named */
+	enum function_kind kind;
+	size_t frames;	  /* on the stack now */
+	size_t outermost; /* 1 + the index of the first of those */
+};
+
+/* All zeros is an empty set. */
+struct functions {
+	ARRAY(struct function *) all;
+	struct table places; /* to 1 + an index into all */
+};
+
+/* Each gives the same function for the same thing, or NULL if memory ran out. */
+struct function *function_at(struct functions *functions, const struct tw_binary *binary,
+			     uint64_t address);
+struct function *function_of_unreadable(struct functions *functions,
+					const struct tw_binary *binary);
+struct function *function_of_exception(struct functions *functions, uint16_t type, bool m_profile);
+struct function *function_of_gap(struct functions *functions);
+
+void functions_free(struct functions *functions);
+
+#endif

@@ -1,0 +1,205 @@
+#include "analysis/calls/stack.h"
+
+#include "analysis/history/history.h"
+
+struct instant stack_now(const struct stack *stack)
+{
+	struct instant now = stack->now;
+
+	if (stack->in_passage)
+		now.time = history_time(stack->history, now.id);
+	return now;
+}
+
+static size_t hidden_elders(const struct stack *stack)
+{
+	return stack->elders->all.count - stack->elders_met;
+}
+
+static struct call elder_call(const struct stack *stack, size_t number)
+{
+	return (struct call){ .function = stack->elders->all.items[number],
+			      .start = stack->start,
+			      .serial = UINT64_MAX - number,
+			      .depth = stack->elders->all.count - 1 - number,
+			      .entered_earlier = true };
+}
+
+static enum tw_status tell_entry(const struct stack *stack, const struct call *call)
+{
+	if (!stack->in_passage || stack->is_survey || call->depth >= stack->depth_limit)
+		return TW_OK;
+	return stack->visitor->enter(stack->context, call);
+}
+
+static enum tw_status tell_end(const struct stack *stack, const struct call *call)
+{
+	const struct call_visitor *visitor = stack->visitor;
+
+	if (!stack->in_passage ||
+	    (stack->is_survey ? !visitor->survey : call->depth >= stack->depth_limit))
+		return TW_OK;
+
+	struct instant now = stack_now(stack);
+
+	return (stack->is_survey ? visitor->survey : visitor->leave)(stack->context, call, &now);
+}
+
+static enum tw_status add_frame(struct stack *stack, const struct call *call,
+				uint64_t return_address)
+{
+	uint64_t *frames = table_put(&stack->returns, return_address, 0);
+
+	if (!call->function || !frames ||
+	    !ARRAY_PUSH(&stack->frames, (struct stack_frame){ *call, return_address }))
+		return TW_ENOMEM;
+	++*frames;
+	if (!call->function->frames++)
+		call->function->outermost = stack->frames.count;
+	stack->exceptions += call->function->kind == FUNCTION_EXCEPTION;
+	return TW_OK;
+}
+
+/* Keeps those of so many frames. */
+static void trim_past_calls(struct stack *stack, size_t frames)
+{
+	while (stack->past_calls.count && ARRAY_LAST(&stack->past_calls)->frame > frames) {
+		const struct past_call *past = &stack->past_calls.items[--stack->past_calls.count];
+
+		*table_find(&stack->past_index, past->return_address, 0) = past->earlier;
+	}
+}
+
+static enum tw_status add_past_call(struct stack *stack, uint64_t return_address)
+{
+	struct past_call past = { .return_address = return_address, .frame = stack->frames.count };
+	uint64_t *innermost = table_put(&stack->past_index, return_address, 0);
+
+	if (!innermost)
+		return TW_ENOMEM;
+	trim_past_calls(stack, past.frame);
+	past.earlier = (size_t)*innermost;
+	if (past.earlier && stack->past_calls.items[past.earlier - 1].frame == past.frame)
+		return TW_OK;
+	if (!ARRAY_PUSH(&stack->past_calls, past))
+		return TW_ENOMEM;
+	*innermost = stack->past_calls.count;
+	return TW_OK;
+}
+
+enum tw_status stack_push(struct stack *stack, struct call call, uint64_t return_address)
+{
+	/* A jump to a function's cold part and back looks like two tail calls, and forgets nothing.
+	 */
+	if (!call.is_tail_call)
+		TRY(add_past_call(stack, return_address));
+	call.serial = stack->serial++;
+	call.depth = hidden_elders(stack) + stack->frames.count;
+	TRY(add_frame(stack, &call, return_address));
+	return tell_entry(stack, &call);
+}
+
+enum tw_status stack_unwind(struct stack *stack, size_t count)
+{
+	while (stack->frames.count > count) {
+		const struct stack_frame *frame = &stack->frames.items[--stack->frames.count];
+
+		--*table_find(&stack->returns, frame->return_address, 0);
+		frame->call.function->frames--;
+		stack->exceptions -= frame->call.function->kind == FUNCTION_EXCEPTION;
+		TRY(tell_end(stack, &frame->call));
+	}
+	return TW_OK;
+}
+
+enum tw_status stack_meet_elder(struct stack *stack, struct function *function)
+{
+	TRY(stack_unwind(stack, 0));
+	trim_past_calls(stack, 0);
+	if (stack->is_survey && !ARRAY_PUSH(&stack->elders->all, function))
+		return TW_ENOMEM;
+	/* The file has changed between the passes. */
+	if (!hidden_elders(stack))
+		return TW_EIO;
+
+	struct call call = elder_call(stack, stack->elders_met++);
+
+	return add_frame(stack, &call, NO_RETURN_ADDRESS);
+}
+
+enum tw_status stack_begin_passage(struct stack *stack)
+{
+	stack->in_passage = true;
+	stack->start = stack_now(stack);
+	for (size_t number = stack->elders->all.count; number > stack->elders_met; number--) {
+		struct call call = elder_call(stack, number - 1);
+
+		TRY(tell_entry(stack, &call));
+	}
+	ARRAY_FOR(frame, &stack->frames) {
+		frame->call.entered_earlier |= frame->call.start.id < stack->start.id;
+		frame->call.start = stack->start;
+		TRY(tell_entry(stack, &frame->call));
+	}
+	return TW_OK;
+}
+
+enum tw_status stack_end_passage(struct stack *stack)
+{
+	ARRAY_FOR(frame, &stack->frames)
+		frame->call.unfinished = true;
+	return stack_unwind(stack, 0);
+}
+
+size_t stack_find_return(const struct stack *stack, uint64_t address)
+{
+	size_t count = stack->frames.count;
+	const uint64_t *frames;
+
+	if (address == NO_RETURN_ADDRESS)
+		return 0;
+	if (LIKELY(stack_top(stack)->return_address == address))
+		return count;
+	frames = table_find(&stack->returns, address, 0);
+	if (!frames || !*frames)
+		return 0;
+	while (stack->frames.items[count - 1].return_address != address)
+		count--;
+	return count;
+}
+
+size_t stack_find_exception(const struct stack *stack)
+{
+	size_t count = stack->exceptions ? stack->frames.count : 0;
+
+	while (count && stack->frames.items[count - 1].call.function->kind != FUNCTION_EXCEPTION)
+		count--;
+	return count;
+}
+
+size_t stack_find_function(const struct stack *stack, const struct function *function)
+{
+	size_t count = stack->frames.count - 1;
+
+	if (function->frames == (stack_top(stack)->call.function == function))
+		return 0;
+	while (stack->frames.items[count - 1].call.function != function)
+		count--;
+	return count;
+}
+
+const struct past_call *stack_find_past_call(struct stack *stack, uint64_t return_address)
+{
+	const uint64_t *innermost = table_find(&stack->past_index, return_address, 0);
+
+	trim_past_calls(stack, stack->frames.count - 1);
+	return innermost && *innermost ? &stack->past_calls.items[*innermost - 1] : NULL;
+}
+
+void stack_free(struct stack *stack)
+{
+	ARRAY_FREE(&stack->past_calls);
+	table_free(&stack->past_index);
+	ARRAY_FREE(&stack->frames);
+	table_free(&stack->returns);
+}

@@ -1,0 +1,83 @@
+#include "analysis/counts/wrong_images.h"
+
+enum {
+	MIN_CONTRADICTIONS = 3,
+	/* Damaged trace can pass for packets, and contradict any code, until the damage shows. */
+	CONTRADICTIONS_PER_DAMAGE = 16,
+	/* Beyond the minimum, one for so many ranges run is too many; or for so many distinct ones.
+	 */
+	RANGES_PER_CONTRADICTION = 1000,
+	DISTINCT_RANGES_PER_CONTRADICTION = 20,
+};
+
+static bool is_damage(const struct tw_loss *loss)
+{
+	return loss->reason == TW_LOSS_BAD_PACKET || loss->reason == TW_LOSS_FRAMING;
+}
+
+static bool is_contradiction(const struct tw_loss *loss)
+{
+	return loss->binary &&
+	       (loss->reason == TW_LOSS_IMPOSSIBLE_ATOM || loss->reason == TW_LOSS_BAD_FLOW);
+}
+
+static uint64_t contradictions_of(const struct tw_losses *losses, const struct tw_binary *binary)
+{
+	uint64_t sum = 0;
+
+	ARRAY_FOR(loss, &losses->entries)
+		if (is_contradiction(loss) && binary_same(loss->binary, binary))
+			sum = add_saturating(sum, loss->count);
+	return sum;
+}
+
+static bool is_wrong(const struct count_part *part, uint64_t contradictions, uint64_t damage)
+{
+	uint64_t run = 0;
+
+	if (contradictions < MIN_CONTRADICTIONS ||
+	    (contradictions - MIN_CONTRADICTIONS) / CONTRADICTIONS_PER_DAMAGE < damage)
+		return false;
+	ARRAY_FOR(range, &part->ranges)
+		run = add_saturating(run, range->count);
+	return contradictions >= run / RANGES_PER_CONTRADICTION ||
+	       contradictions >= part->ranges.count / DISTINCT_RANGES_PER_CONTRADICTION;
+}
+
+/* Branches into it become ones into unknown code. */
+static void drop(struct count_table *table, struct count_part *wrong)
+{
+	count_part_free(wrong);
+	ARRAY_FOR(part, &table->binaries)
+		ARRAY_FOR(branch, &part->branches)
+			if (branch->to_binary == wrong->binary)
+				*branch = (struct tw_branch_count){ .from = branch->from,
+								    .count = branch->count,
+								    .mispredicted =
+									    branch->mispredicted };
+	table->is_sorted = false;
+}
+
+enum tw_status drop_wrong_images(struct count_table *table, struct tw_losses *losses)
+{
+	uint64_t damage = 0;
+	bool has_contradictions = false;
+
+	ARRAY_FOR(loss, &losses->entries) {
+		damage = add_saturating(damage, is_damage(loss) ? loss->count : 0);
+		has_contradictions |= is_contradiction(loss);
+	}
+	if (!has_contradictions)
+		return TW_OK;
+	TRY(count_table_sort(table));
+	ARRAY_FOR(part, &table->binaries) {
+		if (binary_has_recorded_id(part->binary) ||
+		    !is_wrong(part, contradictions_of(losses, part->binary), damage))
+			continue;
+		TRY(losses_add(losses, &(struct tw_loss){ .reason = TW_LOSS_WRONG_IMAGE,
+							  .count = 1,
+							  .binary = part->binary }));
+		drop(table, part);
+	}
+	return TW_OK;
+}

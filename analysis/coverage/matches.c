@@ -1,0 +1,102 @@
+#include "analysis/coverage/matches.h"
+
+#include "analysis/source/demangle.h"
+#include "image/binary.h"
+
+/* Is it the name, but for spaces, template arguments that the name omits, and a clone's suffix? */
+static bool reads_as(const char *candidate, const char *name)
+{
+	for (size_t at = 0;;) {
+		at += strspn(candidate + at, " ");
+		name += strspn(name, " ");
+
+		bool elided = !strncmp(name, ELIDED_ARGUMENTS, strlen(ELIDED_ARGUMENTS));
+		size_t skipped =
+			elided || *name != '<' ? template_arguments_size(candidate, at) : 0;
+
+		if (skipped) {
+			at += skipped;
+			name += elided ? strlen(ELIDED_ARGUMENTS) : 0;
+		} else if (!*name) {
+			return !candidate[at] || candidate[at] == '.' ||
+			       !strncmp(candidate + at, "[clone", strlen("[clone"));
+		} else if (candidate[at++] != *name++) {
+			return false;
+		}
+	}
+}
+
+static bool has_name(const struct tw_symbol *symbol, const char *name)
+{
+	struct demangled room;
+
+	return reads_as(symbol->name, name) || reads_as(demangle(symbol->name, &room), name) ||
+	       reads_as(demangle_briefly(symbol->name, &room), name);
+}
+
+static enum tw_status add_match(struct matches *matches, struct listing *listing,
+				const struct tw_binary_counts *counts,
+				const struct tw_symbol *symbol)
+{
+	struct match match = { listing, symbol, .serial = matches->list.count };
+
+	if (!listing->executed.counts)
+		TRY(listing_init(listing, counts));
+	for (const struct counted_instruction *at =
+		     executed_from(&listing->executed, symbol->address);
+	     at && at <= ARRAY_LAST(&listing->executed.instructions) &&
+	     at->address - symbol->address < symbol->size;
+	     at++) {
+		match.instructions = add_saturating(match.instructions, at->count);
+		match.highest_count = MAX(match.highest_count, at->count);
+	}
+	return ARRAY_PUSH(&matches->list, match) ? TW_OK : TW_ENOMEM;
+}
+
+/* A function is known by one name, but the user may give an alias of it. */
+static const struct tw_symbol *aliased(const struct tw_binary *binary, const char *name)
+{
+	const struct tw_symbol *symbol;
+	uint64_t value;
+
+	if (!binary_symbol_value(binary, name, &value))
+		return NULL;
+	symbol = tw_binary_symbol(binary, value);
+	return symbol && symbol->address == (value & ~BIT(0)) ? symbol : NULL;
+}
+
+static int compare_matches(const void *left, const void *right)
+{
+	const struct match *a = left, *b = right;
+
+	return a->instructions != b->instructions ? COMPARE(b->instructions, a->instructions)
+						  : COMPARE(a->serial, b->serial);
+}
+
+enum tw_status matches_find(struct matches *matches, const struct tw_binary_counts *binaries,
+			    size_t count, const char *name)
+{
+	*matches = (struct matches){ .listings = calloc(count, sizeof(struct listing)) };
+	if (!matches->listings)
+		return TW_ENOMEM;
+	matches->listing_count = count;
+	for (size_t i = 0; i < count; i++) {
+		const struct tw_binary_counts *counts = &binaries[i];
+		const struct tw_symbol *alias = aliased(counts->binary, name);
+		const struct tw_symbol *symbol;
+
+		for (size_t j = 0; (symbol = binary_symbol_at(counts->binary, j)); j++)
+			if (symbol == alias || has_name(symbol, name))
+				TRY(add_match(matches, &matches->listings[i], counts, symbol));
+	}
+	ARRAY_SORT(&matches->list, compare_matches);
+	return matches->list.count ? TW_OK : TW_END;
+}
+
+void matches_free(struct matches *matches)
+{
+	for (size_t i = 0; i < matches->listing_count; i++)
+		listing_free(&matches->listings[i]);
+	free(matches->listings);
+	ARRAY_FREE(&matches->list);
+}

@@ -1,0 +1,32 @@
+/* The functions that a name stands for. */
+#ifndef ANALYSIS_COVERAGE_MATCHES_H
+#define ANALYSIS_COVERAGE_MATCHES_H
+
+#include "analysis/coverage/listing.h"
+
+struct match {
+	const struct listing *listing;
+	const struct tw_symbol *symbol;
+	uint64_t instructions;
+	uint64_t highest_count;
+	size_t serial;
+};
+
+struct matches {
+	ARRAY(struct match) list; /* the busiest first */
+	struct listing *listings; /* one a binary; made only where the name is found */
+	size_t listing_count;
+};
+
+/*
+ * The name is a symbol, or is demangled. Parameters and a template's arguments may be left out. It
+ * covers clones such as name.cold. Returns TW_OK, TW_END if there is none, or TW_ENOMEM. Free the
+ * matches either way.
+ */
+MUST_CHECK enum tw_status matches_find(struct matches *matches,
+				       const struct tw_binary_counts *binaries, size_t count,
+				       const char *name);
+
+void matches_free(struct matches *matches);
+
+#endif

@@ -1,0 +1,65 @@
+/* The inside of a history, and a way through it by whole ranges. */
+#ifndef ANALYSIS_HISTORY_HISTORY_H
+#define ANALYSIS_HISTORY_HISTORY_H
+
+#include "analysis/history/page.h"
+
+/* Two pages for each of several CPUs, so that crossing a border to and fro decodes nothing. */
+enum {
+	PAGE_COUNT = 16
+};
+
+/* Neighbouring items that come from one entry. */
+struct item_span {
+	const struct page_entry *entry; /* for a change of CPU, the one after it */
+	uint64_t id;
+	uint64_t size; /* 0: it is no span */
+	bool is_cpu_change;
+};
+
+struct tw_history {
+	struct tw_decode_opts opts;
+	struct history_index index;
+	struct decoder *decoder; /* of pages */
+	uint32_t step_size;
+	struct page pages[PAGE_COUNT];
+	/* The last span that was found, and where it lies: */
+	struct item_span span;
+	const struct history_part *part;
+	const struct page *page;
+	uint64_t page_end_id; /* where the part or the page ends, whichever is first */
+	/* The cursor: */
+	struct tw_item item;
+	uint64_t next_id; /* 0 before the first move */
+	/* Where the instructions of a T32 range begin, and its end, from its start: */
+	ARRAY(uint32_t) starts;
+	uint64_t starts_of; /* 1 + the range's first ID */
+};
+
+MUST_CHECK enum tw_status history_new(const struct tw_capture *capture,
+				      const struct tw_decode_opts *opts,
+				      struct window_limits limits, struct tw_history **history);
+
+MUST_CHECK enum tw_status history_search(struct tw_history *history, uint64_t id);
+
+/* Sets history->span to that of an ID, which exists. Returns TW_OK, TW_EIO or TW_ENOMEM. */
+static inline MUST_CHECK enum tw_status history_find(struct tw_history *history, uint64_t id)
+{
+	struct item_span *span = &history->span;
+
+	if (id - span->id < span->size)
+		return TW_OK;
+	if (id != span->id + span->size || id >= history->page_end_id)
+		return history_search(history, id);
+	span->entry += !span->is_cpu_change;
+	*span = (struct item_span){ span->entry, id, entry_size(span->entry), false };
+	return TW_OK;
+}
+
+/* The time of an item of the span. */
+uint64_t history_time(const struct tw_history *history, uint64_t id);
+
+/* Fills in history->item for an item of the span. Returns TW_OK or TW_ENOMEM. */
+MUST_CHECK enum tw_status history_describe(struct tw_history *history, uint64_t id);
+
+#endif

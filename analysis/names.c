@@ -1,0 +1,131 @@
+#include "analysis/names.h"
+
+#include "base/bits.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* The M-profile exception types that stand for interrupts 0 to 7, and 8 to 495. */
+enum {
+	M_LOW_IRQ_BASE = 0x10,
+	M_LOW_IRQ_COUNT = 8,
+	M_HIGH_IRQ_BASE = 0x200,
+	M_IRQ_COUNT = 496,
+};
+
+const char *isa_name(size_t isa)
+{
+	static const char *const names[] = {
+		[TW_ISA_A64] = "a64",
+		[TW_ISA_A32] = "a32",
+		[TW_ISA_T32] = "t32",
+	};
+
+	return NAME_AT(names, isa);
+}
+
+const char *waypoint_name(size_t waypoint)
+{
+	static const char *const names[] = {
+		[TW_WAYPOINT_NONE] = "none",	     [TW_WAYPOINT_DIRECT] = "direct",
+		[TW_WAYPOINT_INDIRECT] = "indirect", [TW_WAYPOINT_ISB] = "isb",
+		[TW_WAYPOINT_WAIT] = "wait",	     [TW_WAYPOINT_TSTART] = "tstart",
+	};
+
+	return NAME_AT(names, waypoint);
+}
+
+const char *protocol_name(size_t protocol)
+{
+	static const char *const names[] = {
+		[TW_PROTOCOL_ETM4] = "etm4",
+		[TW_PROTOCOL_ETE] = "ete",
+		[TW_PROTOCOL_SPE] = "spe",
+		[TW_PROTOCOL_OTHER] = "other",
+	};
+
+	return NAME_AT(names, protocol);
+}
+
+const char *framing_name(size_t framing)
+{
+	static const char *const names[] = {
+		[TW_FRAMING_AUTO] = "auto",	  [TW_FRAMING_NONE] = "none",
+		[TW_FRAMING_MEMORY] = "memory",	  [TW_FRAMING_TPIU] = "tpiu",
+		[TW_FRAMING_DSTREAM] = "dstream",
+	};
+
+	return NAME_AT(names, framing);
+}
+
+const char *security_name(size_t security)
+{
+	static const char *const names[] = {
+		[TW_SECURE] = "secure",
+		[TW_NON_SECURE] = "non-secure",
+		[TW_ROOT] = "root",
+		[TW_REALM] = "realm",
+	};
+
+	return NAME_AT(names, security);
+}
+
+const char *transaction_name(size_t transaction)
+{
+	static const char *const names[] = {
+		[TW_TRANSACTION_OPEN] = "open",
+		[TW_TRANSACTION_START] = "start",
+		[TW_TRANSACTION_COMMIT] = "commit",
+		[TW_TRANSACTION_FAILURE] = "failure",
+	};
+
+	return NAME_AT(names, transaction);
+}
+
+static const char *irq_name(uint64_t number, char *room)
+{
+	snprintf(room, EXCEPTION_NAME_SIZE, "IRQ %u", (unsigned)number);
+	return room;
+}
+
+const char *exception_name(uint64_t type, bool m_profile, char room[EXCEPTION_NAME_SIZE])
+{
+	static const char *const a_names[] = {
+		[0x00] = "PE reset",
+		[0x01] = "debug halt",
+		[0x02] = "call",
+		[0x03] = "trap",
+		[0x04] = "system error",
+		[0x06] = "instruction debug",
+		[0x07] = "data debug",
+		[0x0a] = "alignment",
+		[0x0b] = "instruction fault",
+		[0x0c] = "data fault",
+		[0x0e] = "IRQ",
+		[0x0f] = "FIQ",
+		[0x18] = "transaction failure",
+	};
+	static const char *const m_names[] = {
+		[0x01] = "reset",	 [0x02] = "NMI",      [0x03] = "HardFault",
+		[0x04] = "MemManage",	 [0x05] = "BusFault", [0x06] = "UsageFault",
+		[0x07] = "SecureFault",	 [0x0b] = "SVCall",   [0x0c] = "DebugMonitor",
+		[0x0e] = "PendSV",	 [0x0f] = "SysTick",  [0x18] = "debug halt",
+		[0x19] = "lazy FP push", [0x1a] = "lockup",
+	};
+
+	if (!m_profile)
+		return NAME_AT(a_names, type);
+	if (type >= M_LOW_IRQ_BASE && type < M_LOW_IRQ_BASE + M_LOW_IRQ_COUNT)
+		return irq_name(type - M_LOW_IRQ_BASE, room);
+	if (type >= M_HIGH_IRQ_BASE + M_LOW_IRQ_COUNT && type < M_HIGH_IRQ_BASE + M_IRQ_COUNT)
+		return irq_name(type - M_HIGH_IRQ_BASE, room);
+	return NAME_AT(m_names, type);
+}
+
+const char *binary_short_name(const struct tw_binary *binary)
+{
+	const char *path = tw_binary_path(binary);
+	const char *name = basename(path);
+
+	return *name ? name : path;
+}

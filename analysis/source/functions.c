@@ -1,0 +1,66 @@
+#include "analysis/source/functions.h"
+
+#include "analysis/source/debug_info.h"
+#include "base/sort.h"
+
+#include <dwarf.h>
+
+static int stop_if_declared(Dwarf_Die *function, void *unused)
+{
+	(void)unused;
+	return dwarf_hasattr_integrate(function, DW_AT_decl_line) ? DWARF_CB_ABORT : DWARF_CB_OK;
+}
+
+/* A unit may have only functions that the compiler made, to construct the variables it declares. */
+static bool declares_something(Dwarf_Die unit)
+{
+	Dwarf_Die child;
+
+	for (int end = dwarf_child(&unit, &child); !end; end = dwarf_siblingof(&child, &child))
+		if (dwarf_hasattr(&child, DW_AT_decl_line) || dwarf_tag(&child) == DW_TAG_namespace)
+			return true;
+	return dwarf_getfuncs(&unit, stop_if_declared, NULL, 0) > 0;
+}
+
+static bool has_run(const struct tw_binary_counts *counts, const struct unit_range *range)
+{
+	size_t i, k;
+
+	PARTITION_POINT(i, counts->range_count, counts->ranges[i].start < range->start);
+	PARTITION_POINT(k, counts->branch_count, counts->branches[k].from < range->start);
+	return (i < counts->range_count && counts->ranges[i].start < range->end) ||
+	       (k < counts->branch_count && counts->branches[k].from < range->end);
+}
+
+static bool judge_units(const struct debug_info *info, const struct tw_binary_counts *counts)
+{
+	bool some_do = false;
+
+	ARRAY_FOR(range, &info->ranges) {
+		struct debug_unit *unit = &info->units.items[range->unit];
+
+		if (!has_run(counts, range))
+			continue;
+		if (dwarf_srclang(&unit->die) == DW_LANG_Mips_Assembler)
+			continue;
+		if (!declares_something(debug_unit_scopes(info, unit)))
+			return false;
+		some_do = true;
+	}
+	return some_do;
+}
+
+enum tw_status source_declares_functions(const struct tw_binary_counts *counts, bool *answer)
+{
+	struct source_lines lines = { 0 };
+	const struct debug_info *info = debug_info_of(&lines, counts->binary);
+	enum tw_status status = TW_ENOMEM;
+
+	if (info) {
+		memory_watch();
+		*answer = judge_units(info, counts);
+		status = memory_ran_out() ? TW_ENOMEM : TW_OK;
+	}
+	source_lines_free(&lines);
+	return status;
+}

@@ -1,0 +1,155 @@
+/* What a reader fills in, and all that the decoders know of a file. */
+#ifndef DECODER_CORE_CAPTURE_H
+#define DECODER_CORE_CAPTURE_H
+
+#include "base/store.h"
+#include "decoder/core/losses.h"
+#include "decoder/core/tuning.h"
+#include "image/spaces.h"
+
+#include <tracewalk/capture.h>
+
+struct count_table;
+struct protocol;
+struct run_dates;
+
+struct unit {
+	struct tw_unit info;		 /* first: public pointers to it are pointers to this */
+	const struct protocol *protocol; /* its front end, or NULL; set when it is added */
+	bool is_idle;			 /* the capture shows that it gave no trace */
+	uint32_t sink;			 /* frames name a unit by its trace ID within a sink */
+	bool system_time;		 /* its timestamps convert by the capture's clock */
+};
+
+struct run {
+	struct tw_run info; /* first, likewise */
+	uint32_t store;	    /* an index into stores; info.offset is an offset into that */
+	uint32_t sink;	    /* of framed trace */
+	uint32_t unit;	    /* of unframed trace, or if has_unit: an index into units */
+	/* The trace was made between these, on the clock of the address spaces. */
+	uint64_t time_from;
+	uint64_t time_to;
+	/* What its trace tells of those times, once a decoder has had to ask. */
+	_Atomic(const struct run_dates *) dates;
+	bool has_unit;	 /* frames with that unit's ID are its, whatever other unit has the ID */
+	bool one_thread; /* a per-thread ring: all of it is info.tid's */
+	bool cut_start;	 /* it may begin inside a packet or record: the buffer wrapped */
+	bool cut_end;	 /* its last packet or record is damaged */
+};
+
+/* Turns a counter into the recorder's nanoseconds, as perf's TIME_CONV record says. */
+struct clock {
+	uint64_t shift; /* under 64 */
+	uint64_t mult;	/* 0: there is no conversion */
+	uint64_t zero;
+	uint64_t cycles;
+	uint64_t mask; /* nonzero if the counter is short, and wraps after cycles + mask */
+};
+
+/* A thread came onto a CPU; TID_UNKNOWN if one left it. */
+struct thread_switch {
+	uint64_t time;
+	int32_t cpu;
+	int32_t tid;
+	int32_t previous_tid; /* of the thread that left; TID_UNKNOWN if that is not told */
+};
+
+/* A CPU that is fed from memory. */
+struct feed {
+	struct run next_run; /* what its next run starts as */
+	uint32_t open_run;   /* 1 + an index into runs; 0: none is open */
+};
+
+/* What the recorder knew of binaries. It gives their ELF addresses when they are not at hand. */
+struct code_hints {
+	struct table shifts; /* the string key of a path to its code's address - offset */
+	const struct tw_binary *kernel; /* the spaces hold it */
+	uint64_t kernel_start;		/* where its section .text ran; 0: unknown */
+	bool kernel_from_head;		/* no: where its symbol _text did */
+};
+
+/* What was made of trace, and saved. It is the first member of each kind that analysis/ defines. */
+struct saved_input {
+	const char *what; /* for messages: "a profile" */
+	bool sampled;	  /* as tw_counts_sampled() says */
+	/* Adds its counts to an empty table. Returns TW_OK, TW_EIO or TW_ENOMEM. */
+	enum tw_status (*count)(const struct saved_input *saved, enum tw_walker walker,
+				struct count_table *table, struct tw_losses *losses);
+	void (*free)(struct saved_input *saved);
+};
+
+struct tw_capture {
+	const char *format; /* static words: "perf.data", "snapshot", ... */
+	bool emulated;	    /* made by the emulated driver */
+	/* Its code is memory as it was dumped. Arm's decoders walk on where trace contradicts it.
+	 */
+	bool has_memory_dumps;
+	bool lists_all_sources; /* so frames of any other trace ID are a loss */
+	bool has_all_switches;	/* otherwise switches tell only where a thread began to be traced */
+	ARRAY(struct store) stores;
+	ARRAY(struct unit) units;
+	ARRAY(struct run) runs;
+	ARRAY(struct thread_switch) switches; /* sorted by CPU, then time */
+	struct spaces *spaces;
+	struct clock clock;
+	struct tw_losses losses;
+	struct tuning tuning;
+	struct code_hints hints;
+	struct saved_input *saved; /* in place of trace; or NULL */
+	const struct protocol *(*protocol_of)(enum tw_protocol protocol); /* the protocol table */
+	/* Private to capture.c and feed.c: */
+	struct table routes; /* sink and trace ID to 1 + an index into units */
+	struct table string_index;
+	ARRAY(char *) strings;
+	struct table fed_cpus; /* CPU to 1 + an index into feeds */
+	ARRAY(struct feed) feeds;
+	struct table fed_paths; /* a path in strings to 1 + an index into fed_files */
+	ARRAY(const struct tw_binary *) fed_files;
+	uint64_t feed_time;
+};
+
+/* A copy that lives as long as the capture; equal strings share one. NULL if memory ran out. */
+const char *capture_string(struct tw_capture *capture, const char *string);
+
+/* Each of these returns TW_OK or TW_ENOMEM. What they add is the last of its array. */
+
+/* Takes the store over, also when it fails. */
+MUST_CHECK enum tw_status capture_add_store(struct tw_capture *capture, struct store *store);
+
+/*
+ * Copies the unit and its strings, and settles ETMv4 or ETE by TRCDEVARCH where that is nonzero.
+ * Set info.skipped for TW_PROTOCOL_OTHER; it is set here for a configuration that is not decoded.
+ * Either is noted as a loss. Frames go to neither of two units with one ID in one sink,
+ * unless one is idle or has the run.
+ */
+MUST_CHECK enum tw_status capture_add_unit(struct tw_capture *capture, const struct unit *unit);
+
+/* Copies the run and its buffer's name, and numbers it. Its bytes must lie inside its store. */
+MUST_CHECK enum tw_status capture_add_run(struct tw_capture *capture, const struct run *run);
+
+/* Forgets all runs. */
+void capture_drop_runs(struct tw_capture *capture);
+
+/* The unit that a run's bytes of this trace ID come from, or NULL. Unframed runs ignore the ID. */
+const struct unit *capture_route(const struct tw_capture *capture, const struct run *run,
+				 uint8_t trace_id);
+
+/* What was saved no longer knows its buffers, CPUs, threads or times. */
+static inline bool capture_takes_filters(const struct tw_capture *capture,
+					 const struct tw_decode_opts *opts)
+{
+	return !capture->saved || (!opts->filters && !opts->buffer);
+}
+
+/* Do the options' filters keep this run, or this unit? */
+bool run_is_selected(const struct run *run, const struct tw_decode_opts *opts);
+bool unit_is_selected(const struct unit *unit, const struct tw_decode_opts *opts);
+
+/* Copies a caller's options, with their strings. Returns TW_OK, TW_EINVAL or TW_ENOMEM. */
+MUST_CHECK enum tw_status decode_opts_copy(struct tw_decode_opts *ours,
+					   const struct tw_decode_opts *theirs);
+void decode_opts_free(struct tw_decode_opts *opts);
+
+uint64_t clock_nanoseconds(const struct clock *clock, uint64_t counter);
+
+#endif

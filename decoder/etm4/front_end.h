@@ -1,0 +1,64 @@
+/*
+ * The front end of ETMv4 and ETE. front_end.c goes through the bytes. It has the commonest packets
+ * parsed in batches by segments.c, and the others one by one by parser.c, for flow_ops.c to read.
+ */
+#ifndef DECODER_ETM4_FRONT_END_H
+#define DECODER_ETM4_FRONT_END_H
+
+#include "decoder/core/protocol.h"
+#include "decoder/etm4/length_table.h"
+#include "decoder/etm4/parser.h"
+#include "decoder/etm4/speculation.h"
+
+enum etm4_phase {
+	PHASE_UNSYNCED, /* waits for an A-sync */
+	PHASE_ALIGNED,	/* waits for a Trace Info */
+	PHASE_DECODING,
+};
+
+/* Like the follower's state, this has no padding and what does not apply is zero. */
+struct etm4_state {
+	struct parser parser;
+	struct flow_op unfinished; /* an exception or a Q that waits for its address */
+	struct pe_context context; /* the latest parsed, with the IDs of earlier ones */
+	uint64_t skipped;	   /* bytes since decoding stopped */
+	uint64_t skipped_from;
+	const char *problem; /* why it stopped, if the trace was at fault */
+	uint32_t phase;	     /* enum etm4_phase */
+	uint16_t loss;	     /* enum tw_loss_reason of those bytes; 0 while they are only padding */
+	uint16_t marker_seen;
+};
+
+struct etm4 {
+	struct front_end base;
+	struct etm4_state state;
+	struct speculation queue;
+	struct etm_config config;
+	struct follower *follower;
+	struct address_forms forms;
+};
+
+/* In flow_ops.c. */
+
+void etm4_take_packet(struct etm4 *etm, const struct tw_packet *packet);
+/* Takes bytes that come before an A-sync. */
+void etm4_skip(struct etm4 *etm, const uint8_t *bytes, size_t size, uint64_t offset);
+void etm4_take_end(struct etm4 *etm);
+
+/* In segments.c. */
+
+/* What one turn keeps from batch to batch. Only window_end need be set, to 0. */
+struct segment_parser {
+	uint32_t window_start; /* the indexes that the table is for */
+	uint32_t window_end;
+	struct length_table table;
+	struct segment_batch batch;
+	/* The address history, oldest first; and then the addresses of the batch. */
+	uint64_t addresses[ETM_ADDRESS_HISTORY + WINDOW_SIZE];
+};
+
+/* Takes the segments that come next, if any do, for as long as they end within the turn. */
+void etm4_take_segments(struct etm4 *etm, struct segment_parser *parser,
+			const struct source_turn *turn);
+
+#endif

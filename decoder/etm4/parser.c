@@ -1,0 +1,98 @@
+/* Finding and keeping alignment. What is inside a packet is for the parse_*.c files. */
+#include "decoder/etm4/parse.h"
+
+/* Skipped bytes are shown this many at a time, wherever the input was cut. */
+enum {
+	UNSYNCED_SIZE = 16
+};
+
+const char etm_cut_packet[] = "the trace ends inside a packet";
+
+/* The search for an A-sync begins right after a bad header, since its payload proves nothing. */
+static void give_up(struct parser *parser, const struct parse *parse)
+{
+	struct tw_packet *packet = parse->packet;
+	bool doubting = parse->parser.sync == PARSER_DOUBTING;
+
+	*packet = (struct tw_packet){
+		.kind = TW_PACKET_BAD,
+		.bytes = packet->bytes,
+		.size = doubting || parse->in.failed ? (uint32_t)parse->in.at : 1,
+		.problem = parse->in.failed ? etm_cut_packet : packet->problem,
+	};
+	parser->sync = doubting ? PARSER_DOUBTING : PARSER_SEEKING;
+}
+
+static bool parse_aligned(struct parser *parser, const struct etm_config *config, size_t size,
+			  bool final, struct tw_packet *packet)
+{
+	struct parse parse = { .in = reader_of(packet->bytes, size),
+			       .parser = *parser,
+			       .config = config,
+			       .packet = packet };
+
+	parse.parser.sync = PARSER_ALIGNED;
+	parse.header = reader_u8(&parse.in);
+	if (!parse_if_address(&parse))
+		parse_by_header(&parse, final);
+	if (parse.in.failed && !final)
+		return false;
+	if (parse.in.failed || packet->problem) {
+		give_up(parser, &parse);
+		return true;
+	}
+	packet->size = (uint32_t)parse.in.at;
+	*parser = parse.parser;
+	return true;
+}
+
+size_t etm_skippable(const uint8_t *bytes, size_t size, bool final)
+{
+	size_t at = find_async(bytes, size);
+
+	return at < size || final ? at : size - MIN(size, ASYNC_ZEROS);
+}
+
+bool etm_is_filler(const uint8_t *bytes, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		if (bytes[i] && bytes[i] != ETM_IGNORE)
+			return false;
+	return true;
+}
+
+static bool parse_seeking(struct parser *parser, const struct etm_config *config, size_t size,
+			  bool final, struct tw_packet *packet)
+{
+	const size_t window = UNSYNCED_SIZE + ASYNC_ZEROS;
+	size_t seen = MIN(size, window);
+	size_t at = find_async(packet->bytes, seen);
+
+	if (at == 0)
+		return parse_aligned(parser, config, size, final, packet);
+	if (at == seen && seen < window && !final)
+		return false;
+	parser->sync = PARSER_SEEKING;
+	packet->kind = TW_PACKET_UNSYNCED;
+	packet->size = (uint32_t)MIN(at, UNSYNCED_SIZE);
+	return true;
+}
+
+bool etm_parse(struct parser *parser, const struct etm_config *config, const uint8_t *bytes,
+	       size_t size, bool final, struct tw_packet *packet)
+{
+	/* Copying a blank is quicker than the string instruction that clearing compiles to. */
+	static const struct tw_packet blank;
+
+	*packet = blank;
+	packet->bytes = bytes;
+	if (UNLIKELY(parser->sync != PARSER_ALIGNED) &&
+	    (parser->sync == PARSER_SEEKING || bytes[0] != ETM_TRACE_INFO))
+		return parse_seeking(parser, config, size, final, packet);
+	if (bytes[0] < ETM_ATOM)
+		return parse_aligned(parser, config, size, final, packet);
+	packet->kind = TW_PACKET_ATOM;
+	packet->size = 1;
+	set_atoms(packet, atoms_of_header(bytes[0]));
+	return true;
+}

@@ -1,0 +1,55 @@
+/* Splits one trace unit's bytes into ETMv4 or ETE packets. */
+#ifndef DECODER_ETM4_PARSER_H
+#define DECODER_ETM4_PARSER_H
+
+#include "decoder/etm4/config.h"
+
+#include <tracewalk/packets.h>
+
+enum parser_sync {
+	PARSER_SEEKING, /* for an A-sync */
+	PARSER_ALIGNED,
+	/*
+	 * A damaged packet can swallow the first zeros of an A-sync. The rest of one counts if a
+	 * Trace Info follows, so that damage costs nothing beyond the next sync point.
+	 */
+	PARSER_DOUBTING,
+};
+
+/* An address with its instruction set: bit 0 is set for T32. */
+#define ADDRESS_THUMB BIT(0)
+
+/* All that carries over between packets. All zeros is the state at the start of a run. */
+struct parser {
+	uint64_t history[ETM_ADDRESS_HISTORY]; /* newest first, with ADDRESS_THUMB */
+	uint64_t timestamp;
+	uint32_t threshold; /* of cycle counts */
+	uint16_t sync;	    /* enum parser_sync */
+	uint16_t aarch64;   /* SF of the last context */
+};
+
+/*
+ * Parses the packet at the start of bytes, setting all but its offset, run and unit. Returns false,
+ * and changes nothing, if it needs more bytes. If the bytes are final it needs none: a packet that
+ * is cut is bad. size is not 0.
+ */
+bool etm_parse(struct parser *parser, const struct etm_config *config, const uint8_t *bytes,
+	       size_t size, bool final, struct tw_packet *packet);
+
+/* How many of these bytes cannot be part of an A-sync, whatever follows. */
+size_t etm_skippable(const uint8_t *bytes, size_t size, bool final);
+
+/* Are these bytes padding, which holds no trace? */
+bool etm_is_filler(const uint8_t *bytes, size_t size);
+
+static inline void parser_remember(struct parser *parser, uint64_t address)
+{
+	parser->history[2] = parser->history[1];
+	parser->history[1] = parser->history[0];
+	parser->history[0] = address;
+}
+
+/* The problem of a bad packet that lacks only its end. Compare it by address. */
+extern const char etm_cut_packet[];
+
+#endif

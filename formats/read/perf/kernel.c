@@ -1,0 +1,172 @@
+/* Maps the kernel and its modules, with code from kcore where the capture has it. */
+#include "decoder/etm4/config.h"
+#include "formats/read/perf/recording.h"
+
+#include <limits.h>
+#include <stdio.h>
+
+#define KERNEL_HALF BIT(63)
+
+struct kcore_path {
+	char text[PATH_MAX + sizeof("/kcore_dir/kcore")];
+};
+
+static void find_kcore(const struct recording *recording, struct kcore_path *path)
+{
+	snprintf(path->text, sizeof(path->text), "%s/kcore_dir/kcore", recording->input->name);
+}
+
+static enum tw_status map_shared(struct recording *recording, uint64_t time, struct mapping mapping)
+{
+	mapping.anchor = ANCHOR_ADDRESS;
+	mapping.memory_spaces = recording->kernel_spaces;
+	return spaces_map(recording->capture->spaces, PID_SHARED, time, &mapping);
+}
+
+/* All of it, at run-time addresses, for the code that no record names. */
+static enum tw_status map_kcore(struct recording *recording)
+{
+	struct kcore_path path;
+
+	find_kcore(recording, &path);
+	recording->kcore = binary_from_elf(path.text);
+	if (!recording->kcore)
+		return TW_ENOMEM;
+
+	const struct binary_image *image = binary_load(recording->kcore);
+
+	for (size_t i = 0; i < image->segment_count; i++) {
+		const struct segment *segment = &image->segments[i];
+
+		TRY(map_shared(recording, 0,
+			       (struct mapping){
+				       .start = segment->address,
+				       .last = add_saturating(segment->address, segment->size - 1),
+				       .origin = segment->address,
+				       .binary = recording->kcore }));
+	}
+	return image->state == BINARY_NO_MEMORY ? TW_ENOMEM : TW_OK;
+}
+
+enum tw_status perf_prepare_kernel(struct recording *recording)
+{
+	const struct tw_unit *unit = &recording->model.info;
+
+	/* If the kernel runs at EL2, what runs at EL1 is a guest, with other code. */
+	recording->kernel_spaces = MEMORY_ANY;
+	if (etm_is_protocol(unit->protocol) && etm_config_of(unit).thread_field == THREAD_IN_VMID)
+		recording->kernel_spaces =
+			MEMORY_SECURE_EL2 | MEMORY_NON_SECURE_EL2 | MEMORY_REALM_EL2;
+	return recording->input->is_folder ? map_kcore(recording) : TW_OK;
+}
+
+/* The code as it ran, patches and all, under the name and at the addresses of its file. */
+static enum tw_status map_from_kcore(struct recording *recording, uint64_t time,
+				     struct mapping mapping, const struct segment *segment)
+{
+	uint64_t skipped = mapping.start - segment->address;
+	uint64_t size = MIN(mapping.last - mapping.start, segment->size - skipped - 1) + 1;
+	struct kcore_path path;
+	enum tw_status status;
+
+	find_kcore(recording, &path);
+	mapping.last = mapping.start + (size - 1);
+	mapping.binary = binary_from_image(tw_binary_path(mapping.binary), path.text,
+					   segment->offset + skipped, size, mapping.origin);
+	status = mapping.binary ? map_shared(recording, time, mapping) : TW_ENOMEM;
+	binary_release(mapping.binary);
+	return status;
+}
+
+/* vmlinux keeps its symbols, build ID and file offsets, and gets the code as it ran. */
+static void patch_vmlinux(const struct recording *recording, const struct mapping *mapping)
+{
+	const struct binary_image *kcore = binary_load(recording->kcore);
+
+	for (size_t i = 0; i < kcore->segment_count; i++)
+		if (binary_fetch(recording->kcore, kcore->segments[i].bytes,
+				 kcore->segments[i].size))
+			binary_overwrite(mapping->binary,
+					 mapping->origin +
+						 (kcore->segments[i].address - mapping->start),
+					 kcore->segments[i].bytes, kcore->segments[i].size);
+}
+
+/* A recorder can start its map at a symbol that has code before it. */
+static void take_in_earlier_code(struct mapping *mapping)
+{
+	const struct segment *segment = binary_segment(mapping->binary, mapping->origin);
+	uint64_t earlier = segment ? MIN(mapping->origin - segment->address, mapping->start) : 0;
+
+	mapping->start -= earlier;
+	mapping->origin -= earlier;
+}
+
+/* Undoes KASLR. Without vmlinux, addresses stay as they were at run time. */
+static enum tw_status place_kernel(struct recording *recording, const struct change *map,
+				   struct mapping *mapping)
+{
+	const char *path = capture_string(recording->capture, PERF_KERNEL_NAME);
+	const char *symbol = map->name + strlen(PERF_KERNEL_NAME);
+	struct code_hints *hints = &recording->capture->hints;
+	uint64_t linked;
+
+	mapping->binary = path ? perf_binary(recording, path, map->build_id) : NULL;
+	if (!mapping->binary)
+		return TW_ENOMEM;
+	hints->kernel = mapping->binary;
+	hints->kernel_start = map->start && map->offset ? map->offset : map->start;
+	hints->kernel_from_head = strcmp(symbol, "_text") == 0;
+	/* A recorder that may not see the kernel's addresses gives zero. */
+	if (!map->start) {
+		mapping->start = KERNEL_HALF;
+		mapping->last = UINT64_MAX;
+	}
+	mapping->origin = mapping->start;
+	/* Linux perf gives the symbol's address as the offset; the others start the map at .text.
+	 */
+	if (map->offset && binary_symbol_value(mapping->binary, symbol, &linked))
+		mapping->origin = mapping->start - (map->offset - linked);
+	else if (map->start && strcmp(symbol, "_text") != 0 &&
+		 binary_section_address(mapping->binary, ".text", &linked))
+		mapping->origin = linked;
+	return TW_OK;
+}
+
+/* A module's addresses are offsets into its .text. */
+static enum tw_status place_module(struct recording *recording, const struct change *map,
+				   struct mapping *mapping)
+{
+	const uint64_t *text = table_find(&recording->module_texts, string_id(map->name), 0);
+
+	if (text && *text <= map->last - map->start)
+		mapping->start += *text;
+	mapping->binary = perf_binary(recording, map->name, map->build_id);
+	return mapping->binary ? TW_OK : TW_ENOMEM;
+}
+
+enum tw_status perf_map_kernel(struct recording *recording, const struct change *map)
+{
+	struct mapping mapping = { .start = map->start, .last = map->last };
+	bool is_kernel = !strncmp(map->name, PERF_KERNEL_NAME, strlen(PERF_KERNEL_NAME));
+	const struct segment *live;
+
+	if (is_kernel)
+		TRY(place_kernel(recording, map, &mapping));
+	else if (map->start)
+		TRY(place_module(recording, map, &mapping));
+	else /* a module whose address was hidden, or simpleperf's [bpf], which claims all memory */
+		return TW_OK;
+	live = recording->kcore ? binary_segment(recording->kcore, mapping.start) : NULL;
+	/* Once is enough, and a file that repeats the record must not multiply the work. */
+	if (live && is_kernel && !recording->vmlinux_is_patched &&
+	    binary_segment(mapping.binary, mapping.origin)) {
+		patch_vmlinux(recording, &mapping);
+		recording->vmlinux_is_patched = true;
+		live = NULL;
+	}
+	if (is_kernel && !live)
+		take_in_earlier_code(&mapping);
+	return live ? map_from_kcore(recording, map->time, mapping, live)
+		    : map_shared(recording, map->time, mapping);
+}

@@ -1,0 +1,22 @@
+#include "formats/write/profile/writers.h"
+
+/* clang-format off */
+static const struct profile_writer writers[] = {
+	{ "autofdo", ".autofdo.txt", write_autofdo, advise_autofdo, .joined_as = "simpleperf",
+	  .one_binary = true, .needs_layout = true },
+	{ "simpleperf", ".simpleperf.txt", write_autofdo, .needs_layout = true },
+	{ "llvm-profgen", ".profgen.txt", write_profgen, advise_profgen, ".prof",
+	  .one_binary = true, .needs_incoming_edges = true },
+	{ "bolt", ".bolt.txt", write_bolt, advise_bolt, ".fdata",
+	  .one_binary = true, .needs_incoming_edges = true, .needs_code = true },
+	{ "branch-list", ".branch-list", .write = NULL },
+	{ "lcov", ".info", write_lcov, advise_lcov, ".html",
+	  .needs_lines = true, .needs_code = true, .needs_trace = true },
+	{ "jsonl", ".jsonl", .write = write_profile_jsonl },
+};
+/* clang-format on */
+
+const struct profile_writer *profile_writer_at(size_t index)
+{
+	return index < ARRAY_SIZE(writers) ? &writers[index] : NULL;
+}

@@ -1,0 +1,76 @@
+#include "formats/write/report/cells.h"
+
+#include "analysis/names.h"
+#include "analysis/source/demangle.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+void cell_binary(struct table_writer *table, const struct tw_binary *binary)
+{
+	cell_string(table, binary ? binary_short_name(binary) : NULL);
+	cell_string(table, binary ? tw_binary_path(binary) : NULL);
+}
+
+void cell_function(struct table_writer *table, const struct tw_symbol *symbol)
+{
+	struct demangled room, shorter;
+	const char *name = symbol ? demangle(symbol->name, &room) : NULL;
+
+	cell_string(table, name ? abridge(name, &shorter) : "[no symbol]");
+	cell_string(table, name);
+	cell_string(table, symbol ? symbol->name : NULL);
+}
+
+void cell_offset(struct table_writer *table, const struct tw_binary *binary, uint64_t address)
+{
+	const struct tw_symbol *symbol = binary ? tw_binary_symbol(binary, address) : NULL;
+	struct demangled room;
+
+	if (!symbol) {
+		if (binary)
+			cell_printf(table, "[0x%" PRIx64 "]", address);
+		else
+			cell_string(table, "[no code]");
+		cell_blank(table);
+		cell_blank(table);
+		cell_blank(table);
+		return;
+	}
+
+	const char *brief = abridge(demangle_briefly(symbol->name, &room), &room);
+
+	if (address == symbol->address)
+		cell_string(table, brief);
+	else
+		cell_printf(table, "%s+0x%" PRIx64, brief, address - symbol->address);
+	cell_string(table, demangle(symbol->name, &room));
+	cell_string(table, symbol->name);
+	cell_count(table, address - symbol->address);
+}
+
+void cell_line(struct table_writer *table, const struct source_line *line)
+{
+	if (line->file) {
+		cell_printf(table, "%s:%" PRIu32, basename(line->file), line->number);
+		cell_string(table, line->file);
+		cell_count(table, line->number);
+	} else {
+		cell_blank(table);
+		cell_blank(table);
+		cell_blank(table);
+	}
+}
+
+void cell_place(struct table_writer *table, struct source_lines *lines,
+		const struct tw_binary *binary, uint64_t address)
+{
+	struct source_line line = { 0 };
+
+	if (source_lines_find(lines, binary, address, &line) != TW_OK)
+		out_fail(table->out, ENOMEM);
+	cell_binary(table, binary);
+	cell_address(table, address);
+	cell_line(table, &line);
+	cell_offset(table, binary, address);
+}

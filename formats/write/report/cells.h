@@ -1,0 +1,38 @@
+/* Groups of cells that say where code is: briefly for people, and in full for programs. */
+#ifndef FORMATS_WRITE_REPORT_CELLS_H
+#define FORMATS_WRITE_REPORT_CELLS_H
+
+#include "analysis/source/lines.h"
+#include "formats/write/text/table_writer.h"
+
+/* Each list of columns is filled by the function below it. A prefix goes before each key. */
+/* clang-format off */
+
+#define BINARY_COLUMNS(prefix, title) { .heading = (title) }, { .key = prefix "binary" }
+/* binary may be NULL. */
+void cell_binary(struct table_writer *table, const struct tw_binary *binary);
+
+#define FUNCTION_COLUMNS(prefix, title) \
+	{ .heading = (title) }, { .key = prefix "function" }, { .key = prefix "symbol" }
+/* The demangled name, with its parameters. symbol may be NULL. */
+void cell_function(struct table_writer *table, const struct tw_symbol *symbol);
+
+#define OFFSET_COLUMNS(prefix, title) \
+	FUNCTION_COLUMNS(prefix, title), { .key = prefix "symbol_offset" }
+/* The function that holds an address, and how far in. binary may be NULL. */
+void cell_offset(struct table_writer *table, const struct tw_binary *binary, uint64_t address);
+
+#define LINE_COLUMNS(title) { .heading = (title) }, { .key = "file" }, { .key = "line" }
+/* line->file may be NULL. */
+void cell_line(struct table_writer *table, const struct source_line *line);
+
+#define PLACE_COLUMNS \
+	BINARY_COLUMNS("", "binary"), { "address", "address", true }, LINE_COLUMNS("line"), \
+	OFFSET_COLUMNS("", "function")
+/* All that is known of an address. */
+void cell_place(struct table_writer *table, struct source_lines *lines, const struct tw_binary *binary,
+		 uint64_t address);
+
+/* clang-format on */
+
+#endif

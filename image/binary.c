@@ -1,0 +1,537 @@
+#include "image/binary.h"
+
+#include "base/sort.h"
+#include "image/attributes.h"
+#include "image/image_file.h"
+#include "image/patch.h"
+#include "image/search.h"
+#include "image/symbols/elf_symbols.h"
+
+#include <ctype.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+/* The work that is done on first use. Each stage needs those before it. */
+enum stage {
+	STAGE_NAMED,
+	STAGE_LOADED,
+	STAGE_DEBUG_FILE,
+	STAGE_SYMBOL_TABLE,
+	STAGE_SYMBOLS,
+	STAGE_MARKS,
+};
+
+struct tw_binary {
+	atomic_size_t references;
+	_Atomic enum stage stage; /* what belongs to a stage never changes once it is reached */
+	pthread_mutex_t lock;	  /* for reaching one, and for every call of libelf */
+	atomic_bool is_incomplete;
+	char *path;
+	char recorded_id[BUILD_ID_SIZE];
+	char recorded_checksum[CHECKSUM_DIGITS + 1];
+	struct search *search; /* of a recorded binary */
+	bool lacks_id;
+	char *image_path; /* of an image, with: */
+	struct image_place image_place;
+	bool is_copy_of_memory; /* which holds more than a build's code */
+
+	struct search_result code;
+	struct binary_image image;
+
+	struct search_result debug;
+	const struct search_result *dwarf; /* one of the two, or NULL */
+
+	struct symbol_table table;
+
+	struct symbols symbols;
+
+	struct content_marks marks;
+};
+
+static struct tw_binary *binary_new(const char *path)
+{
+	struct tw_binary *binary = malloc(sizeof(*binary));
+	char *copy = strdup(path);
+
+	if (!binary || !copy) {
+		free(binary);
+		free(copy);
+		return NULL;
+	}
+	*binary = (struct tw_binary){ .references = 1,
+				      .lock = PTHREAD_MUTEX_INITIALIZER,
+				      .path = copy,
+				      .code = NOTHING_FOUND,
+				      .debug = NOTHING_FOUND };
+	return binary;
+}
+
+static void copy_hex(char *to, size_t size, const char *from)
+{
+	for (size_t i = 0; i < size - 1 && isxdigit((uint8_t)from[i]); i++)
+		to[i] = (char)tolower((uint8_t)from[i]);
+}
+
+struct tw_binary *binary_recorded(struct search *search, const char *path, const char *build_id)
+{
+	struct tw_binary *binary = binary_new(path);
+
+	if (!binary)
+		return NULL;
+	binary->search = search_retain(search);
+	/* Recorders write zeros for an ID that they could not read. */
+	if (build_id[strspn(build_id, "0")])
+		copy_hex(binary->recorded_id, sizeof(binary->recorded_id), build_id);
+	return binary;
+}
+
+struct tw_binary *binary_without_id(struct search *search, const char *path)
+{
+	struct tw_binary *binary = binary_recorded(search, path, "");
+
+	if (binary)
+		binary->lacks_id = true;
+	return binary;
+}
+
+struct tw_binary *binary_from_elf(const char *path)
+{
+	return binary_new(path);
+}
+
+static struct tw_binary *image_new(const char *name, const char *path, struct image_place place)
+{
+	struct tw_binary *binary = binary_new(name);
+
+	if (!binary)
+		return NULL;
+	binary->image_place = place;
+	binary->image_path = strdup(path);
+	if (binary->image_path)
+		return binary;
+	binary_release(binary);
+	return NULL;
+}
+
+struct tw_binary *binary_from_code_file(const struct tw_code_file *file)
+{
+	return file->is_image ? image_new(file->path, file->path, image_place_of(file))
+			      : binary_from_elf(file->path);
+}
+
+struct tw_binary *binary_from_image(const char *name, const char *path, uint64_t offset,
+				    uint64_t size, uint64_t address)
+{
+	struct tw_binary *binary =
+		image_new(name, path, (struct image_place){ offset, size, address, true });
+
+	if (binary)
+		binary->is_copy_of_memory = true;
+	return binary;
+}
+
+void binary_expect_checksum(struct tw_binary *binary, const char *checksum)
+{
+	if (!*binary->recorded_id)
+		copy_hex(binary->recorded_checksum, sizeof(binary->recorded_checksum), checksum);
+}
+
+static void describe(struct tw_binary *binary)
+{
+	const struct search_result *code = &binary->code;
+
+	binary->image = (struct binary_image){
+		.state = code->state,
+		.file = code->path,
+		.problem = code->state == BINARY_NO_MEMORY ? "out of memory" : code->problem,
+		.segments = code->file.segments.items,
+		.segment_count = code->file.segments.count,
+		.is_elf = code->file.elf,
+		.is_64_bit = code->file.header.e_ident[EI_CLASS] == ELFCLASS64,
+		.has_fixed_address = code->file.header.e_type == ET_EXEC,
+	};
+	attributes_read(&code->file, &binary->image);
+}
+
+struct tw_binary *binary_from_memory(const char *name, const uint8_t *bytes, size_t size,
+				     uint64_t address)
+{
+	struct segment whole = { .address = address, .size = size, .executable = true };
+	struct tw_binary *binary = binary_new(name);
+	struct code_file *file;
+
+	if (!binary)
+		return NULL;
+	file = &binary->code.file;
+	file->bytes = file->memory = malloc(MAX(size, 1));
+	file->size = size;
+	if (!file->memory || code_file_add_segment(file, whole) != TW_OK) {
+		binary_release(binary);
+		return NULL;
+	}
+	if (size)
+		memcpy(file->memory, bytes, size);
+	binary->is_copy_of_memory = true;
+	binary->code.state = BINARY_LOADED;
+	describe(binary);
+	binary->stage = STAGE_LOADED;
+	return binary;
+}
+
+/* To its users a binary is constant: its count and what it loads on first use do not show. */
+static struct tw_binary *inside(const struct tw_binary *binary)
+{
+	return (struct tw_binary *)binary;
+}
+
+const struct tw_binary *binary_retain(const struct tw_binary *binary)
+{
+	atomic_fetch_add(&inside(binary)->references, 1);
+	return binary;
+}
+
+void binary_release(const struct tw_binary *binary)
+{
+	struct tw_binary *own = inside(binary);
+
+	if (!own || atomic_fetch_sub(&own->references, 1) > 1)
+		return;
+	ARRAY_FREE(&own->marks);
+	symbols_free(&own->symbols);
+	search_result_free(&own->debug);
+	search_result_free(&own->code);
+	search_release(own->search);
+	pthread_mutex_destroy(&own->lock);
+	free(own->image_path);
+	free(own->path);
+	free(own);
+}
+
+static void open_named_file(struct tw_binary *binary)
+{
+	struct search_result *code = &binary->code;
+	const char *path = binary->image_path ? binary->image_path : binary->path;
+	struct tw_error error;
+	enum tw_status status =
+		binary->image_path ? image_file_load(&code->file, path, binary->image_place, &error)
+				   : code_file_load_elf(&code->file, path, &error);
+
+	if (status == TW_OK)
+		search_result_judge(code, path, "", binary->recorded_checksum);
+	else
+		search_result_note(code, path, status, &error);
+	binary->is_copy_of_memory |= code->file.header.e_type == ET_CORE;
+}
+
+static bool has_own_checksum(const struct tw_binary *binary)
+{
+	return binary->code.state == BINARY_LOADED && !binary->is_copy_of_memory &&
+	       !*binary->recorded_id && !*binary->code.file.build_id;
+}
+
+static void load_code(struct tw_binary *binary)
+{
+	struct search_result *code = &binary->code;
+	struct tw_error error;
+
+	if (binary->search)
+		search_binary(binary->search, binary->path, binary->recorded_id,
+			      binary->recorded_checksum, code);
+	else
+		open_named_file(binary);
+	if (binary->lacks_id && *code->file.build_id) {
+		error_set(&error, "%s has a build ID, and what ran had none", code->path);
+		search_result_free(code);
+		search_result_note(code, NULL, TW_EFORMAT, &error);
+	}
+	/* A checksum is of the code as it was built. */
+	if (needs_patching(&code->file) && has_own_checksum(binary))
+		code_file_checksum(&code->file);
+	if (needs_patching(&code->file) && patch_code(&code->file) != TW_OK)
+		search_result_note(code, NULL, TW_ENOMEM, NULL);
+	binary->is_incomplete = code->state == BINARY_NO_MEMORY;
+	describe(binary);
+}
+
+static bool has_dwarf(const struct code_file *file)
+{
+	GElf_Shdr header;
+
+	return code_file_section(file, ".debug_info", &header) ||
+	       code_file_section(file, ".zdebug_info", &header);
+}
+
+static void load_debug_file(struct tw_binary *binary)
+{
+	const struct code_file *file = &binary->code.file;
+	GElf_Shdr header;
+
+	if (!file->elf)
+		return;
+	if (has_dwarf(file) && file->bytes == lazy_file_bytes(file->source))
+		binary->dwarf = &binary->code;
+	if (!binary->dwarf || !code_file_section_of_type(file, SHT_SYMTAB, &header))
+		search_debug_file(binary->search, binary->path, &binary->code, &binary->debug);
+	if (binary->debug.state == BINARY_NO_MEMORY)
+		binary->is_incomplete = true;
+	if (!binary->dwarf && has_dwarf(&binary->debug.file))
+		binary->dwarf = &binary->debug;
+}
+
+static void load_symbol_table(struct tw_binary *binary)
+{
+	const struct code_file *file = &binary->code.file;
+
+	binary->table = symbol_table_of(file, SHT_SYMTAB);
+	if (!binary->table.data)
+		binary->table = symbol_table_of(&binary->debug.file, SHT_SYMTAB);
+	if (!binary->table.data)
+		binary->table = symbol_table_of(file, SHT_DYNSYM);
+}
+
+static void load_symbols(struct tw_binary *binary)
+{
+	if (symbols_read(&binary->symbols, &binary->code.file, &binary->table))
+		return;
+	symbols_free(&binary->symbols);
+	binary->is_incomplete = true;
+}
+
+static void load_marks(struct tw_binary *binary)
+{
+	if (marks_read(&binary->marks, &binary->code.file) &&
+	    (binary->marks.count || marks_read(&binary->marks, &binary->debug.file)))
+		return;
+	ARRAY_FREE(&binary->marks);
+	binary->is_incomplete = true;
+}
+
+static void reach(const struct tw_binary *binary, enum stage wanted)
+{
+	static void (*const steps[])(struct tw_binary *) = {
+		[STAGE_NAMED] = load_code,
+		[STAGE_LOADED] = load_debug_file,
+		[STAGE_DEBUG_FILE] = load_symbol_table,
+		[STAGE_SYMBOL_TABLE] = load_symbols,
+		[STAGE_SYMBOLS] = load_marks,
+	};
+	struct tw_binary *own = inside(binary);
+
+	if (LIKELY(own->stage >= wanted))
+		return;
+	pthread_mutex_lock(&own->lock);
+	for (enum stage stage = own->stage; stage < wanted; own->stage = ++stage)
+		steps[stage](own);
+	pthread_mutex_unlock(&own->lock);
+}
+
+const struct binary_image *binary_load(const struct tw_binary *binary)
+{
+	reach(binary, STAGE_LOADED);
+	return &binary->image;
+}
+
+void binary_mark_incomplete(const struct tw_binary *binary)
+{
+	inside(binary)->is_incomplete = true;
+}
+
+bool binary_is_incomplete(const struct tw_binary *binary)
+{
+	return binary->is_incomplete;
+}
+
+bool binary_is_stale(const struct tw_binary *binary)
+{
+	enum stage stage = binary->stage;
+
+	return (stage >= STAGE_LOADED && code_file_is_stale(&binary->code.file)) ||
+	       (stage >= STAGE_DEBUG_FILE && code_file_is_stale(&binary->debug.file));
+}
+
+bool binary_fetch(const struct tw_binary *binary, const uint8_t *bytes, uint64_t size)
+{
+	const struct code_file *file = &binary->code.file;
+	uint64_t offset = (uint64_t)(bytes - file->bytes);
+	uint64_t before = MIN(offset, CODE_CONTEXT);
+
+	return code_file_fetch(file, offset - before, before + size + CODE_CONTEXT);
+}
+
+const struct segment *binary_segment(const struct tw_binary *binary, uint64_t address)
+{
+	const struct binary_image *image = binary_load(binary);
+
+	for (size_t i = 0; i < image->segment_count; i++) {
+		const struct segment *segment = &image->segments[i];
+		uint64_t into = address - segment->address;
+
+		if (into < segment->size)
+			return binary_fetch(binary, segment->bytes + into, 0) ? segment : NULL;
+	}
+	return NULL;
+}
+
+void binary_overwrite(const struct tw_binary *binary, uint64_t address, const uint8_t *bytes,
+		      uint64_t size)
+{
+	const struct binary_image *image = binary_load(binary);
+
+	binary_checksum(binary); /* of the code as it was built */
+	for (size_t i = 0; i < image->segment_count; i++) {
+		const struct segment *segment = &image->segments[i];
+		uint64_t start = MAX(address, segment->address);
+		uint64_t skipped = start - address;
+		uint64_t into = start - segment->address;
+		uint64_t length = MIN(size - skipped, segment->size - into);
+
+		if (segment->executable && skipped < size && into < segment->size &&
+		    binary_fetch(binary, segment->bytes + into, length))
+			memcpy((uint8_t *)segment->bytes + into, bytes + skipped, (size_t)length);
+	}
+}
+
+bool binary_section_address(const struct tw_binary *binary, const char *name, uint64_t *address)
+{
+	GElf_Shdr header;
+	bool found;
+
+	reach(binary, STAGE_LOADED);
+	pthread_mutex_lock(&inside(binary)->lock);
+	found = code_file_section(&binary->code.file, name, &header);
+	pthread_mutex_unlock(&inside(binary)->lock);
+	if (found)
+		*address = header.sh_addr;
+	return found;
+}
+
+bool binary_symbol_value(const struct tw_binary *binary, const char *name, uint64_t *value)
+{
+	GElf_Sym symbol;
+	const char *its;
+
+	reach(binary, STAGE_SYMBOL_TABLE);
+	pthread_mutex_lock(&inside(binary)->lock);
+	for (size_t i = 0; (its = symbol_table_get(&binary->table, i, &symbol)); i++)
+		if (symbol.st_shndx != SHN_UNDEF && !strcmp(its, name))
+			break;
+	pthread_mutex_unlock(&inside(binary)->lock);
+	if (its)
+		*value = symbol.st_value;
+	return its;
+}
+
+const char *binary_debug_file(const struct tw_binary *binary)
+{
+	reach(binary, STAGE_DEBUG_FILE);
+	return binary->dwarf ? binary->dwarf->path : NULL;
+}
+
+struct lazy_file *binary_debug_source(const struct tw_binary *binary)
+{
+	return binary_debug_file(binary) ? binary->dwarf->file.source : NULL;
+}
+
+bool binary_has_dwarf_unit(const struct tw_binary *binary)
+{
+	bool has_unit;
+
+	if (!binary_debug_file(binary) || binary->dwarf->file.header.e_type == ET_REL)
+		return false;
+	pthread_mutex_lock(&inside(binary)->lock);
+	has_unit = code_file_has_dwarf_unit(&binary->dwarf->file);
+	pthread_mutex_unlock(&inside(binary)->lock);
+	return has_unit;
+}
+
+const struct content_mark *binary_mark(const struct tw_binary *binary, uint64_t address,
+				       uint64_t *until)
+{
+	const struct content_marks *marks = &binary->marks;
+	size_t next;
+
+	reach(binary, STAGE_MARKS);
+	PARTITION_POINT(next, marks->count, marks->items[next].address <= address);
+	*until = next < marks->count ? marks->items[next].address : UINT64_MAX;
+	return next ? &marks->items[next - 1] : NULL;
+}
+
+const struct tw_symbol *binary_symbol_at(const struct tw_binary *binary, size_t index)
+{
+	reach(binary, STAGE_SYMBOLS);
+	return index < binary->symbols.functions.count ? &binary->symbols.functions.items[index]
+						       : NULL;
+}
+
+const struct tw_symbol *tw_binary_symbol(const struct tw_binary *binary, uint64_t address)
+{
+	reach(binary, STAGE_SYMBOLS);
+	return symbols_find(&binary->symbols, address);
+}
+
+const char *tw_binary_path(const struct tw_binary *binary)
+{
+	return binary->path;
+}
+
+const char *tw_binary_build_id(const struct tw_binary *binary)
+{
+	if (*binary->recorded_id || *binary->recorded_checksum)
+		return binary->recorded_id;
+	/* Loading first makes the answer the same whenever it is asked for. */
+	reach(binary, STAGE_LOADED);
+	return binary->code.file.build_id;
+}
+
+bool binary_has_recorded_id(const struct tw_binary *binary)
+{
+	return *binary->recorded_id;
+}
+
+const char *binary_checksum(const struct tw_binary *binary)
+{
+	struct tw_binary *own = inside(binary);
+	const char *checksum;
+
+	if (*binary->recorded_id || *binary->recorded_checksum)
+		return binary->recorded_checksum;
+	reach(binary, STAGE_LOADED);
+	if (!has_own_checksum(binary))
+		return "";
+	pthread_mutex_lock(&own->lock);
+	checksum = code_file_checksum(&own->code.file);
+	pthread_mutex_unlock(&own->lock);
+	return checksum;
+}
+
+/* The ELF file that its checksum would be made of, or NULL. */
+static const struct lazy_file *checksum_source(const struct tw_binary *binary)
+{
+	if (*binary->recorded_id || *binary->recorded_checksum || !binary_load(binary)->is_elf)
+		return NULL;
+	return has_own_checksum(binary) ? binary->code.file.source : NULL;
+}
+
+int binary_compare_checksums(const struct tw_binary *a, const struct tw_binary *b)
+{
+	if (a == b)
+		return 0;
+
+	const struct lazy_file *a_source = checksum_source(a);
+	const struct lazy_file *b_source = checksum_source(b);
+
+	if (a_source && b_source && lazy_files_match(a_source, b_source))
+		return 0;
+	return strcmp(binary_checksum(a), binary_checksum(b));
+}
+
+bool binary_same(const struct tw_binary *a, const struct tw_binary *b)
+{
+	const char *a_id = tw_binary_build_id(a);
+	const char *b_id = tw_binary_build_id(b);
+
+	if (*a_id || *b_id)
+		return build_ids_match(a_id, b_id);
+	return !strcmp(a->path, b->path) &&
+	       (!binary_compare_checksums(a, b) || !*binary_checksum(a) || !*binary_checksum(b));
+}

@@ -1,0 +1,167 @@
+/*
+ * A binary: its identity as recorded, and its code, which is looked for and loaded on first use.
+ * It is reference-counted, and every function here is safe from any thread.
+ */
+#ifndef IMAGE_BINARY_H
+#define IMAGE_BINARY_H
+
+#include "base/status.h"
+
+#include <tracewalk/capture.h>
+
+/* Does it have a place of its own in memory? Otherwise it can stand in for a recorded binary. */
+static inline bool is_placed(const struct tw_code_file *file)
+{
+	return file->has_address || file->is_image;
+}
+
+/* Where recorded binaries are looked for: stand-ins, the sysroot, the build-ID cache. */
+struct search;
+struct lazy_file;
+
+/* Copies what it needs of opts. A code file that cannot be used is an error. */
+MUST_CHECK enum tw_status search_new(const struct tw_open_opts *opts, struct search **search,
+				     struct tw_error *error);
+/* Binaries hold references of their own. Accepts NULL. */
+void search_release(struct search *search);
+
+enum {
+	RECORDED_ID_DIGITS = 40, /* recorders cut or extend a build ID to this */
+	CHECKSUM_DIGITS = 8,
+	CODE_CONTEXT = 16, /* covers the rest of an instruction, and the IT before it */
+};
+
+enum binary_state {
+	BINARY_LOADED,
+	BINARY_MISSING,	       /* no usable file was found */
+	BINARY_WRONG_BUILD_ID, /* only another build was found */
+	BINARY_NO_FILE,	       /* anonymous memory: no file ever stood behind it */
+	BINARY_NO_MEMORY,      /* an allocation failed while it was loaded */
+};
+
+/* A piece of a binary in which file offsets and virtual addresses run in step. */
+struct segment {
+	const uint8_t *bytes; /* once fetched; instructions are little-endian, in any file */
+	uint64_t address;     /* ELF virtual address */
+	uint64_t offset;      /* in the file */
+	uint64_t size;
+	uint64_t load_address; /* where it is stored on the target; 0 unless it is a PT_LOAD */
+	bool executable;
+};
+
+struct binary_image {
+	enum binary_state state;
+	const char *file;		/* that was loaded, or that was rejected; or NULL */
+	const char *problem;		/* unless loaded: why not, in words; or NULL */
+	const struct segment *segments; /* PT_LOADs with bytes, in the file's order */
+	size_t segment_count;
+	bool is_elf;
+	bool is_64_bit;
+	bool has_fixed_address; /* ET_EXEC: it runs where it was linked */
+	bool m_profile;		/* by its build attributes, or the vector table of plain bytes */
+	bool armv6_m;
+	bool other_profile; /* A or R, by its machine or its build attributes */
+};
+
+/* Each constructor gives one reference, or NULL if memory ran out. */
+
+/* A binary that a capture names. build_id is hex, maybe zero-extended; "" if unknown. */
+struct tw_binary *binary_recorded(struct search *search, const char *path, const char *build_id);
+/* One that is known to have no build ID, so that a file with one is another build. */
+struct tw_binary *binary_without_id(struct search *search, const char *path);
+/* An ELF file that is read from exactly this path. */
+struct tw_binary *binary_from_elf(const char *path);
+/* An ELF file or an image that the user gave. */
+struct tw_binary *binary_from_code_file(const struct tw_code_file *file);
+/* A dump of memory in a file, shown at address. size 0 is the rest of the file. */
+struct tw_binary *binary_from_image(const char *name, const char *path, uint64_t offset,
+				    uint64_t size, uint64_t address);
+/* A copy of plain bytes, shown at address. */
+struct tw_binary *binary_from_memory(const char *name, const uint8_t *bytes, size_t size,
+				     uint64_t address);
+
+/* Before its first use, and if it has no recorded ID: a file with other code is another build. */
+void binary_expect_checksum(struct tw_binary *binary, const char *checksum);
+
+const struct tw_binary *binary_retain(const struct tw_binary *binary);
+/* Accepts NULL. */
+void binary_release(const struct tw_binary *binary);
+
+/* Loads it, the first time. Never NULL; it lives as long as the binary. */
+const struct binary_image *binary_load(const struct tw_binary *binary);
+
+/* Did memory run out for something that is loaded on first use? Its symbols may then be missing. */
+bool binary_is_incomplete(const struct tw_binary *binary);
+void binary_mark_incomplete(const struct tw_binary *binary);
+
+/* Does the capture vouch for it? Then no other build is ever loaded. */
+bool binary_has_recorded_id(const struct tw_binary *binary);
+
+/*
+ * Was its file found changed when more of it was needed? What was read before is all of one build,
+ * but code, symbols or lines are then missing.
+ */
+bool binary_is_stale(const struct tw_binary *binary);
+
+/*
+ * Reads bytes of one of its segments from the file, and the CODE_CONTEXT bytes on either side, if
+ * they are not there yet. False if it is stale.
+ */
+MUST_CHECK bool binary_fetch(const struct tw_binary *binary, const uint8_t *bytes, uint64_t size);
+
+/* The segment that holds an ELF virtual address, or NULL. It fetches the instruction there. */
+const struct segment *binary_segment(const struct tw_binary *binary, uint64_t address);
+
+/*
+ * Replaces what an ELF file's code has at a stretch of virtual addresses, in memory only. Nothing
+ * may be reading the code yet.
+ */
+void binary_overwrite(const struct tw_binary *binary, uint64_t address, const uint8_t *bytes,
+		      uint64_t size);
+
+/* The value of a symbol of any type, such as the kernel's _text. False if there is none. */
+bool binary_symbol_value(const struct tw_binary *binary, const char *name, uint64_t *value);
+
+/* The ELF virtual address of a section, such as ".text". False if there is none. */
+bool binary_section_address(const struct tw_binary *binary, const char *name, uint64_t *address);
+
+/* Function number index, in the order of their addresses, or NULL past the last. */
+const struct tw_symbol *binary_symbol_at(const struct tw_binary *binary, size_t index);
+
+/* A mapping symbol: from here on there is data, or code of one instruction set. */
+struct content_mark {
+	uint64_t address;
+	enum tw_isa isa;
+	bool is_data;
+};
+
+/* The mark in force at an address, or NULL. *until is the address of the next, or UINT64_MAX. */
+const struct content_mark *binary_mark(const struct tw_binary *binary, uint64_t address,
+				       uint64_t *until);
+
+/* The file that holds its DWARF, which is its own or a separate debug file; or NULL. */
+const char *binary_debug_file(const struct tw_binary *binary);
+
+/* The same, open; or NULL. By now, its path may lead to another build. */
+struct lazy_file *binary_debug_source(const struct tw_binary *binary);
+
+/* A quick test, which reads one header. False too if that DWARF is compressed or not linked. */
+bool binary_has_dwarf_unit(const struct tw_binary *binary);
+
+/*
+ * What tells builds apart that have no build ID: a checksum of the code in hex, as recorded or else
+ * of its file, all of whose code this reads. "" if it has an ID, is not at hand, or is a copy of
+ * memory. Saved files hold it, so how it is made can never change.
+ */
+const char *binary_checksum(const struct tw_binary *binary);
+
+/* Orders binaries by their checksums, which it does not make for two of one file. */
+int binary_compare_checksums(const struct tw_binary *a, const struct tw_binary *b);
+
+/*
+ * May they be one binary: the same build ID, but for zero-extension; or none, the same path, and
+ * no checksums that differ? Like tw_binary_build_id(), it loads one for which no ID was recorded.
+ */
+bool binary_same(const struct tw_binary *a, const struct tw_binary *b);
+
+#endif

@@ -1,0 +1,34 @@
+/* Finding the files of a recorded binary. binary.h has the making of a search. */
+#ifndef IMAGE_SEARCH_H
+#define IMAGE_SEARCH_H
+
+#include "image/code_file.h"
+
+/* The best that came of looking for a file. Start with NOTHING_FOUND. */
+struct search_result {
+	enum binary_state state;
+	struct code_file file; /* open if it is loaded */
+	char *path;	       /* that was loaded, or rejected; or NULL */
+	char *problem;
+};
+
+#define NOTHING_FOUND ((struct search_result){ .state = BINARY_MISSING })
+
+/* Notes how opening result->file went, unless an earlier failure says more. */
+void search_result_note(struct search_result *result, const char *path, enum tw_status status,
+			const struct tw_error *error);
+/* Likewise for one that did open, which may be another build. Each is "" if none was recorded. */
+void search_result_judge(struct search_result *result, const char *path, const char *build_id,
+			 const char *checksum);
+void search_result_free(struct search_result *result);
+
+struct search *search_retain(struct search *search);
+
+void search_binary(const struct search *search, const char *path, const char *build_id,
+		   const char *checksum, struct search_result *result);
+
+/* Looks for the separate debug file of a loaded binary. search may be NULL. */
+void search_debug_file(const struct search *search, const char *recorded_path,
+		       const struct search_result *binary, struct search_result *result);
+
+#endif

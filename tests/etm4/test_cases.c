@@ -1,0 +1,30 @@
+/* Runs the cases in tests/etm4/cases/. */
+#include "tests/support/script.h"
+#include "tests/support/test.h"
+
+#include <glob.h>
+
+static void run_file(void **state)
+{
+	assert_int_equal(script_run_file(*state), 0);
+}
+
+/* With arguments, runs just those files. */
+int main(int argc, char **argv)
+{
+	ARRAY(struct CMUnitTest) tests = { 0 };
+	glob_t files;
+	int failures;
+
+	if (glob(SOURCE_DIR "/tests/etm4/cases/*.txt", 0, NULL, &files))
+		return 1;
+	for (char **path = argc > 1 ? argv + 1 : files.gl_pathv; *path; path++)
+		if (!ARRAY_PUSH(&tests, (struct CMUnitTest){ .name = basename(*path),
+							     .test_func = run_file,
+							     .initial_state = *path }))
+			abort();
+	failures = _cmocka_run_group_tests("cases", tests.items, tests.count, NULL, NULL);
+	ARRAY_FREE(&tests);
+	globfree(&files);
+	return failures;
+}

@@ -1,0 +1,270 @@
+/* What must hold for any program, path and configuration. An argument multiplies the seeds. */
+#include "decoder/core/capture.h"
+#include "tests/support/scenario.h"
+
+#include <inttypes.h>
+
+#define SHOWN (SHOW_TID)
+
+static uint64_t rounds = 1;
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): seed is a name that the macro declares. */
+#define FOR_SEEDS(seed, first, count) \
+	for (uint64_t seed = (first); seed < (first) + (count)*rounds; seed++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+static void make(struct scenario *scenario, uint64_t seed)
+{
+	struct scenario_plan plan = scenario_plan(seed);
+
+	scenario_make(scenario, &plan);
+}
+
+/* Frees the capture. Gaps are part of the answer: good trace has none. */
+static bool decodes_to_paths(const struct scenario *scenario, struct tw_capture *capture)
+{
+	struct element_list elements = decode_elements(capture, NULL, 0, NULL);
+	bool good = true;
+
+	for (unsigned cpu = 0; cpu < scenario->plan.cpus; cpu++) {
+		struct lines got = { 0 }, wanted = { 0 };
+
+		ARRAY_FOR(element, &elements)
+			if ((!element->unit || element->unit->cpu == (int32_t)cpu) &&
+			    (is_part_of_path(element) || element->kind == TW_ELEMENT_GAP))
+				describe_element(&got, element, SHOWN);
+		ARRAY_FOR(element, &scenario->cpus[cpu].path)
+			describe_element(&wanted, element, SHOWN);
+		good &= lines_match("the paths", &got, &wanted);
+	}
+	ARRAY_FREE(&elements);
+	tw_capture_free(capture);
+	return good;
+}
+
+TEST(decoding_gives_back_the_path)
+{
+	FOR_SEEDS(seed, 0, 200)
+	{
+		struct scenario scenario;
+
+		make(&scenario, seed);
+		REQUIRE(decodes_to_paths(&scenario, scenario_capture(&scenario, IN_ONE_PIECE)),
+			"seed %" PRIu64, seed);
+		scenario_free(&scenario);
+	}
+}
+
+/* Overwrites, drops or flips bytes in a stretch that begins at from. Returns where it now ends. */
+static size_t damage(struct bytes *bytes, size_t from, struct random *random)
+{
+	size_t size = 1 + random_below(random, 1 << random_below(random, 6));
+
+	size = MIN(size, bytes->count - from);
+	switch (random_below(random, 4)) {
+	case 0:
+		bytes->count -= size;
+		memmove(bytes->items + from, bytes->items + from + size, bytes->count - from);
+		return from;
+	case 1:
+		bytes->items[from] ^= BIT(random_below(random, 8));
+		return from + 1;
+	case 2:
+		memset(bytes->items + from, random_below(random, 2) * UINT8_MAX, size);
+		return from + size;
+	default:
+		for (size_t i = 0; i < size; i++)
+			bytes->items[from + i] = random_next(random);
+		return from + size;
+	}
+}
+
+static void damage_here_and_there(struct bytes *bytes, struct random *random)
+{
+	for (uint64_t times = random_below(random, 8); times && bytes->count > 64; times--)
+		damage(bytes, random_below(random, bytes->count), random);
+}
+
+/* Odd seeds damage the packets and the frames. */
+static struct tw_capture *capture_of(uint64_t seed, size_t piece)
+{
+	struct random random = { seed };
+	struct scenario scenario;
+	struct tw_capture *capture;
+
+	make(&scenario, seed);
+	for (unsigned cpu = 0; seed % 2 && cpu < scenario.plan.cpus; cpu++)
+		damage_here_and_there(&scenario.cpus[cpu].trace, &random);
+	if (seed % 2 && scenario.plan.framing != TW_FRAMING_NONE) {
+		struct bytes frames = scenario_frames(&scenario);
+
+		damage_here_and_there(&frames, &random);
+		capture = scenario_empty_capture(&scenario);
+		add_frames(capture, scenario.plan.framing, &frames);
+		ARRAY_FREE(&frames);
+	} else {
+		capture = scenario_capture(&scenario, piece);
+	}
+	scenario_free(&scenario);
+	return capture;
+}
+
+static struct tuning any_tuning(struct random *random)
+{
+	struct tuning tuning = { .read_size =
+					 1 + random_below(random, 1 << random_below(random, 11)) };
+
+	tuning.shard_size = 16 + random_below(random, 1 << random_below(random, 12));
+	tuning.warm_up_size = random_below(random, 1 << random_below(random, 10));
+	tuning.segment_entries = random_below(random, 2) << random_below(random, 8);
+	tuning.portable = random_below(random, 2);
+	tuning.no_segments = !random_below(random, 3);
+	return tuning;
+}
+
+TEST(cutting_the_input_changes_nothing)
+{
+	FOR_SEEDS(seed, 1 << 20, 50)
+	{
+		struct random random = { seed };
+		struct tw_capture *whole = capture_of(seed, IN_ONE_PIECE);
+		struct tw_capture *cut = capture_of(seed, 1 + random_below(&random, 40));
+		struct lines got, wanted = describe_capture(whole, NULL);
+
+		cut->tuning = any_tuning(&random);
+		got = describe_capture(cut, NULL);
+		REQUIRE(lines_match("the elements", &got, &wanted), "seed %" PRIu64, seed);
+		tw_capture_free(whole);
+		tw_capture_free(cut);
+	}
+}
+
+TEST(counts_are_the_sums_of_elements)
+{
+	FOR_SEEDS(seed, 2 << 20, 120)
+	{
+		struct random random = { seed };
+		struct tw_capture *capture = capture_of(seed, IN_ONE_PIECE);
+		struct tw_decode_opts *opts =
+			TW_OPTS(tw_decode_opts, .threads = 1 + random_below(&random, 3));
+
+		if (random_below(&random, 3))
+			capture->tuning = any_tuning(&random);
+		REQUIRE(counts_match_elements(capture, opts), "seed %" PRIu64, seed);
+		tw_capture_free(capture);
+	}
+}
+
+static uint64_t relative_segments_with(uint64_t seed, uint32_t load_offset)
+{
+	struct scenario_plan plan = { .seed = seed,
+				      .steps = 40000,
+				      .cpus = 1,
+				      .framing = TW_FRAMING_NONE,
+				      .protocol = TW_PROTOCOL_ETE,
+				      .isa = TW_ISA_A64,
+				      .context_ids = true,
+				      .load_offset = load_offset,
+				      .opts.sync_period = 4096,
+				      .pause_odds = 300 };
+	struct scenario scenario;
+	struct tw_capture *capture;
+	uint64_t relative;
+
+	scenario_make(&scenario, &plan);
+	capture = scenario_capture(&scenario, IN_ONE_PIECE);
+	REQUIRE(counts_match_elements(capture, NULL), "seed %" PRIu64, seed);
+	relative = stats_of_decoding(capture, SINK_COUNTS).segments_relative;
+	tw_capture_free(capture);
+	scenario_free(&scenario);
+	return relative;
+}
+
+TEST(entries_that_hold_at_any_load_address_give_the_same_counts)
+{
+	FOR_SEEDS(seed, 4 << 20, 6)
+	REQUIRE(relative_segments_with(seed, 0x100 << seed % 16), "seed %" PRIu64, seed);
+}
+
+/* The offset of the first packet with a context after the first whole sync point from here on. */
+static uint64_t recovery_point(const struct tw_capture *capture, uint64_t from)
+{
+	const struct tw_packet *packet;
+	struct tw_packets *packets;
+	uint64_t offset = UINT64_MAX;
+	bool synced = false, at_exception = false;
+
+	REQUIRE_OK(tw_packets_new(capture, NULL, &packets));
+	while (offset == UINT64_MAX && tw_packets_next(packets, &packet) == TW_OK) {
+		synced |= packet->kind == TW_PACKET_ASYNC && packet->offset >= from;
+		if (synced && !at_exception && packet->has_address && packet->has_context)
+			offset = packet->offset;
+		at_exception = packet->kind == TW_PACKET_EXCEPTION;
+	}
+	tw_packets_free(packets);
+	return offset;
+}
+
+/* The path from packets after an offset on, newest first, and no more of it than most. */
+static struct lines path_backwards(const struct tw_capture *capture, uint64_t after, size_t most)
+{
+	struct element_list elements = decode_elements(capture, NULL, 0, NULL);
+	struct lines lines = { 0 };
+
+	for (size_t i = elements.count; i-- && lines.count < most;)
+		if (is_part_of_path(&elements.items[i]) && elements.items[i].offset > after)
+			describe_element(&lines, &elements.items[i], SHOWN);
+	ARRAY_FREE(&elements);
+	return lines;
+}
+
+TEST(damage_loses_nothing_beyond_the_next_sync_point)
+{
+	size_t compared = 0;
+
+	FOR_SEEDS(seed, 3 << 20, 300)
+	{
+		struct scenario_plan plan = scenario_plan(seed);
+		struct random random = { seed };
+		struct tw_capture *clean, *damaged;
+		struct lines got, wanted;
+		struct scenario scenario;
+		struct bytes *trace = &scenario.cpus[0].trace;
+		size_t size, end;
+
+		plan.cpus = 1;
+		plan.framing = TW_FRAMING_NONE;
+		plan.steps = 300;
+		/* A late address could be a wrong path's, which gives nothing to recover by. */
+		plan.opts.late_sync_address &= !plan.max_speculation;
+		scenario_make(&scenario, &plan);
+		clean = scenario_capture(&scenario, IN_ONE_PIECE);
+		size = trace->count;
+		end = damage(trace, random_below(&random, size), &random);
+		damaged = scenario_capture(&scenario, IN_ONE_PIECE);
+		wanted = path_backwards(clean, recovery_point(clean, end + size - trace->count),
+					SIZE_MAX);
+		got = path_backwards(damaged, 0, wanted.count);
+		compared += wanted.count;
+		REQUIRE(lines_match("backwards, the paths", &got, &wanted), "seed %" PRIu64, seed);
+		tw_capture_free(clean);
+		tw_capture_free(damaged);
+		scenario_free(&scenario);
+	}
+	assert_true(compared > 20000);
+}
+
+int main(int argc, char **argv)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(decoding_gives_back_the_path),
+		cmocka_unit_test(cutting_the_input_changes_nothing),
+		cmocka_unit_test(counts_are_the_sums_of_elements),
+		cmocka_unit_test(entries_that_hold_at_any_load_address_give_the_same_counts),
+		cmocka_unit_test(damage_loses_nothing_beyond_the_next_sync_point),
+	};
+
+	if (argc > 1)
+		rounds = strtoull(argv[1], NULL, 10);
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
