@@ -1,8 +1,9 @@
 #include "analysis/times.h"
 
-#include "decoder/spe/records.h"
+#include "decoder/core/capture.h"
 
 #include <tracewalk/packets.h>
+#include <tracewalk/spe.h>
 
 struct scan {
 	uint64_t from;
@@ -25,8 +26,8 @@ static enum tw_status take_timestamp(struct scan *scan, uint64_t value)
 	return scan->effect.keeps_some && scan->effect.drops_some ? TW_END : TW_OK;
 }
 
-static enum tw_status scan_etm(struct scan *scan, const struct tw_capture *capture,
-			       const struct tw_decode_opts *opts)
+static enum tw_status scan_packets(struct scan *scan, const struct tw_capture *capture,
+				   const struct tw_decode_opts *opts)
 {
 	const struct tw_packet *packet;
 	struct tw_packets *packets;
@@ -40,8 +41,8 @@ static enum tw_status scan_etm(struct scan *scan, const struct tw_capture *captu
 	return status;
 }
 
-static enum tw_status scan_spe(struct scan *scan, const struct tw_capture *capture,
-			       const struct tw_decode_opts *opts)
+static enum tw_status scan_samples(struct scan *scan, const struct tw_capture *capture,
+				   const struct tw_decode_opts *opts)
 {
 	const struct tw_spe_record *record;
 	struct tw_spe_records *records;
@@ -60,7 +61,8 @@ static enum tw_status scan_capture(struct scan *scan, const struct tw_capture *c
 				   const struct tw_decode_opts *opts, struct trace_span *span)
 {
 	enum tw_status status =
-		(capture_has_spe(capture) ? scan_spe : scan_etm)(scan, capture, opts);
+		(capture_has_trace(capture, TRACE_SAMPLES) ? scan_samples
+							   : scan_packets)(scan, capture, opts);
 
 	*span = scan->span;
 	return status == TW_END ? TW_OK : status;

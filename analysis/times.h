@@ -13,7 +13,7 @@
 #define SECONDS_FORMAT "%" PRIu64 ".%09" PRIu64 "s"
 #define SECONDS(time)  (time) / NANOSECONDS_PER_SECOND, (time) % NANOSECONDS_PER_SECOND
 
-/* Raw values, of ETM packets and SPE records. Both are 0 if there is no timestamp. */
+/* Raw values, of packets and of samples. Both are 0 if there is no timestamp. */
 struct trace_span {
 	uint64_t first;
 	uint64_t last;

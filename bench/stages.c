@@ -68,16 +68,9 @@ void pass_frames(struct tw_capture *capture, struct bench_sample *sample)
 	enum tw_status status;
 
 	must(capture_input_init(&input, capture, NULL, SINK_FLOW_OPS));
-	while ((status = capture_input_read(&input)) == TW_OK) {
-		struct source_turn turn;
-
-		while ((status = decoder_next_turn(input.decoder, &turn)) == TW_OK) {
-			if (!turn.buffer)
-				continue;
-			sample->found.items += turn.end - turn.buffer->at;
-			turn.buffer->at = turn.end;
-		}
-		must(status);
+	for (struct source_turn turn; (status = capture_input_next_turn(&input, &turn)) == TW_OK;) {
+		sample->found.items += turn.end - turn.buffer->at;
+		turn.buffer->at = turn.end;
 	}
 	sample_stop(sample);
 	must(status);

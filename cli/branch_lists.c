@@ -2,7 +2,7 @@
 
 #include "analysis/branch_lists/saved_lists.h"
 #include "analysis/names.h"
-#include "decoder/spe/records.h"
+#include "decoder/core/capture.h"
 #include "formats/write/profile/branch_lists.h"
 
 #include <unistd.h>
@@ -18,7 +18,8 @@ static bool add_capture(struct listing *listing, const char *path, const struct 
 {
 	struct job *job = listing->job;
 
-	if ((capture->saved && !saved_lists_of(capture)) || capture_has_spe(capture))
+	if ((capture->saved && !saved_lists_of(capture)) ||
+	    capture_has_trace(capture, TRACE_SAMPLES))
 		return REFUSE("%s: branch lists are made of ETM trace, and this is %s; merge with "
 			      "--format jsonl instead",
 			      input_name(path), capture->saved ? capture->saved->what : "SPE");

@@ -3,7 +3,7 @@
 #include "analysis/counts/counts.h"
 #include "analysis/source/lines.h"
 #include "cli/losses.h"
-#include "decoder/spe/records.h"
+#include "decoder/core/capture.h"
 
 static bool has_trace(const struct tw_capture *capture)
 {
@@ -49,8 +49,8 @@ static bool count_capture(struct job *job, struct counting *counting, const char
 {
 	counting->has_trace |= has_trace(capture);
 	counting->has_runs |= !capture->saved;
-	counting->has_spe |= capture_has_spe(capture);
-	counting->has_exact |= has_trace(capture) && !capture_has_spe(capture) &&
+	counting->has_spe |= capture_has_trace(capture, TRACE_SAMPLES);
+	counting->has_exact |= has_trace(capture) && !capture_has_trace(capture, TRACE_SAMPLES) &&
 			       !(capture->saved && capture->saved->sampled);
 	/* The filter may match in another input. */
 	if (!job_check_filters(job, path, capture))

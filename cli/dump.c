@@ -1,7 +1,7 @@
 #include "formats/write/dump/dump.h"
 
 #include "cli/command.h"
-#include "decoder/spe/records.h"
+#include "decoder/core/capture.h"
 
 struct dump_values {
 	size_t format;
@@ -37,7 +37,7 @@ static bool dump(struct job *job, const void *own, const char *path,
 	struct tw_losses losses = { 0 };
 	struct stat destination;
 
-	if (opts.format == TABLE_CSV && !capture_has_spe(capture))
+	if (opts.format == TABLE_CSV && !capture_has_trace(capture, TRACE_SAMPLES))
 		return REFUSE(
 			"%s: holds no SPE, and only that is dumped as CSV; use --format jsonl",
 			input_name(path));

@@ -2,7 +2,7 @@
 
 #include "cli/input_files.h"
 #include "cli/losses.h"
-#include "decoder/spe/records.h"
+#include "decoder/core/capture.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -183,7 +183,8 @@ bool job_check_filters(const struct job *job, const char *path, const struct tw_
 {
 	const struct spe_filter *spe = &job->selection.spe;
 
-	if ((spe->ops || spe->events || spe->least_latency) && !capture_has_spe(capture))
+	if ((spe->ops || spe->events || spe->least_latency) &&
+	    !capture_has_trace(capture, TRACE_SAMPLES))
 		return REFUSE("%s: holds no SPE, so --op, --event and --min-latency match nothing; "
 			      "leave them out",
 			      input_name(path));

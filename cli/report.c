@@ -4,7 +4,7 @@
 #include "cli/command.h"
 #include "cli/counting.h"
 #include "cli/report_spe.h"
-#include "decoder/spe/records.h"
+#include "decoder/core/capture.h"
 #include "formats/write/report/annotate.h"
 #include "image/binary.h"
 
@@ -146,8 +146,9 @@ static enum exit_status run(struct job *job, const void *own)
 	}
 	if (!job_open_output(job) || !job_open_input(job, job->operands.items[0], &first))
 		return job_finish(job, false);
-	return job_finish(job, capture_has_spe(first) ? report_on_samples(job, values, first)
-						      : report_on_trace(job, values, first));
+	return job_finish(job, capture_has_trace(first, TRACE_SAMPLES)
+				       ? report_on_samples(job, values, first)
+				       : report_on_trace(job, values, first));
 }
 
 const struct command report_command = {

@@ -1,7 +1,7 @@
 #include "cli/report_spe.h"
 
 #include "cli/counting.h"
-#include "decoder/spe/records.h"
+#include "decoder/core/capture.h"
 
 #include <inttypes.h>
 
@@ -10,7 +10,7 @@ static bool add_capture(struct job *job, struct spe_samples *samples, const char
 {
 	struct tw_losses losses = { 0 };
 
-	if (!capture_has_spe(capture))
+	if (!capture_has_trace(capture, TRACE_SAMPLES))
 		return REFUSE("%s: holds no SPE, unlike the first input; report on it by itself",
 			      input_name(path));
 	/* The filter may match in another input. */

@@ -1,7 +1,7 @@
 #include "cli/window.h"
 
 #include "cli/options.h"
-#include "decoder/spe/records.h"
+#include "decoder/core/capture.h"
 
 #include <stdio.h>
 #include <strings.h>
@@ -105,7 +105,8 @@ static bool check_timestamps(const char *name, const struct tw_capture *capture,
 	return span->first ||
 	       REFUSE("%s: the trace has no timestamps, so --time cannot cut it; record it with -e %s",
 		      name,
-		      capture_has_spe(capture) ? "arm_spe_0/ts_enable=1/" : "cs_etm/timestamp/u");
+		      capture_has_trace(capture, TRACE_SAMPLES) ? "arm_spe_0/ts_enable=1/"
+								: "cs_etm/timestamp/u");
 }
 
 /* No filter moves the origin, so that one window is the same time on every CPU. */

@@ -62,13 +62,12 @@ set(library_sources
 	decoder/frames/vector_avx2.c
 	decoder/frames/vector_neon.c
 	decoder/frames/vector_portable.c
+	decoder/spe/front_end.c
 	decoder/spe/locator.c
 	decoder/spe/meaning.c
-	decoder/spe/packets.c
 	decoder/spe/parser.c
 	decoder/spe/records.c
 	decoder/spe/resync.c
-	decoder/spe/window.c
 	decoder/stream/checkpoint.c
 	decoder/stream/dating.c
 	decoder/stream/decoder.c
@@ -78,6 +77,8 @@ set(library_sources
 	decoder/stream/packets.c
 	decoder/stream/protocols.c
 	decoder/stream/run_input.c
+	decoder/stream/spe_packets.c
+	decoder/stream/spe_records.c
 	decoder/stream/stretches_cut.c
 	decoder/stream/stretches_try.c
 	disasm/blocks.c

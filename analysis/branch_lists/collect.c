@@ -66,9 +66,10 @@ static const char *caveat_of(const struct flow_config *config)
 
 const char *tw_branch_lists_caveat(const struct tw_unit *unit)
 {
-	const struct protocol *protocol = protocol_of(unit->protocol);
-	struct flow_config config =
-		protocol ? protocol->flow_config(unit) : (struct flow_config){ 0 };
+	if (!unit_traces_flow(unit))
+		return NULL;
+
+	struct flow_config config = protocol_of(unit->protocol)->flow_config(unit);
 
 	return caveat_of(&config);
 }

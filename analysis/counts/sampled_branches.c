@@ -1,6 +1,6 @@
 #include "analysis/counts/sampled_branches.h"
 
-#include "decoder/spe/records.h"
+#include "decoder/stream/spe_records.h"
 #include "disasm/isa/isa.h"
 
 #define A64_NOP UINT32_C(0xd503201f)
@@ -28,15 +28,15 @@ static struct tw_range_count range_to(uint64_t start, uint64_t last)
 static enum tw_status count_range(struct tw_spe_records *records, struct count_table *table,
 				  struct tw_spe_place branch)
 {
-	const struct tw_spe_record *record = &records->record;
+	const struct tw_spe_record *record = &records->spe->record;
 	struct tw_spe_place start = spe_locate(records, record->previous_target);
 	uint64_t size = record->pc - record->previous_target;
 	struct tw_range_count range = range_to(start.address, branch.address);
 
 	if (size >= MAX_RANGE_SIZE || size % SPE_INSTRUCTION_SIZE || !start.has_code ||
 	    start.binary != branch.binary || start.address + size != branch.address)
-		return spe_window_lose(
-			&records->window,
+		return spe_lose(
+			records->spe,
 			(struct tw_loss){
 				.reason = TW_LOSS_BAD_FLOW,
 				.count = 1,
@@ -49,8 +49,8 @@ static enum tw_status count_range(struct tw_spe_records *records, struct count_t
 /* Is it a branch, and if it is direct and was taken, one to the record's target? */
 static bool fits_code(struct tw_spe_records *records)
 {
-	const struct tw_spe_record *record = &records->record;
-	const struct code *code = spe_locator_code(&records->locator, record, record->pc);
+	const struct tw_spe_record *record = &records->spe->record;
+	const struct code *code = spe_code_at(records, record->pc);
 	uint32_t word;
 
 	if (!spe_fetch(code, record->pc, &word))
@@ -67,21 +67,20 @@ static bool fits_code(struct tw_spe_records *records)
 static enum tw_status count_branch(struct tw_spe_records *records, struct count_table *table,
 				   struct tw_spe_place place)
 {
-	const struct tw_spe_record *record = &records->record;
+	const struct tw_spe_record *record = &records->spe->record;
 	bool mispredicted = record->events & TW_SPE_MISPREDICTED;
 	struct tw_branch_count edge = { .from = place.address,
 					.count = 1,
 					.mispredicted = mispredicted };
 
 	if (!fits_code(records))
-		return spe_window_lose(
-			&records->window,
-			(struct tw_loss){ .reason = TW_LOSS_IMPOSSIBLE_ATOM,
-					  .count = 1,
-					  .binary = place.binary,
-					  .detail = "a branch that the code does not have",
-					  .offset = record->offset,
-					  .address = record->pc });
+		return spe_lose(records->spe,
+				(struct tw_loss){ .reason = TW_LOSS_IMPOSSIBLE_ATOM,
+						  .count = 1,
+						  .binary = place.binary,
+						  .detail = "a branch that the code does not have",
+						  .offset = record->offset,
+						  .address = record->pc });
 	if (record->events & TW_SPE_NOT_TAKEN) {
 		struct tw_range_count range = range_to(place.address, place.address);
 
@@ -105,7 +104,7 @@ static enum tw_status count_records(struct tw_spe_records *records, struct count
 	const struct tw_spe_record *record;
 	enum tw_status status;
 
-	while ((status = spe_next_with_progress(records, &record)) == TW_OK) {
+	while ((status = tw_spe_records_next(records, &record)) == TW_OK) {
 		if (record->op != TW_SPE_OP_BRANCH || !(record->events & TW_SPE_RETIRED) ||
 		    !(record->fields & TW_SPE_HAS_PC))
 			continue;
@@ -125,9 +124,10 @@ enum tw_status count_sampled_branches(const struct tw_capture *capture,
 {
 	struct tw_spe_records *records;
 
-	if (!capture_has_spe(capture))
+	if (!capture_has_trace(capture, TRACE_SAMPLES))
 		return TW_OK;
 	TRY(tw_spe_records_new(capture, opts, &records));
+	records->input.reports_progress = true;
 
 	enum tw_status status = count_records(records, table, sampled);
 

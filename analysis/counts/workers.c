@@ -172,7 +172,7 @@ static enum tw_status make_shards(struct workers *workers, uint64_t size)
 	ARRAY_FOR(run, &workers->capture->runs) {
 		uint64_t end = run->info.offset + run->info.size;
 
-		if (!deformatter_wants(workers->capture, workers->opts, run))
+		if (!deformatter_wants(workers->capture, workers->opts, TRACE_FLOW, run))
 			continue;
 		for (uint64_t from = run->info.offset; from < end; from += MIN(size, end - from))
 			if (!ARRAY_PUSH(&workers->shards,
@@ -255,7 +255,7 @@ enum tw_status count_flow(const struct tw_capture *capture, const struct tw_deco
 	enum tw_status status;
 	uint32_t threads;
 
-	workers.bytes = selected_trace_size(capture, opts);
+	workers.bytes = selected_trace_size(capture, opts, TRACE_FLOW);
 	threads = thread_count(&workers);
 	status = make_shards(&workers, shard_size(&workers, threads));
 	if (status == TW_OK && workers.shards.count)

@@ -225,11 +225,11 @@ static enum tw_status read_step(struct pass *pass)
 
 static enum tw_status read_runs(struct pass *pass)
 {
-	pass->bytes_total = selected_trace_size(pass->capture, pass->opts);
+	pass->bytes_total = selected_trace_size(pass->capture, pass->opts, TRACE_FLOW);
 	pass->decoder->deformatter.losses = &pass->index->losses;
 	ARRAY_FOR(run, &pass->capture->runs) {
 		pass->shared_cost += RUN_COST;
-		if (!deformatter_wants(pass->capture, pass->opts, run))
+		if (!deformatter_wants(pass->capture, pass->opts, TRACE_FLOW, run))
 			continue;
 		decoder_start(pass->decoder, run, run->info.offset, ALL_IDS);
 		while (pass->decoder->deformatter.offset < run_end(run))
@@ -301,7 +301,7 @@ struct decoder *history_decoder_new(const struct tw_capture *capture,
 				    const struct tw_decode_opts *opts, enum sink sink)
 {
 	struct decoder *decoder =
-		decoder_new(capture, opts, sink, selected_trace_size(capture, opts));
+		decoder_new(capture, opts, sink, selected_trace_size(capture, opts, TRACE_FLOW));
 
 	if (decoder)
 		decoder->thread.names_threads = true;

@@ -3,7 +3,7 @@
 #include "analysis/spe/wrong_images.h"
 #include "base/pages.h"
 #include "decoder/spe/meaning.h"
-#include "decoder/spe/records.h"
+#include "decoder/stream/spe_records.h"
 
 #define NO_USER UINT32_MAX /* the filter by binary leaves it out */
 
@@ -393,7 +393,7 @@ static enum tw_status add_records(struct summing *summing)
 	const struct tw_spe_record *record;
 	enum tw_status status;
 
-	while ((status = spe_next_with_progress(summing->records, &record)) == TW_OK) {
+	while ((status = tw_spe_records_next(summing->records, &record)) == TW_OK) {
 		summing->samples->decoded++;
 		if (selects_record(summing->selection, record))
 			TRY(add_record(summing, record));
@@ -418,6 +418,7 @@ enum tw_status spe_samples_add(struct spe_samples *samples, const struct tw_capt
 	if (!samples->latencies)
 		return TW_ENOMEM;
 	TRY(tw_spe_records_new(capture, selection->decode, &summing.records));
+	summing.records->input.reports_progress = true;
 	summing.recent = pages_zeroed(RECENT_SPOTS * sizeof(*summing.recent));
 
 	enum tw_status status = summing.recent ? add_records(&summing) : TW_ENOMEM;

@@ -122,7 +122,7 @@ enum tw_status capture_add_unit(struct tw_capture *capture, const struct unit *u
 	uint64_t *route = table_put(&capture->routes, unit->sink, info->trace_id);
 
 	copy.protocol = capture->protocol_of(info->protocol);
-	if (copy.protocol)
+	if (copy.protocol && copy.protocol->configure)
 		copy.protocol->configure(info);
 	TRY(adopt(capture, &info->name));
 	TRY(adopt(capture, &info->skipped));
@@ -156,6 +156,14 @@ const struct unit *capture_route(const struct tw_capture *capture, const struct 
 	route = table_find(&capture->routes, run->sink, trace_id);
 	return route && *route && *route != ROUTE_CONTESTED ? &capture->units.items[*route - 1]
 							    : NULL;
+}
+
+bool capture_has_trace(const struct tw_capture *capture, uint32_t kinds)
+{
+	ARRAY_FOR(unit, &capture->units)
+		if (unit->protocol && unit->protocol->kind & kinds)
+			return true;
+	return false;
 }
 
 bool run_is_selected(const struct run *run, const struct tw_decode_opts *opts)

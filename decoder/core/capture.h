@@ -13,6 +13,12 @@ struct count_table;
 struct protocol;
 struct run_dates;
 
+/* What a protocol tells, as bits of a mask. */
+enum trace_kind {
+	TRACE_FLOW = 1 << 0,	/* the path that ran */
+	TRACE_SAMPLES = 1 << 1, /* records of single operations */
+};
+
 struct unit {
 	struct tw_unit info;		 /* first: public pointers to it are pointers to this */
 	const struct protocol *protocol; /* its front end, or NULL; set when it is added */
@@ -117,7 +123,7 @@ const char *capture_string(struct tw_capture *capture, const char *string);
 MUST_CHECK enum tw_status capture_add_store(struct tw_capture *capture, struct store *store);
 
 /*
- * Copies the unit and its strings, and settles ETMv4 or ETE by TRCDEVARCH where that is nonzero.
+ * Copies the unit and its strings, and lets its front end settle the protocol by the registers.
  * Set info.skipped for TW_PROTOCOL_OTHER; it is set here for a configuration that is not decoded.
  * Either is noted as a loss. Frames go to neither of two units with one ID in one sink,
  * unless one is idle or has the run.
@@ -133,6 +139,9 @@ void capture_drop_runs(struct tw_capture *capture);
 /* The unit that a run's bytes of this trace ID come from, or NULL. Unframed runs ignore the ID. */
 const struct unit *capture_route(const struct tw_capture *capture, const struct run *run,
 				 uint8_t trace_id);
+
+/* Has it a unit of one of these kinds? */
+bool capture_has_trace(const struct tw_capture *capture, uint32_t kinds);
 
 /* What was saved no longer knows its buffers, CPUs, threads or times. */
 static inline bool capture_takes_filters(const struct tw_capture *capture,

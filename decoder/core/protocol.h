@@ -21,8 +21,10 @@ struct source_turn {
 
 #define NO_LOSS ((enum tw_loss_reason)LOSS_REASON_COUNT)
 
+/* Of a protocol of samples, only start() and finish() are called. Its iterators do the rest. */
 struct protocol {
 	size_t size; /* of its front end, which begins as zeros */
+	enum trace_kind kind;
 
 	/* Settles a new unit's protocol by its registers, and sets skipped if it is not decoded. */
 	void (*configure)(struct tw_unit *unit);
@@ -30,7 +32,7 @@ struct protocol {
 
 	/* Begins on the follower's run and unit, with no sync point seen. */
 	void (*start)(struct front_end *front_end, struct follower *follower);
-	/* Frees what it has allocated. */
+	/* Frees what it has allocated. May be NULL. */
 	void (*release)(struct front_end *front_end);
 
 	/*

@@ -4,7 +4,7 @@
 
 bool source_buffer_init(struct source_buffer *buffer, size_t capacity)
 {
-	*buffer = (struct source_buffer){ .bytes = calloc(1, SOURCE_MAX_REST + capacity +
+	*buffer = (struct source_buffer){ .bytes = calloc(1, SOURCE_MAX_UNFRAMED_REST + capacity +
 								     SOURCE_SLACK) };
 	return buffer->bytes && ARRAY_RESERVE(&buffer->marks, SOURCE_MAX_REST);
 }
@@ -71,6 +71,15 @@ void source_buffer_compact(struct source_buffer *buffer)
 	uint32_t size = buffer->size - buffer->at;
 	uint64_t offsets[SOURCE_MAX_REST];
 
+	if (size && !buffer->frame_data) {
+		assert(size <= SOURCE_MAX_UNFRAMED_REST);
+		offsets[0] = source_buffer_offset(buffer, buffer->at);
+		source_buffer_clear(buffer);
+		put_byte(buffer, *rest, offsets[0]);
+		memmove(buffer->bytes + 1, rest + 1, size - 1);
+		buffer->size = size;
+		return;
+	}
 	assert(size <= SOURCE_MAX_REST);
 	for (uint32_t i = 0; i < size; i++)
 		offsets[i] = source_buffer_offset(buffer, buffer->at + i);

@@ -10,6 +10,8 @@ enum {
 	SOURCE_SLACK = 1152,
 	/* The most that a front end may leave unread when it asks for more. No packet is longer. */
 	SOURCE_MAX_REST = 64,
+	/* The same, for a protocol that never comes in frames and has no checkpoints. */
+	SOURCE_MAX_UNFRAMED_REST = 2112,
 };
 
 /*

@@ -169,6 +169,7 @@ static bool restore(struct front_end *front_end, struct reader *saved)
 
 const struct protocol etm4_protocol = {
 	.size = sizeof(struct etm4),
+	.kind = TRACE_FLOW,
 	.configure = configure,
 	.flow_config = flow_config,
 	.start = start,

@@ -1,5 +1,7 @@
 #include "decoder/frames/deformatter.h"
 
+#include "decoder/core/protocol.h"
+
 #include <assert.h>
 
 enum {
@@ -11,12 +13,13 @@ enum {
 };
 
 void deformatter_init(struct deformatter *deformatter, const struct tw_capture *capture,
-		      const struct tw_decode_opts *opts)
+		      const struct tw_decode_opts *opts, uint32_t kinds)
 {
 	const struct tuning *tuning = &capture->tuning;
 
 	deformatter->capture = capture;
 	deformatter->opts = opts;
+	deformatter->kinds = kinds;
 	deformatter->vector = tuning->portable ? &vector_portable : vector_best();
 	deformatter->capacity = tuning->read_size ? tuning->read_size : DEFAULT_CAPACITY;
 }
@@ -28,17 +31,20 @@ void deformatter_free(struct deformatter *deformatter)
 	free(deformatter->input);
 }
 
-static bool wants_unit(const struct tw_decode_opts *opts, const struct unit *unit)
+static bool wants_unit(const struct tw_decode_opts *opts, uint32_t kinds, const struct unit *unit)
 {
-	return unit->protocol && unit_is_selected(unit, opts);
+	return unit->protocol && unit->protocol->kind & kinds && unit_is_selected(unit, opts);
 }
 
 bool deformatter_wants(const struct tw_capture *capture, const struct tw_decode_opts *opts,
-		       const struct run *run)
+		       uint32_t kinds, const struct run *run)
 {
-	return run_is_selected(run, opts) &&
-	       (run->info.framing != TW_FRAMING_NONE ||
-		wants_unit(opts, capture_route(capture, run, TRACE_ID_NONE)));
+	if (!run_is_selected(run, opts))
+		return false;
+	/* Samples never come in frames. */
+	if (run->info.framing != TW_FRAMING_NONE)
+		return kinds != TRACE_SAMPLES;
+	return wants_unit(opts, kinds, capture_route(capture, run, TRACE_ID_NONE));
 }
 
 void deformatter_start(struct deformatter *deformatter, const struct run *run, uint64_t offset,
@@ -70,7 +76,8 @@ static uint8_t add_source(struct deformatter *deformatter, uint8_t id)
 	if (!unit)
 		return deformatter->capture->lists_all_sources && id <= TRACE_ID_LAST ? ROUTE_STRAY
 										      : ROUTE_DROP;
-	if (!wants_unit(deformatter->opts, unit) || !id_set_has(deformatter->ids, id))
+	if (!wants_unit(deformatter->opts, deformatter->kinds, unit) ||
+	    !id_set_has(deformatter->ids, id))
 		return ROUTE_DROP;
 	if (deformatter->source_count == deformatter->buffers_made) {
 		/* A frame that began in the last input can add to this one. */

@@ -45,6 +45,7 @@ struct source {
 struct deformatter {
 	const struct tw_capture *capture;
 	const struct tw_decode_opts *opts;
+	uint32_t kinds; /* enum trace_kind: those that are decoded */
 	const struct vector_ops *vector;
 	struct tw_losses *losses; /* the client's, for those of the framing; NULL drops them */
 	enum tw_status status;	  /* TW_ENOMEM, once memory has run out */
@@ -74,12 +75,12 @@ struct deformatter {
 
 /* It is all zeros. The options must outlive it, and select the units. */
 void deformatter_init(struct deformatter *deformatter, const struct tw_capture *capture,
-		      const struct tw_decode_opts *opts);
+		      const struct tw_decode_opts *opts, uint32_t kinds);
 void deformatter_free(struct deformatter *deformatter);
 
-/* Could the run hold trace that is selected, and that has a front end? */
+/* Could the run hold trace that is selected, and is of one of these kinds? */
 bool deformatter_wants(const struct tw_capture *capture, const struct tw_decode_opts *opts,
-		       const struct run *run);
+		       uint32_t kinds, const struct run *run);
 
 /* Starts on a run with no sources, at an offset: for frames in memory, that of a frame. */
 void deformatter_start(struct deformatter *deformatter, const struct run *run, uint64_t offset,

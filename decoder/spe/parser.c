@@ -41,6 +41,12 @@ struct spe_packet spe_parse(const uint8_t *bytes, size_t left, uint64_t position
 				    .size = (uint32_t)left };
 }
 
+bool spe_is_cut(const uint8_t *bytes, size_t left, uint64_t position)
+{
+	return (is_extended(bytes[0]) && left == 1) ||
+	       spe_parse(bytes, SPE_MAX_PACKET_SIZE, position).size > left;
+}
+
 const char *spe_problem(const uint8_t *bytes)
 {
 	if (spe_parse(bytes, SPE_MAX_PACKET_SIZE, 0).kind == TW_SPE_PACKET_BAD)

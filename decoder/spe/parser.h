@@ -61,6 +61,9 @@ static ALWAYS_INLINE struct spe_packet spe_parse_short(uint8_t header, const uin
  */
 struct spe_packet spe_parse(const uint8_t *bytes, size_t left, uint64_t position);
 
+/* Has the packet more than left bytes? */
+bool spe_is_cut(const uint8_t *bytes, size_t left, uint64_t position);
+
 /* How many of the next 8 bytes are zeros, before any that is not. */
 static ALWAYS_INLINE size_t spe_leading_zeros(const uint8_t *bytes)
 {

@@ -1,5 +1,5 @@
-/* The public iterator of SPE records. */
-#include "decoder/spe/records.h"
+/* Puts packets together into records. */
+#include "decoder/spe/front_end.h"
 
 #include "decoder/spe/assemble.h"
 
@@ -13,112 +13,90 @@ static ALWAYS_INLINE void empty(struct tw_spe_record *record)
 	memset((uint8_t *)record + PACKED_SIZE / 2, 0, PACKED_SIZE / 2);
 }
 
-enum tw_status tw_spe_records_new(const struct tw_capture *capture,
-				  const struct tw_decode_opts *opts,
-				  struct tw_spe_records **records)
+/* Drops the record in hand, whose damage is at the window, and begins to search for the next. */
+static void drop_record(struct spe_front_end *spe, const char *problem)
 {
-	struct tw_spe_records *fresh = calloc(1, sizeof(*fresh));
-	enum tw_status status = fresh ? spe_window_init(&fresh->window, capture, opts) : TW_ENOMEM;
+	uint64_t damage = spe_window_offset(&spe->window, spe->window.at);
+	uint32_t fields = spe->record.fields;
+	bool is_unfinished = fields && spe_usual_fields(spe->seen) & ~fields;
 
-	if (status != TW_OK) {
-		tw_spe_records_free(fresh);
-		return status;
-	}
-	fresh->habits.fields = TW_SPE_HAS_PC;
-	*records = fresh;
-	return TW_OK;
+	spe->resync = (struct spe_resync){ .damage = is_unfinished ? SPE_DAMAGE_WITHIN
+								   : SPE_DAMAGE_AT_EDGE };
+	spe->skipped = (struct tw_loss){ .reason = TW_LOSS_BAD_PACKET,
+					 .bytes = fields ? spe->record.offset : damage,
+					 .detail = problem,
+					 .offset = damage };
+	spe->is_resyncing = true;
 }
 
-void tw_spe_records_free(struct tw_spe_records *records)
+static enum tw_status end_resync(struct spe_front_end *spe)
 {
-	if (!records)
-		return;
-	spe_window_free(&records->window);
-	ARRAY_FREE(&records->codeless);
-	table_free(&records->codeless_index);
-	free(records);
-}
+	struct tw_loss loss = spe->skipped;
+	bool is_at_start = spe->resync.damage == SPE_DAMAGE_CUT;
 
-/* Drops the record in hand, whose damage is at an offset, and finds the next. */
-static enum tw_status drop_record(struct tw_spe_records *records, const char *problem)
-{
-	struct spe_window *window = &records->window;
-	uint64_t damage = spe_window_offset(window, window->at);
-	uint32_t fields = records->record.fields;
-	uint64_t start = fields ? records->record.offset : damage;
-	bool is_unfinished = fields && spe_usual_fields(records->habits) & ~fields;
-	struct spe_skipped skipped;
-
-	TRY(spe_resync(window, records->habits,
-		       is_unfinished ? SPE_DAMAGE_WITHIN : SPE_DAMAGE_AT_EDGE, &skipped));
-	return spe_window_lose(
-		window, (struct tw_loss){ .reason = TW_LOSS_BAD_PACKET,
-					  .count = 1 + skipped.records,
-					  .bytes = spe_window_offset(window, window->at) - start,
-					  .detail = problem,
-					  .offset = damage });
-}
-
-static enum tw_status begin_run(struct tw_spe_records *records)
-{
-	struct spe_window *window = &records->window;
-	struct spe_skipped skipped;
-
-	if (!spe_window_next_run(window))
-		return TW_END;
-	spe_locator_begin_run(&records->locator, window->capture, window->run, window->unit);
-	records->record.run = &window->run->info;
-	records->record.unit = &window->unit->info;
-	if (!window->run->cut_start)
+	spe->is_resyncing = false;
+	empty(&spe->record);
+	if (is_at_start && !spe->resync.any_trace)
 		return TW_OK;
-	if (!records->habits.first)
-		records->habits.first = TW_SPE_HAS_PC;
-	TRY(spe_resync(window, records->habits, SPE_DAMAGE_CUT, &skipped));
-	if (!skipped.any_trace)
+	loss.count = 1 + (is_at_start ? 0 : spe->resync.records);
+	loss.bytes = spe_window_offset(&spe->window, spe->window.at) - loss.bytes;
+	return spe_lose(spe, loss);
+}
+
+enum tw_status spe_end_records(struct spe_front_end *spe)
+{
+	if (!spe->is_interrupted)
 		return TW_OK;
-	return spe_window_lose(window,
-			       (struct tw_loss){ .reason = TW_LOSS_UNSYNCED,
-						 .count = 1,
-						 .bytes = spe_window_offset(window, window->at) -
-							  window->run->info.offset,
-						 .detail = "the run begins inside an SPE record",
-						 .offset = window->run->info.offset });
+	spe->is_interrupted = false;
+	if (!spe->is_resyncing && spe->record.fields)
+		drop_record(spe, "an SPE record is cut short");
+	return spe->is_resyncing ? end_resync(spe) : TW_OK;
+}
+
+static enum tw_status interrupt(struct spe_front_end *spe)
+{
+	spe->is_interrupted = true;
+	return spe_end_turn(spe);
+}
+
+/* Goes on with the search, if there is one. */
+static NEVER_INLINE enum tw_status resume(struct spe_front_end *spe)
+{
+	spe->is_interrupted = false;
+	if (!spe->is_resyncing)
+		return TW_OK;
+	return spe_resync(&spe->resync, &spe->window, spe->seen) ? end_resync(spe) : interrupt(spe);
 }
 
 /*
- * Takes one packet of any kind, wherever it lies. At damage and at the end of a run it empties the
- * record. *closed tells that the packet was a record's last.
+ * Takes one packet of any kind, wherever it lies. At damage it empties the record. *closed tells
+ * that the packet was a record's last.
  */
-static NEVER_INLINE enum tw_status take_any_packet(struct tw_spe_records *records, bool *closed)
+static NEVER_INLINE enum tw_status take_any_packet(struct spe_front_end *spe, bool *closed)
 {
-	struct spe_window *window = &records->window;
-	struct tw_spe_record *record = &records->record;
-	const char *problem = "an SPE record is cut short";
+	struct spe_window *window = &spe->window;
+	struct tw_spe_record *record = &spe->record;
 
-	TRY(spe_window_fill(window, SPE_MAX_PACKET_SIZE));
-	if (!spe_window_left(window) && !record->fields)
-		return begin_run(records);
-	if (spe_window_left(window)) {
-		struct spe_packet packet = spe_window_packet(window, window->at);
-		uint32_t field = spe_take(record, packet);
+	if (spe_window_must_wait(window, window->at))
+		return interrupt(spe);
 
-		if (packet.kind == TW_SPE_PACKET_BAD) {
-			problem = spe_problem(window->at);
-		} else if (field & record->fields & TW_SPE_HAS_PC) {
-			problem = "an SPE record has no end";
-		} else {
-			if (field && !record->fields) {
-				record->offset = spe_window_offset(window, window->at);
-				records->habits.first = field;
-			}
-			record->fields |= field;
-			window->at += packet.size;
-			*closed = spe_ends_record(packet);
-			return TW_OK;
-		}
+	struct spe_packet packet = spe_window_packet(window, window->at);
+	uint32_t field = spe_take(record, packet);
+	bool is_bad = packet.kind == TW_SPE_PACKET_BAD;
+
+	if (is_bad || field & record->fields & TW_SPE_HAS_PC) {
+		drop_record(spe, is_bad ? spe_problem(window->at) : "an SPE record has no end");
+		return resume(spe);
 	}
-	TRY(drop_record(records, problem));
-	empty(record);
+	if (field && !record->fields) {
+		record->offset = spe_window_offset(window, window->at);
+		/* An end with nothing before it begins no record. */
+		if (field != TW_SPE_HAS_TIMESTAMP)
+			spe->seen.first = field;
+	}
+	record->fields |= field;
+	window->at += packet.size;
+	*closed = spe_ends_record(packet);
 	return TW_OK;
 }
 
@@ -193,10 +171,10 @@ static ALWAYS_INLINE bool take_usual_packets(struct spe_window *window,
 }
 
 /* Hardware begins a record with its PC. Anything else is left to the general path. */
-static ALWAYS_INLINE void take_usual_start(struct tw_spe_records *records)
+static ALWAYS_INLINE void take_usual_start(struct spe_front_end *spe)
 {
 	const uint8_t header = SPE_ADDRESS + SPE_ADDRESS_PC;
-	struct spe_window *window = &records->window;
+	struct spe_window *window = &spe->window;
 	const uint8_t *at = window->at;
 
 	if (at < window->safe && *at == SPE_PADDING)
@@ -204,27 +182,30 @@ static ALWAYS_INLINE void take_usual_start(struct tw_spe_records *records)
 	if (LIKELY(at < window->safe && *at == header)) {
 		struct spe_packet packet = spe_parse_short(header, at);
 
-		records->record.offset = spe_window_offset(window, at);
-		records->record.fields = spe_take(&records->record, packet);
-		records->habits.first = TW_SPE_HAS_PC;
+		spe->record.offset = spe_window_offset(window, at);
+		spe->record.fields = spe_take(&spe->record, packet);
+		spe->seen.first = TW_SPE_HAS_PC;
 		at += packet.size;
 	}
 	window->at = at;
 }
 
-static ALWAYS_INLINE enum tw_status read_record(struct tw_spe_records *records)
+static ALWAYS_INLINE enum tw_status read_record(struct spe_front_end *spe)
 {
-	struct tw_spe_record *record = &records->record;
+	struct tw_spe_record *record = &spe->record;
 
-	empty(record);
+	if (LIKELY(!spe->is_interrupted))
+		empty(record);
+	else
+		TRY(resume(spe));
 	for (;;) {
 		bool closed = false;
 
 		if (!record->fields)
-			take_usual_start(records);
-		if (LIKELY(record->fields && take_usual_packets(&records->window, record)))
+			take_usual_start(spe);
+		if (LIKELY(record->fields && take_usual_packets(&spe->window, record)))
 			return TW_OK;
-		TRY(take_any_packet(records, &closed));
+		TRY(take_any_packet(spe, &closed));
 		if (closed)
 			return TW_OK;
 	}
@@ -239,78 +220,24 @@ static bool is_wanted(const struct tw_decode_opts *opts, const struct tw_spe_rec
 		record->timestamp < opts->time_to);
 }
 
-enum tw_status tw_spe_records_next(struct tw_spe_records *records,
-				   const struct tw_spe_record **record)
+enum tw_status spe_next_record(struct spe_front_end *spe)
 {
-	struct tw_spe_record *next = &records->record;
-	struct spe_habits *habits = &records->habits;
+	const struct tw_decode_opts *opts = spe->thread->opts;
+	struct tw_spe_record *record = &spe->record;
 
 	for (;;) {
-		uint32_t first = habits->first;
-
-		TRY(read_record(records));
+		TRY(read_record(spe));
 		/* An end with nothing before it describes no operation. */
-		if (UNLIKELY(!(next->fields & ~(uint32_t)TW_SPE_HAS_TIMESTAMP))) {
-			habits->first = first;
+		if (UNLIKELY(!(record->fields & ~(uint32_t)TW_SPE_HAS_TIMESTAMP)))
 			continue;
-		}
-		habits->fields = next->fields;
-		spe_locator_assign(&records->locator, next);
-		if (LIKELY(is_wanted(&records->window.opts, next)))
-			break;
-		if (UNLIKELY(records->locator.attribution.several_threads) &&
-		    records->window.opts.filters & TW_FILTER_TID)
-			TRY(spe_window_lose(&records->window,
-					    (struct tw_loss){ .reason = TW_LOSS_AMBIGUOUS,
-							      .count = 1,
-							      .detail = AMBIGUOUS_THREAD,
-							      .offset = next->offset }));
+		spe->seen.fields = record->fields;
+		spe_locator_assign(&spe->locator, record);
+		if (LIKELY(is_wanted(opts, record)))
+			return TW_OK;
+		if (spe->locator.attribution.several_threads && opts->filters & TW_FILTER_TID)
+			TRY(spe_lose(spe, (struct tw_loss){ .reason = TW_LOSS_AMBIGUOUS,
+							    .count = 1,
+							    .detail = AMBIGUOUS_THREAD,
+							    .offset = record->offset }));
 	}
-	*record = next;
-	return TW_OK;
-}
-
-struct tw_spe_place tw_spe_records_locate(struct tw_spe_records *records, uint64_t address)
-{
-	return spe_locate(records, address);
-}
-
-const struct tw_losses *tw_spe_records_losses(struct tw_spe_records *records)
-{
-	losses_sort(&records->window.losses);
-	return &records->window.losses;
-}
-
-enum tw_status spe_note_codeless(struct tw_spe_records *records, const struct tw_binary *binary)
-{
-	const struct tw_spe_record *record = &records->record;
-	bool is_ambiguous = spe_locator_code(&records->locator, record, record->pc)->is_ambiguous;
-	size_t number = TABLE_NUMBER(
-		&records->codeless_index, (uintptr_t)binary, is_ambiguous, &records->codeless,
-		(struct tw_loss){ .reason = reason_for_no_code(binary, is_ambiguous),
-				  .binary = binary,
-				  .buffer = record->run->buffer,
-				  .run = record->run->index,
-				  .offset = record->offset,
-				  .address = record->pc });
-
-	if (!number)
-		return TW_ENOMEM;
-	records->codeless.items[number - 1].count++;
-	return TW_OK;
-}
-
-enum tw_status spe_add_losses(const struct tw_spe_records *records, struct tw_losses *losses)
-{
-	ARRAY_FOR(loss, &records->codeless)
-		TRY(losses_add(losses, loss));
-	return losses_add_all(losses, &records->window.losses);
-}
-
-bool capture_has_spe(const struct tw_capture *capture)
-{
-	ARRAY_FOR(unit, &capture->units)
-		if (unit->info.protocol == TW_PROTOCOL_SPE)
-			return true;
-	return false;
 }

@@ -9,15 +9,15 @@
 #include "decoder/spe/window.h"
 
 /* What the hardware's records have looked like, as enum tw_spe_field. */
-struct spe_habits {
+struct spe_fields_seen {
 	uint32_t first;	 /* the packet that one began with; 0: none has been seen */
 	uint32_t fields; /* all that one had */
 };
 
 /* Those of its fields that hardware puts in every record, whatever the operation. */
-static inline uint32_t spe_usual_fields(struct spe_habits habits)
+static inline uint32_t spe_usual_fields(struct spe_fields_seen seen)
 {
-	return habits.fields & (TW_SPE_HAS_PC | TW_SPE_HAS_OP | TW_SPE_HAS_EVENTS);
+	return seen.fields & (TW_SPE_HAS_PC | TW_SPE_HAS_OP | TW_SPE_HAS_EVENTS);
 }
 
 /* What a search begins at. */
@@ -27,14 +27,17 @@ enum spe_damage {
 	SPE_DAMAGE_AT_EDGE, /* one that may have been an End, or padding between records */
 };
 
-/* What a search passed over. */
-struct spe_skipped {
-	uint64_t records; /* that plainly began there, and were damaged too */
-	bool any_trace;	  /* it was not all padding */
+/* A search. All zeros, with its damage set, is its start. */
+struct spe_resync {
+	enum spe_damage damage;
+	uint64_t passed;     /* bytes */
+	uint64_t boundaries; /* bit n: the byte n ahead follows what could be the end of a record */
+	uint64_t payload;    /* likewise: it lies in the bad packet's payload, if that had one */
+	uint64_t records;    /* that plainly began in those bytes, and were damaged too */
+	bool any_trace;	     /* they were not all padding */
 };
 
-/* Moves the window to the next whole record, or to the end of the run. Returns TW_OK or TW_EIO. */
-MUST_CHECK enum tw_status spe_resync(struct spe_window *window, struct spe_habits habits,
-				     enum spe_damage damage, struct spe_skipped *skipped);
+/* Moves the window towards the next whole record. False if it needs more bytes to get there. */
+bool spe_resync(struct spe_resync *resync, struct spe_window *window, struct spe_fields_seen seen);
 
 #endif

@@ -10,8 +10,8 @@ struct decoder *decoder_new(const struct tw_capture *capture, const struct tw_de
 
 	if (!decoder)
 		return NULL;
-	deformatter_init(&decoder->deformatter, capture, opts);
-	decoder->thread.date_run = date_run;
+	deformatter_init(&decoder->deformatter, capture, opts, trace_kinds_of(sink));
+	decoder->thread.date_run = sink == SINK_SAMPLES ? NULL : date_run;
 	if (thread_context_init(&decoder->thread, capture, opts, sink, trace_size) == TW_OK)
 		return decoder;
 	decoder_free(decoder);
@@ -56,7 +56,8 @@ static void restart(struct decoder *decoder, uint32_t number, uint64_t timestamp
 	struct source_decoder *source = decoder->sources[number];
 
 	follower_start(&source->follower, &decoder->thread, decoder->deformatter.run, unit,
-		       unit->protocol->flow_config(&unit->info));
+		       unit->protocol->flow_config ? unit->protocol->flow_config(&unit->info)
+						   : (struct flow_config){ 0 });
 	follower_set_timestamp(&source->follower, timestamp);
 	unit->protocol->start(source->front_end, &source->follower);
 	source->is_waiting = false;
@@ -89,7 +90,8 @@ enum tw_status decoder_start_sources(struct decoder *decoder)
 
 		if (!make_source(&decoder->sources[decoder->started], source->unit->protocol))
 			return TW_ENOMEM;
-		if (decoder->thread.opts->filters & TW_FILTER_TIME)
+		if (decoder->thread.opts->filters & TW_FILTER_TIME &&
+		    source->unit->protocol->kind == TRACE_FLOW)
 			TRY(first_timestamp(decoder, source, &timestamp));
 		restart(decoder, decoder->started, timestamp);
 	}

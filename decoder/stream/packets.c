@@ -82,11 +82,7 @@ static NEVER_INLINE enum tw_status next_turn(struct tw_packets *packets)
 {
 	struct decoder *decoder = packets->input.decoder;
 
-	for (packets->turn.buffer = NULL; !packets->turn.buffer;) {
-		enum tw_status status = decoder_next_turn(decoder, &packets->turn);
-
-		TRY(status == TW_END ? capture_input_read(&packets->input) : status);
-	}
+	TRY(capture_input_next_turn(&packets->input, &packets->turn));
 	packets->source = decoder->sources[decoder->current];
 	return TW_OK;
 }

@@ -1,10 +1,12 @@
 #include "decoder/stream/protocols.h"
 
 #include "decoder/etm4/etm4.h"
+#include "decoder/spe/front_end.h"
 
 static const struct protocol *const protocols[] = {
 	[TW_PROTOCOL_ETM4] = &etm4_protocol,
 	[TW_PROTOCOL_ETE] = &etm4_protocol,
+	[TW_PROTOCOL_SPE] = &spe_protocol,
 };
 
 const struct protocol *protocol_of(enum tw_protocol protocol)
@@ -14,5 +16,7 @@ const struct protocol *protocol_of(enum tw_protocol protocol)
 
 bool unit_traces_flow(const struct tw_unit *unit)
 {
-	return protocol_of(unit->protocol);
+	const struct protocol *protocol = protocol_of(unit->protocol);
+
+	return protocol && protocol->kind == TRACE_FLOW;
 }

@@ -1,11 +1,12 @@
 #include "decoder/stream/run_input.h"
 
-uint64_t selected_trace_size(const struct tw_capture *capture, const struct tw_decode_opts *opts)
+uint64_t selected_trace_size(const struct tw_capture *capture, const struct tw_decode_opts *opts,
+			     uint32_t kinds)
 {
 	uint64_t size = 0;
 
 	ARRAY_FOR(run, &capture->runs)
-		size += deformatter_wants(capture, opts, run) ? run->info.size : 0;
+		size += deformatter_wants(capture, opts, kinds, run) ? run->info.size : 0;
 	return size;
 }
 
@@ -44,8 +45,8 @@ enum tw_status capture_input_init(struct capture_input *input, const struct tw_c
 				  const struct tw_decode_opts *opts, enum sink sink)
 {
 	TRY(decode_opts_copy(&input->opts, opts));
-	input->decoder = decoder_new(capture, &input->opts, sink,
-				     selected_trace_size(capture, &input->opts));
+	input->bytes_total = selected_trace_size(capture, &input->opts, trace_kinds_of(sink));
+	input->decoder = decoder_new(capture, &input->opts, sink, input->bytes_total);
 	if (!input->decoder)
 		return TW_ENOMEM;
 	input->decoder->deformatter.losses = &input->losses;
@@ -59,7 +60,19 @@ void capture_input_free(struct capture_input *input)
 	decode_opts_free(&input->opts);
 }
 
-enum tw_status capture_input_read(struct capture_input *input)
+static enum tw_status report_progress(const struct capture_input *input)
+{
+	const struct deformatter *deformatter = &input->decoder->deformatter;
+	uint64_t done = input->bytes_before + deformatter->offset - deformatter->run->info.offset;
+
+	if (!input->reports_progress || !input->opts.progress ||
+	    input->opts.progress(input->opts.progress_context, done, input->bytes_total))
+		return TW_OK;
+	return TW_ECANCELED;
+}
+
+/* As decoder_read(), from run to run. */
+static enum tw_status capture_input_read(struct capture_input *input)
 {
 	struct decoder *decoder = input->decoder;
 	const struct tw_capture *capture = decoder->thread.capture;
@@ -68,12 +81,25 @@ enum tw_status capture_input_read(struct capture_input *input)
 
 	while (status == TW_END && input->next_run < capture->runs.count) {
 		run = &capture->runs.items[input->next_run++];
-		if (!deformatter_wants(capture, &input->opts, run))
+		if (!deformatter_wants(capture, &input->opts, decoder->deformatter.kinds, run))
 			continue;
+		if (decoder->deformatter.run)
+			input->bytes_before += decoder->deformatter.run->info.size;
 		decoder_start(decoder, run, run->info.offset, ALL_IDS);
 		status = decoder_read(decoder, run_end(run));
 	}
-	return status;
+	return status == TW_OK ? report_progress(input) : status;
+}
+
+enum tw_status capture_input_next_turn(struct capture_input *input, struct source_turn *turn)
+{
+	for (turn->buffer = NULL; !turn->buffer;) {
+		enum tw_status status = decoder_next_turn(input->decoder, turn);
+
+		TRY(status == TW_END ? capture_input_read(input) : status);
+		TRY(input->decoder->thread.status);
+	}
+	return TW_OK;
 }
 
 enum tw_status capture_input_drain(struct capture_input *input)

@@ -10,7 +10,8 @@ static inline uint64_t run_end(const struct run *run)
 }
 
 /* The bytes of all the runs that a decoder with these options reads. */
-uint64_t selected_trace_size(const struct tw_capture *capture, const struct tw_decode_opts *opts);
+uint64_t selected_trace_size(const struct tw_capture *capture, const struct tw_decode_opts *opts,
+			     uint32_t kinds);
 
 /*
  * Pushes the next bytes of a drained decoder's run, up to an offset, and ends the run with its
@@ -27,6 +28,9 @@ struct capture_input {
 	struct decoder *decoder;
 	struct tw_losses losses; /* of the framing; the owner adds its own */
 	size_t next_run;
+	bool reports_progress; /* so reading can return TW_ECANCELED */
+	uint64_t bytes_before; /* of the runs that are done */
+	uint64_t bytes_total;
 };
 
 /* It is all zeros. Returns TW_OK, TW_EINVAL or TW_ENOMEM. Free it either way. */
@@ -35,8 +39,9 @@ MUST_CHECK enum tw_status capture_input_init(struct capture_input *input,
 					     const struct tw_decode_opts *opts, enum sink sink);
 void capture_input_free(struct capture_input *input);
 
-/* As decoder_read(), from run to run. */
-MUST_CHECK enum tw_status capture_input_read(struct capture_input *input);
+/* As decoder_next_turn(), but reads on until a turn has bytes. */
+MUST_CHECK enum tw_status capture_input_next_turn(struct capture_input *input,
+						  struct source_turn *turn);
 /* As decoder_drain(), but reads on until there are elements. */
 MUST_CHECK enum tw_status capture_input_drain(struct capture_input *input);
 

@@ -1,7 +1,7 @@
 #include "formats/write/dump/info.h"
 
 #include "analysis/times.h"
-#include "decoder/spe/records.h"
+#include "decoder/core/capture.h"
 #include "formats/write/text/json.h"
 
 /* clock is NULL if the timestamps do not convert. */
@@ -22,7 +22,8 @@ enum tw_status print_time_span(struct out *out, const struct tw_capture *capture
 
 	TRY(trace_span_read(capture, opts, &span));
 	if (!json) {
-		out_format(out, "\n%s timestamps:%s\n", capture_has_spe(capture) ? "SPE" : "ETM",
+		out_format(out, "\n%s timestamps:%s\n",
+			   capture_has_trace(capture, TRACE_SAMPLES) ? "SPE" : "ETM",
 			   span.first ? "" : " none");
 		if (span.first) {
 			print_moment(out, "first", span.first, clock);
