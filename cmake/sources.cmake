@@ -74,6 +74,7 @@ set(library_sources
 	decoder/stream/elements.c
 	decoder/stream/feed.c
 	decoder/stream/first_timestamp.c
+	decoder/stream/foreign_ids.c
 	decoder/stream/packets.c
 	decoder/stream/protocols.c
 	decoder/stream/run_input.c

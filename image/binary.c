@@ -153,6 +153,11 @@ static void describe(struct tw_binary *binary)
 	attributes_read(&code->file, &binary->image);
 }
 
+struct tw_binary *binary_name_only(const char *path)
+{
+	return binary_from_memory(path, &(uint8_t){ 0 }, 1, 0);
+}
+
 struct tw_binary *binary_from_memory(const char *name, const uint8_t *bytes, size_t size,
 				     uint64_t address)
 {

@@ -80,6 +80,9 @@ struct tw_binary *binary_from_image(const char *name, const char *path, uint64_t
 struct tw_binary *binary_from_memory(const char *name, const uint8_t *bytes, size_t size,
 				     uint64_t address);
 
+/* One that has a path and no code, in place of a file that has proved to be another build. */
+struct tw_binary *binary_name_only(const char *path);
+
 /* Before its first use, and if it has no recorded ID: a file with other code is another build. */
 void binary_expect_checksum(struct tw_binary *binary, const char *checksum);
 

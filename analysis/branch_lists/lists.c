@@ -127,6 +127,35 @@ static enum tw_status add_all(struct tw_branch_lists *lists, const struct tw_bra
 	return status;
 }
 
+static bool has_unsupported(const struct tw_losses *losses)
+{
+	ARRAY_FOR(loss, &losses->entries)
+		if (loss->reason == TW_LOSS_UNSUPPORTED)
+			return true;
+	return false;
+}
+
+/* Each input's lists are checked by themselves, before they join the others. */
+static enum tw_status add_trace(struct tw_branch_lists *lists, const struct tw_capture *capture,
+				const struct tw_decode_opts *opts)
+{
+	struct tw_branch_lists *fresh;
+
+	TRY(tw_branch_lists_new(&fresh));
+
+	enum tw_status status = lists_collect(fresh, capture, opts);
+
+	fresh->may_pass_returns = has_unsupported(&fresh->losses);
+	if (status == TW_OK && !capture->has_memory_dumps)
+		status = lists_check_builds(fresh, opts->walker);
+	if (status == TW_OK)
+		status = losses_add_all(&lists->losses, &fresh->losses);
+	if (status == TW_OK)
+		status = add_all(lists, fresh);
+	tw_branch_lists_free(fresh);
+	return status;
+}
+
 enum tw_status tw_branch_lists_add(struct tw_branch_lists *lists, const struct tw_capture *capture,
 				   const struct tw_decode_opts *opts)
 {
@@ -143,7 +172,7 @@ enum tw_status tw_branch_lists_add(struct tw_branch_lists *lists, const struct t
 	else if (capture->saved)
 		status = TW_EUNSUPPORTED;
 	else
-		status = lists_collect(lists, capture, &ours);
+		status = add_trace(lists, capture, &ours);
 	losses_sort(&lists->losses);
 	decode_opts_free(&ours);
 	TRY(status);

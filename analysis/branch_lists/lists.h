@@ -39,6 +39,9 @@ struct tw_branch_lists {
 	struct table list_index;
 	struct tw_losses losses;    /* found while the latest input was added */
 	struct tw_losses inherited; /* of all inputs, for the file */
+	/* They may have been made of return-stack trace without the code, and so go on past
+	 * returns. */
+	bool may_pass_returns;
 };
 
 /* Has it addresses that only tracewalk can turn into the binary's? */
@@ -73,9 +76,15 @@ MUST_CHECK enum tw_status lists_collect(struct tw_branch_lists *lists,
 					const struct tw_capture *capture,
 					const struct tw_decode_opts *opts);
 
-/* Follows the lists through their binaries' code. The table must not wrap. */
+/* Follows the lists through their binaries' code, but for wrong images. The table must not wrap. */
 MUST_CHECK enum tw_status lists_count(const struct tw_branch_lists *lists, enum tw_walker kind,
 				      struct count_table *table, struct tw_losses *losses);
+
+/*
+ * Holds the lists of binaries without a recorded build ID against the files at hand. One that is
+ * another build is a loss, and keeps only its name, so that the right build can be supplied later.
+ */
+MUST_CHECK enum tw_status lists_check_builds(struct tw_branch_lists *lists, enum tw_walker kind);
 
 /* A list in an order that does not depend on the order of adding. */
 struct sorted_list {

@@ -1,5 +1,6 @@
 /* From branch lists to ranges and branches, by way of the code. */
 #include "analysis/branch_lists/lists.h"
+#include "analysis/counts/wrong_images.h"
 #include "decoder/core/attribution.h"
 #include "disasm/walk.h"
 
@@ -24,6 +25,7 @@ struct walker {
 	uint64_t shift;	      /* from a kernel's run-time addresses */
 	ARRAY(struct node) nodes;
 	struct table node_index;
+	bool may_pass_returns;
 	struct count_table *table;
 	struct tw_losses *losses;
 };
@@ -35,6 +37,16 @@ static enum tw_status lose(struct walker *walker, const struct branch_list *list
 							     .count = list->count,
 							     .binary = walker->listed->binary,
 							     .detail = detail });
+}
+
+static enum tw_status lose_past_indirect(struct walker *walker, const struct branch_list *list)
+{
+	if (!walker->may_pass_returns)
+		return lose(walker, list, TW_LOSS_IMPOSSIBLE_ATOM,
+			    "a branch list goes on past an indirect branch");
+	return lose(walker, list, TW_LOSS_UNSUPPORTED,
+		    "a branch list goes on past an indirect branch; supply the build that ran, or "
+		    "record without retstack");
 }
 
 /* 1 + the index of the node at a position; 0 if memory ran out. */
@@ -152,9 +164,7 @@ static enum tw_status follow(struct walker *walker, const struct branch_list *li
 			continue;
 		}
 		if (taken && node->last.waypoint == TW_WAYPOINT_INDIRECT)
-			return lose(walker, list, TW_LOSS_UNSUPPORTED,
-				    "a branch list goes on past an indirect branch; record without "
-				    "retstack");
+			return lose_past_indirect(walker, list);
 
 		uint32_t next = node_at(walker, aarch64, successor(node, taken));
 
@@ -240,8 +250,14 @@ static enum tw_status follow_all(struct walker *walker, enum tw_walker kind,
 	return TW_OK;
 }
 
-enum tw_status lists_count(const struct tw_branch_lists *lists, enum tw_walker kind,
-			   struct count_table *table, struct tw_losses *losses)
+static bool is_unverified(const struct tw_binary *binary)
+{
+	return !binary_has_recorded_id(binary) && binary_load(binary)->is_elf;
+}
+
+static enum tw_status count_some(const struct tw_branch_lists *lists, enum tw_walker kind,
+				 bool only_unverified, struct count_table *table,
+				 struct tw_losses *losses)
 {
 	struct sorted_list *sorted = lists_sort(lists);
 	enum tw_status status = sorted ? TW_OK : TW_ENOMEM;
@@ -250,12 +266,15 @@ enum tw_status lists_count(const struct tw_branch_lists *lists, enum tw_walker k
 		const struct list_binary *listed =
 			&lists->binaries.items[sorted[first].list->binary_index];
 		struct walker walker = { .listed = listed,
-					 .image = binary_load(listed->binary),
+					 .may_pass_returns = lists->may_pass_returns,
 					 .table = table,
 					 .losses = losses };
 
 		while (end < lists->all.count && sorted[end].rank == sorted[first].rank)
 			end++;
+		if (only_unverified && !is_unverified(listed->binary))
+			continue;
+		walker.image = binary_load(listed->binary);
 		status = follow_all(&walker, kind, &sorted[first], end - first, table);
 		ARRAY_FREE(&walker.nodes);
 		table_free(&walker.node_index);
@@ -263,5 +282,49 @@ enum tw_status lists_count(const struct tw_branch_lists *lists, enum tw_walker k
 		spaces_free(walker.spaces);
 	}
 	free(sorted);
+	return status;
+}
+
+enum tw_status lists_count(const struct tw_branch_lists *lists, enum tw_walker kind,
+			   struct count_table *table, struct tw_losses *losses)
+{
+	TRY(count_some(lists, kind, false, table, losses));
+	return drop_wrong_images(table, losses);
+}
+
+static enum tw_status keep_only_name(struct tw_branch_lists *lists, const struct tw_loss *loss)
+{
+	ARRAY_FOR(listed, &lists->binaries) {
+		if (listed->binary != loss->binary)
+			continue;
+
+		const struct tw_binary *name = binary_name_only(tw_binary_path(loss->binary));
+
+		if (!name)
+			return TW_ENOMEM;
+		binary_release(listed->binary);
+		listed->binary = name;
+	}
+	return losses_add(&lists->losses, loss);
+}
+
+enum tw_status lists_check_builds(struct tw_branch_lists *lists, enum tw_walker kind)
+{
+	struct count_table table = { 0 };
+	struct tw_losses losses = { 0 };
+	enum tw_status status = TW_OK;
+	bool has_unverified = false;
+
+	ARRAY_FOR(listed, &lists->binaries)
+		has_unverified |= is_unverified(listed->binary);
+	if (has_unverified)
+		status = count_some(lists, kind, true, &table, &losses);
+	if (status == TW_OK)
+		status = drop_wrong_images(&table, &losses);
+	ARRAY_FOR(loss, &losses.entries)
+		if (status == TW_OK && loss->reason == TW_LOSS_WRONG_IMAGE)
+			status = keep_only_name(lists, loss);
+	count_table_free(&table);
+	losses_free(&losses);
 	return status;
 }

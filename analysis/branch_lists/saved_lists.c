@@ -1,7 +1,5 @@
 #include "analysis/branch_lists/saved_lists.h"
 
-#include "analysis/counts/wrong_images.h"
-
 struct saved_lists {
 	struct saved_input base;
 	struct tw_branch_lists *lists;
@@ -16,8 +14,7 @@ static void free_lists(struct saved_input *saved)
 static enum tw_status count_lists(const struct saved_input *saved, enum tw_walker walker,
 				  struct count_table *table, struct tw_losses *losses)
 {
-	TRY(lists_count(((const struct saved_lists *)saved)->lists, walker, table, losses));
-	return drop_wrong_images(table, losses);
+	return lists_count(((const struct saved_lists *)saved)->lists, walker, table, losses);
 }
 
 struct tw_branch_lists *saved_lists_new(struct tw_capture *capture)

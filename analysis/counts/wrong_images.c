@@ -1,5 +1,7 @@
 #include "analysis/counts/wrong_images.h"
 
+#include "decoder/core/follower.h"
+
 enum {
 	MIN_CONTRADICTIONS = 3,
 	/* Damaged trace can pass for packets, and contradict any code, until the damage shows. */
@@ -31,12 +33,28 @@ static uint64_t contradictions_of(const struct tw_losses *losses, const struct t
 	return sum;
 }
 
-static bool is_wrong(const struct count_part *part, uint64_t contradictions, uint64_t damage)
+/* How many contradictions show another build, at the least. */
+static uint64_t least_contradictions(const struct tw_losses *losses)
+{
+	uint64_t least = MIN_CONTRADICTIONS, excused = 0;
+
+	ARRAY_FOR(loss, &losses->entries) {
+		if (is_damage(loss))
+			excused = add_saturating(excused, MIN(loss->count, UINT32_MAX) *
+								  CONTRADICTIONS_PER_DAMAGE);
+		/* With a return stack, the first one can end the following of all that comes after.
+		 */
+		if (loss->detail && !strcmp(loss->detail, return_stack_was_lost))
+			least = 1;
+	}
+	return add_saturating(least, excused);
+}
+
+static bool is_wrong(const struct count_part *part, uint64_t contradictions, uint64_t least)
 {
 	uint64_t run = 0;
 
-	if (contradictions < MIN_CONTRADICTIONS ||
-	    (contradictions - MIN_CONTRADICTIONS) / CONTRADICTIONS_PER_DAMAGE < damage)
+	if (contradictions < least)
 		return false;
 	ARRAY_FOR(range, &part->ranges)
 		run = add_saturating(run, range->count);
@@ -60,19 +78,17 @@ static void drop(struct count_table *table, struct count_part *wrong)
 
 enum tw_status drop_wrong_images(struct count_table *table, struct tw_losses *losses)
 {
-	uint64_t damage = 0;
+	const uint64_t least = least_contradictions(losses);
 	bool has_contradictions = false;
 
-	ARRAY_FOR(loss, &losses->entries) {
-		damage = add_saturating(damage, is_damage(loss) ? loss->count : 0);
+	ARRAY_FOR(loss, &losses->entries)
 		has_contradictions |= is_contradiction(loss);
-	}
 	if (!has_contradictions)
 		return TW_OK;
 	TRY(count_table_sort(table));
 	ARRAY_FOR(part, &table->binaries) {
 		if (binary_has_recorded_id(part->binary) ||
-		    !is_wrong(part, contradictions_of(losses, part->binary), damage))
+		    !is_wrong(part, contradictions_of(losses, part->binary), least))
 			continue;
 		TRY(losses_add(losses, &(struct tw_loss){ .reason = TW_LOSS_WRONG_IMAGE,
 							  .count = 1,

@@ -69,9 +69,8 @@ static int32_t thread_on_cpu(const struct attribution_query *query, uint64_t tim
 /* In a PID namespace, an ID from the trace can be that of another thread in the records. */
 static bool only_another_ran(const struct attribution_query *query, int32_t tid)
 {
-	const struct run *run = query->run;
 	int32_t other = TID_UNKNOWN;
-	uint64_t time = run->time_from;
+	uint64_t time = query->span.from;
 
 	/* One thread's coming and going are two records. */
 	for (unsigned i = 0; i < 4 && query->capture->has_all_switches; i++) {
@@ -81,8 +80,22 @@ static bool only_another_ran(const struct attribution_query *query, int32_t tid)
 		    (there != TID_UNKNOWN && other != TID_UNKNOWN && there != other))
 			return false;
 		other = there == TID_UNKNOWN ? other : there;
-		if (time > run->time_to || time == UINT64_MAX)
+		if (time > query->span.to || time == UINT64_MAX)
 			return other > 0;
+	}
+	return false;
+}
+
+/* In a recording of one task, each of its threads starts a trace of its own on each CPU. */
+static bool has_started_trace(const struct attribution_query *query, int32_t tid)
+{
+	const struct thread_switch *start = switches_at(query, query->run->time_to).latest;
+
+	for (unsigned passed = 0; start && passed < MAX_SWITCHES_PASSED; passed++, start--) {
+		if (start->tid == tid)
+			return true;
+		if (start == query->capture->switches.items || start[-1].cpu != start->cpu)
+			break;
 	}
 	return false;
 }
@@ -95,7 +108,8 @@ int32_t attribution_named_thread(const struct attribution_query *query)
 	/* The idle task never runs at EL0, so there 0 shows a kernel that does not set the ID. */
 	if (tid < 0 || (!tid && query->is_user))
 		return run->one_thread ? run->info.tid : TID_UNKNOWN;
-	if (spaces_thread(query->capture->spaces, tid, run->time_to))
+	if (!(tid && query->capture->has_foreign_ids) &&
+	    spaces_thread(query->capture->spaces, tid, run->time_to))
 		return only_another_ran(query, tid) ? TID_UNKNOWN : tid;
 	if (run->one_thread)
 		return run->info.tid;
@@ -103,10 +117,8 @@ int32_t attribution_named_thread(const struct attribution_query *query)
 		return TID_UNKNOWN;
 
 	/* Only in a recording of one task is a stranger sure to be that task under another ID. */
-	const struct thread_switch *start = switches_at(query, run->time_to).latest;
-
-	return tid && start && start->tid == run->info.tid && !shares_buffer(query) ? TID_UNKNOWN
-										    : tid;
+	return tid && has_started_trace(query, run->info.tid) && !shares_buffer(query) ? TID_UNKNOWN
+										       : tid;
 }
 
 /* The thread for when the switch records leave none. */
@@ -146,14 +158,15 @@ static bool add_slices(const struct tw_capture *capture, int32_t tid, struct tim
 static bool add_slices_on_cpu(const struct attribution_query *query, int32_t only,
 			      struct time_slices *slices)
 {
+	/* That is the idle task or, in a PID namespace, any thread from outside. */
+	const bool may_be_0 = !query->is_user || query->traced_tid > 0;
 	uint64_t from = query->span.from;
 
 	for (unsigned passed = 0; passed < MAX_SWITCHES_PASSED; passed++) {
 		uint64_t until;
 		int32_t tid = thread_on_cpu(query, from, &until);
 		bool is_last = until > query->span.to || until == UINT64_MAX;
-		bool can_be =
-			only == TID_UNKNOWN ? tid > 0 || (!tid && !query->is_user) : tid == only;
+		bool can_be = only == TID_UNKNOWN ? tid > 0 || (!tid && may_be_0) : tid == only;
 
 		if (can_be &&
 		    !add_slices(query->capture, tid,

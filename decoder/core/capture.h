@@ -39,8 +39,9 @@ struct run {
 	_Atomic(const struct run_dates *) dates;
 	bool has_unit;	 /* frames with that unit's ID are its, whatever other unit has the ID */
 	bool one_thread; /* a per-thread ring: all of it is info.tid's */
-	bool cut_start;	 /* it may begin inside a packet or record: the buffer wrapped */
-	bool cut_end;	 /* its last packet or record is damaged */
+	bool follows_another; /* it is not the first of its ring */
+	bool cut_start;	      /* it may begin inside a packet or record: the buffer wrapped */
+	bool cut_end;	      /* its last packet or record is damaged */
 };
 
 /* Turns a counter into the recorder's nanoseconds, as perf's TIME_CONV record says. */
@@ -92,6 +93,8 @@ struct tw_capture {
 	bool has_memory_dumps;
 	bool lists_all_sources; /* so frames of any other trace ID are a loss */
 	bool has_all_switches;	/* otherwise switches tell only where a thread began to be traced */
+	bool is_filtered;	/* only some addresses were traced */
+	bool has_foreign_ids;	/* its trace has the thread IDs of another PID namespace */
 	ARRAY(struct store) stores;
 	ARRAY(struct unit) units;
 	ARRAY(struct run) runs;

@@ -7,6 +7,8 @@
 
 _Static_assert(sizeof(struct follower_state) == 80, "the state has no padding");
 
+const char return_stack_was_lost[] = "the return stack was lost in code that could not be followed";
+
 static uint8_t memory_space_of(const struct pe_context *context)
 {
 	static const uint8_t spaces[][4] = {

@@ -79,6 +79,9 @@ struct follower {
 	uint64_t instructions_offset;
 };
 
+/* The detail of a gap. */
+extern const char return_stack_was_lost[];
+
 void follower_start(struct follower *follower, struct thread_context *thread, const struct run *run,
 		    const struct unit *unit, struct flow_config config);
 /* From now on it follows this attribution, whatever the trace and the capture say. */

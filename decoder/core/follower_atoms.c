@@ -128,8 +128,7 @@ void follower_pop_target(struct follower *follower)
 		arrive(follower, PC_WALKED, pop_link(follower));
 	/* Just after a sync point the fault lies before it, and its address is due. */
 	else if (state->stack_incomplete || state->after_sync)
-		follower_miss_address(
-			follower, "the return stack was lost in code that could not be followed");
+		follower_miss_address(follower, return_stack_was_lost);
 	else
 		follower_await_sync(follower, "a branch with no address and an empty return stack");
 }

@@ -501,7 +501,8 @@ void follow_segments(struct follower *follower, struct segment_batch *batch)
 	if (!begin_batch(follower, batch))
 		return;
 	if (sink) {
-		sink->take_segments(sink, follower, batch);
+		if (sink->take_segments)
+			sink->take_segments(sink, follower, batch);
 	} else if (follower_makes_ranges(follower)) {
 		for (const struct flow_segment *segment = batch->items; segment < batch->end;
 		     segment++)

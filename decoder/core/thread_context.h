@@ -26,6 +26,7 @@ struct follower;
 /* It gets each op after the follower has taken any context or timestamp from it. */
 struct flow_sink {
 	void (*take)(struct flow_sink *sink, struct follower *follower, const struct flow_op *op);
+	/* NULL passes over them. */
 	void (*take_segments)(struct flow_sink *sink, struct follower *follower,
 			      struct segment_batch *batch);
 	bool wants_timestamps;

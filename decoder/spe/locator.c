@@ -2,12 +2,6 @@
 
 #include "disasm/isa/isa.h"
 
-/*
- * A record that is dated this many nanoseconds after its run was written is on another clock, as
- * the physical counter is in a guest.
- */
-#define MAX_CLOCK_SKEW UINT64_C(1000000000)
-
 void spe_locator_begin_run(struct spe_locator *locator, const struct tw_capture *capture,
 			   const struct run *run, const struct unit *unit)
 {
@@ -19,8 +13,10 @@ void spe_locator_attribute(struct spe_locator *locator, struct tw_spe_record *re
 {
 	struct attribution_query *query = &locator->query;
 	const struct run *run = query->run;
-	uint64_t too_late = add_saturating(run->time_to, MAX_CLOCK_SKEW);
-	bool is_dated = time && time < too_late;
+	const uint64_t too_early = MAX(run->time_from, 1) - 1;
+	const uint64_t too_late = add_saturating(run->time_to, 1);
+	/* A time outside the run's is on another clock, as the physical counter is in a guest. */
+	bool is_dated = time > too_early && time < too_late;
 	uint64_t until;
 
 	query->span = is_dated ? (struct time_span){ time, time }
@@ -36,7 +32,7 @@ void spe_locator_attribute(struct spe_locator *locator, struct tw_spe_record *re
 	if (is_dated)
 		locator->span = MIN(until, too_late) - time;
 	else
-		locator->span = time ? UINT64_MAX - time : 1;
+		locator->span = time > too_early ? UINT64_MAX - time : too_early - time + 1;
 
 	const struct thread *thread =
 		spaces_thread(query->capture->spaces, record->tid, query->span.to);

@@ -50,7 +50,11 @@ enum tw_status spe_end_records(struct spe_front_end *spe)
 	spe->is_interrupted = false;
 	if (!spe->is_resyncing && spe->record.fields)
 		drop_record(spe, "an SPE record is cut short");
-	return spe->is_resyncing ? end_resync(spe) : TW_OK;
+	/* The capture already has a loss for a last record that it knows to be damaged. */
+	if (!spe->is_resyncing || (spe->locator.query.run->cut_end && !spe->resync.records &&
+				   spe->resync.damage != SPE_DAMAGE_CUT))
+		return TW_OK;
+	return end_resync(spe);
 }
 
 static enum tw_status interrupt(struct spe_front_end *spe)

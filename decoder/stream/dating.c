@@ -47,7 +47,7 @@ static void choose(const struct dating *dating, const struct stretch_of_trace *s
 }
 
 /* The part of a stretch's span that its first or last slice covers, with the same thread's next. */
-static struct time_span first_stay(const struct choice *choice)
+static struct time_span first_thread_span(const struct choice *choice)
 {
 	size_t at = (size_t)FIELD_SHIFT(choice->chosen);
 	const struct time_slice *slices = choice->slices.items;
@@ -58,7 +58,7 @@ static struct time_span first_stay(const struct choice *choice)
 	return span;
 }
 
-static struct time_span last_stay(const struct choice *choice)
+static struct time_span last_thread_span(const struct choice *choice)
 {
 	size_t at = 63 - (size_t)__builtin_clzll(choice->chosen);
 	const struct time_slice *slices = choice->slices.items;
@@ -98,11 +98,11 @@ static void narrow_forwards(const struct dating *dating, const struct stretches 
 		if (!choice.chosen)
 			continue;
 
-		struct time_span stay = first_stay(&choice);
+		struct time_span on_cpu = first_thread_span(&choice);
 		bool has_left = switches_between(stretch - 1, stretch) &&
-				stay.to < choice.slices.items[choice.slices.count - 1].span.to;
+				on_cpu.to < choice.slices.items[choice.slices.count - 1].span.to;
 
-		raise_from(&stretch->query.span, has_left ? stay.to + 1 : stay.from);
+		raise_from(&stretch->query.span, has_left ? on_cpu.to + 1 : on_cpu.from);
 	}
 }
 
@@ -118,10 +118,10 @@ static void narrow_backwards(const struct dating *dating, const struct stretches
 		if (!choice.chosen)
 			continue;
 
-		struct time_span stay = last_stay(&choice);
-		bool has_come = switches_between(stretch, stretch + 1) && stay.from;
+		struct time_span on_cpu = last_thread_span(&choice);
+		bool has_come = switches_between(stretch, stretch + 1) && on_cpu.from;
 
-		lower_to(&stretch->query.span, has_come ? stay.from - 1 : stay.to);
+		lower_to(&stretch->query.span, has_come ? on_cpu.from - 1 : on_cpu.to);
 	}
 }
 

@@ -24,18 +24,12 @@ static void take(struct flow_sink *sink, struct follower *follower, const struct
 	}
 }
 
-static void take_segments(struct flow_sink *sink, struct follower *follower,
-			  struct segment_batch *batch)
-{
-	(void)sink, (void)follower, (void)batch;
-}
-
 enum tw_status first_timestamp(struct decoder *decoder, const struct source *source,
 			       uint64_t *timestamp)
 {
 	static const struct tw_decode_opts everything = { .size = sizeof(everything) };
 	const struct run *run = decoder->deformatter.run;
-	struct finder finder = { .sink = { take, take_segments, .wants_timestamps = true } };
+	struct finder finder = { .sink = { take, .wants_timestamps = true } };
 	struct id_set ids = { 0 };
 	enum tw_status status = TW_END;
 

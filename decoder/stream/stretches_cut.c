@@ -10,6 +10,9 @@ struct cutting {
 	bool is_over;  /* the next instructions are another stretch's */
 	uint64_t over_at;
 	bool in_interrupt;
+	/* One has been traced, and no untraced code has run since. A filter could hide them. */
+	bool shows_system_calls;
+	bool has_inner_sync; /* a sync point has come inside a stretch, as when tracing restarts */
 	/* Of the last stretch's thread: it alone changes its mappings, and only in system calls. */
 	bool maps_alone;
 };
@@ -153,6 +156,7 @@ static void take_exception(struct cutter *cutter, struct follower *follower,
 	const struct stretches *stretches = &cutter->sources[cutter->decoder->current];
 
 	note_progress(cutter, follower);
+	cutting->shows_system_calls |= op->flags & OP_SYSTEM_CALL;
 	if (op->flags & OP_SYSTEM_CALL || !cutting->maps_alone || !stretches->all.count ||
 	    hides_switches(&ARRAY_LAST(&stretches->all)->query))
 		end_stretch(cutting, op->offset + 1);
@@ -175,6 +179,16 @@ static void take_context(struct cutter *cutter, const struct follower *follower,
 	}
 }
 
+/* Would a system call after the start of the last stretch have been in the trace? */
+static bool would_show_system_call(const struct cutting *cutting, const struct stretches *stretches,
+				   const struct follower *follower)
+{
+	/* Without a filter, a run that has no break at all has not left its code. */
+	return cutting->shows_system_calls ||
+	       (!follower->thread->capture->is_filtered && follower->run->follows_another &&
+		stretches->all.count == 1 && !cutting->has_inner_sync);
+}
+
 /* A thread that has made no system call since has all the mappings that it has at the run's end. */
 static void take_end(struct cutter *cutter, const struct follower *follower)
 {
@@ -183,7 +197,8 @@ static void take_end(struct cutter *cutter, const struct follower *follower)
 	const struct run *run = follower->run;
 
 	if (!stretches->all.count || cutting->is_over || !cutting->maps_alone ||
-	    cutting->is_dated || run->cut_end || cutter->decoder->deformatter.is_broken ||
+	    !would_show_system_call(cutting, stretches, follower) || cutting->is_dated ||
+	    run->cut_end || cutter->decoder->deformatter.is_broken ||
 	    (!run->one_thread && run->info.cpu != follower->unit->info.cpu))
 		return;
 
@@ -205,6 +220,11 @@ static void take(struct flow_sink *sink, struct follower *follower, const struct
 		take_context(cutter, follower, op->offset);
 	if (op->kind == OP_ATOMS || op->kind == OP_Q || op->kind == OP_SOURCE_ADDRESS)
 		cutting->in_interrupt = false;
+	if (op->kind == OP_LOST ||
+	    (op->kind == OP_TRACE_ON && !cutting->in_interrupt && !cutting->is_over))
+		cutting->shows_system_calls = false;
+	cutting->has_inner_sync |=
+		op->kind == OP_SYNC && cutter->sources[cutter->decoder->current].all.count;
 	if (op->kind == OP_END)
 		take_end(cutter, follower);
 	if (op->kind == OP_ATOMS || op->kind == OP_ADDRESS || op->kind == OP_Q ||

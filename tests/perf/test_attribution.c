@@ -264,6 +264,14 @@ TEST(an_address_is_used_again_inside_a_run)
 		  "/three=6, /two=2" },
 		{ "both fit: only what follows the last system call is sure",
 		  THREE "on 10 EE; svc; map 10 /two; on 10 E; aux 10", "/two=2, ambiguous" },
+		{ "a filter hides the system calls", THREE "on 10 EE; map 10 /two; aux 10",
+		  "ambiguous" },
+		{ "or some of them", THREE "on 10 E; svc; on 10 E; on 10 E; map 10 /two; aux 10",
+		  "ambiguous" },
+		{ "a run with no break in it goes on from another",
+		  THREE "on 10 E; aux 10; map 10 /two; on 10 E; aux 10", "/three=3, /two=2" },
+		{ "but the fit still tells",
+		  "map 10 /exits; start 10; on 10 EN; map 10 /two; aux 10", "/exits=8" },
 		{ "an interrupt maps nothing",
 		  THREE "on 10 EE; svc; map 10 /two; on 10 E; irq; on 10 EE; irq; aux 10",
 		  "/two=6, ambiguous" },
@@ -327,6 +335,17 @@ TEST(the_switch_records_name_the_thread)
 		{ "with no switch records", THREE "on 4810 EE; aux 10", "/three=6" },
 		{ "that are another thread's inside", TWO_PROCESSES "in 10; on 20 EE; aux 10",
 		  "/three=6" },
+		{ "one is another's inside, and both run",
+		  TWO_PROCESSES "in 10; on 20 EE; ts; irq; out 10; in 20; on 21 E; ts; aux 20",
+		  "/three=6, /two=2" },
+		{ "a thread from outside is none of ours",
+		  TWO_PROCESSES
+		  "in 10; on 4810 EE; ts; irq; out 10; in 0; on 777 E; ts; irq; aux 10",
+		  "/three=6, no_mapping" },
+		{ "a thread comes back, with no switch records",
+		  TWO_PROCESSES
+		  "start 10; on 4810 E; aux 10; start 20; on 4820 E; aux 20; on 4810 E; aux 10",
+		  "/three=6, /two=2" },
 		{ "each new ID is the next thread",
 		  TWO_PROCESSES "in 10; on 4810 EE; irq; out 10; in 20; on 4820 E; irq; out 20; "
 				"in 10; on 4810 E; aux 10",
@@ -355,8 +374,12 @@ TEST(text_is_moved_to_huge_pages)
 		{ "before the recording began",
 		  "map 10 /large 400000 200000; map 10 //anon 600000 200000 0; on 10 E 600000; aux 10",
 		  "/large=5" },
+		{ "a missing library with a name like it",
+		  LIBRARY
+		  "map 10 /three; map 10 /hugegraph/x 400000 1000 0; start 10; on 10 EE; aux 10",
+		  "no_image" },
 		{ "a JIT compiler's memory where a library was",
-		  LIBRARY "map 10 /three; map 10 //anon 400000 1000 0; on 10 EE; aux 10",
+		  LIBRARY "map 10 /three; map 10 //anon 400000 1000 0; start 10; on 10 EE; aux 10",
 		  "no_image" },
 	};
 

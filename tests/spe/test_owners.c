@@ -150,6 +150,20 @@ TEST(a_record_sees_the_mappings_of_its_time)
 	expect_owners(&file, NULL, "10 ten/a, 10 ten/c, 10 ten?");
 }
 
+TEST(a_time_outside_the_run_dates_nothing)
+{
+	struct perf_file file = start();
+	struct bytes run = { 0 };
+
+	perf_write_itrace_start(file.writer, STAMP(10, 0, 100));
+	map(&file, 10, 150, "/c");
+	put(&run, 99, NONE, 10);
+	put(&run, 100, NONE, 10);
+	put(&run, 201, NONE, 10);
+	spe_file_add_run(&file, STAMP(10, 0, 200), &(uint64_t){ 0 }, &run, 0);
+	expect_owners(&file, NULL, "10 ten?, 10 ten/a, 10 ten?");
+}
+
 /* With no time in the records, the instruction's class is all that tells two files apart. */
 TEST(a_record_goes_to_the_only_file_that_it_fits)
 {
@@ -279,5 +293,6 @@ RUN_TESTS(cmocka_unit_test(a_context_names_the_thread),
 	  cmocka_unit_test(switches_of_its_own_cpu_name_the_thread),
 	  cmocka_unit_test(otherwise_the_run_names_the_thread),
 	  cmocka_unit_test(a_record_sees_the_mappings_of_its_time),
+	  cmocka_unit_test(a_time_outside_the_run_dates_nothing),
 	  cmocka_unit_test(a_record_goes_to_the_only_file_that_it_fits),
 	  cmocka_unit_test(retired_branches_are_counted))

@@ -211,10 +211,18 @@ static enum tw_status take_files2(struct recording *recording, struct reader con
 	return status;
 }
 
+/* Nothing else tells of an address filter: perf's --filter, or simpleperf's --addr-filter. */
+static enum tw_status take_command_line(struct recording *recording, struct reader words)
+{
+	recording->capture->is_filtered =
+		memmem(words.data, words.size, "-filter", strlen("-filter"));
+	return TW_OK;
+}
+
 static enum tw_status (*const takers[])(struct recording *, struct reader) = {
-	[PERF_FEATURE_BUILD_ID] = take_build_ids, [PERF_FEATURE_CPUID] = take_cpuid,
-	[SIMPLEPERF_FEATURE_FILE] = take_files,	  [SIMPLEPERF_FEATURE_FILE2] = take_files2,
-	[TRACEWALK_FEATURE_LOSSES] = take_losses,
+	[PERF_FEATURE_BUILD_ID] = take_build_ids,   [PERF_FEATURE_CPUID] = take_cpuid,
+	[PERF_FEATURE_CMDLINE] = take_command_line, [SIMPLEPERF_FEATURE_FILE] = take_files,
+	[SIMPLEPERF_FEATURE_FILE2] = take_files2,   [TRACEWALK_FEATURE_LOSSES] = take_losses,
 };
 
 static bool is_taken(uint64_t feature)

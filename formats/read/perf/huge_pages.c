@@ -5,11 +5,22 @@
  */
 #include "formats/read/perf/recording.h"
 
+#include <ctype.h>
+
 #define HUGE_PAGE_MASK GENMASK(20, 0) /* the smallest that Arm has */
 
+/* As /dev/hugepages/, /mnt/huge/, /anon_hugepage and libhugetlbfs do, and no library does. */
 static bool says_huge(const struct change *map)
 {
-	return map->is_hugetlb || strstr(map->name, "huge");
+	if (map->is_hugetlb)
+		return true;
+	for (const char *at = map->name; !strstr(map->name, ".so") && (at = strstr(at, "huge"));) {
+		at += strlen("huge");
+		if (!isalpha((unsigned char)*at) || !strncmp(at, "page", 4) ||
+		    !strncmp(at, "tlb", 3))
+			return true;
+	}
+	return false;
 }
 
 static bool is_huge(const struct change *map)

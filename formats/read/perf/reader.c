@@ -1,4 +1,5 @@
 /* Reads the perf.data of Linux perf, simpleperf and hiperf. */
+#include "decoder/stream/foreign_ids.h"
 #include "formats/read/perf/features.h"
 
 #include <limits.h>
@@ -117,7 +118,8 @@ static enum tw_status read_recording(struct recording *recording)
 	TRY(perf_read_late_features(recording));
 	TRY(perf_add_units(recording));
 	TRY(perf_add_runs(recording));
-	return perf_add_spaces(recording);
+	TRY(perf_add_spaces(recording));
+	return find_foreign_ids(recording->capture);
 }
 
 static void free_recording(struct recording *recording)

@@ -21,6 +21,7 @@ struct cutter {
 	const struct payload *current; /* of those before, the one that reaches furthest */
 	uint64_t done;		       /* the position up to which bytes are dealt with */
 	uint64_t time_from;
+	bool has_made_run;
 	struct ring_name name;
 };
 
@@ -119,6 +120,8 @@ static enum tw_status add_run(struct cutter *cutter, const struct aux_span *span
 {
 	if (!run->info.size)
 		return TW_OK;
+	run->follows_another = cutter->has_made_run;
+	cutter->has_made_run = true;
 	/* The emulated driver ends a run before any of its code is replaced. */
 	if (cutter->recording->capture->emulated && cutter->recording->kind == PERF_TRACE_CORESIGHT)
 		run->time_from = run->time_to;

@@ -153,6 +153,8 @@ static enum tw_status take_loss(struct reading *reading, const Tracewalk__ListLo
 					? input_saved_loss(reading->input, reading->capture, &loss)
 					: TW_ENOMEM;
 
+	reading->lists->may_pass_returns |=
+		reason && !strcmp(reason, tw_loss_name(TW_LOSS_UNSUPPORTED));
 	free(reason);
 	free(path);
 	free(detail);
@@ -199,6 +201,7 @@ static enum tw_status take_message(struct reading *reading, const uint8_t *data,
 	if (!file)
 		return reading->refusal != TW_OK ? reading->refusal
 						 : fail_as_damaged(reading, "is damaged");
+	reading->lists->may_pass_returns |= !file->has_end;
 	status = take_fields(reading, file);
 	if (status == TW_OK && (whole < size || file->has_end != file->end))
 		status = input_saved_cut(reading->capture, reading->offset);
