@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The benchmark. ./dev bench builds its programs and runs this; docs/performance.md has the method.
+# The benchmark. ./dev bench builds its programs and runs this; README.md has the method.
 set -euo pipefail
 export LC_ALL=C
 
@@ -10,7 +10,7 @@ usage() {
 		usage: ./dev bench [OPTION...] [CAPTURE...]
 
 		Measures tracewalk beside OpenCSD and perf, on workloads that it records or on the given
-		captures. With no arguments it also rewrites the figures and the chart in docs/.
+		captures. With no arguments it also rewrites bench/README.md and docs/speed.svg.
 
 		  --size MB      the trace of each workload (32); the long ones have ten times as much.
 		                 Packets and elements are timed on 1/16 of it, and text on 1/128
@@ -21,7 +21,7 @@ usage() {
 		  --sysroot DIR  where the paths of the given captures are rooted
 		  --elf FILE     or else their code, as for raw trace
 		  --out DIR      where results.json and speed.svg go (build/bench)
-		  --docs DIR     rewrite performance.md and speed.svg there
+		  --docs DIR     rewrite those two under this folder
 		  --build DIR    the build folder
 	EOF
 }
@@ -89,8 +89,9 @@ parse_arguments() {
 		shift
 	done
 	[ -z "$code" ] || [ ${#captures[@]} -gt 0 ] || wrong_call "${code_options[0]} needs a capture"
-	! $plain || docs=$bench/../docs
-	[ -z "$docs" ] || [ -f "$docs/performance.md" ] || die "$docs/performance.md: no such file"
+	! $plain || docs=$bench/..
+	[ -z "$docs" ] || [[ -f $docs/bench/README.md && -d $docs/docs ]] ||
+		die "$docs: it lacks bench/README.md or docs/"
 }
 
 wanted() {
@@ -187,9 +188,10 @@ report() {
 	say "wrote $out/results.json and $out/speed.svg"
 	[ -n "$docs" ] || return 0
 	# shellcheck disable=SC2016 # a variable of jq's
-	show 'rewrite($text)' --rawfile text "$docs/performance.md" >"$scratch/performance.md"
-	cp "$scratch/performance.md" "$out/speed.svg" "$docs/"
-	say "rewrote performance.md and speed.svg in $(realpath "$docs")"
+	show 'rewrite($text)' --rawfile text "$docs/bench/README.md" >"$scratch/README.md"
+	cp "$scratch/README.md" "$docs/bench/"
+	cp "$out/speed.svg" "$docs/docs/"
+	say "rewrote bench/README.md and docs/speed.svg in $(realpath "$docs")"
 }
 
 build=$bench/../build size=32 runs=7 groups="" thorough=false peers=true plain=true

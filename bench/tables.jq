@@ -52,7 +52,7 @@ def machine:
   "Measured with \(.version)\(if .peers == "" then "" else " beside \(.peers)" end), on \(.cores) cores"
   + " of \(.processor). Medians of \([.rows[].runs] | max) runs.\n";
 
-# By the names that the markers in docs/performance.md give them.
+# By the names that the markers in README.md give them.
 def sections: {
   machine: machine,
   stages: stage_table({

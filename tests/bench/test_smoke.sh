@@ -5,8 +5,8 @@
 source "$(dirname "$0")/../support/test.sh"
 
 cp "$source_dir"/examples/capture/{perf.data,primes} .
-mkdir docs
-cp "$source_dir/docs/performance.md" docs/
+mkdir bench docs
+cp "$source_dir/bench/README.md" bench/
 
 # OpenCSD's C API never frees the object that holds a callback.
 echo leak:libopencsd_c_api >suppressions
@@ -18,7 +18,7 @@ bench() {
 
 [ -x "$build/bench/bench-opencsd" ] || fail "libopencsd-dev was not found when this was built"
 tracewalk record -q --driver emulate -e arm_spe_0/period=7/u -o 'a "spe" <file>' -- ./primes >/dev/null
-expect_status 0 bench --build "$build" --docs docs perf.data 'a "spe" <file>'
+expect_status 0 bench --build "$build" --docs . perf.data 'a "spe" <file>'
 
 expect_equal "the peers" "$(jq -r '[.rows[] | select(.peer) | "\(.stage):\(.peer.name)"] | join(" ")' \
 	results/results.json)" "profile:OpenCSD packets:OpenCSD elements:OpenCSD \
@@ -27,14 +27,14 @@ expect_equal "the instructions" "$(jq '.rows[] | select(.stage == "counts").inst
 	"$(tracewalk history perf.data --elf primes --stats --format jsonl | jq .instructions)"
 expect_match out '^\| Two threads against one .*\| input too small '
 expect_match docs/speed.svg '>1-perf.data</text>'
-expect_match docs/performance.md '^\| 2-a__spe___file_ +\| SPE records '
-expect_no_match docs/performance.md '^\| python +\| counts'
+expect_match bench/README.md '^\| 2-a__spe___file_ +\| SPE records '
+expect_no_match bench/README.md '^\| python +\| counts'
 
 prose() {
 	sed '/^<!-- bench: /,/^<!-- end -->/d' "$1"
 }
-expect_equal "the text around the tables" "$(prose docs/performance.md)" \
-	"$(prose "$source_dir/docs/performance.md")"
+expect_equal "the text around the tables" "$(prose bench/README.md)" \
+	"$(prose "$source_dir/bench/README.md")"
 
 # A build whose OpenCSD is off by one, in one range.
 mkdir -p wrong/bench
