@@ -27,9 +27,8 @@ awk -F '[:,]' -v root="$root/" '
 		file = substr($2, length(root) + 1)
 		folder = file
 		sub("/[^/]*$", "", folder)
-		wanted = file ~ "^(decoder/|disasm/|formats/(branch_list|perf|raw|snapshot)/)" ||
-			file ~ "(jsonl_read|open|spool|spec|source/(lines|debug_info))\\.c$"
-		wanted = wanted && file !~ "^fuzz/|/write[a-z_]*\\.[ch]$"
+		wanted = file ~ "^(decoder|disasm|image|formats/read|analysis/(counts|history|branch_lists))/" ||
+			file ~ "^(record/spec|analysis/source/(lines|debug_info))\\.c$"
 	}
 	$1 == "DA" && wanted {
 		lines[folder]++; lines["total"]++

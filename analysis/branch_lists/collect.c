@@ -22,7 +22,7 @@ enum list_state {
 	UNWANTED, /* in a list that the filters have dropped */
 };
 
-/* Run-time addresses that one listed's addresses run in step with. */
+/* Run-time addresses that one binary's addresses run in step with. */
 struct listed_span {
 	uint64_t start;
 	uint64_t last;
@@ -156,6 +156,8 @@ static enum tw_status open_list(struct collector *collector, struct list_source 
 	const struct listed_span *span = &source->span;
 
 	source->state = NOWHERE;
+	if (!follower_knows_context(source->follower))
+		return TW_OK;
 	if (!span_holds(source, source->position))
 		TRY(find_span(collector, source));
 	if (span->binary_index == NO_BINARY)

@@ -10,6 +10,7 @@ enum {
 	 */
 	RANGES_PER_CONTRADICTION = 1000,
 	DISTINCT_RANGES_PER_CONTRADICTION = 20,
+	INSTRUCTIONS_PER_RANGE = 6,
 };
 
 static bool is_damage(const struct tw_loss *loss)
@@ -62,6 +63,13 @@ static bool is_wrong(const struct count_part *part, uint64_t contradictions, uin
 	       contradictions >= part->ranges.count / DISTINCT_RANGES_PER_CONTRADICTION;
 }
 
+static enum tw_status add_wrong_image(struct tw_losses *losses, const struct tw_binary *binary)
+{
+	return losses_add(
+		losses,
+		&(struct tw_loss){ .reason = TW_LOSS_WRONG_IMAGE, .count = 1, .binary = binary });
+}
+
 /* Branches into it become ones into unknown code. */
 static void drop(struct count_table *table, struct count_part *wrong)
 {
@@ -74,6 +82,26 @@ static void drop(struct count_table *table, struct count_part *wrong)
 								    .mispredicted =
 									    branch->mispredicted };
 	table->is_sorted = false;
+}
+
+enum tw_status note_wrong_images(struct tw_losses *losses, uint64_t instructions)
+{
+	const uint64_t least =
+		MAX(least_contradictions(losses),
+		    instructions / INSTRUCTIONS_PER_RANGE / RANGES_PER_CONTRADICTION);
+	struct tw_losses found = { 0 };
+	enum tw_status status = TW_OK;
+
+	ARRAY_FOR(loss, &losses->entries)
+		if (status == TW_OK && is_contradiction(loss) &&
+		    !binary_has_recorded_id(loss->binary) &&
+		    contradictions_of(losses, loss->binary) >= least &&
+		    !contradictions_of(&found, loss->binary))
+			status = losses_add(&found, loss);
+	ARRAY_FOR(loss, &found.entries)
+		status = status == TW_OK ? add_wrong_image(losses, loss->binary) : status;
+	losses_free(&found);
+	return status;
 }
 
 enum tw_status drop_wrong_images(struct count_table *table, struct tw_losses *losses)
@@ -90,9 +118,7 @@ enum tw_status drop_wrong_images(struct count_table *table, struct tw_losses *lo
 		if (binary_has_recorded_id(part->binary) ||
 		    !is_wrong(part, contradictions_of(losses, part->binary), least))
 			continue;
-		TRY(losses_add(losses, &(struct tw_loss){ .reason = TW_LOSS_WRONG_IMAGE,
-							  .count = 1,
-							  .binary = part->binary }));
+		TRY(add_wrong_image(losses, part->binary));
 		drop(table, part);
 	}
 	return TW_OK;

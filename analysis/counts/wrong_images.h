@@ -12,4 +12,7 @@
  */
 MUST_CHECK enum tw_status drop_wrong_images(struct count_table *table, struct tw_losses *losses);
 
+/* Only adds the losses, for a job that has run so many instructions and keeps no counts. */
+MUST_CHECK enum tw_status note_wrong_images(struct tw_losses *losses, uint64_t instructions);
+
 #endif

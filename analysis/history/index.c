@@ -1,4 +1,6 @@
-/* The pass over the trace: it cuts each track into windows, and leaves the threads to slicer.c. */
+/* The pass over the trace: it cuts each track into windows, and leaves the threads to cpu_slices.c.
+ */
+#include "analysis/counts/wrong_images.h"
 #include "analysis/history/cpu_slices.h"
 #include "decoder/stream/run_input.h"
 
@@ -282,6 +284,7 @@ static enum tw_status make(struct pass *pass)
 {
 	struct history_index *index = pass->index;
 	size_t count = pass->capture->units.count;
+	uint64_t instructions = 0;
 
 	index->tracks = calloc(count + 1, sizeof(*index->tracks));
 	pass->growths = calloc(count + 1, sizeof(*pass->growths));
@@ -293,6 +296,10 @@ static enum tw_status make(struct pass *pass)
 	for (uint32_t track = 0; track < count; track++)
 		TRY(end_track(pass, track));
 	TRY(history_order_parts(&pass->slicer));
+	ARRAY_FOR(thread, &index->threads)
+		instructions += thread->instructions;
+	if (!pass->capture->has_memory_dumps)
+		TRY(note_wrong_images(&index->losses, instructions));
 	sum_up(index, pass->slicer.chosen);
 	return TW_OK;
 }

@@ -3,10 +3,13 @@
 #include "tests/support/test.h"
 
 #include <glob.h>
+#include <stdio.h>
+
+static struct sink_checks made;
 
 static void run_file(void **state)
 {
-	assert_int_equal(script_run_file(*state), 0);
+	assert_int_equal(script_run_file(*state, &made), 0);
 }
 
 /* With arguments, runs just those files. */
@@ -24,6 +27,10 @@ int main(int argc, char **argv)
 							     .initial_state = *path }))
 			abort();
 	failures = _cmocka_run_group_tests("cases", tests.items, tests.count, NULL, NULL);
+	printf("compared: %u with the reference, %u through lists, %u by thread, %u by time\n",
+	       made.reference, made.branch_lists, made.thread_filters, made.time_filters);
+	failures += argc == 1 && !(made.reference && made.branch_lists && made.thread_filters &&
+				   made.time_filters);
 	ARRAY_FREE(&tests);
 	globfree(&files);
 	return failures;

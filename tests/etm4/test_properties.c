@@ -1,6 +1,7 @@
 /* What must hold for any program, path and configuration. An argument multiplies the seeds. */
 #include "decoder/core/capture.h"
 #include "tests/support/scenario.h"
+#include "tests/support/sinks.h"
 
 #include <inttypes.h>
 
@@ -155,6 +156,28 @@ TEST(counts_are_the_sums_of_elements)
 	}
 }
 
+TEST(all_sinks_agree)
+{
+	struct sink_checks made = { 0 };
+	struct decode_stats stats = { 0 };
+
+	FOR_SEEDS(seed, 5 << 20, 24)
+	{
+		struct tw_capture *capture =
+			capture_of(seed % 4 ? 2 * seed : seed + 1, IN_ONE_PIECE);
+		struct decode_stats more = stats_of_decoding(capture, SINK_COUNTS);
+
+		REQUIRE(sinks_agree(capture, &made), "seed %" PRIu64, seed);
+		stats.segments += more.segments;
+		stats.segments_walked += more.segments_walked;
+		tw_capture_free(capture);
+	}
+	assert_true(made.reference > 12 && made.branch_lists > 50);
+	assert_true(made.thread_filters > 12 && made.time_filters > 12);
+	/* The others came from the segment cache. */
+	assert_true(stats.segments_walked < stats.segments * 9 / 10);
+}
+
 static uint64_t relative_segments_with(uint64_t seed, uint32_t load_offset)
 {
 	struct scenario_plan plan = { .seed = seed,
@@ -260,6 +283,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(decoding_gives_back_the_path),
 		cmocka_unit_test(cutting_the_input_changes_nothing),
 		cmocka_unit_test(counts_are_the_sums_of_elements),
+		cmocka_unit_test(all_sinks_agree),
 		cmocka_unit_test(entries_that_hold_at_any_load_address_give_the_same_counts),
 		cmocka_unit_test(damage_loses_nothing_beyond_the_next_sync_point),
 	};

@@ -28,6 +28,8 @@ for input in plain.data stack.data without-binary.list with-wrong-binary.list; d
 	expect_status 1 tracewalk profile $input --binary '/app$' -o app.txt
 	expect_match err 'another build ran'
 done
+expect_status 0 tracewalk history plain.data --stats
+expect_match err 'another build ran'
 
 cp app-UEDITED app
 for input in without-binary.list with-wrong-binary.list; do

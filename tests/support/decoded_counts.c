@@ -215,12 +215,15 @@ static struct tw_range add_parts(struct sums *sums, const struct tw_capture *cap
 	return rest;
 }
 
+static uint64_t last_address(const struct tw_range *range)
+{
+	return range->binary_start + (range->end - range->start) - range->last_size;
+}
+
 static void add_taken(struct sums *sums, const struct tw_range *from, struct tw_target to)
 {
-	uint64_t last = from->binary_start + (from->end - from->start) - from->last_size;
-
 	add_edge(sums, from->binary,
-		 &(struct tw_branch_count){ last, to.binary_address, to.binary, 1 });
+		 &(struct tw_branch_count){ last_address(from), to.binary_address, to.binary, 1 });
 }
 
 /* The offsets and units of Q and exception packets, whose ranges say nothing of a last branch. */
@@ -242,7 +245,7 @@ static struct table packets_without_outcome(const struct tw_capture *capture,
 
 static void add_up_unit(struct sums *sums, const struct tw_capture *capture,
 			const struct table *no_outcome, const struct element_list *elements,
-			const struct tw_unit *unit)
+			const struct tw_unit *unit, bool is_filtered)
 {
 	struct scanner *scanner = scanner_new(TW_WALKER_FAST);
 	const struct tw_range *range = NULL;
@@ -252,9 +255,16 @@ static void add_up_unit(struct sums *sums, const struct tw_capture *capture,
 		if (element->unit != unit)
 			continue;
 		if (element->kind == TW_ELEMENT_TARGET && !element->target.of_exception) {
-			REQUIRE(range && range->taken,
+			const struct tw_target *target = &element->target;
+
+			/* A window of time, or another thread, can begin between the two. */
+			REQUIRE(is_filtered || (range && range->taken &&
+						target->from == last_address(range) &&
+						target->from_binary == range->binary),
 				"the target at offset %" PRIu64 " has no branch", element->offset);
-			add_taken(sums, range, element->target);
+			add_edge(sums, target->from_binary,
+				 &(struct tw_branch_count){ target->from, target->binary_address,
+							    target->binary, 1 });
 			range = NULL;
 		}
 		if (element->kind != TW_ELEMENT_RANGE)
@@ -280,7 +290,8 @@ bool counts_match_elements(const struct tw_capture *capture, const struct tw_dec
 	bool same_losses;
 
 	for (size_t i = 0; tw_capture_unit(capture, i); i++)
-		add_up_unit(&sums, capture, &no_outcome, &elements, tw_capture_unit(capture, i));
+		add_up_unit(&sums, capture, &no_outcome, &elements, tw_capture_unit(capture, i),
+			    opts && opts->filters);
 	table_free(&no_outcome);
 	ARRAY_FREE(&elements);
 	added = describe_sums(&sums, true);

@@ -439,7 +439,7 @@ static bool meets_expectations(struct build *build)
 	return good && stated;
 }
 
-static bool run_case(const struct script *script, size_t title)
+static bool run_case(const struct script *script, size_t title, struct sink_checks *made)
 {
 	const struct tw_decode_opts *capstone =
 		TW_OPTS(tw_decode_opts, .walker = TW_WALKER_CAPSTONE);
@@ -453,7 +453,7 @@ static bool run_case(const struct script *script, size_t title)
 		.read_size = 1, .shard_size = 16, .warm_up_size = 16, .portable = true
 	};
 	good = meets_expectations(&whole);
-	good &= counts_match_elements(whole.capture, NULL);
+	good &= sinks_agree(whole.capture, made);
 	good &= counts_match_elements(bytewise.capture, capstone);
 	in_one_piece = describe_capture(whole.capture, NULL);
 	byte_by_byte = describe_capture(bytewise.capture, capstone);
@@ -463,13 +463,13 @@ static bool run_case(const struct script *script, size_t title)
 	return good;
 }
 
-unsigned script_run_file(const char *path)
+unsigned script_run_file(const char *path, struct sink_checks *made)
 {
 	struct script script = read_script(path);
 	unsigned failures = 0;
 
 	ARRAY_FOR(line, &script) {
-		if (begins_case(line) && !run_case(&script, line - script.items)) {
+		if (begins_case(line) && !run_case(&script, line - script.items, made)) {
 			fprintf(stderr, "%s: FAILED: %s\n\n", line->place, line->rest);
 			failures++;
 		}

@@ -3,9 +3,10 @@
 #define TESTS_SUPPORT_SCRIPT_H
 
 #include "record/encoder/packets.h"
+#include "tests/support/sinks.h"
 
 /* Runs every case of a file, and prints what is wrong. Returns the number that failed. */
-unsigned script_run_file(const char *path);
+unsigned script_run_file(const char *path, struct sink_checks *made);
 
 /* The words of one item of a line, such as "at 1000 el1". */
 struct script_words {
