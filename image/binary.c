@@ -234,21 +234,36 @@ static bool has_own_checksum(const struct tw_binary *binary)
 	       !*binary->recorded_id && !*binary->code.file.build_id;
 }
 
+static void reject_file(struct search_result *code, const char *why)
+{
+	struct tw_error error;
+
+	error_set(&error, "%s %s", code->path, why);
+	search_result_free(code);
+	search_result_note(code, NULL, TW_EFORMAT, &error);
+	if (code->state == BINARY_MISSING)
+		code->state = BINARY_WRONG_BUILD_ID;
+}
+
+void binary_reject(struct tw_binary *binary)
+{
+	reject_file(&binary->code, "is another build: its code contradicts the counts");
+	binary->is_incomplete |= binary->code.state == BINARY_NO_MEMORY;
+	describe(binary);
+	binary->image.is_contradicted = true;
+}
+
 static void load_code(struct tw_binary *binary)
 {
 	struct search_result *code = &binary->code;
-	struct tw_error error;
 
 	if (binary->search)
 		search_binary(binary->search, binary->path, binary->recorded_id,
 			      binary->recorded_checksum, code);
 	else
 		open_named_file(binary);
-	if (binary->lacks_id && *code->file.build_id) {
-		error_set(&error, "%s has a build ID, and what ran had none", code->path);
-		search_result_free(code);
-		search_result_note(code, NULL, TW_EFORMAT, &error);
-	}
+	if (binary->lacks_id && *code->file.build_id)
+		reject_file(code, "has a build ID, and what ran had none");
 	/* A checksum is of the code as it was built. */
 	if (needs_patching(&code->file) && has_own_checksum(binary))
 		code_file_checksum(&code->file);

@@ -55,6 +55,7 @@ struct binary_image {
 	const char *problem;		/* unless loaded: why not, in words; or NULL */
 	const struct segment *segments; /* PT_LOADs with bytes, in the file's order */
 	size_t segment_count;
+	bool is_contradicted; /* it is known for another build only by binary_reject() */
 	bool is_elf;
 	bool is_64_bit;
 	bool has_fixed_address; /* ET_EXEC: it runs where it was linked */
@@ -85,6 +86,9 @@ struct tw_binary *binary_name_only(const char *path);
 
 /* Before its first use, and if it has no recorded ID: a file with other code is another build. */
 void binary_expect_checksum(struct tw_binary *binary, const char *checksum);
+
+/* Before it is shared: the counts show that the file that was loaded is another build. */
+void binary_reject(struct tw_binary *binary);
 
 const struct tw_binary *binary_retain(const struct tw_binary *binary);
 /* Accepts NULL. */

@@ -70,6 +70,11 @@ static enum tw_status add_wrong_image(struct tw_losses *losses, const struct tw_
 		&(struct tw_loss){ .reason = TW_LOSS_WRONG_IMAGE, .count = 1, .binary = binary });
 }
 
+bool is_wrong_image(const struct count_part *part, uint64_t contradictions)
+{
+	return is_wrong(part, contradictions, MIN_CONTRADICTIONS);
+}
+
 /* Branches into it become ones into unknown code. */
 static void drop(struct count_table *table, struct count_part *wrong)
 {
