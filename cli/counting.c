@@ -134,22 +134,42 @@ static bool is_other_build(const struct tw_binary *binary)
 }
 
 /* The counts of a saved profile stand, but what only their binary could say of them is lost. */
-static bool report_other_builds(struct job *job, const struct counting *counting)
+static bool report_other_builds(struct job *job, const struct counting *counting,
+				const char *outcome)
 {
 	struct tw_losses losses = { 0 };
 	enum tw_status status = TW_OK;
 
-	ARRAY_FOR(counts, &counting->selected)
-		if (status == TW_OK && is_other_build(counts->binary))
-			status = losses_add(&losses,
-					    &(struct tw_loss){ .reason = TW_LOSS_WRONG_BUILD_ID,
-							       .count = 1,
-							       .binary = counts->binary });
+	ARRAY_FOR(counts, &counting->selected) {
+		struct tw_loss loss = { TW_LOSS_WRONG_BUILD_ID, .count = 1,
+					.binary = counts->binary };
+
+		if (status != TW_OK || !is_other_build(counts->binary))
+			continue;
+		if (binary_load(counts->binary)->is_contradicted)
+			loss.reason = TW_LOSS_WRONG_IMAGE;
+		status = losses_add(&losses, &loss);
+	}
 	job->lost |= losses.entries.count > 0;
 	if (job->strict || !job->quiet)
-		say_losses("no symbols, lines or instructions", &losses);
+		say_losses(outcome, &losses);
 	losses_free(&losses);
 	return status == TW_OK || REFUSE("out of memory");
+}
+
+bool drop_other_builds(struct job *job, struct counting *counting)
+{
+	size_t kept = 0;
+
+	if (!report_other_builds(job, counting, "no profile"))
+		return false;
+	ARRAY_FOR(counts, &counting->selected)
+		if (!is_other_build(counts->binary))
+			counting->selected.items[kept++] = *counts;
+	counting->selected.count = kept;
+	return kept ? job_check_strict(job)
+		    : REFUSE("the profile is empty: the binaries have been rebuilt since they ran; "
+			     "supply the builds that ran with --sysroot DIR or --elf FILE");
 }
 
 /* A saved profile brings its counts without the files. */
@@ -182,7 +202,8 @@ bool count_inputs(struct job *job, struct counting *counting)
 			"up; give one kind at a time");
 	if (!select_binaries(job, counting))
 		return false;
-	if (counting->wants_code && !report_other_builds(job, counting))
+	if (counting->wants_code &&
+	    !report_other_builds(job, counting, "no symbols, lines or instructions"))
 		return false;
 	if (counting->wants_code && !job->quiet)
 		warn_of_missing(counting);

@@ -33,6 +33,9 @@ struct counting {
  */
 bool count_inputs(struct job *job, struct counting *counting);
 
+/* Drops the selected binaries whose files are other builds. False as count_inputs() is. */
+bool drop_other_builds(struct job *job, struct counting *counting);
+
 /*
  * Names the selected binaries that have no debug information. If lines are needed, it drops them,
  * and is false if none is left.

@@ -48,7 +48,7 @@ static const struct wording wordings[] = {
 				     "supply the recorded build with --sysroot DIR or --elf FILE" },
 	[TW_LOSS_IMPOSSIBLE_ATOM] = { "impossible trace", "the code differs from what ran",
 				      "supply the code that really ran, with --elf or --image" },
-	[TW_LOSS_WRONG_IMAGE] = { "no counts", "the trace shows that another build ran",
+	[TW_LOSS_WRONG_IMAGE] = { "wrong image", "the trace shows that another build ran",
 				  "supply that build with --sysroot DIR or --elf FILE" },
 	[TW_LOSS_AMBIGUOUS] = { "trace was left out", "nothing tells which code ran",
 				"record with timestamps and context IDs" },

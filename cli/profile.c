@@ -165,7 +165,8 @@ static bool write_counts(struct writing *writing, const struct profile_values *v
 			"with -e cs_etm//u, or choose another --format",
 			writer->name);
 
-	bool done = (!(writer->needs_layout || writer->needs_code) ||
+	bool done = (writer->names_builds || drop_other_builds(writing->job, counting)) &&
+		    (!(writer->needs_layout || writer->needs_code) ||
 		     check_found(writing->job, counting, writer)) &&
 		    (!writer->needs_lines || check_source_lines(writing->job, counting, true));
 	struct profile profile = { .binaries = counting->selected.items,

@@ -22,6 +22,7 @@ set(library_sources
 	analysis/history/order.c
 	analysis/history/page.c
 	analysis/history/timeline.c
+	analysis/instructions.c
 	analysis/names.c
 	base/array.c
 	base/pages.c

@@ -8,7 +8,7 @@
 #include "analysis/counts/count_table.h"
 #include "decoder/core/losses.h"
 
-/* Are these too many for the counts of a sorted part? */
+/* Are these too many for the counts of a binary? */
 bool is_wrong_image(const struct count_part *part, uint64_t contradictions);
 
 /* Takes such binaries out of one input's table, and adds their losses. Returns TW_OK or TW_ENOMEM.

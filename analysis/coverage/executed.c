@@ -32,18 +32,9 @@ uint64_t instruction_total(const struct tw_binary_counts *counts)
 enum tw_status executed_decode(const struct executed *executed, enum tw_isa isa, uint64_t address,
 			       struct counted_instruction *instruction)
 {
-	const struct segment *segment = binary_segment(executed->counts->binary, address);
-	struct stretch stretch = { 0 };
+	struct stretch stretch;
 
-	if (segment)
-		TRY(scanner_scan(executed->scanner,
-				 &(struct scan_request){ .code = segment->bytes,
-							 .size = segment->size,
-							 .start = address - segment->address,
-							 .limit = 1,
-							 .address = address,
-							 .isa = isa },
-				 &stretch));
+	TRY(scan_binary(executed->scanner, executed->counts->binary, isa, address, 1, &stretch));
 	*instruction = (struct counted_instruction){ .address = address,
 						     .displacement = stretch.displacement,
 						     .size = stretch.last_size,

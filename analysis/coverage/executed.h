@@ -2,8 +2,8 @@
 #ifndef ANALYSIS_COVERAGE_EXECUTED_H
 #define ANALYSIS_COVERAGE_EXECUTED_H
 
+#include "analysis/instructions.h"
 #include "base/array.h"
-#include "disasm/scanner.h"
 
 #include <tracewalk/counts.h>
 

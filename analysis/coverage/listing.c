@@ -1,6 +1,5 @@
 #include "analysis/coverage/listing.h"
 
-#include "disasm/it_block.h"
 #include "image/binary.h"
 
 enum {
@@ -71,19 +70,4 @@ enum tw_status listing_read(const struct listing *listing, uint64_t address,
 	uint64_t room = segment->size - (address - segment->address);
 
 	return read_idle(listing, address, ran ? MIN(room, ran->address - address) : room, item);
-}
-
-enum tw_status disassemble(struct scanner *scanner, const struct tw_binary *binary, enum tw_isa isa,
-			   uint64_t address, struct instruction_text *text)
-{
-	const struct segment *segment = binary_segment(binary, address);
-
-	*text = (struct instruction_text){ 0 };
-	if (!segment)
-		return TW_OK;
-
-	uint64_t at = address - segment->address;
-
-	return scanner_text(scanner, isa, it_state_at(binary, isa, address), segment->bytes + at,
-			    segment->size - at, address, text);
 }

@@ -25,9 +25,4 @@ void listing_free(struct listing *listing);
 MUST_CHECK enum tw_status listing_read(const struct listing *listing, uint64_t address,
 				       struct listing_item *item);
 
-/* The text of an instruction in a binary; empty if there is none. Returns TW_OK or TW_ENOMEM. */
-MUST_CHECK enum tw_status disassemble(struct scanner *scanner, const struct tw_binary *binary,
-				      enum tw_isa isa, uint64_t address,
-				      struct instruction_text *text);
-
 #endif

@@ -37,6 +37,13 @@ for saved in old.jsonl old.list 'hex.jsonl --image app.hex'; do
 	expect_match err 'app(.hex)? is another build'
 	expect_no_match out newer
 done
+# No profile is written for a tool that would be given the new build.
+for format in autofdo simpleperf llvm-profgen bolt lcov; do
+	expect_status 1 tracewalk profile old.jsonl --format $format -o refused
+	expect_match err 'no profile: .*app is another build'
+	expect_no_match err 'not found'
+	[ ! -e refused ]
+done
 mkdir root
 cp old-app root/app
 expect_status 0 tracewalk report old.jsonl --strict --sysroot root
@@ -49,6 +56,9 @@ tracewalk profile old.jsonl new.jsonl old.jsonl --format jsonl -o both.jsonl
 tracewalk profile new.jsonl old.jsonl old.jsonl --format jsonl | cmp - both.jsonl
 expect_equal 'two builds' "$(counts both.jsonl)" '[3,6]'
 expect_equal 'with trace' "$(counts both.jsonl trace.bin trace.bin --elf "$PWD/app")" '[6,9]'
+expect_status 0 tracewalk profile both.jsonl --format llvm-profgen
+expect_match out '^8000-8004:3$'
+expect_status 1 tracewalk profile both.jsonl --format llvm-profgen --strict
 tracewalk profile old.list new.list old.list --format branch-list -o both.list
 expect_equal 'lists, of the new build' "$(counts both.list 2>/dev/null)" '[3]'
 expect_equal 'lists, of the old' "$(counts both.list --sysroot root 2>/dev/null)" '[6]'
@@ -66,3 +76,27 @@ mkfifo late
 expect_status 1 tracewalk report trace.bin late --elf "$PWD/app"
 wait
 expect_match err 'app: .*changed while it was being read'
+
+# The first release saved no checksum, so its counts are held against the code.
+cat first-release.jsonl first-release.jsonl >twice.jsonl
+while IFS='|' read -r status code; do
+	echo "$code" >app.s
+	clang-19 --target=aarch64-none-elf -c app.s -o app.o
+	ld.lld-19 -N -e 0x8000 -Ttext=0x8000 app.o -o app
+	for command in report 'profile --format bolt'; do
+		# shellcheck disable=SC2086 # it may be several words
+		expect_status "$status" tracewalk $command twice.jsonl --strict
+		[ "$status" = 0 ] || expect_match err 'wrong image for .*app is another build'
+	done
+	# Saving it again must not vouch for the wrong file.
+	tracewalk profile twice.jsonl --format jsonl --strict -o again.jsonl
+	expect_equal "the counts under $code" "$(counts again.jsonl)" '[6]'
+	expect_status "$status" tracewalk report again.jsonl --strict
+done <<-'EOF'
+	0|1: add x0, x0, 1; b.ne 1b
+	0|nop; br x0
+	1|1: nop; nop; b.ne 1b
+	1|1: ret; b.ne 1b
+	1|1: nop; b 1b
+	1|nop; 1: b.ne 1b
+EOF

@@ -177,12 +177,13 @@ static enum tw_status number_binary(struct reading *reading, const char *path, c
 	if (!*known) {
 		TRY(check_names(reading));
 
-		const struct tw_binary *binary =
+		struct tw_binary *binary =
 			input_saved_binary(reading->input, path, build_id, checksum);
 
 		if (!binary)
 			return TW_ENOMEM;
-		profile->binaries.items[profile->binaries.count++] = binary;
+		profile->binaries.items[profile->binaries.count++] =
+			(struct saved_binary){ binary, *build_id || *checksum };
 		*known = profile->binaries.count;
 	}
 	*number = *known;
@@ -211,7 +212,7 @@ static enum tw_status get_binary(struct reading *reading, const char *path_key, 
 					path);
 		number = *declared;
 	}
-	*binary = reading->profile->binaries.items[number - 1];
+	*binary = reading->profile->binaries.items[number - 1].binary;
 	return TW_OK;
 }
 
@@ -517,6 +518,8 @@ static enum tw_status read_profile(const struct input *input, struct tw_capture 
 	reading->tokener = json_tokener_new();
 	if (reading->profile && reading->tokener)
 		status = take_values(reading);
+	if (status == TW_OK)
+		status = saved_profile_verify(reading->profile);
 	if (reading->tokener)
 		json_tokener_free(reading->tokener);
 	table_free(&reading->binaries);

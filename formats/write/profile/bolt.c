@@ -3,6 +3,7 @@
  * line, and a range ends at every branch, so each step from one range into the next gets a line
  * too.
  */
+#include "analysis/instructions.h"
 #include "base/sort.h"
 #include "disasm/blocks.h"
 #include "formats/write/profile/advice.h"
@@ -24,19 +25,9 @@ static uint64_t entries_at(const struct tw_binary_counts *counts, uint64_t addre
 static enum tw_status resumes(struct scanner *scanner, const struct tw_binary *binary,
 			      const struct tw_range_count *range, bool *answer)
 {
-	const struct segment *segment = binary_segment(binary, range->last);
-	struct stretch last = { 0 };
+	struct stretch last;
 
-	if (segment)
-		TRY(scanner_scan(
-			scanner,
-			&(struct scan_request){ .code = segment->bytes,
-						.size = (size_t)segment->size,
-						.start = (size_t)(range->last - segment->address),
-						.limit = 1,
-						.address = range->last,
-						.isa = range->isa },
-			&last));
+	TRY(scan_binary(scanner, binary, range->isa, range->last, 1, &last));
 	*answer = last.size && (last.branch_flags & TW_BRANCH_CALL || !is_branch(last.waypoint));
 	return TW_OK;
 }

@@ -12,7 +12,7 @@ static const struct profile_writer writers[] = {
 	{ "branch-list", ".branch-list", .write = NULL },
 	{ "lcov", ".info", write_lcov, advise_lcov, ".html",
 	  .needs_lines = true, .needs_code = true, .needs_trace = true },
-	{ "jsonl", ".jsonl", .write = write_profile_jsonl },
+	{ "jsonl", ".jsonl", write_profile_jsonl, .names_builds = true },
 };
 /* clang-format on */
 

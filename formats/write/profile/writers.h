@@ -47,6 +47,7 @@ struct profile_writer {
 	const char *joined_as; /* the format in which several binaries may share a file, or NULL */
 	bool needs_lines;      /* it is given only binaries that have debug information */
 	bool one_binary;       /* its files hold just one */
+	bool names_builds;     /* so its counts cannot be taken for those of a rebuilt binary */
 	bool needs_incoming_edges;
 	bool needs_layout; /* its addresses depend on the segments of the binary */
 	bool needs_code;   /* it lacks something of a binary that is not found */
