@@ -159,6 +159,7 @@ set(presenting_sources
 	analysis/source/copies.c
 	analysis/source/debug_info.c
 	analysis/source/demangle.c
+	analysis/source/discarded.c
 	analysis/source/functions.c
 	analysis/source/lines.c
 	analysis/source/paths.c

@@ -1,5 +1,6 @@
 #include "analysis/source/debug_info.h"
 
+#include "analysis/source/discarded.h"
 #include "image/binary.h"
 #include "image/lazy_file.h"
 
@@ -211,7 +212,6 @@ bool debug_info_is_live(const struct debug_info *info, uint64_t start)
 static bool index_unit(struct debug_info *info, Dwarf_Die *die)
 {
 	struct debug_unit unit = { .die = *die };
-	size_t known = info->ranges.count;
 	Dwarf_Attribute attribute;
 	Dwarf_Addr base, start, end;
 
@@ -220,8 +220,6 @@ static bool index_unit(struct debug_info *info, Dwarf_Die *die)
 		    !ARRAY_PUSH(&info->ranges,
 				(struct unit_range){ start, end, info->units.count }))
 			return false;
-	if (info->ranges.count == known)
-		return true;
 	unit.folder = dwarf_formstring(dwarf_attr(die, DW_AT_comp_dir, &attribute));
 	return ARRAY_PUSH(&info->units, unit);
 }
@@ -290,6 +288,8 @@ struct debug_info *debug_info_of(struct source_lines *lines, const struct tw_bin
 		return NULL;
 	info->binary = binary;
 	open_dwarf(info);
+	if (info->dwarf && !debug_info_is_live(info, 0))
+		move_discarded_lines(info->dwarf);
 	if (!index_units(info) || binary_is_incomplete(binary) ||
 	    !ARRAY_PUSH(&lines->binaries, info)) {
 		debug_info_free(info);

@@ -32,7 +32,7 @@ static bool has_run(const struct tw_binary_counts *counts, const struct unit_ran
 	       (k < counts->branch_count && counts->branches[k].from < range->end);
 }
 
-static bool judge_units(const struct debug_info *info, const struct tw_binary_counts *counts)
+static bool declares_functions(const struct debug_info *info, const struct tw_binary_counts *counts)
 {
 	bool some_do = false;
 
@@ -50,7 +50,31 @@ static bool judge_units(const struct debug_info *info, const struct tw_binary_co
 	return some_do;
 }
 
-enum tw_status source_declares_functions(const struct tw_binary_counts *counts, bool *answer)
+static int note_discarded(Dwarf_Die *function, void *highest)
+{
+	Dwarf_Addr base, start, end;
+
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(function, at, &base, &start, &end)) > 0;)
+		if (!start)
+			*(uint64_t *)highest = MAX(*(uint64_t *)highest, end);
+	return DWARF_CB_OK;
+}
+
+static bool overlaps_live_code(const struct debug_info *info, const struct tw_binary_counts *counts)
+{
+	struct unit_range discarded = { 0 };
+
+	if (debug_info_is_live(info, 0))
+		return false;
+	ARRAY_FOR(unit, &info->units) {
+		Dwarf_Die scopes = debug_unit_scopes(info, unit);
+
+		(void)dwarf_getfuncs(&scopes, note_discarded, &discarded.end, 0);
+	}
+	return has_run(counts, &discarded);
+}
+
+enum tw_status find_dwarf_defect(const struct tw_binary_counts *counts, enum dwarf_defect *defect)
 {
 	struct source_lines lines = { 0 };
 	const struct debug_info *info = debug_info_of(&lines, counts->binary);
@@ -58,7 +82,10 @@ enum tw_status source_declares_functions(const struct tw_binary_counts *counts, 
 
 	if (info) {
 		memory_watch();
-		*answer = judge_units(info, counts);
+		*defect = DWARF_LACKS_DECLARATIONS;
+		if (declares_functions(info, counts))
+			*defect = overlaps_live_code(info, counts) ? DWARF_OVERLAPS_LIVE_CODE
+								   : DWARF_IS_USABLE;
 		status = memory_ran_out() ? TW_ENOMEM : TW_OK;
 	}
 	source_lines_free(&lines);

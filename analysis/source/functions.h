@@ -1,4 +1,4 @@
-/* Whether DWARF tells where functions begin, from which a sample profile counts its lines. */
+/* Whether a tool that reads a binary's DWARF can make a right sample profile of its counts. */
 #ifndef ANALYSIS_SOURCE_FUNCTIONS_H
 #define ANALYSIS_SOURCE_FUNCTIONS_H
 
@@ -6,11 +6,18 @@
 
 #include <tracewalk/counts.h>
 
-/*
- * Does it for some of the code that ran, and for all compiled code that has lines? It does not
- * after clang's -gline-tables-only, or without a .dwo file. Returns TW_OK or TW_ENOMEM.
- */
-MUST_CHECK enum tw_status source_declares_functions(const struct tw_binary_counts *counts,
-						    bool *answer);
+enum dwarf_defect {
+	DWARF_IS_USABLE,
+	/*
+	 * A sample profile counts lines from where functions are declared. That is missing after
+	 * clang's -gline-tables-only, or without a .dwo file.
+	 */
+	DWARF_LACKS_DECLARATIONS,
+	DWARF_OVERLAPS_LIVE_CODE, /* a function that the linker discarded lies over code that ran */
+};
+
+/* Returns TW_OK or TW_ENOMEM. */
+MUST_CHECK enum tw_status find_dwarf_defect(const struct tw_binary_counts *counts,
+					    enum dwarf_defect *defect);
 
 #endif

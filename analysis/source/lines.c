@@ -19,34 +19,7 @@ static const char *read_row(Dwarf_Lines *rows, size_t index, struct source_line 
 	return dwarf_linesrc(row, NULL, NULL);
 }
 
-static int note_discarded(Dwarf_Die *function, void *reach)
-{
-	Dwarf_Addr base, start, end;
-
-	for (ptrdiff_t at = 0; (at = dwarf_ranges(function, at, &base, &start, &end)) > 0;)
-		if (!start)
-			*(uint64_t *)reach = MAX(*(uint64_t *)reach, end);
-	return DWARF_CB_OK;
-}
-
-/*
- * The lines of functions that the linker discarded run from address 0, and libdw mixes them with
- * those of any real code there. Below the address returned, no line can be believed.
- */
-static uint64_t reach_of_discarded(const struct debug_info *info, struct debug_unit *unit,
-				   Dwarf_Lines *rows)
-{
-	uint64_t reach = 0;
-	Dwarf_Addr lowest;
-
-	if (!dwarf_lineaddr(dwarf_onesrcline(rows, 0), &lowest) && !lowest &&
-	    !debug_info_is_live(info, 0))
-		(void)dwarf_getfuncs(&unit->die, note_discarded, &reach, 0);
-	return reach;
-}
-
-static enum tw_status read_unit(struct source_lines *lines, const struct debug_info *info,
-				struct debug_unit *unit)
+static enum tw_status read_unit(struct source_lines *lines, struct debug_unit *unit)
 {
 	struct source_line line = { 0 };
 	const char *latest_name = NULL;
@@ -59,13 +32,10 @@ static enum tw_status read_unit(struct source_lines *lines, const struct debug_i
 	memory_watch();
 	if (dwarf_getsrclines(&unit->die, &rows, &count))
 		return memory_ran_out() ? TW_ENOMEM : TW_OK;
-
-	uint64_t doubtful = reach_of_discarded(info, unit, rows);
-
 	for (size_t i = 0; i + 1 < count; i++) {
 		const char *name = read_row(rows, i, &line);
 
-		if (!name || line.start < doubtful)
+		if (!name)
 			continue;
 		if (name != latest_name)
 			line.file = source_paths_add(&lines->paths, unit->folder, name);
@@ -98,7 +68,7 @@ static enum tw_status find_in_range(struct source_lines *lines, const struct deb
 	struct debug_unit *unit = &info->units.items[range->unit];
 	size_t index;
 
-	TRY(read_unit(lines, info, unit));
+	TRY(read_unit(lines, unit));
 	index = line_after(unit, line->start);
 	if (index == unit->lines.count)
 		line->end = range->end;
@@ -151,7 +121,7 @@ enum tw_status source_lines_walk(struct source_lines *lines, const struct tw_bin
 	ARRAY_FOR(range, &info->ranges) {
 		struct debug_unit *unit = &info->units.items[range->unit];
 
-		TRY(read_unit(lines, info, unit));
+		TRY(read_unit(lines, unit));
 		TRY(walk_range(unit, range, visit, context));
 	}
 	return TW_OK;

@@ -174,6 +174,20 @@ expect_status 0 tracewalk profile perf.data --binary '/app$' --format llvm-profg
 expect_match err 'app lacks debug information on functions'
 expect_no_match err 'next:'
 
+# The DWARF of a function that the linker discarded lies at 0, and over the code that ran.
+printf '%s\n' 'void discarded(void) { __asm__(".fill 20000, 4, 0xd503201f"); }' >discarded.c
+for linker in bfd lld; do
+	compile $linker discarded.c -ffunction-sections -Wl,--gc-sections,--emit-relocs
+	record
+	expect_status 0 tracewalk profile perf.data --binary '/app$' --format llvm-profgen -o app.txt
+	expect_match err 'app has debug information of discarded functions .*llvm-dwarfutil'
+	expect_no_match err 'next:'
+	check_bolt
+	llvm-dwarfutil app app
+	check_profgen
+	expect_no_match samples discarded
+done
+
 # A separate debug file, and then none.
 compile lld
 record

@@ -60,11 +60,15 @@ llvm-objcopy-19 --strip-all --add-gnu-debuglink=split.debug clang2 split
 "${clang[@]}" -O2 -g -gsplit-dwarf -c known.c -o clang_dwo.o
 "${clang[@]}" clang_dwo.o -o clang_dwo
 aarch64-linux-gnu-gcc -O2 -gdwarf-4 -gsplit-dwarf known.c -o gcc_dwo
+# The lines of a function that the linker discards lie at address 0, and over those that ran.
+cat known.c - >with_unused.c <<<'void unused(void) { __asm__(".fill 2000, 4, 0xd503201f"); }'
+sed -i '1i #line 1 "known.c"' with_unused.c
+aarch64-linux-gnu-gcc -O2 -g -ffunction-sections -Wl,--gc-sections with_unused.c -o collected
 record gcc2 cs_etm/timestamp/u
-for program in gcc0 clang2 split zstd clang_dwo gcc_dwo; do
+for program in collected gcc0 clang2 split zstd clang_dwo gcc_dwo; do
 	record $program
 done
-for program in gcc2 clang2 split zstd clang_dwo gcc_dwo gcc0; do
+for program in collected gcc2 clang2 split zstd clang_dwo gcc_dwo gcc0; do
 	expect_known $program
 done
 

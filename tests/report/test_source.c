@@ -177,25 +177,35 @@ TEST(finds_lines_in_what_compilers_write)
 	}
 }
 
-TEST(gives_no_line_of_discarded_code)
+TEST(gives_the_lines_under_discarded_code)
 {
+	static const char *const compilers[] = {
+		"aarch64-linux-gnu-gcc -pie -gdwarf-5",
+		"aarch64-linux-gnu-gcc -pie -gdwarf-4 -gz",
+		"clang-19 --target=aarch64_be-none-elf -fuse-ld=lld -Wl,-Ttext=0x200 -g -gdwarf64",
+		"clang-19 --target=thumbv7m-none-eabi -fuse-ld=lld -Wl,-Ttext=0x200 -g -gz=zstd",
+	};
+
 	run_in_scratch(
 		"{ echo 'volatile int v; void _start(void) { for (;;) v++; } void gone(void) {';"
-		"yes 'v++;' | head -n 300; echo '}'; } >gone.c && aarch64-linux-gnu-gcc -g "
-		"-nostdlib -pie -ffunction-sections -Wl,--gc-sections gone.c -o gone");
+		"yes 'v++;' | head -n 300; echo '}'; } >gone.c");
+	FOR_ROWS(compiler, compilers) {
+		run_in_scratch("%s -nostdlib -fno-unwind-tables -ffunction-sections "
+			       "-Wl,--gc-sections gone.c -o gone",
+			       *compiler);
 
-	struct tw_binary *binary = binary_from_elf(scratch_path("gone"));
-	struct source_lines lines = { 0 };
-	uint64_t seen = 0;
+		struct tw_binary *binary = binary_from_elf(scratch_path("gone"));
+		struct source_lines lines = { 0 };
+		uint64_t seen = 0;
 
-	assert_true(source_has_dwarf(binary));
-	REQUIRE_OK(source_lines_walk(&lines, binary, note_line, &seen));
-	assert_int_equal(seen & ~BIT(1), 0);
-	source_lines_free(&lines);
-	binary_release(binary);
+		REQUIRE_OK(source_lines_walk(&lines, binary, note_line, &seen));
+		assert_int_equal(seen, BIT(1));
+		source_lines_free(&lines);
+		binary_release(binary);
+	}
 }
 
-RUN_TESTS(cmocka_unit_test(gives_no_line_of_discarded_code), cmocka_unit_test(demangles),
+RUN_TESTS(cmocka_unit_test(gives_the_lines_under_discarded_code), cmocka_unit_test(demangles),
 	  cmocka_unit_test(abridges_long_names), cmocka_unit_test(leaves_huge_names_mangled),
 	  cmocka_unit_test(tidies_paths_and_keeps_each_once), cmocka_unit_test(reads_lines_of_text),
 	  cmocka_unit_test(finds_lines_in_what_compilers_write))

@@ -68,17 +68,23 @@ bool advise_of_dwarf(struct out *notes, const struct tw_binary *binary, const ch
 bool advise_of_functions(struct out *notes, const struct tw_binary_counts *counts,
 			 const char *consumer)
 {
-	bool are_declared = false;
+	enum dwarf_defect defect = DWARF_IS_USABLE;
 
-	if (source_declares_functions(counts, &are_declared) != TW_OK)
+	if (find_dwarf_defect(counts, &defect) != TW_OK)
 		out_fail(notes, ENOMEM);
-	if (!are_declared)
+	if (defect == DWARF_LACKS_DECLARATIONS)
 		advise_warning(
 			notes, counts->binary,
 			"lacks debug information on functions that ran, so %s would drop or misplace "
 			"their counts; give clang -g or -fdebug-info-for-profiling, and keep any .dwo files",
 			consumer);
-	return are_declared;
+	if (defect == DWARF_OVERLAPS_LIVE_CODE)
+		advise_warning(
+			notes, counts->binary,
+			"has debug information of discarded functions over code that ran, so %s would "
+			"credit them; remove that with 'llvm-dwarfutil FILE FILE', and run this again",
+			consumer);
+	return defect == DWARF_IS_USABLE;
 }
 
 bool advise_of_symbols(struct out *notes, const struct tw_binary *binary, const char *consumer)

@@ -17,7 +17,7 @@ bool advise_of_file(struct out *notes, const struct tw_binary *binary, const cha
 /* Has it debug information? If not, it warns. */
 bool advise_of_dwarf(struct out *notes, const struct tw_binary *binary, const char *consumer);
 
-/* Does that tell of the functions that ran? If not, it warns. */
+/* Does that tell rightly of the functions that ran? If not, it warns. */
 bool advise_of_functions(struct out *notes, const struct tw_binary_counts *counts,
 			 const char *consumer);
 
