@@ -4,6 +4,10 @@
 #include "analysis/calls/stack.h"
 #include "analysis/history/history.h"
 
+enum {
+	MIN_PAGE_SIZE = 4096
+};
+
 /* How the last code was left. Jumps come before calls, and calls before returns. */
 enum departure {
 	BY_FALLING_THROUGH,
@@ -333,16 +337,59 @@ static enum departure departure_of(const struct tw_range *range)
 	return range->waypoint == TW_WAYPOINT_INDIRECT ? BY_INDIRECT_JUMP : BY_JUMP;
 }
 
-static enum tw_status take_range(struct walker *walker, const struct tw_range *range)
+/* The function that a range begins in. NULL if memory ran out. */
+static struct function *function_of(const struct walker *walker, const struct tw_range *range,
+				    bool *stays)
 {
-	const struct function *top = walker->departure <= BY_INDIRECT_JUMP && !walker->paused
-					     ? top_function(walker)
-					     : NULL;
+	struct function *top = walker->departure <= BY_INDIRECT_JUMP && !walker->paused
+				       ? top_function(walker)
+				       : NULL;
 
-	if (!top || top->binary != range->binary || range->binary_start - top->address >= top->size)
-		TRY(arrive(walker,
-			   function_at(walker->functions, range->binary, range->binary_start),
-			   range->start, range->binary_start));
+	*stays = top && top->kind == FUNCTION_NAMED && top->binary == range->binary &&
+		 range->binary_start - top->address < top->size;
+	return *stays ? top : function_at(walker->functions, range->binary, range->binary_start);
+}
+
+/* Where a page ends, another file may be mapped. */
+static bool lies_within(const struct tw_range *range, const struct function *function)
+{
+	return range->binary_start + (range->end - range->start) - function->address <=
+		       function->size &&
+	       range->start / MIN_PAGE_SIZE == (range->end - 1) / MIN_PAGE_SIZE;
+}
+
+static struct tw_range range_of_instruction(const struct tw_item *item)
+{
+	return (struct tw_range){ .start = item->address,
+				  .end = item->address + item->instruction.size,
+				  .binary = item->binary,
+				  .binary_start = item->binary_address,
+				  .waypoint = item->instruction.waypoint,
+				  .branch_flags = item->instruction.branch_flags,
+				  .taken = item->instruction.taken };
+}
+
+/*
+ * Takes the history's span, from an ID up to *end. A range that may run on into another function is
+ * taken an instruction at a time, and *end is then lowered.
+ */
+static enum tw_status take_range(struct walker *walker, struct tw_history *history, uint64_t id,
+				 uint64_t *end)
+{
+	const struct tw_range *range = &history->span.entry->element.range;
+	struct tw_range instruction;
+	bool stays;
+	struct function *function = function_of(walker, range, &stays);
+
+	if (UNLIKELY(function && (id != history->span.id || !lies_within(range, function)))) {
+		TRY(history_describe(history, id));
+		instruction = range_of_instruction(&history->item);
+		range = &instruction;
+		function = function_of(walker, range, &stays);
+		*end = id + 1;
+	}
+	if (!stays)
+		TRY(arrive(walker, function, range->start, range->binary_start));
 	depart(walker, departure_of(range), range->end);
 	return TW_OK;
 }
@@ -421,14 +468,14 @@ static enum tw_status walk(struct walker *walker, struct tw_history *history,
 	for (uint64_t id = 0, end; id < passage->to; id = end) {
 		TRY(history_find(history, id));
 
-		const struct tw_element *element = &span->entry->element;
-		bool is_range = element->kind == TW_ELEMENT_RANGE && !span->is_cpu_change;
+		bool is_range =
+			span->entry->element.kind == TW_ELEMENT_RANGE && !span->is_cpu_change;
 
-		end = MIN(id + span->size, passage->to);
+		end = MIN(span->id + span->size, passage->to);
 		stack->now.id = id;
 		if (!is_range)
 			TRY(history_describe(history, id));
-		TRY(is_range ? take_range(walker, &element->range)
+		TRY(is_range ? take_range(walker, history, id, &end)
 			     : take_other(walker, &history->item));
 		if (walker->landings->open.count)
 			landings_note_depth(walker->landings, stack->frames.count);

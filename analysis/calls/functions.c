@@ -2,6 +2,8 @@
 
 #include "analysis/names.h"
 #include "analysis/source/demangle.h"
+#include "base/sort.h"
+#include "image/binary.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -41,6 +43,19 @@ static struct function *add(struct functions *functions, uint64_t a, uint64_t b,
 	return copy;
 }
 
+static uint64_t size_of_unnamed(const struct tw_binary *binary, uint64_t address)
+{
+	const struct segment *segment = binary_segment(binary, address);
+	uint64_t size = segment ? segment->size - (address - segment->address) : 0;
+	const struct tw_symbol *next;
+	uint32_t index;
+
+	PARTITION_POINT(index, UINT32_MAX,
+			(next = binary_symbol_at(binary, index)) && next->address <= address);
+	next = binary_symbol_at(binary, index);
+	return next ? MIN(size, next->address - address) : size;
+}
+
 static NEVER_INLINE struct function *add_code(struct functions *functions,
 					      const struct tw_binary *binary, uint64_t address)
 {
@@ -50,7 +65,9 @@ static NEVER_INLINE struct function *add_code(struct functions *functions,
 
 	if (!symbol)
 		return add(functions, key, address,
-			   (struct function){ NULL, binary, address, .kind = FUNCTION_UNNAMED },
+			   (struct function){ NULL, binary, address,
+					      size_of_unnamed(binary, address),
+					      .kind = FUNCTION_UNNAMED },
 			   "%s+0x%" PRIx64, binary_short_name(binary), address);
 	if (!known(functions, key, symbol->address) &&
 	    !add(functions, key, symbol->address,

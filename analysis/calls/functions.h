@@ -18,7 +18,7 @@ struct function {
 	const char *name;		/* any text */
 	const struct tw_binary *binary; /* or NULL */
 	uint64_t address;		/* of code: an ELF virtual address */
-	uint64_t size;			/* 0 unless it is named */
+	uint64_t size; /* without a symbol: as far as the next, or the segment, ends it */
 	enum function_kind kind;
 	size_t frames;	  /* on the stack now */
 	size_t outermost; /* 1 + the index of the first of those */

@@ -1,9 +1,12 @@
 /* The call tree of short paths, which are written as moves between functions a to f. */
 #include "analysis/calls/calls.h"
+#include "formats/write/text/out.h"
 #include "record/encoder/path.h"
 #include "tests/support/feeding.h"
 #include "tests/support/test.h"
 #include "tests/support/toolchain.h"
+
+#include <stdio.h>
 
 /* Each function can be left in every way. Wherever execution arrives, a jump picks the way. */
 static const char source[] = ".irp name, a, b, c, d, e, f\n"
@@ -169,4 +172,81 @@ TEST(builds_the_tree)
 	}
 }
 
-RUN_TESTS(cmocka_unit_test(builds_the_tree))
+static enum tw_status ignore_entry(void *out, const struct call *call)
+{
+	(void)out, (void)call;
+	return TW_OK;
+}
+
+static enum tw_status note_size(void *out, const struct call *call, const struct instant *end)
+{
+	out_format(out, "%s %d;", call->function->name,
+		   (int)(end->instructions - call->start.instructions));
+	return TW_OK;
+}
+
+/* The first file is mapped below the page boundary, and the second from there on. */
+TEST(splits_a_range_that_runs_on)
+{
+	static const struct {
+		const char *first;
+		const char *second;
+		const char *calls;
+	} rows[] = {
+		{ "FN a, nop; FN b, nop", "FN c, nop; .size c, 8", "a 1;b 1;c 2;" },
+		{ "FN a, nop; nop", "FN c, nop; .size c, 8", "a 1;first+0x10ffc 1;c 2;" },
+		{ "nop; FN b, nop", "nop", "first+0x10ff8 1;b 1;second+0x11000 2;" },
+		{ "nop; nop; nop; nop", "nop", "first+0x10ff8 2;second+0x11000 2;" },
+		{ "FN a, nop; .size a, 16; nop; nop; nop", "FN c, nop; .size c, 8", "a 2;c 2;" },
+	};
+	static const char macro[] = ".macro FN name, code\n.type \\name, %function\n"
+				    "\\name: \\code\n.size \\name, 4\n.endm\n";
+
+	FOR_ROWS(row, rows) {
+		struct tw_unit unit = plain_unit(TW_PROTOCOL_ETE, 0);
+		struct etm_config config = etm_config_of(&unit);
+		struct functions functions = { 0 };
+		struct tw_capture *capture;
+		struct tw_history *history;
+		struct path_encoder path;
+		struct bytes text = { 0 };
+		struct out out;
+		char code[256];
+
+		REQUIRE_OK(tw_capture_new(&capture));
+		snprintf(code, sizeof(code), "%s.zero 0xff8\n%s", macro, row->first);
+		REQUIRE_OK(tw_capture_add_mapping(
+			capture, TW_OPTS(tw_mapping_opts,
+					 .path = build_elf("first", "aarch64-linux-gnu",
+							   "-e 0 -Ttext=0x10000", code),
+					 .address = BASE, .offset = BASE, .length = 0x1000)));
+		snprintf(code, sizeof(code), "%s%s; ret", macro, row->second);
+		REQUIRE_OK(tw_capture_add_mapping(
+			capture,
+			TW_OPTS(tw_mapping_opts,
+				.path = build_elf("second", "aarch64-linux-gnu",
+						  "-e 0 -Ttext=0x11000", code),
+				.address = BASE + 0x1000, .offset = 0x1000, .length = 0x1000)));
+		add_unit(capture, &unit, 0);
+		path_init(&path, &config, &(struct path_opts){ 0 });
+		path_trace_on(&path, (struct code_address){ BASE + 0xff8 }, &context);
+		jump(&path, (struct code_address){ BASE + 0xff8 });
+		path_flush(&path);
+		feed_in_pieces(capture, 0, &path.packets.out, IN_ONE_PIECE);
+		out_to_memory(&out, &text);
+		REQUIRE_OK(tw_history_new(capture, NULL, &history));
+		REQUIRE_OK(walk_calls(
+			history, &(struct passage){ 0, tw_history_stats(history)->items, 99 },
+			&functions, &(struct call_visitor){ NULL, ignore_entry, note_size }, &out));
+		out_char(&out, '\0');
+		assert_true(out_flush(&out));
+		assert_string_equal((char *)text.items, row->calls);
+		ARRAY_FREE(&text);
+		ARRAY_FREE(&path.packets.out);
+		functions_free(&functions);
+		tw_history_free(history);
+		tw_capture_free(capture);
+	}
+}
+
+RUN_TESTS(cmocka_unit_test(builds_the_tree), cmocka_unit_test(splits_a_range_that_runs_on))
