@@ -64,6 +64,16 @@ static inline size_t table_prefetch_entry(const struct table *table, uint64_t a,
 /* The key's value, which is 0 if the key is new. NULL if memory ran out. */
 uint64_t *table_put(struct table *table, uint64_t a, uint64_t b);
 
+/* Numbers keys from 1, in the order in which they are met. 0 if memory ran out. */
+static inline uint64_t table_ordinal(struct table *table, uint64_t a, uint64_t b)
+{
+	uint64_t *number = table_put(table, a, b);
+
+	if (number && !*number)
+		*number = table->entries.count;
+	return number ? *number : 0;
+}
+
 /*
  * For a table that holds 1 + an index into an array: that number for a key. If the key is new, the
  * remaining arguments are pushed as its item. 0 if memory ran out.

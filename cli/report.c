@@ -5,7 +5,6 @@
 #include "cli/counting.h"
 #include "cli/report_spe.h"
 #include "decoder/core/capture.h"
-#include "formats/write/report/annotate.h"
 #include "image/binary.h"
 
 enum {
@@ -25,7 +24,7 @@ struct report_values {
 
 /* clang-format off */
 static const struct option options[] = {
-	{ "by", .value = "WHAT", .type = OPTION_CHOICE, FIELD(by), .choice = report_by_name,
+	{ "by", .value = "WHAT", .type = OPTION_CHOICE, FIELD(by), .choice = rank_by_name,
 	  .help = "what to rank" },
 	{ "annotate", .value = "FUNCTION", .type = OPTION_TEXT, FIELD(function),
 	  .help = "list a function's instructions, with source lines and counts" },
@@ -79,9 +78,8 @@ static bool refuse_name(const struct report *report, const char *name)
 
 static bool print_counts(const struct report_values *values, const struct report *report)
 {
-	enum tw_status status = values->function
-					? report_annotation(report, values->function)
-					: report_ranking(report, (enum report_by)values->by);
+	enum tw_status status = values->function ? report_annotation(report, values->function)
+						 : report_ranking(report, (enum rank_by)values->by);
 
 	if (values->function && status == TW_END)
 		return refuse_name(report, values->function);
@@ -110,7 +108,7 @@ static bool report_on_trace(struct job *job, const struct report_values *values,
 		(!tw_counts_sampled(counting.counts) ||
 		 REFUSE("a profile is made of SPE samples, which are not counts of instructions; "
 			"report on its captures")) &&
-		(values->by != REPORT_BY_LINE || check_source_lines(job, &counting, false));
+		(values->by != RANK_BY_LINE || check_source_lines(job, &counting, false));
 
 	report.binaries = counting.selected.items;
 	report.binary_count = counting.selected.count;
@@ -126,9 +124,9 @@ static bool report_on_samples(struct job *job, const struct report_values *value
 			      struct tw_capture *first)
 {
 	struct spe_report report = { .report = report_of(job, values, DEFAULT_SPE_LIMIT),
-				     .by = (enum report_by)values->by };
+				     .by = (enum rank_by)values->by };
 
-	if (!values->function && values->by <= REPORT_BY_ADDRESS)
+	if (!values->function && values->by <= RANK_BY_ADDRESS)
 		return report_spe(job, first, &report, (enum spe_section)values->section);
 	tw_capture_free(first);
 	return REFUSE("SPE is ranked by function, binary, line or address, and not annotated; "
@@ -140,7 +138,7 @@ static enum exit_status run(struct job *job, const void *own)
 	const struct report_values *values = own;
 	struct tw_capture *first;
 
-	if (values->function && values->by != REPORT_BY_FUNCTION) {
+	if (values->function && values->by != RANK_BY_FUNCTION) {
 		say("--annotate lists one function, and --by ranks many; give one of them");
 		return EXIT_USAGE;
 	}

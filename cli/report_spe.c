@@ -81,7 +81,7 @@ bool report_spe(struct job *job, struct tw_capture *first, struct spe_report *re
 
 	report->samples = &samples;
 	report->events = job->selection.spe.events;
-	if (done && report->by == REPORT_BY_LINE)
+	if (done && report->by == RANK_BY_LINE)
 		warn_of_missing_lines(job, &samples);
 	done = done && (spe_report_print(report, section) == TW_OK || REFUSE("out of memory"));
 	ARRAY_FOR(binary, &samples.binaries)

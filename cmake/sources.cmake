@@ -144,6 +144,8 @@ set(library_sources
 
 # What only the command needs: no public function presents results.
 set(presenting_sources
+	analysis/calls/call_list.c
+	analysis/calls/call_tree.c
 	analysis/calls/calls.c
 	analysis/calls/functions.c
 	analysis/calls/landing_pads.c
@@ -155,6 +157,8 @@ set(presenting_sources
 	analysis/coverage/listing.c
 	analysis/coverage/matches.c
 	analysis/inventory.c
+	analysis/profile/address_pairs.c
+	analysis/ranking/ranking.c
 	analysis/selection.c
 	analysis/source/copies.c
 	analysis/source/debug_info.c
@@ -164,6 +168,9 @@ set(presenting_sources
 	analysis/source/lines.c
 	analysis/source/paths.c
 	analysis/source/text.c
+	analysis/spe/hot_spots.c
+	analysis/spe/latency.c
+	analysis/spe/memory.c
 	analysis/spe/samples.c
 	analysis/spe/wrong_images.c
 	analysis/times.c
@@ -191,11 +198,8 @@ set(presenting_sources
 	formats/write/profile/jsonl.c
 	formats/write/profile/lcov.c
 	formats/write/profile/profgen.c
-	formats/write/profile/rows.c
 	formats/write/profile/writers.c
 	formats/write/report/annotate.c
-	formats/write/report/by_branch.c
-	formats/write/report/by_code.c
 	formats/write/report/cells.c
 	formats/write/report/ranking.c
 	formats/write/report/spe_hot_spots.c

@@ -11,7 +11,7 @@
 struct survey {
 	struct coverage *coverage;
 	const struct tw_binary *binary;
-	struct listing listing;
+	struct executed executed;
 	struct function_copies copies;
 	struct table line_facts; /* a copy and a line to 1 + an index into the facts */
 	struct table positions;	 /* a file and a line to a number of their own */
@@ -26,11 +26,7 @@ static enum tw_status add_fact(struct survey *survey, struct coverage_fact fact)
 /* A number that no other position has; 0 if memory ran out. */
 static uint64_t number_of(struct survey *survey, struct source_position position)
 {
-	uint64_t *number = table_put(&survey->positions, (uintptr_t)position.file, position.line);
-
-	if (number && !*number)
-		*number = survey->positions.entries.count;
-	return number ? *number : 0;
+	return table_ordinal(&survey->positions, (uintptr_t)position.file, position.line);
 }
 
 /* owner is the copy that the line is in, or else its symbol. */
@@ -81,7 +77,7 @@ static enum tw_status note_instruction(struct survey *survey, struct source_posi
 
 	if (symbol && symbol->address == instruction->address)
 		TRY(add_function(survey, symbol->name, position,
-				 executed_entries(&survey->listing.executed, symbol)));
+				 executed_entries(&survey->executed, symbol)));
 	if (instruction_is_conditional(instruction))
 		TRY(add_fact(survey,
 			     (struct coverage_fact){ .file = position.file,
@@ -100,7 +96,7 @@ static enum tw_status visit_line(void *context, const struct source_line *line)
 
 	for (uint64_t at = line->start; at - line->start < line->end - line->start;
 	     at += item.instruction.size) {
-		TRY(listing_read(&survey->listing, at, &item));
+		TRY(listing_read(&survey->executed, at, &item));
 		if (!item.instruction.size)
 			break;
 		if (!item.is_data)
@@ -115,7 +111,7 @@ static enum tw_status visit_line(void *context, const struct source_line *line)
 static uint64_t entries_of(const struct survey *survey, const struct function_copy *copy)
 {
 	const struct tw_symbol *symbol = tw_binary_symbol(survey->binary, copy->entry);
-	const struct executed *executed = &survey->listing.executed;
+	const struct executed *executed = &survey->executed;
 	const struct counted_instruction *first = executed_at(executed, copy->entry);
 
 	if (copy->caller == NO_COPY && symbol && symbol->address == copy->entry)
@@ -155,7 +151,7 @@ static enum tw_status take_survey(struct survey *survey, const struct tw_binary_
 {
 	struct source_lines *lines = &survey->coverage->lines;
 
-	TRY(listing_init(&survey->listing, counts));
+	TRY(executed_init(&survey->executed, counts));
 	TRY(function_copies_read(&survey->copies, lines, survey->binary));
 	TRY(source_lines_walk(lines, survey->binary, visit_line, survey));
 	for (size_t i = survey->copies.copies.count; i--;)
@@ -168,7 +164,7 @@ enum tw_status coverage_add(struct coverage *coverage, const struct tw_binary_co
 	struct survey survey = { .coverage = coverage, .binary = counts->binary };
 	enum tw_status status = take_survey(&survey, counts);
 
-	listing_free(&survey.listing);
+	executed_free(&survey.executed);
 	function_copies_free(&survey.copies);
 	table_free(&survey.line_facts);
 	table_free(&survey.positions);

@@ -4,25 +4,28 @@
 
 #include "analysis/coverage/executed.h"
 
-struct listing {
-	struct executed executed;
-};
-
 struct listing_item {
 	struct counted_instruction instruction; /* of data, only the address and size are set */
 	bool is_data;
 };
 
-/* Returns TW_OK or TW_ENOMEM. Free it either way. */
-MUST_CHECK enum tw_status listing_init(struct listing *listing,
-				       const struct tw_binary_counts *counts);
-void listing_free(struct listing *listing);
-
 /*
  * What begins at an address. It never reaches into an instruction that ran. Its size is 0 where the
  * binary has no bytes. Returns TW_OK or TW_ENOMEM.
  */
-MUST_CHECK enum tw_status listing_read(const struct listing *listing, uint64_t address,
+MUST_CHECK enum tw_status listing_read(const struct executed *executed, uint64_t address,
 				       struct listing_item *item);
+
+/* Its disassembly or, of data, a directive. Returns TW_OK or TW_ENOMEM. */
+MUST_CHECK enum tw_status listing_text(const struct executed *executed,
+				       const struct listing_item *item,
+				       struct instruction_text *text);
+
+/*
+ * Puts the commonest edges from an address into top, in order. That has room for one more than are
+ * wanted. Returns how many there are in all.
+ */
+size_t commonest_edges(const struct tw_binary_counts *counts, uint64_t from,
+		       const struct tw_branch_count **top, size_t wanted);
 
 #endif

@@ -34,22 +34,23 @@ static bool has_name(const struct tw_symbol *symbol, const char *name)
 	       reads_as(demangle_briefly(symbol->name, &room), name);
 }
 
-static enum tw_status add_match(struct matches *matches, struct listing *listing,
+static enum tw_status add_match(struct matches *matches, struct executed *executed,
 				const struct tw_binary_counts *counts,
 				const struct tw_symbol *symbol)
 {
-	struct match match = { listing, symbol, .serial = matches->list.count };
+	struct match match = { executed, symbol, .serial = matches->list.count };
 
-	if (!listing->executed.counts)
-		TRY(listing_init(listing, counts));
-	for (const struct counted_instruction *at =
-		     executed_from(&listing->executed, symbol->address);
-	     at && at <= ARRAY_LAST(&listing->executed.instructions) &&
+	if (!executed->counts)
+		TRY(executed_init(executed, counts));
+	for (const struct counted_instruction *at = executed_from(executed, symbol->address);
+	     at && at <= ARRAY_LAST(&executed->instructions) &&
 	     at->address - symbol->address < symbol->size;
 	     at++) {
 		match.instructions = add_saturating(match.instructions, at->count);
 		match.highest_count = MAX(match.highest_count, at->count);
 	}
+	match.entries = executed_entries(executed, symbol);
+	matches->ran += match.instructions > 0;
 	return ARRAY_PUSH(&matches->list, match) ? TW_OK : TW_ENOMEM;
 }
 
@@ -76,10 +77,10 @@ static int compare_matches(const void *left, const void *right)
 enum tw_status matches_find(struct matches *matches, const struct tw_binary_counts *binaries,
 			    size_t count, const char *name)
 {
-	*matches = (struct matches){ .listings = calloc(count, sizeof(struct listing)) };
-	if (!matches->listings)
+	*matches = (struct matches){ .binaries = calloc(count, sizeof(struct executed)) };
+	if (!matches->binaries)
 		return TW_ENOMEM;
-	matches->listing_count = count;
+	matches->binary_count = count;
 	for (size_t i = 0; i < count; i++) {
 		const struct tw_binary_counts *counts = &binaries[i];
 		const struct tw_symbol *alias = aliased(counts->binary, name);
@@ -87,7 +88,7 @@ enum tw_status matches_find(struct matches *matches, const struct tw_binary_coun
 
 		for (size_t j = 0; (symbol = binary_symbol_at(counts->binary, j)); j++)
 			if (symbol == alias || has_name(symbol, name))
-				TRY(add_match(matches, &matches->listings[i], counts, symbol));
+				TRY(add_match(matches, &matches->binaries[i], counts, symbol));
 	}
 	ARRAY_SORT(&matches->list, compare_matches);
 	return matches->list.count ? TW_OK : TW_END;
@@ -95,8 +96,8 @@ enum tw_status matches_find(struct matches *matches, const struct tw_binary_coun
 
 void matches_free(struct matches *matches)
 {
-	for (size_t i = 0; i < matches->listing_count; i++)
-		listing_free(&matches->listings[i]);
-	free(matches->listings);
+	for (size_t i = 0; i < matches->binary_count; i++)
+		executed_free(&matches->binaries[i]);
+	free(matches->binaries);
 	ARRAY_FREE(&matches->list);
 }

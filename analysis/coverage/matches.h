@@ -5,17 +5,19 @@
 #include "analysis/coverage/listing.h"
 
 struct match {
-	const struct listing *listing;
+	const struct executed *executed;
 	const struct tw_symbol *symbol;
+	uint64_t entries;
 	uint64_t instructions;
 	uint64_t highest_count;
 	size_t serial;
 };
 
 struct matches {
-	ARRAY(struct match) list; /* the busiest first */
-	struct listing *listings; /* one a binary; made only where the name is found */
-	size_t listing_count;
+	ARRAY(struct match) list;  /* the busiest first */
+	size_t ran;		   /* so many of those ran at all */
+	struct executed *binaries; /* each is made only where the name is found */
+	size_t binary_count;
 };
 
 /*

@@ -2,7 +2,7 @@
 #include "analysis/times.h"
 #include "decoder/core/capture.h"
 #include "formats/write/profile/writers.h"
-#include "formats/write/report/annotate.h"
+#include "formats/write/report/report.h"
 #include "image/binary.h"
 #include "tests/support/test.h"
 #include "tests/support/toolchain.h"
@@ -43,7 +43,7 @@ static const struct tw_range_count thumb_ranges[] = {
 };
 
 enum {
-	ANNOTATION = REPORT_BY_COUNT,
+	ANNOTATION = RANK_BY_TARGET + 1,
 	COVERAGE,
 };
 
@@ -81,18 +81,18 @@ TEST(splits_thumb_ranges)
 		enum table_format format;
 		const char *want;
 	} rows[] = {
-		{ REPORT_BY_FUNCTION, TABLE_TEXT,
+		{ RANK_BY_FUNCTION, TABLE_TEXT,
 		  "   share  instructions  entries  binary  function\n"
 		  "  80.00%           104       10  thumb   second\n"
 		  "  15.38%            20       10  thumb   first\n"
 		  "   4.62%             6           thumb   [no symbol]\n"
 		  "\nTotal instructions: 130.\n" },
-		{ REPORT_BY_LINE, TABLE_TEXT,
+		{ RANK_BY_LINE, TABLE_TEXT,
 		  "62  thumb   a.c:3\n  32.31%            42  thumb   a.c:2\n" },
-		{ REPORT_BY_ADDRESS, TABLE_CSV,
+		{ RANK_BY_ADDRESS, TABLE_CSV,
 		  ",0x1002,/s/a.c,1,first,first,2,\"movw r1, #0x3e8\"\n" },
-		{ REPORT_BY_BRANCH, TABLE_JSONL, "\"minority\":10,\"taken\":32,\"not_taken\":10," },
-		{ REPORT_BY_TARGET, TABLE_TEXT, "No indirect calls.\n" },
+		{ RANK_BY_BRANCH, TABLE_JSONL, "\"minority\":10,\"taken\":32,\"not_taken\":10," },
+		{ RANK_BY_TARGET, TABLE_TEXT, "No indirect calls.\n" },
 		{ ANNOTATION, TABLE_TEXT, "-> second  taken 32, not taken 10\n" },
 		{ ANNOTATION, TABLE_TEXT, "-> +0xe  taken 0, not taken 10\n" },
 		{ ANNOTATION, TABLE_TEXT,
@@ -122,9 +122,9 @@ TEST(huge_counts_stick_and_spoil_no_others)
 	struct tw_binary *binary = thumb_binary();
 	struct tw_binary_counts counts = { binary, ranges, ARRAY_SIZE(ranges) };
 
-	expect_output(&counts, REPORT_BY_ADDRESS, TABLE_TEXT,
+	expect_output(&counts, RANK_BY_ADDRESS, TABLE_TEXT,
 		      "18,446,744,073,709,551,615  thumb    0x1000");
-	expect_output(&counts, REPORT_BY_ADDRESS, TABLE_TEXT, " 5  thumb    0x1002");
+	expect_output(&counts, RANK_BY_ADDRESS, TABLE_TEXT, " 5  thumb    0x1002");
 	binary_release(binary);
 }
 

@@ -1,11 +1,12 @@
 /* AutoFDO's text profile, laid out as simpleperf's inject command does. */
 #include "formats/write/profile/advice.h"
-#include "formats/write/profile/rows.h"
+#include "formats/write/profile/counted_lines.h"
+#include "formats/write/profile/writers.h"
 #include "formats/write/text/escape.h"
 
 /* The lines of one section, which must be counted before they are written. */
 struct section {
-	struct profile_rows rows;
+	struct address_pairs pairs;
 	const struct tw_binary *binary;
 	enum autofdo_addresses addresses;
 	struct segment segment; /* the last one that was used; its offset is the number to print */
@@ -47,11 +48,11 @@ static void add_ranges(struct section *section, const struct tw_binary_counts *c
 {
 	for (size_t i = 0; i < counts->range_count; i++) {
 		const struct tw_range_count *range = &counts->ranges[i];
-		struct profile_row row = { .count = range->count };
+		struct address_pair pair = { .count = range->count };
 
-		if (to_offset(section, range->start, &row.first) &&
-		    to_offset(section, range->last, &row.second))
-			rows_add(&section->rows, row);
+		if (to_offset(section, range->start, &pair.first) &&
+		    to_offset(section, range->last, &pair.second))
+			pairs_add(&section->pairs, pair);
 	}
 }
 
@@ -59,15 +60,15 @@ static void add_ranges(struct section *section, const struct tw_binary_counts *c
 static void add_lone_branches(struct section *section, const struct tw_binary_counts *counts)
 {
 	const uint64_t last_byte = sizeof(uint32_t) - 1;
-	struct profile_rows lone = { 0 };
+	struct address_pairs lone = { 0 };
 
-	rows_add_lone_branches(&lone, counts);
-	ARRAY_FOR(row, &lone.list)
-		if (to_offset(section, row->first, &row->first))
-			rows_add(&section->rows,
-				 (struct profile_row){ row->first, row->first + last_byte,
-						       row->count, 0 });
-	section->rows.failed |= rows_finish(&lone, NULL) != TW_OK;
+	pairs_add_lone_branches(&lone, counts);
+	ARRAY_FOR(pair, &lone.list)
+		if (to_offset(section, pair->first, &pair->first))
+			pairs_add(&section->pairs,
+				  (struct address_pair){ pair->first, pair->first + last_byte,
+							 pair->count, 0 });
+	section->pairs.failed |= pairs_finish(&lone, NULL) != TW_OK;
 }
 
 /* The file offset of a branch's target; 0 if it lies outside the binary. */
@@ -90,20 +91,20 @@ static void add_edges(struct section *section, const struct tw_branch_count *edg
 	if (!to_offset(section, edges->from, &from))
 		return;
 	if (count == 1) {
-		rows_add(&section->rows,
-			 (struct profile_row){ from, target_of(section, edges), edges->count, 0 });
+		pairs_add(&section->pairs, (struct address_pair){ from, target_of(section, edges),
+								  edges->count, 0 });
 		return;
 	}
 	for (size_t i = 0; i < count; i++)
 		if (!target_of(section, &edges[i]))
-			rows_add(&section->rows,
-				 (struct profile_row){ from, 0, edges[i].count, 0 });
+			pairs_add(&section->pairs,
+				  (struct address_pair){ from, 0, edges[i].count, 0 });
 	for (size_t i = 0; i < count; i++) {
 		uint64_t to = target_of(section, &edges[i]);
 
 		if (to)
-			rows_add(&section->rows,
-				 (struct profile_row){ from, to, edges[i].count, 0 });
+			pairs_add(&section->pairs,
+				  (struct address_pair){ from, to, edges[i].count, 0 });
 	}
 }
 
@@ -135,15 +136,15 @@ static enum tw_status write_binary(struct out *out, const struct profile *profil
 {
 	struct section section = { .binary = counts->binary, .addresses = profile->addresses };
 
-	if (!ARRAY_RESERVE(&section.rows.list, MAX(counts->range_count, counts->branch_count) + 1))
+	if (!ARRAY_RESERVE(&section.pairs.list, MAX(counts->range_count, counts->branch_count) + 1))
 		return FAIL(error, TW_ENOMEM, "out of memory");
-	(lacks_ranges(profile, counts) ? add_lone_branches : add_ranges)(&section, counts);
-	rows_write_counted(out, &section.rows, "-");
+	(lacks_ranges(counts, profile->sampled) ? add_lone_branches : add_ranges)(&section, counts);
+	write_counted_lines(out, &section.pairs, "-");
 	out_text(out, "0\n"); /* single addresses, which AutoFDO reads only in place of ranges */
 	add_branches(&section, counts);
-	rows_write_counted(out, &section.rows, "->");
+	write_counted_lines(out, &section.pairs, "->");
 	write_identity(out, counts->binary);
-	return rows_finish(&section.rows, error);
+	return pairs_finish(&section.pairs, error);
 }
 
 enum tw_status write_autofdo(struct out *out, const struct profile *profile, struct tw_error *error)

@@ -3,20 +3,21 @@
  * that was not taken needs no line, because the range after it has its own count.
  */
 #include "formats/write/profile/advice.h"
-#include "formats/write/profile/rows.h"
+#include "formats/write/profile/counted_lines.h"
+#include "formats/write/profile/writers.h"
 
 enum tw_status write_profgen(struct out *out, const struct profile *profile, struct tw_error *error)
 {
-	struct profile_rows rows = { 0 };
+	struct address_pairs pairs = { 0 };
 
-	if (lacks_ranges(profile, profile->binaries))
-		rows_add_lone_branches(&rows, profile->binaries);
+	if (lacks_ranges(profile->binaries, profile->sampled))
+		pairs_add_lone_branches(&pairs, profile->binaries);
 	else
-		rows_add_ranges(&rows, profile->binaries);
-	rows_write_counted(out, &rows, "-");
-	rows_add_edges(&rows, profile, profile->binaries);
-	rows_write_counted(out, &rows, "->");
-	return rows_finish(&rows, error);
+		pairs_add_ranges(&pairs, profile->binaries);
+	write_counted_lines(out, &pairs, "-");
+	pairs_add_edges(&pairs, profile->binaries, profile->incoming);
+	write_counted_lines(out, &pairs, "->");
+	return pairs_finish(&pairs, error);
 }
 
 void advise_profgen(struct out *notes, const struct profile *profile,

@@ -1,16 +1,13 @@
-#include "formats/write/report/annotate.h"
-
+/* Prints a function's instructions with their source lines and counts. */
 #include "analysis/coverage/matches.h"
 #include "analysis/names.h"
 #include "analysis/source/demangle.h"
 #include "analysis/source/text.h"
-#include "base/sort.h"
 #include "formats/write/report/cells.h"
+#include "formats/write/report/report.h"
 #include "formats/write/text/escape.h"
-#include "image/binary.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 enum {
 	INSTRUCTION_WIDTH = 32, /* what is said of a branch begins after this */
@@ -40,26 +37,7 @@ static const struct table_column columns[] = {
 
 static const struct tw_binary *binary_of(const struct match *match)
 {
-	return match->listing->executed.counts->binary;
-}
-
-static enum tw_status text_of(const struct match *match, const struct listing_item *item,
-			      struct instruction_text *text)
-{
-	static const char *const directives[] = { [1] = ".byte", [2] = ".short", [4] = ".word" };
-	const struct counted_instruction *instruction = &item->instruction;
-
-	if (!item->is_data)
-		return disassemble(match->listing->executed.scanner, binary_of(match),
-				   instruction->isa, instruction->address, text);
-
-	const struct segment *segment = binary_segment(binary_of(match), instruction->address);
-	uint8_t word[sizeof(uint32_t)] = { 0 };
-
-	memcpy(word, segment->bytes + (instruction->address - segment->address), instruction->size);
-	snprintf(text->text, sizeof(text->text), "%s 0x%0*" PRIx32, directives[instruction->size],
-		 2 * instruction->size, load_le32(word));
-	return TW_OK;
+	return match->executed->counts->binary;
 }
 
 static void print_row(struct annotation *annotation, const struct match *match,
@@ -110,30 +88,10 @@ static void print_destination(struct out *out, const struct match *match,
 	}
 }
 
-/* Keeps the commonest edges from an address in top, in order. Returns how many there are in all. */
-static size_t commonest_edges(const struct tw_binary_counts *counts, uint64_t from,
-			      const struct tw_branch_count *top[MAX_TARGETS_SHOWN + 1])
-{
-	size_t found = 0;
-	size_t index;
-
-	PARTITION_POINT(index, counts->branch_count, counts->branches[index].from < from);
-	for (; index < counts->branch_count && counts->branches[index].from == from; index++) {
-		const struct tw_branch_count *edge = &counts->branches[index];
-		size_t place = MIN(found, MAX_TARGETS_SHOWN);
-
-		for (; place && top[place - 1]->count < edge->count; place--)
-			top[place] = top[place - 1];
-		top[place] = edge;
-		found++;
-	}
-	return found;
-}
-
 static void print_edges(struct out *out, const struct match *match, uint64_t from)
 {
 	const struct tw_branch_count *top[MAX_TARGETS_SHOWN + 1];
-	size_t found = commonest_edges(match->listing->executed.counts, from, top);
+	size_t found = commonest_edges(match->executed->counts, from, top, MAX_TARGETS_SHOWN);
 	struct grouped room;
 
 	for (size_t i = 0; i < MIN(found, MAX_TARGETS_SHOWN); i++) {
@@ -222,7 +180,6 @@ static enum tw_status print_source(struct annotation *annotation, const struct m
 
 static void print_title(struct out *out, const struct match *match)
 {
-	uint64_t entries = executed_entries(&match->listing->executed, match->symbol);
 	struct demangled name;
 	struct grouped times, instructions;
 
@@ -231,7 +188,7 @@ static void print_title(struct out *out, const struct match *match)
 	out_safe(out, tw_binary_path(binary_of(match)));
 	if (match->instructions)
 		out_format(out, "\nentered %s time%s, ran %s instruction%s\n\n",
-			   group_digits(entries, &times), plural(entries),
+			   group_digits(match->entries, &times), plural(match->entries),
 			   group_digits(match->instructions, &instructions),
 			   plural(match->instructions));
 	else
@@ -248,10 +205,10 @@ static enum tw_status print_function(struct annotation *annotation, const struct
 	if (is_text)
 		print_title(annotation->out, match);
 	for (uint64_t at = 0; at < match->symbol->size; at += item.instruction.size) {
-		TRY(listing_read(match->listing, match->symbol->address + at, &item));
+		TRY(listing_read(match->executed, match->symbol->address + at, &item));
 		if (!item.instruction.size)
 			break;
-		TRY(text_of(match, &item, &text));
+		TRY(listing_text(match->executed, &item, &text));
 		if (!is_text) {
 			print_row(annotation, match, &item, text.text);
 			continue;
@@ -267,15 +224,11 @@ static enum tw_status print_matches(struct annotation *annotation)
 {
 	const struct report *report = annotation->report;
 	size_t all = annotation->matches.list.count;
-	size_t ran = 0;
-
-	ARRAY_FOR(match, &annotation->matches.list)
-		ran += match->instructions > 0;
-
+	size_t ran = annotation->matches.ran;
 	size_t listed = ran ? ran : all;
 	size_t shown = report_shown(report, listed);
 
-	table_writer_begin(&annotation->table, report->out, report->format, "instruction", columns);
+	report_begin_table(report, &annotation->table, "instruction", columns);
 	for (size_t i = 0; i < shown; i++) {
 		if (i && report->format == TABLE_TEXT)
 			out_char(report->out, '\n');

@@ -22,6 +22,14 @@ void cell_function(struct table_writer *table, const struct tw_symbol *symbol)
 	cell_string(table, symbol ? symbol->name : NULL);
 }
 
+void cell_function_address(struct table_writer *table, const struct tw_symbol *symbol)
+{
+	if (symbol)
+		cell_address(table, symbol->address);
+	else
+		cell_blank(table);
+}
+
 void cell_offset(struct table_writer *table, const struct tw_binary *binary, uint64_t address)
 {
 	const struct tw_symbol *symbol = binary ? tw_binary_symbol(binary, address) : NULL;

@@ -16,6 +16,8 @@ void cell_binary(struct table_writer *table, const struct tw_binary *binary);
 	{ .heading = (title) }, { .key = prefix "function" }, { .key = prefix "symbol" }
 /* The demangled name, with its parameters. symbol may be NULL. */
 void cell_function(struct table_writer *table, const struct tw_symbol *symbol);
+/* One cell, for where it begins. */
+void cell_function_address(struct table_writer *table, const struct tw_symbol *symbol);
 
 #define OFFSET_COLUMNS(prefix, title) \
 	FUNCTION_COLUMNS(prefix, title), { .key = prefix "symbol_offset" }

@@ -2,10 +2,8 @@
 #ifndef FORMATS_WRITE_REPORT_REPORT_H
 #define FORMATS_WRITE_REPORT_REPORT_H
 
-#include "base/status.h"
+#include "analysis/ranking/ranking.h"
 #include "formats/write/text/table_writer.h"
-
-#include <tracewalk/counts.h>
 
 struct report {
 	struct out *out;
@@ -15,21 +13,23 @@ struct report {
 	size_t binary_count;
 };
 
-enum report_by {
-	REPORT_BY_FUNCTION,
-	REPORT_BY_BINARY,
-	REPORT_BY_LINE,
-	REPORT_BY_ADDRESS,
-	REPORT_BY_BRANCH,
-	REPORT_BY_TARGET,
-	REPORT_BY_COUNT,
-};
-
 /* NULL past the last. */
-const char *report_by_name(size_t by);
+const char *rank_by_name(size_t by);
 
 /* Prints a ranking. Returns TW_OK or TW_ENOMEM; a failure to write is the stream's to tell. */
-MUST_CHECK enum tw_status report_ranking(const struct report *report, enum report_by by);
+MUST_CHECK enum tw_status report_ranking(const struct report *report, enum rank_by by);
+
+/*
+ * Lists the functions that matches_find() finds for a name, as many as the limit allows. Those that
+ * never ran are listed only if none did. Returns TW_OK, TW_END if there is none, or TW_ENOMEM.
+ */
+MUST_CHECK enum tw_status report_annotation(const struct report *report, const char *name);
+
+static inline void report_begin_table(const struct report *report, struct table_writer *table,
+				      const char *kind, const struct table_column *columns)
+{
+	table_writer_begin(table, report->out, report->format, kind, columns);
+}
 
 /* How many of so many rows the limit leaves. */
 static inline size_t report_shown(const struct report *report, size_t rows)

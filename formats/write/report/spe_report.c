@@ -1,6 +1,8 @@
-/* The table of sections, what they share, and the sections on latency and data sources. */
+/* The order of the sections, what they share, and the sections on latency and data sources. */
 #include "formats/write/report/spe_report.h"
 
+#include "analysis/names.h"
+#include "analysis/spe/latency.h"
 #include "formats/write/text/spe_words.h"
 
 #include <stdarg.h>
@@ -8,38 +10,8 @@
 
 enum {
 	BAR_WIDTH = 40,
-	BUCKET_COUNT = 17, /* 0, and one for each bit of a counter */
 	MAX_TITLE_SIZE = 256,
 };
-
-static const struct {
-	const char *name;
-	spe_section_printer *print;
-} sections[] = {
-	[SPE_SECTION_ALL] = { "all", NULL },
-	[SPE_SECTION_EVENTS] = { "events", spe_print_events },
-	[SPE_SECTION_HOT_SPOTS] = { "hot-spots", spe_print_hot_spots },
-	[SPE_SECTION_LATENCY] = { "latency", spe_print_latency },
-	[SPE_SECTION_HISTOGRAM] = { "histogram", spe_print_histogram },
-	[SPE_SECTION_SOURCES] = { "sources", spe_print_sources },
-	[SPE_SECTION_CACHE_LINES] = { "cache-lines", spe_print_cache_lines },
-	[SPE_SECTION_SHARING] = { "sharing", spe_print_sharing },
-	[SPE_SECTION_PAGES] = { "pages", spe_print_pages },
-};
-
-const char *spe_section_name(size_t section)
-{
-	return section < ARRAY_SIZE(sections) ? sections[section].name : NULL;
-}
-
-enum tw_status spe_report_print(struct spe_report *report, enum spe_section section)
-{
-	if (section != SPE_SECTION_ALL)
-		return sections[section].print(report);
-	for (size_t i = SPE_SECTION_ALL + 1; i < ARRAY_SIZE(sections); i++)
-		TRY(sections[i].print(report));
-	return TW_OK;
-}
 
 void spe_title(struct spe_report *report, const char *format, ...)
 {
@@ -65,66 +37,31 @@ void spe_footer(const struct spe_report *report, size_t rows)
 			   group_digits(rows, &room));
 }
 
-static uint64_t mean_latency(struct spe_weight weight)
-{
-	return (weight.latency + weight.count / 2) / weight.count;
-}
-
 void spe_cell_weight(const struct spe_report *report, struct table_writer *table,
 		     struct spe_weight weight, uint64_t total)
 {
 	cell_percent(table, weight.count, total);
 	cell_count(table, weight.count);
 	if (report->samples->has_latency)
-		cell_count(table, mean_latency(weight));
+		cell_count(table, spe_mean_latency(weight));
 	else
 		cell_blank(table);
 }
 
-/* Some histograms side by side, taken as one. */
-struct histogram {
-	uint64_t (*parts)[SPE_LATENCY_VALUES];
-	size_t part_count;
-	size_t bound; /* nothing is counted above it */
-};
-
-static uint64_t count_at(struct histogram histogram, size_t cycles)
-{
-	uint64_t count = 0;
-
-	for (size_t i = 0; i < histogram.part_count; i++)
-		count += histogram.parts[i][cycles];
-	return count;
-}
-
 static void print_percentiles(struct table_writer *table, const char *counter, const char *op,
-			      struct histogram histogram)
+			      struct spe_distribution distribution)
 {
-	static const unsigned permilles[] = { 0, 500, 900, 990, 999, 1000 };
-	struct spe_weight all = { 0 };
-	uint64_t below = 0;
-	size_t next = 0;
-
-	for (size_t cycles = 0; cycles <= histogram.bound; cycles++) {
-		uint64_t count = count_at(histogram, cycles);
-
-		spe_weight_add(&all, (struct spe_weight){ count, count * cycles });
-	}
-	if (!all.count)
+	if (!distribution.all.count)
 		return;
 	cell_string(table, counter);
 	cell_string(table, op);
-	cell_count(table, all.count);
-	cell_count(table, mean_latency(all));
-	/* Each is the least value that so many of the records do not exceed. */
-	for (size_t i = 0; i < ARRAY_SIZE(permilles); i++) {
-		while (!below || below * 1000 < all.count * permilles[i])
-			below += count_at(histogram, next++);
-		cell_count(table, next - 1);
-	}
+	cell_count(table, distribution.all.count);
+	cell_count(table, spe_mean_latency(distribution.all));
+	for (size_t i = 0; i < SPE_PERCENTILE_COUNT; i++)
+		cell_count(table, distribution.percentiles[i]);
 }
 
-enum tw_status spe_print_latency(struct spe_report *report)
+static enum tw_status print_latency(struct spe_report *report)
 {
 	static const struct table_column columns[] = {
 		{ "counter", "counter", false },
@@ -139,51 +76,43 @@ enum tw_status spe_print_latency(struct spe_report *report)
 		{ "max", "max", true },
 		{ 0 },
 	};
-	uint64_t(*latencies)[SPE_LATENCY_VALUES] = report->samples->latencies;
-	size_t bound = report->samples->latency_bound;
+	const struct spe_samples *samples = report->samples;
 	struct table_writer table;
 
 	spe_title(report, report->samples->has_latency ? "Latency, in cycles"
 						       : "No record has a total latency.");
-	table_writer_begin(&table, report->report.out, report->report.format, "latency", columns);
-	print_percentiles(&table, "total", "all",
-			  (struct histogram){ latencies, SPE_LATENCY_OPS, bound });
+	report_begin_table(&report->report, &table, "latency", columns);
+	print_percentiles(&table, "total", "all", spe_distribution_of(samples, 0, SPE_LATENCY_OPS));
 	for (size_t op = 0; op < SPE_LATENCY_OPS; op++)
 		print_percentiles(&table, "total", spe_op_name(op),
-				  (struct histogram){ latencies + op, 1, bound });
+				  spe_distribution_of(samples, op, 1));
 	print_percentiles(&table, "issue", "all",
-			  (struct histogram){ latencies + SPE_LATENCY_ISSUE, 1, bound });
+			  spe_distribution_of(samples, SPE_LATENCY_ISSUE, 1));
 	print_percentiles(&table, "translation", "all",
-			  (struct histogram){ latencies + SPE_LATENCY_TRANSLATION, 1, bound });
+			  spe_distribution_of(samples, SPE_LATENCY_TRANSLATION, 1));
 	table_writer_end(&table);
 	return TW_OK;
 }
 
-enum tw_status spe_print_histogram(struct spe_report *report)
+static enum tw_status print_histogram(struct spe_report *report)
 {
 	static const struct table_column columns[] = {
 		{ "from", "from", true },   { "to", "to", true }, { "percent", "share", true },
 		{ "count", "count", true }, { .heading = "" },	  { 0 },
 	};
 	static const char bar[BAR_WIDTH + 1] = "########################################";
-	struct histogram histogram = { report->samples->latencies, SPE_LATENCY_OPS,
-				       report->samples->latency_bound };
-	uint64_t buckets[BUCKET_COUNT] = { 0 };
-	uint64_t total = 0, most = 0, shown = 0;
+	struct spe_distribution distribution =
+		spe_distribution_of(report->samples, 0, SPE_LATENCY_OPS);
+	const uint64_t *buckets = distribution.buckets;
+	uint64_t total = distribution.all.count, most = 0, shown = 0;
 	struct table_writer table;
 
-	for (size_t i = 0; i < BUCKET_COUNT; i++) {
-		for (size_t cycles = BIT(i) / 2; cycles < MIN(BIT(i), histogram.bound + 1);
-		     cycles++)
-			buckets[i] += count_at(histogram, cycles);
-		total += buckets[i];
+	for (size_t i = 0; i < SPE_BUCKET_COUNT; i++)
 		most = MAX(most, buckets[i]);
-	}
 	if (total || !report->has_printed)
 		spe_title(report, total ? "Histogram of total latency, in cycles"
 					: "No record has a total latency.");
-	table_writer_begin(&table, report->report.out, report->report.format, "latency_bucket",
-			   columns);
+	report_begin_table(&report->report, &table, "latency_bucket", columns);
 	for (size_t i = 0; shown < total; shown += buckets[i++]) {
 		if (!shown && !buckets[i])
 			continue;
@@ -197,19 +126,7 @@ enum tw_status spe_print_histogram(struct spe_report *report)
 	return TW_OK;
 }
 
-static int compare_supplies(const void *left, const void *right)
-{
-	const struct spe_supply *a = left, *b = right;
-
-	if (a->weight.count != b->weight.count)
-		return COMPARE(b->weight.count, a->weight.count);
-	if (a->value != b->value || a->stated != b->stated)
-		return a->stated != b->stated ? COMPARE(b->stated, a->stated)
-					      : COMPARE(a->value, b->value);
-	return strcmp(a->name ? a->name : "", b->name ? b->name : "");
-}
-
-enum tw_status spe_print_sources(struct spe_report *report)
+static enum tw_status print_sources(struct spe_report *report)
 {
 	static const struct table_column columns[] = {
 		SPE_WEIGHT_COLUMNS,
@@ -218,32 +135,23 @@ enum tw_status spe_print_sources(struct spe_report *report)
 		{ .key = "source" },
 		{ 0 },
 	};
-	ARRAY(struct spe_supply) rows = { 0 };
-	bool any_stated = false, any_named = false;
-	uint64_t total = 0;
+	struct spe_source_ranking ranking;
 	struct table_writer table;
 
-	if (!ARRAY_RESERVE(&rows, report->samples->supplies.count))
-		return TW_ENOMEM;
-	ARRAY_FOR(supply, &report->samples->supplies) {
-		rows.items[rows.count++] = *supply;
-		total += supply->weight.count;
-		any_stated |= supply->stated;
-		any_named |= supply->name != NULL;
-	}
-	ARRAY_SORT(&rows, compare_supplies);
-	if (!any_stated)
+	TRY(spe_rank_sources(&ranking, report->samples));
+	if (!ranking.any_stated)
 		spe_title(report, "No load has a data source.");
 	else
 		spe_title(report, "Loads by data source%s",
-			  any_named ? ""
-				    : " (--reg MIDR=VALUE names the CPU, if the capture does not)");
-	table_writer_begin(&table, report->report.out, report->report.format, "data_source",
-			   columns);
-	for (size_t i = 0; any_stated && i < report_shown(&report->report, rows.count); i++) {
-		const struct spe_supply *row = &rows.items[i];
+			  ranking.any_named
+				  ? ""
+				  : " (--reg MIDR=VALUE names the CPU, if the capture does not)");
+	report_begin_table(&report->report, &table, "data_source", columns);
+	for (size_t i = 0;
+	     ranking.any_stated && i < report_shown(&report->report, ranking.rows.count); i++) {
+		const struct spe_supply *row = &ranking.rows.items[i];
 
-		spe_cell_weight(report, &table, row->weight, total);
+		spe_cell_weight(report, &table, row->weight, ranking.loads);
 		if (row->stated)
 			cell_count(&table, row->value);
 		else
@@ -252,7 +160,54 @@ enum tw_status spe_print_sources(struct spe_report *report)
 		cell_string(&table, row->name);
 	}
 	table_writer_end(&table);
-	spe_footer(report, rows.count);
-	ARRAY_FREE(&rows);
+	spe_footer(report, ranking.rows.count);
+	ARRAY_FREE(&ranking.rows);
+	return TW_OK;
+}
+
+const char *spe_section_name(size_t section)
+{
+	static const char *const names[] = {
+		[SPE_SECTION_ALL] = "all",
+		[SPE_SECTION_EVENTS] = "events",
+		[SPE_SECTION_HOT_SPOTS] = "hot-spots",
+		[SPE_SECTION_LATENCY] = "latency",
+		[SPE_SECTION_HISTOGRAM] = "histogram",
+		[SPE_SECTION_SOURCES] = "sources",
+		[SPE_SECTION_CACHE_LINES] = "cache-lines",
+		[SPE_SECTION_SHARING] = "sharing",
+		[SPE_SECTION_PAGES] = "pages",
+	};
+
+	return NAME_AT(names, section);
+}
+
+static enum tw_status print_section(struct spe_report *report, enum spe_section section)
+{
+	switch (section) {
+	case SPE_SECTION_EVENTS:
+		return spe_print_events(report);
+	case SPE_SECTION_HOT_SPOTS:
+		return spe_print_hot_spots(report);
+	case SPE_SECTION_LATENCY:
+		return print_latency(report);
+	case SPE_SECTION_HISTOGRAM:
+		return print_histogram(report);
+	case SPE_SECTION_SOURCES:
+		return print_sources(report);
+	case SPE_SECTION_CACHE_LINES:
+		return spe_print_memory(report, SPE_CACHE_LINES);
+	case SPE_SECTION_SHARING:
+		return spe_print_memory(report, SPE_CONTENDED_LINES);
+	default:
+		return spe_print_memory(report, SPE_PAGES);
+	}
+}
+
+enum tw_status spe_report_print(struct spe_report *report, enum spe_section section)
+{
+	for (enum spe_section each = SPE_SECTION_EVENTS; each <= SPE_SECTION_PAGES; each++)
+		if (section == SPE_SECTION_ALL || section == each)
+			TRY(print_section(report, each));
 	return TW_OK;
 }

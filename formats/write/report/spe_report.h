@@ -2,7 +2,7 @@
 #ifndef FORMATS_WRITE_REPORT_SPE_REPORT_H
 #define FORMATS_WRITE_REPORT_SPE_REPORT_H
 
-#include "analysis/spe/samples.h"
+#include "analysis/spe/memory.h"
 #include "formats/write/report/report.h"
 
 enum spe_section {
@@ -28,8 +28,8 @@ static inline bool spe_section_needs_touches(enum spe_section section)
 struct spe_report {
 	struct report report; /* it has no binaries */
 	const struct spe_samples *samples;
-	enum report_by by; /* function, binary, line or address */
-	uint32_t events;   /* the only ones whose hot spots are wanted; 0: all */
+	enum rank_by by; /* function, binary, line or address */
+	uint32_t events; /* the only ones whose hot spots are wanted; 0: all */
 	bool has_printed;
 };
 
@@ -38,10 +38,9 @@ MUST_CHECK enum tw_status spe_report_print(struct spe_report *report, enum spe_s
 
 /* For the sections: */
 
-typedef enum tw_status spe_section_printer(struct spe_report *report);
-
-spe_section_printer spe_print_events, spe_print_hot_spots, spe_print_latency, spe_print_histogram,
-	spe_print_sources, spe_print_cache_lines, spe_print_sharing, spe_print_pages;
+MUST_CHECK enum tw_status spe_print_events(struct spe_report *report);
+MUST_CHECK enum tw_status spe_print_hot_spots(struct spe_report *report);
+MUST_CHECK enum tw_status spe_print_memory(struct spe_report *report, enum spe_memory_view view);
 
 /* A line above a table, in text only. */
 PRINTF_LIKE(2) void spe_title(struct spe_report *report, const char *format, ...);

@@ -1,0 +1,63 @@
+#include "analysis/calls/call_tree.h"
+
+struct tree_builder {
+	struct call_tree *tree;
+	struct table children; /* a parent and a function to 1 + an index into the nodes */
+	size_t node;
+	uint64_t counted;
+};
+
+static void count_up_to(struct tree_builder *builder, const struct instant *instant)
+{
+	builder->tree->nodes.items[builder->node].instructions +=
+		instant->instructions - builder->counted;
+	builder->counted = instant->instructions;
+}
+
+static enum tw_status enter(void *context, const struct call *call)
+{
+	static const struct function deeper = { .name = "[deeper calls]" };
+	const struct function *function =
+		call->depth < MAX_CALL_TREE_DEPTH ? call->function : &deeper;
+	struct tree_builder *builder = context;
+	size_t number = TABLE_NUMBER(&builder->children, builder->node, (uintptr_t)function,
+				     &builder->tree->nodes,
+				     (struct call_node){ function, builder->node, 0 });
+
+	if (!number)
+		return TW_ENOMEM;
+	count_up_to(builder, &call->start);
+	builder->node = number - 1;
+	return TW_OK;
+}
+
+static enum tw_status leave(void *context, const struct call *call, const struct instant *end)
+{
+	struct tree_builder *builder = context;
+
+	(void)call;
+	count_up_to(builder, end);
+	builder->node = builder->tree->nodes.items[builder->node].parent;
+	return TW_OK;
+}
+
+enum tw_status call_tree_make(struct call_tree *tree, struct tw_history *history,
+			      struct passage passage)
+{
+	static const struct call_visitor visitor = { .enter = enter, .leave = leave };
+	struct tree_builder builder = { .tree = tree };
+	enum tw_status status = TW_ENOMEM;
+
+	*tree = (struct call_tree){ 0 };
+	passage.depth = MIN(passage.depth, MAX_CALL_TREE_DEPTH + 1);
+	if (ARRAY_PUSH(&tree->nodes, (struct call_node){ 0 }))
+		status = walk_calls(history, &passage, &tree->functions, &visitor, &builder);
+	table_free(&builder.children);
+	return status;
+}
+
+void call_tree_free(struct call_tree *tree)
+{
+	ARRAY_FREE(&tree->nodes);
+	functions_free(&tree->functions);
+}
