@@ -1,4 +1,10 @@
-/* The library's side of <tracewalk/status.h>: failing with a message, and taking options. */
+/*
+ * The library's side of <tracewalk/status.h>: failing with a message, and taking options.
+ *
+ * A function that can fail returns a status. It takes a struct tw_error as well only if it knows
+ * more than the status says: a file, a place, a cure. What is filled piece by piece (a byte reader,
+ * a buffer, a stream) keeps its first failure instead, which its owner checks once.
+ */
 #ifndef BASE_STATUS_H
 #define BASE_STATUS_H
 

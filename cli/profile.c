@@ -70,11 +70,10 @@ static bool write_file(struct writing *writing, const struct profile *profile)
 	struct output *output = &writing->job->output;
 	struct next_files files = { NULL, NULL };
 	char result[2 * PATH_MAX];
-	struct tw_error error;
 	struct out notes;
 
-	if (writer->write(&output->out, profile, &error) != TW_OK)
-		return REFUSE("%s", error.message);
+	if (writer->write(&output->out, profile) != TW_OK)
+		return REFUSE("out of memory");
 	if (writing->job->quiet || !writer->advise)
 		return true;
 	/* Named after the profile, it is as distinct as that is. Binaries can share a name. */

@@ -20,12 +20,10 @@ static struct bytes write_as(const struct profile_writer *writer, const struct t
 	out_to_memory(&out, &text);
 	if (binaries.count)
 		CHECK_OK(writer->write(
-			&out,
-			&(struct profile){ .binaries = binaries.items,
-					   .count = writer->one_binary ? 1 : binaries.count,
-					   .incoming = &incoming,
-					   .sampled = tw_counts_sampled(counts) },
-			NULL));
+			&out, &(struct profile){ .binaries = binaries.items,
+						 .count = writer->one_binary ? 1 : binaries.count,
+						 .incoming = &incoming,
+						 .sampled = tw_counts_sampled(counts) }));
 	CHECK(out_flush(&out));
 	check_printable(&text);
 	ARRAY_FREE(&incoming.list);

@@ -117,7 +117,7 @@ void pairs_add_resumptions(struct address_pairs *pairs, const struct tw_binary_c
 		step->count = MIN(step->count, entries_at(counts, step->second));
 		pairs_add(pairs, *step);
 	}
-	pairs->failed |= pairs_finish(&steps, NULL) != TW_OK;
+	pairs->failed |= pairs_finish(&steps) != TW_OK;
 	scanner_free(scanner);
 }
 
@@ -133,8 +133,8 @@ void pairs_add_not_taken(struct address_pairs *pairs, const struct tw_binary_cou
 	}
 }
 
-enum tw_status pairs_finish(struct address_pairs *pairs, struct tw_error *error)
+enum tw_status pairs_finish(struct address_pairs *pairs)
 {
 	ARRAY_FREE(&pairs->list);
-	return pairs->failed ? FAIL(error, TW_ENOMEM, "out of memory") : TW_OK;
+	return pairs->failed ? TW_ENOMEM : TW_OK;
 }

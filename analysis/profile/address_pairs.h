@@ -71,6 +71,6 @@ void pairs_add_not_taken(struct address_pairs *pairs, const struct tw_binary_cou
 void pairs_add_resumptions(struct address_pairs *pairs, const struct tw_binary_counts *counts);
 
 /* Frees them. Returns TW_OK or, if memory ever ran out, TW_ENOMEM. */
-MUST_CHECK enum tw_status pairs_finish(struct address_pairs *pairs, struct tw_error *error);
+MUST_CHECK enum tw_status pairs_finish(struct address_pairs *pairs);
 
 #endif

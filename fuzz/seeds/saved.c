@@ -73,7 +73,7 @@ static void save_profile(const struct tw_capture *capture, bool sampled)
 		binary->branch_count = MIN(binary->branch_count, 3);
 	}
 	out_to_memory(&out, &seed);
-	REQUIRE_OK(write_profile_jsonl(&out, &profile, NULL));
+	REQUIRE_OK(write_profile_jsonl(&out, &profile));
 	out_flush(&out);
 	tw_counts_free(counts);
 	if (sampled)

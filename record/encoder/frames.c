@@ -86,10 +86,3 @@ void formatter_flush(struct formatter *formatter)
 		put_data(formatter, 0);
 	formatter->id = TRACE_ID_NONE;
 }
-
-void formatter_barrier(struct formatter *formatter)
-{
-	formatter_flush(formatter);
-	for (size_t at = 0; at < FRAME_SIZE; at += sizeof(uint32_t))
-		bytes_put_le(&formatter->out, FRAME_FSYNC, sizeof(uint32_t));
-}

@@ -27,7 +27,4 @@ void formatter_put(struct formatter *formatter, uint8_t id, const uint8_t *data,
 /* Pads the last frame. What is put next names its ID, so a reader can start there. */
 void formatter_flush(struct formatter *formatter);
 
-/* Flushes, and adds the frame with which Linux marks lost data. */
-void formatter_barrier(struct formatter *formatter);
-
 #endif

@@ -6,17 +6,6 @@ enum {
 	TIMESTAMP_MAX_BYTES = 9,
 	CYCLES_F2_MAX = 15,
 	CYCLES_F3_MAX = 3,
-	CANCEL_F3_MIN = 2,
-	CANCEL_F3_MAX = 5,
-	NO_SUCH_FORM = 0,
-};
-
-/* The headers that a kind of packet has for each form of address. */
-struct address_headers {
-	uint8_t match;
-	uint8_t brief;
-	uint8_t long_32;
-	uint8_t long_64;
 };
 
 static void put(struct encoder *encoder, uint64_t value, size_t size)
@@ -24,22 +13,17 @@ static void put(struct encoder *encoder, uint64_t value, size_t size)
 	bytes_put_le(&encoder->out, value, size);
 }
 
-static void put_header(struct encoder *encoder, uint64_t header)
+void encode_header(struct encoder *encoder, uint64_t header)
 {
 	encode_flush(encoder);
 	put(encoder, header, 1);
 }
 
-static void put_varint(struct encoder *encoder, uint32_t value)
+void encode_varint(struct encoder *encoder, uint32_t value)
 {
 	for (; value > VARINT_VALUE; value >>= VARINT_BITS)
 		put(encoder, value | VARINT_MORE, 1);
 	put(encoder, value, 1);
-}
-
-void encode_header(struct encoder *encoder, enum etm_header header)
-{
-	put_header(encoder, header);
 }
 
 void encode_async(struct encoder *encoder)
@@ -49,29 +33,23 @@ void encode_async(struct encoder *encoder)
 	put(encoder, ASYNC_END, 1);
 }
 
-void encode_extension(struct encoder *encoder, enum etm_extension extension)
-{
-	put_header(encoder, ETM_EXTENSION);
-	put(encoder, extension, 1);
-}
-
 void encode_trace_info(struct encoder *encoder, struct trace_info info)
 {
 	bool states_depth = info.speculation_depth || encoder->config.max_speculation;
 
-	put_header(encoder, ETM_TRACE_INFO);
+	encode_header(encoder, ETM_TRACE_INFO);
 	put(encoder,
 	    TRACE_INFO_HAS_INFO | (info.key ? TRACE_INFO_HAS_KEY : 0) |
 		    (states_depth ? TRACE_INFO_HAS_SPEC : 0) |
 		    (info.cycle_threshold ? TRACE_INFO_HAS_CYCT : 0),
 	    1);
-	put_varint(encoder, info.info);
+	encode_varint(encoder, info.info);
 	if (info.key)
-		put_varint(encoder, info.key);
+		encode_varint(encoder, info.key);
 	if (states_depth)
-		put_varint(encoder, info.speculation_depth);
+		encode_varint(encoder, info.speculation_depth);
 	if (info.cycle_threshold)
-		put_varint(encoder, info.cycle_threshold);
+		encode_varint(encoder, info.cycle_threshold);
 	memset(encoder->history, 0, sizeof(encoder->history));
 	encoder->timestamp = 0;
 	encoder->cycle_threshold = info.cycle_threshold;
@@ -96,7 +74,7 @@ static void put_context(struct encoder *encoder, const struct tw_context *contex
 
 void encode_context(struct encoder *encoder, const struct tw_context *context)
 {
-	put_header(encoder, ETM_CONTEXT);
+	encode_header(encoder, ETM_CONTEXT);
 	put_context(encoder, context);
 }
 
@@ -127,16 +105,16 @@ static bool put_exact_match(struct encoder *encoder, uint8_t header, struct code
 {
 	for (unsigned entry = 0; entry < ETM_ADDRESS_HISTORY; entry++) {
 		if (same_address(encoder->history[entry], address)) {
-			put_header(encoder, header + entry);
+			encode_header(encoder, header + entry);
 			return true;
 		}
 	}
 	return false;
 }
 
-/* False, with nothing written, if the packet has no form that is long enough. */
-static ALWAYS_INLINE bool put_address(struct encoder *encoder, struct address_headers headers,
-				      struct code_address address)
+ALWAYS_INLINE bool encode_compressed_address(struct encoder *encoder,
+					     struct address_headers headers,
+					     struct code_address address)
 {
 	enum address_form least = encoder->address_form;
 	unsigned alignment = address.thumb ? 1 : 2;
@@ -146,19 +124,19 @@ static ALWAYS_INLINE bool put_address(struct encoder *encoder, struct address_he
 	if (least == ADDRESS_FORM_BEST && put_exact_match(encoder, headers.match, address)) {
 		/* The header says it all. */
 	} else if (least <= ADDRESS_FORM_SHORT_1 && changed <= ADDRESS_LOW) {
-		put_header(encoder, headers.brief + address.thumb);
+		encode_header(encoder, headers.brief + address.thumb);
 		put(encoder, FIELD_PREP(ADDRESS_LOW, units), 1);
 	} else if (least <= ADDRESS_FORM_SHORT_2 && changed >> SHORT_2_BITS == 0) {
-		put_header(encoder, headers.brief + address.thumb);
+		encode_header(encoder, headers.brief + address.thumb);
 		put(encoder,
 		    FIELD_PREP(ADDRESS_LOW, units) | ADDRESS_SHORT_MORE |
 			    FIELD_PREP(ADDRESS_SHORT_HIGH, units >> VARINT_BITS),
 		    2);
 	} else if (least <= ADDRESS_FORM_32 && fits_32_bits(encoder, address, encoder->aarch64)) {
-		put_header(encoder, headers.long_32 + address.thumb);
+		encode_header(encoder, headers.long_32 + address.thumb);
 		put(encoder, long_payload(address), sizeof(uint32_t));
-	} else if (headers.long_64 != NO_SUCH_FORM) {
-		put_header(encoder, headers.long_64 + address.thumb);
+	} else if (headers.long_64) {
+		encode_header(encoder, headers.long_64 + address.thumb);
 		put(encoder, long_payload(address), sizeof(uint64_t));
 	} else {
 		return false;
@@ -169,18 +147,10 @@ static ALWAYS_INLINE bool put_address(struct encoder *encoder, struct address_he
 
 void encode_address(struct encoder *encoder, struct code_address address)
 {
-	put_address(encoder,
-		    (struct address_headers){ ETM_ADDRESS_MATCH, ETM_ADDRESS_SHORT, ETM_ADDRESS_32,
-					      ETM_ADDRESS_64 },
-		    address);
-}
-
-void encode_source_address(struct encoder *encoder, struct code_address address)
-{
-	put_address(encoder,
-		    (struct address_headers){ ETM_SOURCE_MATCH, ETM_SOURCE_SHORT, ETM_SOURCE_32,
-					      ETM_SOURCE_64 },
-		    address);
+	encode_compressed_address(encoder,
+				  (struct address_headers){ ETM_ADDRESS_MATCH, ETM_ADDRESS_SHORT,
+							    ETM_ADDRESS_32, ETM_ADDRESS_64 },
+				  address);
 }
 
 void encode_address_with_context(struct encoder *encoder, struct code_address address,
@@ -192,33 +162,10 @@ void encode_address_with_context(struct encoder *encoder, struct code_address ad
 		     fits_32_bits(encoder, address, context->aarch64);
 	uint64_t header = brief ? ETM_ADDRESS_CONTEXT_32 : ETM_ADDRESS_CONTEXT_64;
 
-	put_header(encoder, header + address.thumb);
+	encode_header(encoder, header + address.thumb);
 	put(encoder, long_payload(address), brief ? sizeof(uint32_t) : sizeof(uint64_t));
 	push_address(encoder, address);
 	put_context(encoder, context);
-}
-
-void encode_q(struct encoder *encoder, struct code_address next, uint32_t count)
-{
-	struct address_headers headers = { ETM_Q_MATCH, ETM_Q_SHORT, ETM_Q_32, NO_SUCH_FORM };
-
-	if (put_address(encoder, headers, next)) {
-		put_varint(encoder, count);
-		return;
-	}
-	encode_q_count(encoder, count);
-	encode_address(encoder, next);
-}
-
-void encode_q_count(struct encoder *encoder, uint32_t count)
-{
-	put_header(encoder, ETM_Q_COUNT);
-	put_varint(encoder, count);
-}
-
-void encode_q_bare(struct encoder *encoder)
-{
-	put_header(encoder, ETM_Q_BARE);
 }
 
 void encode_exception(struct encoder *encoder, struct exception_info exception)
@@ -229,7 +176,7 @@ void encode_exception(struct encoder *encoder, struct exception_info exception)
 				   exception.type >> __builtin_popcountll(EXCEPTION_TYPE_LOW)) |
 			FIELD_PREP(EXCEPTION_PENDING, exception.fault_pending);
 
-	put_header(encoder, ETM_EXCEPTION);
+	encode_header(encoder, ETM_EXCEPTION);
 	put(encoder, high ? low | EXCEPTION_MORE | high : low, high ? 2 : 1);
 	if (encoder->config.ete && (exception.type == EXCEPTION_PE_RESET ||
 				    exception.type == EXCEPTION_TRANSACTION_FAILURE)) {
@@ -256,15 +203,15 @@ static void put_timestamp(struct encoder *encoder, uint64_t value)
 
 void encode_timestamp(struct encoder *encoder, uint64_t value)
 {
-	put_header(encoder, ETM_TIMESTAMP);
+	encode_header(encoder, ETM_TIMESTAMP);
 	put_timestamp(encoder, value);
 }
 
 void encode_timestamp_with_cycles(struct encoder *encoder, uint64_t value, uint32_t cycles)
 {
-	put_header(encoder, ETM_TIMESTAMP | TIMESTAMP_HAS_CYCLES);
+	encode_header(encoder, ETM_TIMESTAMP | TIMESTAMP_HAS_CYCLES);
 	put_timestamp(encoder, value);
-	put_varint(encoder, cycles);
+	encode_varint(encoder, cycles);
 }
 
 static bool field_holds(uint64_t mask, uint64_t value)
@@ -275,7 +222,7 @@ static bool field_holds(uint64_t mask, uint64_t value)
 static void put_cycles_format_2(struct encoder *encoder, uint64_t flag, uint32_t count,
 				uint64_t commit_field)
 {
-	put_header(encoder, ETM_CYCLES_F2 | flag);
+	encode_header(encoder, ETM_CYCLES_F2 | flag);
 	put(encoder,
 	    FIELD_PREP(CYCLES_F2_COUNT, count) | FIELD_PREP(CYCLES_F2_COMMIT, commit_field), 1);
 }
@@ -290,8 +237,8 @@ void encode_cycle_count(struct encoder *encoder, uint32_t cycles, uint32_t commi
 	uint64_t from_max = (uint64_t)commits + CYCLES_F2_MAX - encoder->config.max_speculation;
 
 	if (format >= 3 && count <= CYCLES_F3_MAX && field_holds(CYCLES_F3_COMMIT, from_one)) {
-		put_header(encoder, ETM_CYCLES_F3 | FIELD_PREP(CYCLES_F3_COUNT, count) |
-					    FIELD_PREP(CYCLES_F3_COMMIT, from_one));
+		encode_header(encoder, ETM_CYCLES_F3 | FIELD_PREP(CYCLES_F3_COUNT, count) |
+					       FIELD_PREP(CYCLES_F3_COMMIT, from_one));
 	} else if (format >= 2 && count <= CYCLES_F2_MAX &&
 		   field_holds(CYCLES_F2_COMMIT, from_one)) {
 		put_cycles_format_2(encoder, 0, count, from_one);
@@ -299,61 +246,22 @@ void encode_cycle_count(struct encoder *encoder, uint32_t cycles, uint32_t commi
 		   field_holds(CYCLES_F2_COMMIT, from_max)) {
 		put_cycles_format_2(encoder, CYCLES_F2_FROM_MAXSPEC, count, from_max);
 	} else {
-		put_header(encoder, ETM_CYCLES_F1);
+		encode_header(encoder, ETM_CYCLES_F1);
 		if (commit)
-			put_varint(encoder, commits);
-		put_varint(encoder, count);
+			encode_varint(encoder, commits);
+		encode_varint(encoder, count);
 	}
 }
 
 void encode_unknown_cycle_count(struct encoder *encoder, uint32_t commits)
 {
-	put_header(encoder, ETM_CYCLES_F1 | CYCLES_F1_UNKNOWN);
+	encode_header(encoder, ETM_CYCLES_F1 | CYCLES_F1_UNKNOWN);
 	if (encoder->config.cycle_counts_commit)
-		put_varint(encoder, commits);
+		encode_varint(encoder, commits);
 }
 
 void encode_commit(struct encoder *encoder, uint32_t count)
 {
-	put_header(encoder, ETM_COMMIT);
-	put_varint(encoder, count);
-}
-
-/* The header field that holds these atoms, up to most. If none does, they are sent on their own. */
-static uint64_t carry_atoms(struct encoder *encoder, const char *atoms, uint64_t most)
-{
-	static const char *const carried[] = { "", "E", "EE", "N" };
-
-	for (uint64_t field = 0; field <= most; field++)
-		if (!strcmp(atoms, carried[field]))
-			return field;
-	encode_atoms(encoder, atoms);
-	return 0;
-}
-
-void encode_cancel(struct encoder *encoder, const char *atoms, uint32_t count, bool mispredict)
-{
-	if (!mispredict || count > CANCEL_F3_MAX || encoder->cancel_format == 1) {
-		encode_atoms(encoder, atoms);
-		put_header(encoder, ETM_CANCEL_F1 | FIELD_PREP(CANCEL_F1_MISPREDICT, mispredict));
-		put_varint(encoder, count);
-	} else if (count >= CANCEL_F3_MIN) {
-		put_header(encoder, ETM_CANCEL_F3 | carry_atoms(encoder, atoms, CANCEL_F3_ATOM) |
-					    FIELD_PREP(CANCEL_F3_COUNT, count - CANCEL_F3_MIN));
-	} else {
-		put_header(encoder, (count ? ETM_CANCEL_F2 : ETM_MISPREDICT) |
-					    carry_atoms(encoder, atoms, MISPREDICT_ATOMS));
-	}
-}
-
-void encode_event(struct encoder *encoder, uint8_t mask)
-{
-	put_header(encoder, ETM_EVENT | FIELD_PREP(EVENT_MASK, mask));
-}
-
-void encode_instrumentation(struct encoder *encoder, uint8_t exception_level, uint64_t value)
-{
-	put_header(encoder, ETM_INSTRUMENTATION);
-	put(encoder, FIELD_PREP(INSTRUMENTATION_EL, exception_level), 1);
-	put(encoder, value, sizeof(value));
+	encode_header(encoder, ETM_COMMIT);
+	encode_varint(encoder, count);
 }

@@ -72,15 +72,16 @@ static inline void encode_atom(struct encoder *encoder, bool taken)
 void encode_atoms(struct encoder *encoder, const char *atoms);
 
 /*
- * A packet that is only a header: Trace On, Function Return, Exception Return, Resynchronisation,
- * Transaction Start and Commit, Ignore, Timestamp Marker, or an unchanged Context.
+ * Begins a packet. Some are only a header: Trace On, Function Return, Exception Return,
+ * Resynchronisation, Transaction Start and Commit, Ignore, Timestamp Marker, or an unchanged
+ * Context.
  */
-void encode_header(struct encoder *encoder, enum etm_header header);
+void encode_header(struct encoder *encoder, uint64_t header);
+
+/* A field of the packet that was begun last. */
+void encode_varint(struct encoder *encoder, uint32_t value);
 
 void encode_async(struct encoder *encoder);
-
-/* Discard, Overflow or Branch Future Flush. */
-void encode_extension(struct encoder *encoder, enum etm_extension extension);
 
 /* A section that is 0 is left out, but for INFO, which hardware always sends. */
 struct trace_info {
@@ -98,15 +99,18 @@ void encode_context(struct encoder *encoder, const struct tw_context *context);
 void encode_address(struct encoder *encoder, struct code_address address);
 void encode_address_with_context(struct encoder *encoder, struct code_address address,
 				 const struct tw_context *context);
-void encode_source_address(struct encoder *encoder, struct code_address address);
 
-/*
- * Q packets. One that has no room for its address is followed by an Address packet. After the
- * other two the caller sends the address.
- */
-void encode_q(struct encoder *encoder, struct code_address next, uint32_t count);
-void encode_q_count(struct encoder *encoder, uint32_t count);
-void encode_q_bare(struct encoder *encoder);
+/* The headers that a kind of packet has for each form of address. long_64 may be 0. */
+struct address_headers {
+	uint8_t match;
+	uint8_t brief;
+	uint8_t long_32;
+	uint8_t long_64;
+};
+
+/* False, with nothing written, if the packet has no form that is long enough. */
+bool encode_compressed_address(struct encoder *encoder, struct address_headers headers,
+			       struct code_address address);
 
 struct exception_info {
 	uint16_t type;
@@ -125,16 +129,5 @@ void encode_cycle_count(struct encoder *encoder, uint32_t cycles, uint32_t commi
 void encode_unknown_cycle_count(struct encoder *encoder, uint32_t commits);
 
 void encode_commit(struct encoder *encoder, uint32_t count);
-
-/*
- * Adds atoms ("" for none), cancels count elements, then inverts the newest atom if mispredict.
- * Atoms that the packet has no room for go before it. With a count of 0 it is a Mispredict packet.
- */
-void encode_cancel(struct encoder *encoder, const char *atoms, uint32_t count, bool mispredict);
-
-/* mask is 1 to 15. */
-void encode_event(struct encoder *encoder, uint8_t mask);
-
-void encode_instrumentation(struct encoder *encoder, uint8_t exception_level, uint64_t value);
 
 #endif

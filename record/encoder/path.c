@@ -10,17 +10,6 @@ void path_init(struct path_encoder *path, const struct etm_config *config,
 	};
 }
 
-static uint64_t bytes_made(const struct path_encoder *path)
-{
-	return path->bytes_taken + path->packets.out.count;
-}
-
-void path_forget_bytes(struct path_encoder *path)
-{
-	path->bytes_taken += path->packets.out.count;
-	path->packets.out.count = 0;
-}
-
 void path_sync(struct path_encoder *path)
 {
 	encode_async(&path->packets);
@@ -31,7 +20,7 @@ void path_sync(struct path_encoder *path)
 				  .cycle_threshold = path->opts.cycle_threshold,
 			  });
 	if (path->opts.sync_period)
-		path->next_sync = bytes_made(path) + path->opts.sync_period;
+		path->next_sync = path->packets.out.count + path->opts.sync_period;
 	path->started = true;
 	path->stack_depth = 0;
 	path->owes_sync_address = true;
@@ -44,7 +33,7 @@ static ALWAYS_INLINE void sync_if_due(struct path_encoder *path)
 {
 	bool forced = UNLIKELY(path->sync_countdown) && --path->sync_countdown == 0;
 
-	if (UNLIKELY(forced || bytes_made(path) >= path->next_sync))
+	if (UNLIKELY(forced || path->packets.out.count >= path->next_sync))
 		path_sync(path);
 }
 

@@ -52,8 +52,7 @@ struct path_encoder {
 	unsigned stack_top;
 	unsigned stack_depth;
 	uint32_t uncommitted;
-	uint64_t bytes_taken; /* by path_forget_bytes() */
-	uint64_t next_sync;   /* in bytes from the start */
+	uint64_t next_sync; /* an offset into packets.out */
 	bool started;
 	bool owes_address;
 	bool owes_context;
@@ -93,8 +92,5 @@ void path_sync(struct path_encoder *path);
 
 /* Sends what is held back and commits everything. The path may go on afterwards. */
 void path_flush(struct path_encoder *path);
-
-/* Empties packets.out, once the caller has taken its bytes. */
-void path_forget_bytes(struct path_encoder *path);
 
 #endif

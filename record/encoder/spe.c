@@ -7,13 +7,6 @@ void spe_encode_packet(struct bytes *out, unsigned header, uint64_t payload)
 		bytes_put_le(out, payload, BIT(FIELD_GET(SPE_HEADER_SIZE, header)));
 }
 
-void spe_encode_indexed(struct bytes *out, uint8_t header, unsigned index, uint64_t payload)
-{
-	if (index & SPE_INDEX_EXTENSION)
-		bytes_put_le(out, SPE_EXTENDED | FIELD_GET(SPE_INDEX_EXTENSION, index), 1);
-	spe_encode_packet(out, header | (unsigned)(index & SPE_HEADER_INDEX), payload);
-}
-
 /* The smallest size of payload that holds a value. */
 static unsigned payload_size(uint64_t value)
 {

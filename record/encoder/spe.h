@@ -10,9 +10,6 @@
 /* A header of one byte, and as much of the payload as the header says. */
 void spe_encode_packet(struct bytes *out, unsigned header, uint64_t payload);
 
-/* SPE_ADDRESS or SPE_COUNTER. The header is extended if the index, under 32, needs that. */
-void spe_encode_indexed(struct bytes *out, uint8_t header, unsigned index, uint64_t payload);
-
 /*
  * The packets that record->fields names, in the order of Arm's cores, and an End unless there is a
  * timestamp. The operation is op_class and subclass. Padding before the last packet brings a record

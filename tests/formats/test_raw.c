@@ -2,6 +2,7 @@
 #include "decoder/etm4/config.h"
 #include "decoder/frames/frame.h"
 #include "record/encoder/frames.h"
+#include "tests/support/encoding.h"
 #include "tests/support/feeding.h"
 #include "tests/support/test.h"
 

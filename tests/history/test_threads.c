@@ -3,6 +3,7 @@
 #include "formats/write/history/print.h"
 #include "record/encoder/frames.h"
 #include "record/encoder/path.h"
+#include "tests/support/encoding.h"
 #include "tests/support/feeding.h"
 #include "tests/support/test.h"
 

@@ -1,6 +1,7 @@
 /* From perf.data to elements and counts: each piece of trace must meet the code that ran. */
 #include "record/encoder/frames.h"
 #include "record/encoder/packets.h"
+#include "tests/support/encoding.h"
 #include "tests/support/perf_file.h"
 #include "tests/support/test.h"
 #include "tests/support/toolchain.h"

@@ -61,7 +61,7 @@ static const char *merge_files(const char *name, const char *const *paths, size_
 	while (tw_counts_binary(counts, profile.count))
 		profile.count++;
 	out_to_memory(&out, &text);
-	REQUIRE_OK(write_profile_jsonl(&out, &profile, NULL));
+	REQUIRE_OK(write_profile_jsonl(&out, &profile));
 	assert_true(out_flush(&out));
 	name = scratch_file(name, text.items, text.count);
 	ARRAY_FREE(&text);

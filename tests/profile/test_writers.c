@@ -11,7 +11,7 @@ static void expect_profile(profile_write_fn *write, const struct tw_binary_count
 	struct out out;
 
 	out_to_memory(&out, &text);
-	REQUIRE_OK(write(&out, &profile, NULL));
+	REQUIRE_OK(write(&out, &profile));
 	out_char(&out, '\0');
 	assert_true(out_flush(&out));
 	assert_string_equal((const char *)text.items, want);

@@ -1,6 +1,7 @@
 /* The encoder, against bytes that were worked out from the specification. */
 #include "record/encoder/frames.h"
 #include "record/encoder/path.h"
+#include "tests/support/encoding.h"
 #include "tests/support/test.h"
 
 #include <stdio.h>

@@ -56,8 +56,7 @@ static void expect_output(const struct tw_binary_counts *counts, unsigned what,
 
 	out_to_memory(&out, &text);
 	if (what == COVERAGE)
-		REQUIRE_OK(write_lcov(&out, &(struct profile){ .binaries = counts, .count = 1 },
-				      NULL));
+		REQUIRE_OK(write_lcov(&out, &(struct profile){ .binaries = counts, .count = 1 }));
 	else if (what == ANNOTATION)
 		REQUIRE_OK(report_annotation(&report, "second"));
 	else

@@ -1,4 +1,5 @@
 /* On random records, packets and counts of events are those of Linux perf. */
+#include "tests/support/encoding.h"
 #include "tests/support/spe_records.h"
 #include "tests/support/toolchain.h"
 

@@ -1,5 +1,6 @@
 #include "tests/support/perf_file.h"
 
+#include "formats/write/perf/writer_state.h"
 #include "tests/support/test.h"
 
 struct perf_file perf_file_start(const char *name, uint64_t trailer)
@@ -95,4 +96,17 @@ struct words words_for_losses(const struct tw_losses *losses)
 	for (size_t i = 0; (loss = tw_losses_get(losses, i)); i++)
 		words_add(&words, "%s %zu", tw_loss_name(loss->reason), (size_t)loss->count);
 	return words;
+}
+
+void perf_write_record(struct perf_writer *writer, uint32_t type, uint16_t misc, const void *body,
+		       size_t size, const struct perf_stamp *stamp)
+{
+	bytes_put(perf_begin_record(writer, type, misc), body, size);
+	perf_end_record(writer, stamp);
+}
+
+void perf_write_hw_id(struct perf_writer *writer, const struct perf_stamp *stamp, uint64_t hw_id)
+{
+	put64(perf_begin_record(writer, PERF_RECORD_AUX_OUTPUT_HW_ID, 0), hw_id);
+	perf_end_record(writer, stamp);
 }

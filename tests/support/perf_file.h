@@ -21,6 +21,13 @@ void perf_file_finish(struct perf_file *file);
 /* Finishes it and opens it. */
 struct tw_capture *perf_file_open(struct perf_file *file, const struct tw_open_opts *opts);
 
+/* Any record. With a stamp it is padded and given a trailer. */
+void perf_write_record(struct perf_writer *writer, uint32_t type, uint16_t misc, const void *body,
+		       size_t size, const struct perf_stamp *stamp);
+
+/* hw_id is made of the HW_ID_ fields. */
+void perf_write_hw_id(struct perf_writer *writer, const struct perf_stamp *stamp, uint64_t hw_id);
+
 /* An ETMv4 or ETE unit with usual registers and the usual trace ID. */
 struct unit usual_unit(enum tw_protocol protocol, int32_t cpu, uint32_t trcconfigr);
 

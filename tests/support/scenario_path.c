@@ -1,4 +1,5 @@
 /* Runs a scenario's code on one CPU, tracing it and noting what a decoder should find. */
+#include "tests/support/encoding.h"
 #include "tests/support/scenario.h"
 
 /* Deeper than a trace unit's return stack. */

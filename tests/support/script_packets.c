@@ -1,4 +1,5 @@
 /* Packets by name. */
+#include "tests/support/encoding.h"
 #include "tests/support/script.h"
 #include "tests/support/test.h"
 

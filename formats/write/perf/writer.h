@@ -81,10 +81,6 @@ MUST_CHECK enum tw_status perf_writer_finish(struct perf_writer *writer, struct 
 /* Records from the kernel's ring, as they are. One may be split between consecutive calls. */
 void perf_write_records(struct perf_writer *writer, const void *records, size_t size);
 
-/* Any record. With a stamp it is padded and given a trailer. */
-void perf_write_record(struct perf_writer *writer, uint32_t type, uint16_t misc, const void *body,
-		       size_t size, const struct perf_stamp *stamp);
-
 /*
  * AUXTRACE_INFO for the first event, which comes before any payload. The units are all SPE or all
  * ETMv4 and ETE. It takes their protocol, cpu, trace_id, registers, midr and system_time.
@@ -106,8 +102,6 @@ void perf_write_fork(struct perf_writer *writer, const struct perf_stamp *stamp,
 void perf_write_exit(struct perf_writer *writer, const struct perf_stamp *stamp, int32_t parent_pid,
 		     int32_t parent_tid);
 void perf_write_itrace_start(struct perf_writer *writer, const struct perf_stamp *stamp);
-/* hw_id is made of the HW_ID_ fields. */
-void perf_write_hw_id(struct perf_writer *writer, const struct perf_stamp *stamp, uint64_t hw_id);
 /* A run, which must lie inside one payload. flags are PERF_AUX_FLAG_ values. */
 void perf_write_aux(struct perf_writer *writer, const struct perf_stamp *stamp, uint64_t position,
 		    uint64_t size, uint64_t flags);

@@ -23,7 +23,7 @@ static void put_build_id(struct bytes *bytes, const char *hex)
 	bytes_put_zeros(bytes, PERF_BUILD_ID_SIZE - size);
 }
 
-static struct bytes *begin_record(struct perf_writer *writer, uint32_t type, uint64_t misc)
+struct bytes *perf_begin_record(struct perf_writer *writer, uint32_t type, uint64_t misc)
 {
 	put32(&writer->record, type);
 	put16(&writer->record, misc);
@@ -70,17 +70,10 @@ static void close_record(struct perf_writer *writer, const struct perf_stamp *st
 			 sizeof(uint16_t));
 }
 
-static void end_record(struct perf_writer *writer, const struct perf_stamp *stamp)
+void perf_end_record(struct perf_writer *writer, const struct perf_stamp *stamp)
 {
 	close_record(writer, stamp);
 	perf_writer_flush(writer, &writer->record);
-}
-
-void perf_write_record(struct perf_writer *writer, uint32_t type, uint16_t misc, const void *body,
-		       size_t size, const struct perf_stamp *stamp)
-{
-	bytes_put(begin_record(writer, type, misc), body, size);
-	end_record(writer, stamp);
 }
 
 static void put_coresight_block(struct bytes *record, const struct unit *unit)
@@ -156,7 +149,7 @@ static void put_spe_info(struct perf_writer *writer, const struct unit *units, s
 
 void perf_write_units(struct perf_writer *writer, const struct unit *units, size_t count)
 {
-	struct bytes *record = begin_record(writer, PERF_RECORD_AUXTRACE_INFO, 0);
+	struct bytes *record = perf_begin_record(writer, PERF_RECORD_AUXTRACE_INFO, 0);
 	bool spe = count && units[0].info.protocol == TW_PROTOCOL_SPE;
 
 	put32(record, spe ? PERF_TRACE_SPE : PERF_TRACE_CORESIGHT);
@@ -165,12 +158,12 @@ void perf_write_units(struct perf_writer *writer, const struct unit *units, size
 		put_spe_info(writer, units, count);
 	else
 		put_coresight_info(record, writer->attr.type, units, count);
-	end_record(writer, NULL);
+	perf_end_record(writer, NULL);
 }
 
 void perf_write_clock(struct perf_writer *writer, const struct clock *clock)
 {
-	struct bytes *record = begin_record(writer, PERF_RECORD_TIME_CONV, 0);
+	struct bytes *record = perf_begin_record(writer, PERF_RECORD_TIME_CONV, 0);
 
 	put64(record, clock->shift);
 	put64(record, clock->mult);
@@ -180,18 +173,18 @@ void perf_write_clock(struct perf_writer *writer, const struct clock *clock)
 	bytes_put_le(record, true, 1); /* zero is valid */
 	bytes_put_le(record, clock->mask != 0, 1);
 	bytes_put_zeros(record, padding(record->count));
-	end_record(writer, NULL);
+	perf_end_record(writer, NULL);
 }
 
 void perf_write_comm(struct perf_writer *writer, const struct perf_stamp *stamp, const char *name,
 		     bool exec)
 {
 	struct bytes *record =
-		begin_record(writer, PERF_RECORD_COMM, exec ? PERF_RECORD_MISC_COMM_EXEC : 0);
+		perf_begin_record(writer, PERF_RECORD_COMM, exec ? PERF_RECORD_MISC_COMM_EXEC : 0);
 
 	put_thread(record, stamp);
 	put_text(record, name);
-	end_record(writer, stamp);
+	perf_end_record(writer, stamp);
 }
 
 void perf_write_map(struct perf_writer *writer, const struct perf_stamp *stamp,
@@ -200,9 +193,9 @@ void perf_write_map(struct perf_writer *writer, const struct perf_stamp *stamp,
 	const char *build_id = map->build_id ? map->build_id : "";
 	bool kernel = stamp->pid == PERF_KERNEL_PID;
 	struct bytes *record =
-		begin_record(writer, PERF_RECORD_MMAP2,
-			     (kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER) |
-				     (*build_id ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0));
+		perf_begin_record(writer, PERF_RECORD_MMAP2,
+				  (kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER) |
+					  (*build_id ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0));
 
 	put_thread(record, stamp);
 	put64(record, map->address);
@@ -213,32 +206,33 @@ void perf_write_map(struct perf_writer *writer, const struct perf_stamp *stamp,
 	put32(record, map->protection ? map->protection : PROT_READ | PROT_EXEC);
 	put32(record, MAP_PRIVATE);
 	put_text(record, map->path);
-	end_record(writer, stamp);
+	perf_end_record(writer, stamp);
 }
 
 void perf_write_code(struct perf_writer *writer, const struct perf_stamp *stamp, uint64_t address,
 		     const uint8_t *code, uint16_t size)
 {
-	struct bytes *record = begin_record(writer, PERF_RECORD_TEXT_POKE, PERF_RECORD_MISC_USER);
+	struct bytes *record =
+		perf_begin_record(writer, PERF_RECORD_TEXT_POKE, PERF_RECORD_MISC_USER);
 
 	put64(record, address);
 	put16(record, 0); /* nothing was there before */
 	put16(record, size);
 	bytes_put(record, code, size);
-	end_record(writer, stamp);
+	perf_end_record(writer, stamp);
 }
 
 static void write_task(struct perf_writer *writer, uint32_t type, const struct perf_stamp *stamp,
 		       int32_t parent_pid, int32_t parent_tid)
 {
-	struct bytes *record = begin_record(writer, type, 0);
+	struct bytes *record = perf_begin_record(writer, type, 0);
 
 	put32(record, stamp->pid);
 	put32(record, parent_pid);
 	put32(record, stamp->tid);
 	put32(record, parent_tid);
 	put64(record, stamp->time);
-	end_record(writer, stamp);
+	perf_end_record(writer, stamp);
 }
 
 void perf_write_fork(struct perf_writer *writer, const struct perf_stamp *stamp, int32_t parent_pid,
@@ -255,31 +249,25 @@ void perf_write_exit(struct perf_writer *writer, const struct perf_stamp *stamp,
 
 void perf_write_itrace_start(struct perf_writer *writer, const struct perf_stamp *stamp)
 {
-	put_thread(begin_record(writer, PERF_RECORD_ITRACE_START, 0), stamp);
-	end_record(writer, stamp);
-}
-
-void perf_write_hw_id(struct perf_writer *writer, const struct perf_stamp *stamp, uint64_t hw_id)
-{
-	put64(begin_record(writer, PERF_RECORD_AUX_OUTPUT_HW_ID, 0), hw_id);
-	end_record(writer, stamp);
+	put_thread(perf_begin_record(writer, PERF_RECORD_ITRACE_START, 0), stamp);
+	perf_end_record(writer, stamp);
 }
 
 void perf_write_aux(struct perf_writer *writer, const struct perf_stamp *stamp, uint64_t position,
 		    uint64_t size, uint64_t flags)
 {
-	struct bytes *record = begin_record(writer, PERF_RECORD_AUX, 0);
+	struct bytes *record = perf_begin_record(writer, PERF_RECORD_AUX, 0);
 
 	put64(record, position);
 	put64(record, size);
 	put64(record, flags);
-	end_record(writer, stamp);
+	perf_end_record(writer, stamp);
 }
 
 void perf_write_payload(struct perf_writer *writer, const struct perf_payload *payload)
 {
 	static const uint8_t zeros[PERF_ALIGNMENT];
-	struct bytes *record = begin_record(writer, PERF_RECORD_AUXTRACE, 0);
+	struct bytes *record = perf_begin_record(writer, PERF_RECORD_AUXTRACE, 0);
 	uint64_t size = (uint64_t)payload->size + payload->wrapped_size;
 
 	put64(&writer->features[PERF_FEATURE_AUXTRACE], writer->size);
@@ -291,7 +279,7 @@ void perf_write_payload(struct perf_writer *writer, const struct perf_payload *p
 	put32(record, payload->tid);
 	put32(record, payload->cpu);
 	put32(record, 0);
-	end_record(writer, NULL);
+	perf_end_record(writer, NULL);
 	perf_write_records(writer, payload->bytes, payload->size);
 	perf_write_records(writer, payload->wrapped, payload->wrapped_size);
 	perf_write_records(writer, zeros, padding(size));
@@ -299,8 +287,8 @@ void perf_write_payload(struct perf_writer *writer, const struct perf_payload *p
 
 void perf_write_round(struct perf_writer *writer)
 {
-	begin_record(writer, PERF_RECORD_FINISHED_ROUND, 0);
-	end_record(writer, NULL);
+	perf_begin_record(writer, PERF_RECORD_FINISHED_ROUND, 0);
+	perf_end_record(writer, NULL);
 }
 
 void perf_write_build_id(struct perf_writer *writer, const char *path, const char *build_id,
@@ -310,9 +298,9 @@ void perf_write_build_id(struct perf_writer *writer, const char *path, const cha
 
 	if (!*build_id)
 		return;
-	begin_record(writer, 0,
-		     PERF_MISC_BUILD_ID_SIZE |
-			     (kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER));
+	perf_begin_record(writer, 0,
+			  PERF_MISC_BUILD_ID_SIZE |
+				  (kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER));
 	put32(entry, PERF_HOST_MACHINE);
 	put_build_id(entry, build_id);
 	put32(entry, (int64_t)build_id_size(build_id));

@@ -67,6 +67,10 @@ static inline void put_attr(struct bytes *bytes, const struct perf_event_attr *a
 	bytes_put(bytes, &written, WRITTEN_ATTR_SIZE);
 }
 
+/* Gives the bytes to put the body in. With a stamp, the record is padded and given a trailer. */
+struct bytes *perf_begin_record(struct perf_writer *writer, uint32_t type, uint64_t misc);
+void perf_end_record(struct perf_writer *writer, const struct perf_stamp *stamp);
+
 /* Fills in the features that are known from the start. */
 void perf_describe_recording(struct perf_writer *writer, const struct perf_file_opts *opts);
 

@@ -68,7 +68,7 @@ static void add_lone_branches(struct section *section, const struct tw_binary_co
 			pairs_add(&section->pairs,
 				  (struct address_pair){ pair->first, pair->first + last_byte,
 							 pair->count, 0 });
-	section->pairs.failed |= pairs_finish(&lone, NULL) != TW_OK;
+	section->pairs.failed |= pairs_finish(&lone) != TW_OK;
 }
 
 /* The file offset of a branch's target; 0 if it lies outside the binary. */
@@ -132,22 +132,22 @@ static void write_identity(struct out *out, const struct tw_binary *binary)
 }
 
 static enum tw_status write_binary(struct out *out, const struct profile *profile,
-				   const struct tw_binary_counts *counts, struct tw_error *error)
+				   const struct tw_binary_counts *counts)
 {
 	struct section section = { .binary = counts->binary, .addresses = profile->addresses };
 
 	if (!ARRAY_RESERVE(&section.pairs.list, MAX(counts->range_count, counts->branch_count) + 1))
-		return FAIL(error, TW_ENOMEM, "out of memory");
+		return TW_ENOMEM;
 	(lacks_ranges(counts, profile->sampled) ? add_lone_branches : add_ranges)(&section, counts);
 	write_counted_lines(out, &section.pairs, "-");
 	out_text(out, "0\n"); /* single addresses, which AutoFDO reads only in place of ranges */
 	add_branches(&section, counts);
 	write_counted_lines(out, &section.pairs, "->");
 	write_identity(out, counts->binary);
-	return pairs_finish(&section.pairs, error);
+	return pairs_finish(&section.pairs);
 }
 
-enum tw_status write_autofdo(struct out *out, const struct profile *profile, struct tw_error *error)
+enum tw_status write_autofdo(struct out *out, const struct profile *profile)
 {
 	/* simpleperf's mark. AutoFDO stops at it, rather than quietly using the first binary. */
 	if (profile->count > 1)
@@ -155,7 +155,7 @@ enum tw_status write_autofdo(struct out *out, const struct profile *profile, str
 			out,
 			"// Please split this file. AutoFDO only accepts profile for one binary.\n");
 	for (size_t i = 0; i < profile->count; i++)
-		TRY(write_binary(out, profile, &profile->binaries[i], error));
+		TRY(write_binary(out, profile, &profile->binaries[i]));
 	return TW_OK;
 }
 

@@ -24,7 +24,7 @@ static void write_lines(struct out *out, struct address_pairs *pairs, bool are_b
 	pairs->list.count = 0;
 }
 
-enum tw_status write_bolt(struct out *out, const struct profile *profile, struct tw_error *error)
+enum tw_status write_bolt(struct out *out, const struct profile *profile)
 {
 	const struct tw_binary_counts *counts = profile->binaries;
 	struct address_pairs pairs = { 0 };
@@ -40,7 +40,7 @@ enum tw_status write_bolt(struct out *out, const struct profile *profile, struct
 	if (profile->sampled)
 		pairs_add_not_taken(&pairs, counts, lacks_ranges(counts, profile->sampled));
 	write_lines(out, &pairs, true);
-	return pairs_finish(&pairs, error);
+	return pairs_finish(&pairs);
 }
 
 void advise_bolt(struct out *notes, const struct profile *profile, const struct next_files *files)

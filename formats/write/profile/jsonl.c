@@ -144,12 +144,10 @@ static bool shares_path_with_next(const struct profile *profile, size_t index)
 		      tw_binary_path(profile->binaries[index + 1].binary)) == 0;
 }
 
-enum tw_status write_profile_jsonl(struct out *out, const struct profile *profile,
-				   struct tw_error *error)
+enum tw_status write_profile_jsonl(struct out *out, const struct profile *profile)
 {
 	struct writer writer = { .out = out };
 
-	(void)error;
 	json_begin(out, "profile");
 	json_number(out, "version", PROFILE_VERSION);
 	json_flag(out, "sampled", profile->sampled);

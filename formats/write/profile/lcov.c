@@ -118,7 +118,7 @@ static void write_records(struct out *out, struct facts rest)
 	}
 }
 
-enum tw_status write_lcov(struct out *out, const struct profile *profile, struct tw_error *error)
+enum tw_status write_lcov(struct out *out, const struct profile *profile)
 {
 	struct coverage coverage = { 0 };
 	enum tw_status status = TW_OK;
@@ -130,7 +130,7 @@ enum tw_status write_lcov(struct out *out, const struct profile *profile, struct
 		write_records(out, (struct facts){ coverage.facts.items, coverage.facts.count });
 	}
 	coverage_free(&coverage);
-	return status == TW_OK ? TW_OK : FAIL(error, status, "%s", tw_status_text(status));
+	return status;
 }
 
 void advise_lcov(struct out *notes, const struct profile *profile, const struct next_files *files)

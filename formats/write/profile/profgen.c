@@ -6,7 +6,7 @@
 #include "formats/write/profile/counted_lines.h"
 #include "formats/write/profile/writers.h"
 
-enum tw_status write_profgen(struct out *out, const struct profile *profile, struct tw_error *error)
+enum tw_status write_profgen(struct out *out, const struct profile *profile)
 {
 	struct address_pairs pairs = { 0 };
 
@@ -17,7 +17,7 @@ enum tw_status write_profgen(struct out *out, const struct profile *profile, str
 	write_counted_lines(out, &pairs, "-");
 	pairs_add_edges(&pairs, profile->binaries, profile->incoming);
 	write_counted_lines(out, &pairs, "->");
-	return pairs_finish(&pairs, error);
+	return pairs_finish(&pairs);
 }
 
 void advise_profgen(struct out *notes, const struct profile *profile,

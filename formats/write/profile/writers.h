@@ -24,9 +24,8 @@ struct profile {
 	bool sampled;		       /* as tw_counts_sampled() says */
 };
 
-/* A failure to write is the stream's to tell, not the status's. */
-typedef enum tw_status profile_write_fn(struct out *out, const struct profile *profile,
-					struct tw_error *error);
+/* Returns TW_OK or TW_ENOMEM; a failure to write is the stream's to tell. */
+typedef enum tw_status profile_write_fn(struct out *out, const struct profile *profile);
 
 /* The files of the command to run next. Both are NULL if the profile went to no file. */
 struct next_files {
