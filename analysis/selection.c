@@ -15,13 +15,13 @@ bool selects_binary(const struct selection *selection, const struct tw_binary *b
 	       regexec(selection->binaries, tw_binary_path(binary), 0, NULL, 0) == 0;
 }
 
-bool selects_binary_again(const struct selection *selection, struct table *verdicts,
+bool selects_binary_again(const struct selection *selection, struct table *selected_binaries,
 			  const struct tw_binary *binary)
 {
 	if (!selection->binaries || !binary)
 		return !selection->binaries;
 
-	uint64_t *verdict = table_put(verdicts, (uintptr_t)binary, 0);
+	uint64_t *verdict = table_put(selected_binaries, (uintptr_t)binary, 0);
 
 	if (!verdict)
 		return selects_binary(selection, binary);

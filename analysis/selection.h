@@ -21,8 +21,8 @@ struct selection {
 };
 
 bool selects_binary(const struct selection *selection, const struct tw_binary *binary);
-/* The same, remembered in verdicts, which starts empty. NULL passes only if every binary does. */
-bool selects_binary_again(const struct selection *selection, struct table *verdicts,
+/* The same, remembered in a table that starts empty. NULL passes only if every binary does. */
+bool selects_binary_again(const struct selection *selection, struct table *selected_binaries,
 			  const struct tw_binary *binary);
 bool selects_unit(const struct selection *selection, const struct tw_unit *unit);
 

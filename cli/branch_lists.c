@@ -7,14 +7,15 @@
 
 #include <unistd.h>
 
-struct listing {
+struct list_collection {
 	struct job *job;
 	struct tw_branch_lists *lists;
 	struct sorted_list *sorted;
 	size_t count; /* of those that --binary leaves */
 };
 
-static bool add_capture(struct listing *listing, const char *path, const struct tw_capture *capture)
+static bool add_capture(struct list_collection *listing, const char *path,
+			const struct tw_capture *capture)
 {
 	struct job *job = listing->job;
 
@@ -31,7 +32,7 @@ static bool add_capture(struct listing *listing, const char *path, const struct 
 	       job_report(job, path, capture, tw_branch_lists_losses(listing->lists));
 }
 
-static bool add_inputs(struct listing *listing)
+static bool add_inputs(struct list_collection *listing)
 {
 	struct job *job = listing->job;
 	bool done = tw_branch_lists_new(&listing->lists) == TW_OK || REFUSE("out of memory");
@@ -46,13 +47,13 @@ static bool add_inputs(struct listing *listing)
 	return done;
 }
 
-static const struct list_binary *list_binary_at(const struct listing *listing, size_t index)
+static const struct list_binary *list_binary_at(const struct list_collection *listing, size_t index)
 {
 	return &listing->lists->binaries.items[listing->sorted[index].list->binary_index];
 }
 
 /* The index after the last list of the same listed. */
-static size_t end_of_binary(const struct listing *listing, size_t first, size_t count)
+static size_t end_of_binary(const struct list_collection *listing, size_t first, size_t count)
 {
 	size_t end = first;
 
@@ -61,7 +62,7 @@ static size_t end_of_binary(const struct listing *listing, size_t first, size_t 
 	return end;
 }
 
-static bool select_lists(struct listing *listing)
+static bool select_lists(struct list_collection *listing)
 {
 	const struct job *job = listing->job;
 	size_t all = listing->lists->all.count;
@@ -98,7 +99,7 @@ static bool select_lists(struct listing *listing)
 		      "known binary; 'tracewalk dump --packets' shows what the trace holds");
 }
 
-static bool write_lists(const struct listing *listing, size_t first, size_t end)
+static bool write_lists(const struct list_collection *listing, size_t first, size_t end)
 {
 	enum tw_status status = branch_list_write(&listing->job->output.out, listing->lists,
 						  &listing->sorted[first], end - first, first > 0);
@@ -111,7 +112,7 @@ static bool write_lists(const struct listing *listing, size_t first, size_t end)
 	return status == TW_OK || REFUSE("%s", tw_status_text(status));
 }
 
-static bool write_folder(const struct listing *listing, const char *extension)
+static bool write_folder(const struct list_collection *listing, const char *extension)
 {
 	struct output_folder folder = { .path = listing->job->output_path };
 	bool done = true;
@@ -132,7 +133,7 @@ static bool write_folder(const struct listing *listing, const char *extension)
 
 bool write_branch_lists(struct job *job, const char *extension)
 {
-	struct listing listing = { .job = job };
+	struct list_collection listing = { .job = job };
 	bool done;
 
 	if (job->output_is_open && isatty(job->output.out.fd))

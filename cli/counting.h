@@ -15,8 +15,7 @@ struct counting {
 	struct tw_capture *first;	/* the first operand, if it is open already; it is freed */
 	ARRAY(struct partial_sum) sums; /* each far outweighs the next; in the end there is one */
 	struct tw_counts *counts;	/* the last of those */
-	ARRAY(struct tw_binary_counts)
-	selected;	 /* what ran, of the binaries that --binary leaves */
+	ARRAY(struct tw_binary_counts) selected; /* what ran, and --binary leaves */
 	bool wants_code; /* set it to have binaries named that have counts, but were not found */
 	/* What would explain an empty result: */
 	bool has_trace; /* or what was saved of it */

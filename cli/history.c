@@ -78,32 +78,32 @@ static bool check_options(const struct job *job, const struct history_values *va
 	       REFUSE("--binary does not apply: a history holds all that its thread ran");
 }
 
-/* Narrows a passage to its last instructions. */
+/* Narrows an interval to its last instructions. */
 static enum tw_status keep_last(struct tw_history *history, uint64_t wanted,
-				struct passage *passage)
+				struct history_interval *interval)
 {
 	const struct tw_item *item;
-	uint64_t from = passage->to;
+	uint64_t from = interval->to;
 	uint64_t found = 0;
 
 	/* Where the code is missing, errors can go on for millions of items. */
-	while (from > passage->from && found < wanted &&
-	       (passage->to - from) / ITEMS_AN_INSTRUCTION < wanted) {
+	while (from > interval->from && found < wanted &&
+	       (interval->to - from) / ITEMS_AN_INSTRUCTION < wanted) {
 		TRY(tw_history_seek(history, --from, &item));
 		found += item->kind == TW_ITEM_INSTRUCTION;
 	}
-	passage->from = from;
+	interval->from = from;
 	return TW_OK;
 }
 
-/* The ID of the first item that is not before a moment, or the number of items. */
-static enum tw_status find_moment(struct tw_history *history, const struct tw_capture *capture,
-				  const struct window *window, const struct moment *moment,
-				  uint64_t *id)
+/* The ID of the first item that is not before a bound, or the number of items. */
+static enum tw_status find_bound(struct tw_history *history, const struct tw_capture *capture,
+				 const struct time_window *window, const struct time_bound *bound,
+				 uint64_t *id)
 {
 	const struct tw_history_stats *stats = tw_history_stats(history);
-	bool converts = !moment->in_nanoseconds && stats->time_unit == TW_TIME_NANOSECONDS;
-	uint64_t value = window_place(window, moment);
+	bool converts = !bound->in_nanoseconds && stats->time_unit == TW_TIME_NANOSECONDS;
+	uint64_t value = window_resolve(window, bound);
 	uint64_t time = converts && value ? clock_nanoseconds(&capture->clock, value) : value;
 	const struct tw_item *item;
 	enum tw_status status = tw_history_seek_time(history, time, &item);
@@ -115,22 +115,22 @@ static enum tw_status find_moment(struct tw_history *history, const struct tw_ca
 static bool find_window(struct job *job, const char *path, const struct tw_capture *capture,
 			struct history_printer *printer)
 {
-	const struct window *window = &job->window;
-	struct passage *passage = &printer->passage;
-	uint64_t items = passage->to;
+	const struct time_window *window = &job->window;
+	struct history_interval *interval = &printer->interval;
+	uint64_t items = interval->to;
 	enum tw_status status = TW_OK;
 
 	if (!window_is_given(window))
 		return true;
 	if (window->from.given)
-		status = find_moment(printer->history, capture, window, &window->from,
-				     &passage->from);
+		status = find_bound(printer->history, capture, window, &window->from,
+				    &interval->from);
 	if (window->to.given && status == TW_OK)
-		status = find_moment(printer->history, capture, window, &window->to, &passage->to);
+		status = find_bound(printer->history, capture, window, &window->to, &interval->to);
 	if (!job_end_decoding(job, path, status))
 		return false;
-	if (passage->from < passage->to)
-		return passage->to - passage->from < items || window->effect.drops_some ||
+	if (interval->from < interval->to)
+		return interval->to - interval->from < items || window->effect.drops_some ||
 		       window_check(window);
 	return (window->effect.keeps_some || window_check(window)) &&
 	       REFUSE("%s: the thread did not run in the window of --time; 'tracewalk info "
@@ -138,23 +138,24 @@ static bool find_window(struct job *job, const char *path, const struct tw_captu
 		      input_name(path));
 }
 
-static enum tw_status narrow_passage(struct history_printer *printer,
-				     const struct history_values *values,
-				     const struct window *window)
+static enum tw_status narrow_interval(struct history_printer *printer,
+				      const struct history_values *values,
+				      const struct time_window *window)
 {
-	struct passage *passage = &printer->passage;
+	struct history_interval *interval = &printer->interval;
 
 	if (values->count.given)
-		passage->to = MIN(passage->to, add_saturating(passage->from, values->count.value));
+		interval->to =
+			MIN(interval->to, add_saturating(interval->from, values->count.value));
 	else if (values->last.given)
-		return keep_last(printer->history, values->last.value, passage);
+		return keep_last(printer->history, values->last.value, interval);
 	else if (!values->from.given && !values->calls && !window_is_given(window))
-		return keep_last(printer->history, DEFAULT_LAST, passage);
+		return keep_last(printer->history, DEFAULT_LAST, interval);
 	return TW_OK;
 }
 
-static enum tw_status print_passage(const struct history_printer *printer,
-				    const struct history_values *values)
+static enum tw_status print_interval(const struct history_printer *printer,
+				     const struct history_values *values)
 {
 	if (!values->calls)
 		return print_items(printer);
@@ -227,16 +228,16 @@ static bool print(struct job *job, const struct history_values *values, const ch
 	if (values->from.value >= stats->items)
 		return REFUSE("%s: --from %" PRIu64 " is past the last item, which is %" PRIu64,
 			      name, values->from.value, stats->items - 1);
-	printer.passage =
-		(struct passage){ values->from.value, stats->items,
-				  values->depth.given ? values->depth.value : UINT64_MAX };
+	printer.interval =
+		(struct history_interval){ values->from.value, stats->items,
+					   values->depth.given ? values->depth.value : UINT64_MAX };
 	if (!find_window(job, path, capture, &printer))
 		return false;
 
-	enum tw_status status = narrow_passage(&printer, values, &job->window);
+	enum tw_status status = narrow_interval(&printer, values, &job->window);
 
 	return job_end_decoding(job, path,
-				status == TW_OK ? print_passage(&printer, values) : status);
+				status == TW_OK ? print_interval(&printer, values) : status);
 }
 
 static bool show(struct job *job, const void *values, const char *path,

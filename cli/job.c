@@ -38,7 +38,7 @@ static bool is_elf_file(const char *path)
  */
 static bool spares_inputs(const struct job *job)
 {
-	const struct output *output = &job->output;
+	const struct output_file *output = &job->output;
 
 	return !output->replaces ||
 	       (input_files_spare(&output->replaced, output->name) &&

@@ -65,7 +65,7 @@ struct job {
 	struct number cpu;
 	struct number tid;
 	struct number threads;
-	struct window window;
+	struct time_window window;
 	size_t protocol;
 	size_t framing;
 	size_t walker;
@@ -74,7 +74,7 @@ struct job {
 	bool quiet;
 	char default_cache[PATH_MAX];
 	/* The state of the run: */
-	struct output output;
+	struct output_file output;
 	bool output_is_open;
 	size_t inputs_opened;
 	struct progress progress;

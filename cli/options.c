@@ -12,7 +12,7 @@ enum {
 };
 
 /* An option as the user typed it. */
-struct mention {
+struct typed_option {
 	char spelling[MAX_NAME_SIZE]; /* with its dashes */
 	const char *value;	      /* NULL unless it is in the same word */
 	const struct option *option;
@@ -59,24 +59,24 @@ static bool take_number(const struct option *option, const char *text, struct nu
 		    option->most);
 }
 
-static bool take_value(const struct mention *mention, struct tw_error *error)
+static bool take_value(const struct typed_option *typed, struct tw_error *error)
 {
-	const struct option *option = mention->option;
+	const struct option *option = typed->option;
 
 	switch (option->type) {
 	case OPTION_FLAG:
 		return FAIL(error, false, "this option takes no value");
 	case OPTION_TEXT:
-		*(const char **)mention->field = mention->value;
+		*(const char **)typed->field = typed->value;
 		return true;
 	case OPTION_NUMBER:
-		return take_number(option, mention->value, mention->field, error);
+		return take_number(option, typed->value, typed->field, error);
 	case OPTION_CHOICE:
-		return take_choice(option, mention->value, mention->field, error);
+		return take_choice(option, typed->value, typed->field, error);
 	case OPTION_CUSTOM:
 		break;
 	}
-	return option->take(mention->field, mention->value, error);
+	return option->take(typed->field, typed->value, error);
 }
 
 static bool is_called(const struct option *option, const char *spelling)
@@ -89,20 +89,20 @@ static bool is_called(const struct option *option, const char *spelling)
 
 /* Splits "--name=value" or "-xvalue", and finds the option. */
 static bool find_option(const struct option_group *groups, const char *word,
-			struct mention *mention)
+			struct typed_option *typed)
 {
 	bool is_long = word[1] == '-';
 	size_t size = is_long ? strcspn(word, "=") : 2;
 
-	snprintf(mention->spelling, sizeof(mention->spelling), "%.*s",
+	snprintf(typed->spelling, sizeof(typed->spelling), "%.*s",
 		 (int)MIN(size, MAX_NAME_SIZE - 1), word);
-	mention->value = word[size] ? word + size + (word[size] == '=') : NULL;
+	typed->value = word[size] ? word + size + (word[size] == '=') : NULL;
 	for (const struct option_group *group = groups; group->options; group++) {
 		for (const struct option *option = group->options; option->name; option++) {
-			if (!is_called(option, mention->spelling))
+			if (!is_called(option, typed->spelling))
 				continue;
-			mention->option = option;
-			mention->field = (char *)group->values + option->field;
+			typed->option = option;
+			typed->field = (char *)group->values + option->field;
 			return true;
 		}
 	}
@@ -131,23 +131,23 @@ static bool refuse_unknown(const char *command, const struct option_group *group
 static bool parse_option(const char *command, const struct option_group *groups, char ***words)
 {
 	const char *next = (*words)[1];
-	struct mention mention;
+	struct typed_option typed;
 	struct tw_error error;
 
-	if (!find_option(groups, **words, &mention))
+	if (!find_option(groups, **words, &typed))
 		return refuse_unknown(command, groups, **words);
-	if (mention.option->type == OPTION_FLAG && !mention.value) {
-		*(bool *)mention.field = true;
+	if (typed.option->type == OPTION_FLAG && !typed.value) {
+		*(bool *)typed.field = true;
 		return true;
 	}
 	/* A word like an option means that the value was forgotten. --name=--value still works. */
-	if (!mention.value && next && strncmp(next, "--", 2) != 0)
-		mention.value = *++*words;
-	if (mention.option->type != OPTION_FLAG && (!mention.value || !*mention.value))
-		return REFUSE("%s needs a value: %s %s", mention.spelling, mention.spelling,
-			      mention.option->value);
-	return take_value(&mention, &error) ||
-	       REFUSE("%s '%s': %s", mention.spelling, mention.value, error.message);
+	if (!typed.value && next && strncmp(next, "--", 2) != 0)
+		typed.value = *++*words;
+	if (typed.option->type != OPTION_FLAG && (!typed.value || !*typed.value))
+		return REFUSE("%s needs a value: %s %s", typed.spelling, typed.spelling,
+			      typed.option->value);
+	return take_value(&typed, &error) ||
+	       REFUSE("%s '%s': %s", typed.spelling, typed.value, error.message);
 }
 
 bool options_parse(const char *command, const struct option_group *groups, char **words,

@@ -156,7 +156,7 @@ static bool path_fits(int size)
 }
 
 /* Makes a file that is to become final_path. Gives a descriptor, or -1 and errno. */
-static int open_temporary(struct output *output, const char *final_path)
+static int open_temporary(struct output_file *output, const char *final_path)
 {
 	char path[PATH_MAX];
 	int fd;
@@ -204,13 +204,13 @@ static bool is_same_file(const struct stat *a, const struct stat *b)
 	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-bool output_replaces(const struct output *output, const struct stat *file)
+bool output_replaces(const struct output_file *output, const struct stat *file)
 {
 	return output->replaces && is_same_file(&output->replaced, file);
 }
 
 /* Gives a descriptor, or -1 and errno. */
-static int open_path(struct output *output, const char *path)
+static int open_path(struct output_file *output, const char *path)
 {
 	char final_path[PATH_MAX];
 	struct stat stream;
@@ -232,7 +232,7 @@ static int open_path(struct output *output, const char *path)
 	return open_temporary(output, final_path);
 }
 
-static bool start_stream(struct output *output, int fd, bool owns_fd)
+static bool start_stream(struct output_file *output, int fd, bool owns_fd)
 {
 	if (fd < 0)
 		return REFUSE("cannot write %s: %s", output->name, strerror(errno));
@@ -244,7 +244,7 @@ static bool start_stream(struct output *output, int fd, bool owns_fd)
 	return true;
 }
 
-bool output_open(struct output *output, const char *path)
+bool output_open(struct output_file *output, const char *path)
 {
 	bool is_standard = !path || strcmp(path, "-") == 0;
 
@@ -258,7 +258,7 @@ bool output_open(struct output *output, const char *path)
 	return start_stream(output, open_path(output, path), true);
 }
 
-bool output_close(struct output *output)
+bool output_close(struct output_file *output)
 {
 	int error = out_flush(&output->out) ? 0 : output->out.error;
 
@@ -331,8 +331,8 @@ static bool make_file_name(struct output_folder *folder, const char *name,
 	return true;
 }
 
-bool output_open_in_folder(struct output *output, struct output_folder *folder, const char *name,
-			   const char *extension)
+bool output_open_in_folder(struct output_file *output, struct output_folder *folder,
+			   const char *name, const char *extension)
 {
 	const char *slash = folder->path[folder_size(folder->path)] ? "/" : "";
 	char file_name[NAME_MAX + 1];

@@ -13,7 +13,7 @@
 #include <limits.h>
 #include <sys/stat.h>
 
-struct output {
+struct output_file {
 	struct out out;
 	char name[PATH_MAX]; /* for messages */
 	bool owns_fd;
@@ -23,13 +23,13 @@ struct output {
 };
 
 /* NULL and "-" are standard output. Links are followed; devices and pipes are written directly. */
-bool output_open(struct output *output, const char *path);
+bool output_open(struct output_file *output, const char *path);
 
 /* Flushes and closes it. A pipe whose reader has left is no failure. */
-bool output_close(struct output *output);
+bool output_close(struct output_file *output);
 
 /* Would the output take the place of this file? */
-bool output_replaces(const struct output *output, const struct stat *file);
+bool output_replaces(const struct output_file *output, const struct stat *file);
 
 /* Does -o name a folder: one that exists, or any that ends in a slash? */
 bool is_folder_path(const char *path);
@@ -44,8 +44,8 @@ struct output_folder {
  * Opens a new file in the folder, which is made if need be. Its name is like the given one, which
  * may be any text, but is safe and differs from the others. No link is followed.
  */
-bool output_open_in_folder(struct output *output, struct output_folder *folder, const char *name,
-			   const char *extension);
+bool output_open_in_folder(struct output_file *output, struct output_folder *folder,
+			   const char *name, const char *extension);
 
 /* Sees to it that no unfinished file is left if a library exits, as libdw does without memory. */
 void outputs_guard(void);

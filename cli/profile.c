@@ -67,7 +67,7 @@ static size_t stem_size(const char *path, const struct profile_writer *writer)
 static bool write_file(struct writing *writing, const struct profile *profile)
 {
 	const struct profile_writer *writer = writing->writer;
-	struct output *output = &writing->job->output;
+	struct output_file *output = &writing->job->output;
 	struct next_files files = { NULL, NULL };
 	char result[2 * PATH_MAX];
 	struct out notes;

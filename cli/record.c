@@ -180,7 +180,7 @@ static void note(const char *message)
 	say("%s", message);
 }
 
-static bool spares_command(const struct output *output, const struct operands *command)
+static bool spares_command(const struct output_file *output, const struct operands *command)
 {
 	struct stat file;
 
@@ -226,7 +226,7 @@ static enum exit_status record(struct job *job, struct record_values *values,
 	struct record_opts *opts = &values->opts;
 	struct record_result result = { 0 };
 	struct tw_error error;
-	struct output truth;
+	struct output_file truth;
 	enum tw_status status = TW_OK;
 	bool done = open_capture(job, opts);
 

@@ -75,7 +75,7 @@ bool report_spe(struct job *job, struct tw_capture *first, struct spe_report *re
 	if (section == SPE_SECTION_ALL && report->report.format == TABLE_CSV)
 		section = SPE_SECTION_HOT_SPOTS;
 
-	struct spe_samples samples = { .without_touches = !spe_section_needs_touches(section) };
+	struct spe_samples samples = { .without_usages = !spe_section_needs_usages(section) };
 	bool done = add_inputs(job, first, &samples) &&
 		    (samples.kept || refuse_empty(job, &samples)) && job_check_strict(job);
 

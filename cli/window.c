@@ -9,7 +9,7 @@
 #define DIGITS "0123456789"
 
 enum {
-	MAX_MOMENT_SIZE = 64 /* 20 digits, a point, 9 more and a unit, with room to spare */
+	MAX_BOUND_SIZE = 64 /* 20 digits, a point, 9 more and a unit, with room to spare */
 };
 
 static const struct {
@@ -24,7 +24,7 @@ static bool parse_time(const char *text, uint64_t *nanoseconds)
 	const char *fraction = text + whole + (text[whole] == '.');
 	size_t decimals = strspn(fraction, DIGITS);
 	const char *unit = fraction + decimals + strspn(fraction + decimals, " ");
-	char digits[2 * MAX_MOMENT_SIZE];
+	char digits[2 * MAX_BOUND_SIZE];
 
 	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
 		if (strcasecmp(unit, units[i].name) != 0 || decimals > units[i].decimals)
@@ -36,22 +36,22 @@ static bool parse_time(const char *text, uint64_t *nanoseconds)
 	return false;
 }
 
-static bool parse_moment(const char *start, const char *end, struct moment *moment,
-			 struct tw_error *error)
+static bool parse_bound(const char *start, const char *end, struct time_bound *bound,
+			struct tw_error *error)
 {
-	char text[MAX_MOMENT_SIZE];
+	char text[MAX_BOUND_SIZE];
 
 	start += strspn(start, " ");
 	while (end > start && end[-1] == ' ')
 		end--;
-	*moment = (struct moment){ .given = end > start, .is_relative = *start == '+' };
-	if (!moment->given)
+	*bound = (struct time_bound){ .given = end > start, .is_relative = *start == '+' };
+	if (!bound->given)
 		return true;
-	if (snprintf(text, sizeof(text), "%.*s", (int)(end - start), start) < MAX_MOMENT_SIZE) {
-		const char *number = text + moment->is_relative;
+	if (snprintf(text, sizeof(text), "%.*s", (int)(end - start), start) < MAX_BOUND_SIZE) {
+		const char *number = text + bound->is_relative;
 
-		moment->in_nanoseconds = !parse_number(number, &moment->value);
-		if (!moment->in_nanoseconds || parse_time(number, &moment->value))
+		bound->in_nanoseconds = !parse_number(number, &bound->value);
+		if (!bound->in_nanoseconds || parse_time(number, &bound->value))
 			return true;
 	}
 	return FAIL(error, false,
@@ -62,14 +62,14 @@ static bool parse_moment(const char *start, const char *end, struct moment *mome
 
 bool window_take(void *field, const char *text, struct tw_error *error)
 {
-	struct window *window = field;
-	const struct moment *from = &window->from, *to = &window->to;
+	struct time_window *window = field;
+	const struct time_bound *from = &window->from, *to = &window->to;
 	const char *comma = strchr(text, ',');
 
 	if (window_is_given(window))
 		return FAIL(error, false, "give one window");
-	if (comma && (!parse_moment(text, comma, &window->from, error) ||
-		      !parse_moment(comma + 1, strchr(comma, '\0'), &window->to, error)))
+	if (comma && (!parse_bound(text, comma, &window->from, error) ||
+		      !parse_bound(comma + 1, strchr(comma, '\0'), &window->to, error)))
 		return false;
 	if (!window_is_given(window))
 		return FAIL(error, false, "give FROM,TO; or FROM, or ,TO to leave an end open");
@@ -84,17 +84,17 @@ bool window_take(void *field, const char *text, struct tw_error *error)
 }
 
 /* +0 is the very start, with what ran before the first timestamp. */
-uint64_t window_place(const struct window *window, const struct moment *moment)
+uint64_t window_resolve(const struct time_window *window, const struct time_bound *bound)
 {
-	return moment->value ? add_saturating(window->origin, moment->value) : 0;
+	return bound->value ? add_saturating(window->origin, bound->value) : 0;
 }
 
-static uint64_t timestamp_of(const struct window *window, const struct moment *moment,
+static uint64_t timestamp_of(const struct time_window *window, const struct time_bound *bound,
 			     const struct tw_capture *capture)
 {
-	uint64_t value = window_place(window, moment);
+	uint64_t value = window_resolve(window, bound);
 
-	return moment->in_nanoseconds ? timestamp_at(capture, value) : value;
+	return bound->in_nanoseconds ? timestamp_at(capture, value) : value;
 }
 
 static bool check_timestamps(const char *name, const struct tw_capture *capture,
@@ -110,8 +110,8 @@ static bool check_timestamps(const char *name, const struct tw_capture *capture,
 }
 
 /* No filter moves the origin, so that one window is the same time on every CPU. */
-static bool find_origin(struct window *window, const char *name, const struct tw_capture *capture,
-			bool in_nanoseconds)
+static bool find_origin(struct time_window *window, const char *name,
+			const struct tw_capture *capture, bool in_nanoseconds)
 {
 	struct trace_span span;
 
@@ -124,7 +124,7 @@ static bool find_origin(struct window *window, const char *name, const struct tw
 	return true;
 }
 
-bool window_apply(struct window *window, const char *name, const struct tw_capture *capture,
+bool window_apply(struct time_window *window, const char *name, const struct tw_capture *capture,
 		  struct tw_decode_opts *opts)
 {
 	bool in_nanoseconds = window->from.in_nanoseconds || window->to.in_nanoseconds;
@@ -160,7 +160,7 @@ bool window_apply(struct window *window, const char *name, const struct tw_captu
 	return true;
 }
 
-bool window_check(const struct window *window)
+bool window_check(const struct time_window *window)
 {
 	const struct trace_span *raw = &window->timestamps, *times = &window->nanoseconds;
 	struct phrase seconds = { 0 };

@@ -115,12 +115,12 @@ set(library_sources
 	formats/read/saved/branch_lists.c
 	formats/read/saved/profile.c
 	formats/read/saved/saved.c
-	formats/read/snapshot/copies.c
 	formats/read/snapshot/devices.c
 	formats/read/snapshot/dumps.c
 	formats/read/snapshot/ini.c
 	formats/read/snapshot/metadata.c
 	formats/read/snapshot/names.c
+	formats/read/snapshot/replicas.c
 	formats/read/snapshot/snapshot.c
 	formats/read/snapshot/trace.c
 	formats/read/spool.c
@@ -144,12 +144,12 @@ set(library_sources
 
 # What only the command needs: no public function presents results.
 set(presenting_sources
+	analysis/calls/ambiguous_jumps.c
 	analysis/calls/call_list.c
 	analysis/calls/call_tree.c
 	analysis/calls/calls.c
 	analysis/calls/functions.c
 	analysis/calls/landing_pads.c
-	analysis/calls/landings.c
 	analysis/calls/stack.c
 	analysis/counts/incoming_edges.c
 	analysis/coverage/coverage.c
@@ -160,11 +160,11 @@ set(presenting_sources
 	analysis/profile/address_pairs.c
 	analysis/ranking/ranking.c
 	analysis/selection.c
-	analysis/source/copies.c
 	analysis/source/debug_info.c
 	analysis/source/demangle.c
 	analysis/source/discarded.c
-	analysis/source/functions.c
+	analysis/source/dwarf_defects.c
+	analysis/source/instances.c
 	analysis/source/lines.c
 	analysis/source/paths.c
 	analysis/source/text.c

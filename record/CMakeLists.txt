@@ -2,7 +2,7 @@
 set(plugin_folder lib/tracewalk)
 
 # QEMU loads this, and has no sanitizer's run-time library.
-add_library(tracewalk_qemu MODULE plugin/handlers.c plugin/lifeline.c plugin/plugin.c
+add_library(tracewalk_qemu MODULE plugin/handlers.c plugin/watchdog.c plugin/plugin.c
 	plugin/regions.c plugin/sender.c ../base/array.c ../base/pages.c)
 target_include_directories(tracewalk_qemu PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(tracewalk_qemu PRIVATE Threads::Threads ${CMAKE_DL_LIBS})

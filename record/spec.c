@@ -8,7 +8,7 @@
 
 #define BLANKS " \t\r\n"
 
-struct parser {
+struct spec_parser {
 	const char *spec;
 	size_t at;
 	struct spec_token token; /* the latest */
@@ -17,7 +17,7 @@ struct parser {
 };
 
 /* Takes what comes before the next punctuation, without the blanks round it. */
-static void take_token(struct parser *parser)
+static void take_token(struct spec_parser *parser)
 {
 	parser->at += strspn(parser->spec + parser->at, BLANKS);
 	parser->token = (struct spec_token){ parser->at,
@@ -26,7 +26,7 @@ static void take_token(struct parser *parser)
 	parser->at += strspn(parser->spec + parser->at, BLANKS);
 }
 
-static bool take(struct parser *parser, char punctuation)
+static bool take(struct spec_parser *parser, char punctuation)
 {
 	parser->at += strspn(parser->spec + parser->at, BLANKS);
 	if (parser->spec[parser->at] != punctuation)
@@ -36,7 +36,7 @@ static bool take(struct parser *parser, char punctuation)
 }
 
 /* Android writes cs-etm, so a hyphen passes for an underscore. */
-static bool token_is(const struct parser *parser, const char *name)
+static bool token_is(const struct spec_parser *parser, const char *name)
 {
 	const char *text = parser->spec + parser->token.at;
 
@@ -49,7 +49,7 @@ static bool token_is(const struct parser *parser, const char *name)
 	return true;
 }
 
-static enum tw_status expected(struct parser *parser, const char *what)
+static enum tw_status expected(struct spec_parser *parser, const char *what)
 {
 	parser->token = (struct spec_token){ parser->at, parser->spec[parser->at] != 0 };
 	return FAIL(parser->error, TW_EINVAL,
@@ -66,7 +66,7 @@ static void offer(struct tw_error *error, const char *name)
 			 error->message[length - 1] == ':' ? "" : ",", name);
 }
 
-static enum tw_status parse_pmu(struct parser *parser, const struct pmus *pmus)
+static enum tw_status parse_pmu(struct spec_parser *parser, const struct pmus *pmus)
 {
 	struct event *event = parser->event;
 
@@ -94,7 +94,7 @@ static void set_bits(struct event *event, const struct pmu_term *term, uint64_t 
 		event->words[term->word] |= value & 1 ? left & -left : 0;
 }
 
-static enum tw_status parse_sink(struct parser *parser)
+static enum tw_status parse_sink(struct spec_parser *parser)
 {
 	const struct pmu *pmu = parser->event->pmu;
 	const struct pmu_term term = { .word = EVENT_CONFIG2, .mask = EVENT_SINK_ID };
@@ -116,7 +116,7 @@ static enum tw_status parse_sink(struct parser *parser)
 	return TW_EINVAL;
 }
 
-static enum tw_status find_term(struct parser *parser, struct pmu_term *found)
+static enum tw_status find_term(struct spec_parser *parser, struct pmu_term *found)
 {
 	const struct pmu *pmu = parser->event->pmu;
 
@@ -140,7 +140,7 @@ static enum tw_status find_term(struct parser *parser, struct pmu_term *found)
 	return TW_EINVAL;
 }
 
-static enum tw_status parse_value(struct parser *parser, uint64_t mask, uint64_t *value)
+static enum tw_status parse_value(struct spec_parser *parser, uint64_t mask, uint64_t *value)
 {
 	uint64_t most = GENMASK(__builtin_popcountll(mask) - 1, 0);
 	char *end;
@@ -158,7 +158,7 @@ static enum tw_status parse_value(struct parser *parser, uint64_t mask, uint64_t
 	return TW_OK;
 }
 
-static enum tw_status parse_term(struct parser *parser)
+static enum tw_status parse_term(struct spec_parser *parser)
 {
 	struct pmu_term term;
 	uint64_t value = 1;
@@ -175,7 +175,7 @@ static enum tw_status parse_term(struct parser *parser)
 	return TW_OK;
 }
 
-static enum tw_status parse_terms(struct parser *parser)
+static enum tw_status parse_terms(struct spec_parser *parser)
 {
 	if (take(parser, '/'))
 		return TW_OK;
@@ -187,7 +187,7 @@ static enum tw_status parse_terms(struct parser *parser)
 	return take(parser, '/') ? TW_OK : expected(parser, "a comma or a closing /");
 }
 
-static enum tw_status parse_modifiers(struct parser *parser)
+static enum tw_status parse_modifiers(struct spec_parser *parser)
 {
 	take_token(parser);
 	for (size_t at = parser->token.at; at < parser->token.at + parser->token.length; at++) {
@@ -203,7 +203,7 @@ static enum tw_status parse_modifiers(struct parser *parser)
 	return TW_OK;
 }
 
-static enum tw_status parse(struct parser *parser, const struct pmus *pmus)
+static enum tw_status parse(struct spec_parser *parser, const struct pmus *pmus)
 {
 	TRY(parse_pmu(parser, pmus));
 	if (!parser->spec[parser->at])
@@ -223,7 +223,7 @@ static enum tw_status parse(struct parser *parser, const struct pmus *pmus)
 enum tw_status spec_parse(const char *spec, const struct pmus *pmus, struct event *event,
 			  struct spec_token *wrong, struct tw_error *error)
 {
-	struct parser parser = { .spec = spec, .event = event, .error = error };
+	struct spec_parser parser = { .spec = spec, .event = event, .error = error };
 
 	*event = (struct event){ 0 };
 	enum tw_status status = parse(&parser, pmus);

@@ -1,5 +1,5 @@
 /*
- * A call's totals are known when it ends, so calls wait until their block of IDs ends. The survey
+ * A call's totals are known when it ends, so calls wait until their block of IDs ends. The preview
  * has the totals of the few that outlast a block.
  */
 #include "analysis/calls/call_list.h"
@@ -10,7 +10,7 @@ enum {
 
 struct ended_call {
 	struct call call;
-	struct instant end;
+	struct history_position end;
 };
 
 struct call_lister {
@@ -24,7 +24,8 @@ struct call_lister {
 	uint64_t block;
 };
 
-static enum tw_status survey(void *context, const struct call *call, const struct instant *end)
+static enum tw_status preview(void *context, const struct call *call,
+			      const struct history_position *end)
 {
 	struct call_lister *lister = context;
 	uint64_t *index;
@@ -38,7 +39,7 @@ static enum tw_status survey(void *context, const struct call *call, const struc
 	return TW_OK;
 }
 
-static void restart_survey(void *context)
+static void restart_preview(void *context)
 {
 	struct call_lister *lister = context;
 
@@ -72,7 +73,8 @@ static enum tw_status enter(void *context, const struct call *call)
 		       : TW_ENOMEM;
 }
 
-static enum tw_status leave(void *context, const struct call *call, const struct instant *end)
+static enum tw_status leave(void *context, const struct call *call,
+			    const struct history_position *end)
 {
 	struct call_lister *lister = context;
 	size_t index = lister->open.items[--lister->open.count];
@@ -85,11 +87,12 @@ static enum tw_status leave(void *context, const struct call *call, const struct
 }
 
 enum tw_status list_calls(struct call_list *list, struct tw_history *history,
-			  const struct passage *passage, call_consumer *consume, void *context)
+			  const struct history_interval *interval, call_consumer *consume,
+			  void *context)
 {
-	static const struct call_visitor visitor = { survey, enter, leave, restart_survey };
+	static const struct call_visitor visitor = { preview, enter, leave, restart_preview };
 	struct call_lister lister = { list, consume, .context = context };
-	enum tw_status status = walk_calls(history, passage, &list->functions, &visitor, &lister);
+	enum tw_status status = walk_calls(history, interval, &list->functions, &visitor, &lister);
 
 	if (status == TW_OK)
 		status = flush(&lister);

@@ -6,7 +6,7 @@
 
 /* Returns TW_OK, or a status that stops the listing. */
 typedef enum tw_status call_consumer(void *context, const struct call *call,
-				     const struct instant *end);
+				     const struct history_position *end);
 
 /* All zeros is an empty one. */
 struct call_list {
@@ -16,8 +16,8 @@ struct call_list {
 
 /* Returns the consumer's status, or the history's. */
 MUST_CHECK enum tw_status list_calls(struct call_list *list, struct tw_history *history,
-				     const struct passage *passage, call_consumer *consume,
-				     void *context);
+				     const struct history_interval *interval,
+				     call_consumer *consume, void *context);
 
 void call_list_free(struct call_list *list);
 

@@ -7,11 +7,11 @@ struct tree_builder {
 	uint64_t counted;
 };
 
-static void count_up_to(struct tree_builder *builder, const struct instant *instant)
+static void count_up_to(struct tree_builder *builder, const struct history_position *position)
 {
 	builder->tree->nodes.items[builder->node].instructions +=
-		instant->instructions - builder->counted;
-	builder->counted = instant->instructions;
+		position->instructions - builder->counted;
+	builder->counted = position->instructions;
 }
 
 static enum tw_status enter(void *context, const struct call *call)
@@ -31,7 +31,8 @@ static enum tw_status enter(void *context, const struct call *call)
 	return TW_OK;
 }
 
-static enum tw_status leave(void *context, const struct call *call, const struct instant *end)
+static enum tw_status leave(void *context, const struct call *call,
+			    const struct history_position *end)
 {
 	struct tree_builder *builder = context;
 
@@ -42,16 +43,16 @@ static enum tw_status leave(void *context, const struct call *call, const struct
 }
 
 enum tw_status call_tree_make(struct call_tree *tree, struct tw_history *history,
-			      struct passage passage)
+			      struct history_interval interval)
 {
 	static const struct call_visitor visitor = { .enter = enter, .leave = leave };
 	struct tree_builder builder = { .tree = tree };
 	enum tw_status status = TW_ENOMEM;
 
 	*tree = (struct call_tree){ 0 };
-	passage.depth = MIN(passage.depth, MAX_CALL_TREE_DEPTH + 1);
+	interval.depth = MIN(interval.depth, MAX_CALL_TREE_DEPTH + 1);
 	if (ARRAY_PUSH(&tree->nodes, (struct call_node){ 0 }))
-		status = walk_calls(history, &passage, &tree->functions, &visitor, &builder);
+		status = walk_calls(history, &interval, &tree->functions, &visitor, &builder);
 	table_free(&builder.children);
 	return status;
 }

@@ -22,7 +22,7 @@ struct call_tree {
 
 /* Returns TW_OK, TW_EIO or TW_ENOMEM. Free it either way. */
 MUST_CHECK enum tw_status call_tree_make(struct call_tree *tree, struct tw_history *history,
-					 struct passage passage);
+					 struct history_interval interval);
 void call_tree_free(struct call_tree *tree);
 
 #endif

@@ -12,40 +12,44 @@
 #include <tracewalk/history.h>
 
 /* The items from one ID up to another, and how many levels of calls. */
-struct passage {
+struct history_interval {
 	uint64_t from;
 	uint64_t to;
 	uint64_t depth;
 };
 
-struct instant {
+/* A place in the history. */
+struct history_position {
 	uint64_t id;
-	uint64_t instructions; /* of the passage, before it */
+	uint64_t instructions; /* of the interval, before it */
 	uint64_t time;
 };
 
 struct call {
 	struct function *function;
-	struct instant start; /* the passage's, if it was entered earlier */
-	uint64_t serial;      /* the same in both passes */
-	uint64_t depth;	      /* from 0 */
-	bool is_tail_call;    /* it has taken the place of the call before it */
+	struct history_position start; /* the interval's, if it was entered earlier */
+	uint64_t serial;	       /* the same in both passes */
+	uint64_t depth;		       /* from 0 */
+	bool is_tail_call;	       /* it has taken the place of the call before it */
 	bool entered_earlier;
-	bool unfinished; /* it is left only because the passage ends */
+	bool unfinished; /* it is left only because the interval ends */
 };
 
 /* Each returns TW_OK, or a status that stops the walk. Calls nest; the depth limit hides some. */
 struct call_visitor {
 	/* In the first pass, for calls of any depth; theirs is not known yet. May be NULL. */
-	enum tw_status (*survey)(void *context, const struct call *call, const struct instant *end);
+	enum tw_status (*preview)(void *context, const struct call *call,
+				  const struct history_position *end);
 	enum tw_status (*enter)(void *context, const struct call *call);
-	enum tw_status (*leave)(void *context, const struct call *call, const struct instant *end);
-	/* The survey had a wrong stack, and begins again. May be NULL. */
-	void (*restart_survey)(void *context);
+	enum tw_status (*leave)(void *context, const struct call *call,
+				const struct history_position *end);
+	/* The preview had a wrong stack, and begins again. May be NULL. */
+	void (*restart_preview)(void *context);
 };
 
 /* The functions are the caller's, and start empty. Returns a visitor's status, or the history's. */
-MUST_CHECK enum tw_status walk_calls(struct tw_history *history, const struct passage *passage,
+MUST_CHECK enum tw_status walk_calls(struct tw_history *history,
+				     const struct history_interval *interval,
 				     struct functions *functions,
 				     const struct call_visitor *visitor, void *context);
 

@@ -2,50 +2,50 @@
 
 #include "analysis/history/history.h"
 
-struct instant stack_now(const struct stack *stack)
+struct history_position stack_now(const struct call_stack *stack)
 {
-	struct instant now = stack->now;
+	struct history_position now = stack->now;
 
-	if (stack->in_passage)
+	if (stack->in_interval)
 		now.time = history_time(stack->history, now.id);
 	return now;
 }
 
-static size_t hidden_elders(const struct stack *stack)
+static size_t unseen_callers(const struct call_stack *stack)
 {
-	return stack->elders->all.count - stack->elders_met;
+	return stack->callers->all.count - stack->callers_seen;
 }
 
-static struct call elder_call(const struct stack *stack, size_t number)
+static struct call earlier_call(const struct call_stack *stack, size_t number)
 {
-	return (struct call){ .function = stack->elders->all.items[number],
+	return (struct call){ .function = stack->callers->all.items[number],
 			      .start = stack->start,
 			      .serial = UINT64_MAX - number,
-			      .depth = stack->elders->all.count - 1 - number,
+			      .depth = stack->callers->all.count - 1 - number,
 			      .entered_earlier = true };
 }
 
-static enum tw_status tell_entry(const struct stack *stack, const struct call *call)
+static enum tw_status tell_entry(const struct call_stack *stack, const struct call *call)
 {
-	if (!stack->in_passage || stack->is_survey || call->depth >= stack->depth_limit)
+	if (!stack->in_interval || stack->is_preview || call->depth >= stack->depth_limit)
 		return TW_OK;
 	return stack->visitor->enter(stack->context, call);
 }
 
-static enum tw_status tell_end(const struct stack *stack, const struct call *call)
+static enum tw_status tell_end(const struct call_stack *stack, const struct call *call)
 {
 	const struct call_visitor *visitor = stack->visitor;
 
-	if (!stack->in_passage ||
-	    (stack->is_survey ? !visitor->survey : call->depth >= stack->depth_limit))
+	if (!stack->in_interval ||
+	    (stack->is_preview ? !visitor->preview : call->depth >= stack->depth_limit))
 		return TW_OK;
 
-	struct instant now = stack_now(stack);
+	struct history_position now = stack_now(stack);
 
-	return (stack->is_survey ? visitor->survey : visitor->leave)(stack->context, call, &now);
+	return (stack->is_preview ? visitor->preview : visitor->leave)(stack->context, call, &now);
 }
 
-static enum tw_status add_frame(struct stack *stack, const struct call *call,
+static enum tw_status add_frame(struct call_stack *stack, const struct call *call,
 				uint64_t return_address)
 {
 	uint64_t *frames = table_put(&stack->returns, return_address, 0);
@@ -61,7 +61,7 @@ static enum tw_status add_frame(struct stack *stack, const struct call *call,
 }
 
 /* Keeps those of so many frames. */
-static void trim_past_calls(struct stack *stack, size_t frames)
+static void trim_past_calls(struct call_stack *stack, size_t frames)
 {
 	while (stack->past_calls.count && ARRAY_LAST(&stack->past_calls)->frame > frames) {
 		const struct past_call *past = &stack->past_calls.items[--stack->past_calls.count];
@@ -70,7 +70,7 @@ static void trim_past_calls(struct stack *stack, size_t frames)
 	}
 }
 
-static enum tw_status add_past_call(struct stack *stack, uint64_t return_address)
+static enum tw_status add_past_call(struct call_stack *stack, uint64_t return_address)
 {
 	struct past_call past = { .return_address = return_address, .frame = stack->frames.count };
 	uint64_t *innermost = table_put(&stack->past_index, return_address, 0);
@@ -87,19 +87,19 @@ static enum tw_status add_past_call(struct stack *stack, uint64_t return_address
 	return TW_OK;
 }
 
-enum tw_status stack_push(struct stack *stack, struct call call, uint64_t return_address)
+enum tw_status stack_push(struct call_stack *stack, struct call call, uint64_t return_address)
 {
 	/* A jump to a function's cold part and back looks like two tail calls, and forgets nothing.
 	 */
 	if (!call.is_tail_call)
 		TRY(add_past_call(stack, return_address));
 	call.serial = stack->serial++;
-	call.depth = hidden_elders(stack) + stack->frames.count;
+	call.depth = unseen_callers(stack) + stack->frames.count;
 	TRY(add_frame(stack, &call, return_address));
 	return tell_entry(stack, &call);
 }
 
-enum tw_status stack_unwind(struct stack *stack, size_t count)
+enum tw_status stack_unwind(struct call_stack *stack, size_t count)
 {
 	while (stack->frames.count > count) {
 		const struct stack_frame *frame = &stack->frames.items[--stack->frames.count];
@@ -112,27 +112,27 @@ enum tw_status stack_unwind(struct stack *stack, size_t count)
 	return TW_OK;
 }
 
-enum tw_status stack_meet_elder(struct stack *stack, struct function *function)
+enum tw_status stack_return_to_earlier_caller(struct call_stack *stack, struct function *function)
 {
 	TRY(stack_unwind(stack, 0));
 	trim_past_calls(stack, 0);
-	if (stack->is_survey && !ARRAY_PUSH(&stack->elders->all, function))
+	if (stack->is_preview && !ARRAY_PUSH(&stack->callers->all, function))
 		return TW_ENOMEM;
 	/* The file has changed between the passes. */
-	if (!hidden_elders(stack))
+	if (!unseen_callers(stack))
 		return TW_EIO;
 
-	struct call call = elder_call(stack, stack->elders_met++);
+	struct call call = earlier_call(stack, stack->callers_seen++);
 
 	return add_frame(stack, &call, NO_RETURN_ADDRESS);
 }
 
-enum tw_status stack_begin_passage(struct stack *stack)
+enum tw_status stack_begin_interval(struct call_stack *stack)
 {
-	stack->in_passage = true;
+	stack->in_interval = true;
 	stack->start = stack_now(stack);
-	for (size_t number = stack->elders->all.count; number > stack->elders_met; number--) {
-		struct call call = elder_call(stack, number - 1);
+	for (size_t number = stack->callers->all.count; number > stack->callers_seen; number--) {
+		struct call call = earlier_call(stack, number - 1);
 
 		TRY(tell_entry(stack, &call));
 	}
@@ -144,14 +144,14 @@ enum tw_status stack_begin_passage(struct stack *stack)
 	return TW_OK;
 }
 
-enum tw_status stack_end_passage(struct stack *stack)
+enum tw_status stack_end_interval(struct call_stack *stack)
 {
 	ARRAY_FOR(frame, &stack->frames)
 		frame->call.unfinished = true;
 	return stack_unwind(stack, 0);
 }
 
-size_t stack_find_return(const struct stack *stack, uint64_t address)
+size_t stack_find_return(const struct call_stack *stack, uint64_t address)
 {
 	size_t count = stack->frames.count;
 	const uint64_t *frames;
@@ -168,7 +168,7 @@ size_t stack_find_return(const struct stack *stack, uint64_t address)
 	return count;
 }
 
-size_t stack_find_exception(const struct stack *stack)
+size_t stack_find_exception(const struct call_stack *stack)
 {
 	size_t count = stack->exceptions ? stack->frames.count : 0;
 
@@ -177,7 +177,7 @@ size_t stack_find_exception(const struct stack *stack)
 	return count;
 }
 
-size_t stack_find_function(const struct stack *stack, const struct function *function)
+size_t stack_find_function(const struct call_stack *stack, const struct function *function)
 {
 	size_t count = stack->frames.count - 1;
 
@@ -188,7 +188,7 @@ size_t stack_find_function(const struct stack *stack, const struct function *fun
 	return count;
 }
 
-const struct past_call *stack_find_past_call(struct stack *stack, uint64_t return_address)
+const struct past_call *stack_find_past_call(struct call_stack *stack, uint64_t return_address)
 {
 	const uint64_t *innermost = table_find(&stack->past_index, return_address, 0);
 
@@ -196,7 +196,7 @@ const struct past_call *stack_find_past_call(struct stack *stack, uint64_t retur
 	return innermost && *innermost ? &stack->past_calls.items[*innermost - 1] : NULL;
 }
 
-void stack_free(struct stack *stack)
+void stack_free(struct call_stack *stack)
 {
 	ARRAY_FREE(&stack->past_calls);
 	table_free(&stack->past_index);

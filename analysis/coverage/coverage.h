@@ -6,14 +6,14 @@
 
 #include <tracewalk/counts.h>
 
-/* In the order in which a file's facts are sorted. */
+/* In the order in which a file's items are sorted. */
 enum coverage_kind {
 	COVERAGE_FUNCTION,
 	COVERAGE_BRANCH,
 	COVERAGE_LINE,
 };
 
-struct coverage_fact {
+struct coverage_item {
 	const char *file;
 	uint32_t line;
 	enum coverage_kind kind;
@@ -25,7 +25,7 @@ struct coverage_fact {
 
 /* All zeros is an empty one. */
 struct coverage {
-	ARRAY(struct coverage_fact) facts;
+	ARRAY(struct coverage_item) items;
 	struct source_lines lines;
 };
 
@@ -33,7 +33,7 @@ struct coverage {
 MUST_CHECK enum tw_status coverage_add(struct coverage *coverage,
 				       const struct tw_binary_counts *counts);
 
-/* Sorts the facts by file, kind, a function's name, and line, and adds up those about one thing. */
+/* Sorts the items by file, kind, a function's name, and line, and adds up those about one thing. */
 void coverage_sum(struct coverage *coverage);
 
 void coverage_free(struct coverage *coverage);

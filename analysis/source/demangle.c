@@ -16,7 +16,7 @@ enum {
 	READABLE_NAME_SIZE = 72
 };
 
-struct sink {
+struct name_buffer {
 	struct demangled *room;
 	size_t used;
 	jmp_buf full;
@@ -25,28 +25,28 @@ struct sink {
 /* The demangler has no way to be stopped, but holds nothing but stack, so a jump is safe. */
 static void take(const char *text, size_t size, void *context)
 {
-	struct sink *sink = context;
+	struct name_buffer *buffer = context;
 
-	if (size >= DEMANGLED_SIZE - sink->used)
-		longjmp(sink->full, 1);
-	memcpy(sink->room->text + sink->used, text, size);
-	sink->used += size;
-	sink->room->text[sink->used] = '\0';
+	if (size >= DEMANGLED_SIZE - buffer->used)
+		longjmp(buffer->full, 1);
+	memcpy(buffer->room->text + buffer->used, text, size);
+	buffer->used += size;
+	buffer->room->text[buffer->used] = '\0';
 }
 
-static bool expand(const char *stem, const char *suffix, int options, struct sink *sink)
+static bool expand(const char *stem, const char *suffix, int options, struct name_buffer *buffer)
 {
-	if (setjmp(sink->full))
+	if (setjmp(buffer->full))
 		return false;
-	if (!cplus_demangle_v3_callback(stem, options, take, sink))
+	if (!cplus_demangle_v3_callback(stem, options, take, buffer))
 		return false;
-	take(suffix, strlen(suffix), sink);
+	take(suffix, strlen(suffix), buffer);
 	return true;
 }
 
 static const char *demangle_with(const char *symbol, int options, struct demangled *room)
 {
-	struct sink sink = { .room = room };
+	struct name_buffer buffer = { .room = room };
 	size_t length = strcspn(symbol, "@");
 	char stem[LONGEST_SYMBOL + 1];
 
@@ -54,7 +54,7 @@ static const char *demangle_with(const char *symbol, int options, struct demangl
 		return symbol;
 	memcpy(stem, symbol, length);
 	stem[length] = '\0';
-	return expand(stem, symbol + length, options, &sink) ? room->text : symbol;
+	return expand(stem, symbol + length, options, &buffer) ? room->text : symbol;
 }
 
 const char *demangle(const char *symbol, struct demangled *room)

@@ -13,9 +13,9 @@ struct grouping {
 void spe_event_totals(const struct spe_samples *samples, struct spe_weight totals[SPE_EVENT_BITS])
 {
 	memset(totals, 0, SPE_EVENT_BITS * sizeof(*totals));
-	ARRAY_FOR(spot, &samples->spots)
-		for (uint32_t left = spot->events; left; left &= left - 1)
-			spe_weight_add(&totals[FIELD_SHIFT(left)], spot->weight);
+	ARRAY_FOR(pc_count, &samples->pc_counts)
+		for (uint32_t left = pc_count->events; left; left &= left - 1)
+			spe_weight_add(&totals[FIELD_SHIFT(left)], pc_count->weight);
 }
 
 /* In one binary, equal keys are one hot spot. Code without a line goes by its function. */
@@ -42,28 +42,29 @@ static enum tw_status key_of(struct grouping *grouping, const struct tw_binary *
 }
 
 static enum tw_status group(struct spe_hot_spots *hot, struct grouping *grouping,
-			    const struct spe_spot *spot)
+			    const struct spe_pc_count *pc_count)
 {
-	const struct spe_user *user = &hot->samples->users.items[spot->user];
+	const struct spe_comm_dso *comm_dso = &hot->samples->comm_dsos.items[pc_count->comm_dso];
 	uint64_t key;
 
-	TRY(key_of(grouping, user->binary, spot->address, &key));
+	TRY(key_of(grouping, comm_dso->binary, pc_count->address, &key));
 
 	size_t number = TABLE_NUMBER(
-		&grouping->hot_spots, (uintptr_t)user->binary, key, &hot->unweighted,
-		(struct spe_hot_spot){ .binary = user->binary, .address = spot->address });
+		&grouping->hot_spots, (uintptr_t)comm_dso->binary, key, &hot->unweighted,
+		(struct spe_hot_spot){ .binary = comm_dso->binary, .address = pc_count->address });
 
 	if (!number || !hot->unweighted.items)
 		return TW_ENOMEM;
 
 	struct spe_command_share share = { .hot_spot = (uint32_t)number - 1,
-					   .command = user->command };
+					   .command = comm_dso->command };
 	struct spe_hot_spot *known = &hot->unweighted.items[share.hot_spot];
 
-	known->address = MIN(known->address, spot->address);
+	known->address = MIN(known->address, pc_count->address);
 	number = TABLE_NUMBER(&grouping->shares, share.hot_spot, (uintptr_t)share.command,
 			      &hot->shares, share);
-	return number && ARRAY_PUSH(&hot->share_of_spot, (uint32_t)number - 1) ? TW_OK : TW_ENOMEM;
+	return number && ARRAY_PUSH(&hot->share_of_pc_count, (uint32_t)number - 1) ? TW_OK
+										   : TW_ENOMEM;
 }
 
 enum tw_status spe_hot_spots_init(struct spe_hot_spots *hot, const struct spe_samples *samples,
@@ -73,8 +74,8 @@ enum tw_status spe_hot_spots_init(struct spe_hot_spots *hot, const struct spe_sa
 	enum tw_status status = TW_OK;
 
 	*hot = (struct spe_hot_spots){ .samples = samples };
-	for (size_t i = 0; i < samples->spots.count && status == TW_OK; i++)
-		status = group(hot, &grouping, &samples->spots.items[i]);
+	for (size_t i = 0; i < samples->pc_counts.count && status == TW_OK; i++)
+		status = group(hot, &grouping, &samples->pc_counts.items[i]);
 	table_free(&grouping.files);
 	table_free(&grouping.hot_spots);
 	table_free(&grouping.shares);
@@ -115,17 +116,17 @@ static int compare_rows(const void *left, const void *right)
 
 size_t spe_hot_spots_rank(struct spe_hot_spots *hot, uint32_t event, size_t limit)
 {
-	const struct spe_spot *spots = hot->samples->spots.items;
+	const struct spe_pc_count *pc_counts = hot->samples->pc_counts.items;
 	size_t count = 0;
 
 	for (size_t i = 0; i < hot->unweighted.count; i++)
 		hot->rows[i] = hot->unweighted.items[i];
 	ARRAY_FOR(share, &hot->shares)
 		share->weight = (struct spe_weight){ 0 };
-	for (size_t i = 0; i < hot->share_of_spot.count; i++)
-		if (spots[i].events & event)
-			spe_weight_add(&hot->shares.items[hot->share_of_spot.items[i]].weight,
-				       spots[i].weight);
+	for (size_t i = 0; i < hot->share_of_pc_count.count; i++)
+		if (pc_counts[i].events & event)
+			spe_weight_add(&hot->shares.items[hot->share_of_pc_count.items[i]].weight,
+				       pc_counts[i].weight);
 	ARRAY_FOR(share, &hot->shares)
 		if (share->weight.count)
 			add_share(&hot->rows[share->hot_spot], share);
@@ -140,6 +141,6 @@ void spe_hot_spots_free(struct spe_hot_spots *hot)
 {
 	ARRAY_FREE(&hot->unweighted);
 	ARRAY_FREE(&hot->shares);
-	ARRAY_FREE(&hot->share_of_spot);
+	ARRAY_FREE(&hot->share_of_pc_count);
 	free(hot->rows);
 }

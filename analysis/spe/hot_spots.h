@@ -35,7 +35,7 @@ struct spe_hot_spots {
 	const struct spe_samples *samples;
 	ARRAY(struct spe_hot_spot) unweighted;
 	ARRAY(struct spe_command_share) shares;
-	ARRAY(uint32_t) share_of_spot;
+	ARRAY(uint32_t) share_of_pc_count;
 };
 
 /*

@@ -32,9 +32,9 @@ struct spe_distribution spe_distribution_of(const struct spe_samples *samples, s
 	return result;
 }
 
-static int compare_supplies(const void *left, const void *right)
+static int compare_source_counts(const void *left, const void *right)
 {
-	const struct spe_supply *a = left, *b = right;
+	const struct spe_source_count *a = left, *b = right;
 
 	if (a->weight.count != b->weight.count)
 		return COMPARE(b->weight.count, a->weight.count);
@@ -48,14 +48,14 @@ enum tw_status spe_rank_sources(struct spe_source_ranking *ranking,
 				const struct spe_samples *samples)
 {
 	*ranking = (struct spe_source_ranking){ 0 };
-	if (!ARRAY_RESERVE(&ranking->rows, samples->supplies.count))
+	if (!ARRAY_RESERVE(&ranking->rows, samples->source_counts.count))
 		return TW_ENOMEM;
-	ARRAY_FOR(supply, &samples->supplies) {
-		ranking->rows.items[ranking->rows.count++] = *supply;
-		ranking->loads += supply->weight.count;
-		ranking->any_stated |= supply->stated;
-		ranking->any_named |= supply->name != NULL;
+	ARRAY_FOR(source_count, &samples->source_counts) {
+		ranking->rows.items[ranking->rows.count++] = *source_count;
+		ranking->loads += source_count->weight.count;
+		ranking->any_stated |= source_count->stated;
+		ranking->any_named |= source_count->name != NULL;
 	}
-	ARRAY_SORT(&ranking->rows, compare_supplies);
+	ARRAY_SORT(&ranking->rows, compare_source_counts);
 	return TW_OK;
 }

@@ -27,7 +27,7 @@ static inline uint64_t spe_mean_latency(struct spe_weight weight)
 }
 
 struct spe_source_ranking {
-	ARRAY(struct spe_supply) rows; /* the commonest first; free it with ARRAY_FREE */
+	ARRAY(struct spe_source_count) rows; /* the commonest first; free it with ARRAY_FREE */
 	uint64_t loads;
 	bool any_stated;
 	bool any_named;

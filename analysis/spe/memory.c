@@ -4,12 +4,12 @@
 
 #define KERNEL_HALF BIT(63) /* of the addresses: every process has the same */
 
-static bool add_touch(struct spe_memory *memory, struct table *index, uint64_t size,
-		      const struct spe_touch *touch)
+static bool add_usage(struct spe_memory *memory, struct table *index, uint64_t size,
+		      const struct spe_line_usage *usage)
 {
-	const struct spe_thread *thread = &memory->samples->threads.items[touch->thread];
-	bool in_kernel = touch->address & KERNEL_HALF;
-	struct spe_region fresh = { .address = touch->address & ~(size - 1),
+	const struct spe_thread *thread = &memory->samples->threads.items[usage->thread];
+	bool in_kernel = usage->address & KERNEL_HALF;
+	struct spe_region fresh = { .address = usage->address & ~(size - 1),
 				    .pid = in_kernel ? -1 : thread->pid };
 	size_t number = TABLE_NUMBER(index, fresh.address,
 				     (uint64_t)thread->input << 32 | (uint32_t)fresh.pid,
@@ -20,24 +20,24 @@ static bool add_touch(struct spe_memory *memory, struct table *index, uint64_t s
 
 	struct spe_region *region = &memory->regions.items[number - 1];
 
-	memory->records += touch->weight.count;
-	spe_weight_add(&region->weight, touch->weight);
-	region->stores += touch->stores;
-	region->from_peers += touch->from_peers;
-	region->overlaps |= region->write_offsets & (touch->read_offsets | touch->write_offsets) ||
-			    region->read_offsets & touch->write_offsets;
-	region->read_offsets |= touch->read_offsets;
-	region->write_offsets |= touch->write_offsets;
-	region->touch_count++;
-	memory->earlier.items[memory->earlier.count] = region->last_touch;
-	region->last_touch = (uint32_t)memory->earlier.count++;
+	memory->records += usage->weight.count;
+	spe_weight_add(&region->weight, usage->weight);
+	region->stores += usage->stores;
+	region->from_peers += usage->from_peers;
+	region->overlaps |= region->write_offsets & (usage->read_offsets | usage->write_offsets) ||
+			    region->read_offsets & usage->write_offsets;
+	region->read_offsets |= usage->read_offsets;
+	region->write_offsets |= usage->write_offsets;
+	region->usage_count++;
+	memory->earlier.items[memory->earlier.count] = region->last_usage;
+	region->last_usage = (uint32_t)memory->earlier.count++;
 	return true;
 }
 
 /* Only a write makes cores pass a line to and fro. */
 enum spe_sharing spe_sharing_of(const struct spe_region *line)
 {
-	if (line->touch_count < 2)
+	if (line->usage_count < 2)
 		return SPE_UNSHARED;
 	if (!line->stores)
 		return SPE_READ_SHARING;
@@ -51,7 +51,7 @@ static int compare_regions(const void *left, const void *right)
 	if (a->weight.count != b->weight.count)
 		return COMPARE(b->weight.count, a->weight.count);
 	return a->address != b->address ? COMPARE(a->address, b->address)
-					: COMPARE(a->last_touch, b->last_touch);
+					: COMPARE(a->last_usage, b->last_usage);
 }
 
 enum tw_status spe_memory_rank(struct spe_memory *memory, const struct spe_samples *samples,
@@ -64,10 +64,10 @@ enum tw_status spe_memory_rank(struct spe_memory *memory, const struct spe_sampl
 	if (view == SPE_CONTENDED_LINES && samples->threads.count < 2)
 		return TW_OK;
 
-	bool done = ARRAY_RESERVE(&memory->earlier, samples->touches.count);
+	bool done = ARRAY_RESERVE(&memory->earlier, samples->usages.count);
 
-	for (size_t i = 0; done && i < samples->touches.count; i++)
-		done = add_touch(memory, &index, size, &samples->touches.items[i]);
+	for (size_t i = 0; done && i < samples->usages.count; i++)
+		done = add_usage(memory, &index, size, &samples->usages.items[i]);
 	table_free(&index);
 	ARRAY_FOR(region, &memory->regions)
 		if (view != SPE_CONTENDED_LINES || spe_sharing_of(region) >= SPE_FALSE_SHARING)
@@ -89,15 +89,15 @@ static int compare_accessors(const void *left, const void *right)
 enum tw_status spe_memory_list_accessors(struct spe_memory *memory, const struct spe_region *region)
 {
 	const struct spe_samples *samples = memory->samples;
-	uint32_t at = region->last_touch;
+	uint32_t at = region->last_usage;
 
 	memory->accessors.count = 0;
-	for (uint32_t i = 0; i < region->touch_count; i++, at = memory->earlier.items[at]) {
-		const struct spe_touch *touch = &samples->touches.items[at];
+	for (uint32_t i = 0; i < region->usage_count; i++, at = memory->earlier.items[at]) {
+		const struct spe_line_usage *usage = &samples->usages.items[at];
 
 		if (!ARRAY_PUSH(
 			    &memory->accessors,
-			    (struct spe_accessor){ &samples->threads.items[touch->thread], touch }))
+			    (struct spe_accessor){ &samples->threads.items[usage->thread], usage }))
 			return TW_ENOMEM;
 	}
 	ARRAY_SORT(&memory->accessors, compare_accessors);

@@ -26,8 +26,8 @@ struct spe_region {
 	int32_t pid; /* -1: unknown, or the kernel's */
 	/* Private: */
 	bool overlaps;
-	uint32_t touch_count;
-	uint32_t last_touch;
+	uint32_t usage_count;
+	uint32_t last_usage;
 	uint64_t read_offsets;
 	uint64_t write_offsets;
 };
@@ -35,7 +35,7 @@ struct spe_region {
 /* What a thread did to one cache line of a region. */
 struct spe_accessor {
 	const struct spe_thread *thread;
-	const struct spe_touch *touch;
+	const struct spe_line_usage *usage;
 };
 
 struct spe_memory {
@@ -45,7 +45,7 @@ struct spe_memory {
 	ARRAY(struct spe_accessor) accessors; /* by thread; see below */
 	/* Private: */
 	const struct spe_samples *samples;
-	ARRAY(uint32_t) earlier; /* for each touch, the one before it in its region */
+	ARRAY(uint32_t) earlier; /* for each line usage, the one before it in its region */
 };
 
 /* Returns TW_OK or TW_ENOMEM. Free it either way. */

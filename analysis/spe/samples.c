@@ -5,29 +5,30 @@
 #include "decoder/spe/meaning.h"
 #include "decoder/stream/spe_records.h"
 
-#define NO_USER UINT32_MAX /* the filter by binary leaves it out */
+#define NOT_SELECTED UINT32_MAX /* the filter by binary leaves it out */
 
 enum {
-	/* Spots and touches outgrow the caches, so a batch's are fetched before they are needed. */
+	/* The tables outgrow the caches, so a batch's entries are fetched before they are needed.
+	 */
 	BATCH_SIZE = 64,
 	/* Enough for the hot code of a large program. They fill one huge page. */
-	RECENT_SPOTS = 1 << 16,
+	RECENT_PC_COUNTS = 1 << 16,
 	INSTRUCTION_SIZE = 4,
 };
 
-/* A record on its way to its spot. */
-struct hit {
+/* A record on its way to its PC count. */
+struct pending_sample {
 	uint64_t address;
-	uint32_t user;
+	uint32_t comm_dso;
 	uint32_t events;
-	uint32_t recent; /* its place among the recent spots */
+	uint32_t recent; /* its place among the recent PC counts */
 	uint16_t latency;
 };
 
-/* And to its touch. */
-struct access {
+/* And to its line usage. */
+struct pending_access {
 	uint64_t address;
-	const struct hit *hit;
+	const struct pending_sample *sample;
 	uint32_t thread;
 	bool is_store;
 	bool from_peer;
@@ -38,29 +39,29 @@ struct summing {
 	struct spe_samples *samples;
 	const struct selection *selection;
 	struct tw_spe_records *records;
-	struct table users; /* the capture's own binary and command to an index into users */
+	struct table comm_dsos; /* the capture's own pointers to an index into those of samples */
 	uint32_t kept_events;
 	/*
-	 * Weights on their way to the spots, where a look-up waits for three cache lines. Here it
-	 * is one, which neighbouring instructions share. A spot leaves when another needs its
-	 * place.
+	 * Weights on their way to the PC counts, where a look-up waits for three cache lines. Here
+	 * it is one, which neighbouring instructions share. A PC count leaves when another needs
+	 * its place.
 	 */
-	struct spe_spot *recent;
+	struct spe_pc_count *recent;
 	/* Of the latest record: */
 	const struct tw_unit *unit;
 	const struct spe_source *sources;
-	struct spe_user user; /* the capture's own pointers */
-	uint32_t user_index;
+	struct spe_comm_dso comm_dso; /* the capture's own pointers */
+	uint32_t comm_dso_index;
 	struct spe_thread thread;
 	uint32_t thread_number; /* 1 + an index into threads; 0: there has been none */
-	uint64_t supply_key[2];
-	size_t supply_number; /* likewise, into supplies */
-	size_t hit_count;
+	uint64_t source_count_key[2];
+	size_t source_count_number; /* likewise, into source_counts */
+	size_t sample_count;
 	size_t access_count;
-	size_t leaver_count;
-	struct spe_spot leavers[BATCH_SIZE];
-	struct hit hits[BATCH_SIZE];
-	struct access accesses[BATCH_SIZE];
+	size_t evicted_count;
+	struct spe_pc_count evicted[BATCH_SIZE];
+	struct pending_sample pending[BATCH_SIZE];
+	struct pending_access accesses[BATCH_SIZE];
 };
 
 /* The copy that outlives the capture. NULL if memory ran out. */
@@ -87,19 +88,20 @@ static const struct tw_binary *keep_binary(struct spe_samples *samples,
 	return number ? samples->binaries.items[number - 1] : NULL;
 }
 
-static NEVER_INLINE enum tw_status add_user(struct summing *summing, const struct tw_binary *binary,
-					    const char *command, uint32_t *index)
+static NEVER_INLINE enum tw_status add_comm_dso(struct summing *summing,
+						const struct tw_binary *binary, const char *command,
+						uint32_t *index)
 {
 	struct spe_samples *samples = summing->samples;
-	struct spe_user user = { binary ? keep_binary(samples, binary) : NULL,
-				 keep_command(samples, command) };
+	struct spe_comm_dso comm_dso = { binary ? keep_binary(samples, binary) : NULL,
+					 keep_command(samples, command) };
 
-	if (!user.command || (binary && !user.binary))
+	if (!comm_dso.command || (binary && !comm_dso.binary))
 		return TW_ENOMEM;
 
-	size_t number = TABLE_NUMBER(&samples->user_index, (uintptr_t)user.binary,
-				     (uintptr_t)user.command, &samples->users, user);
-	uint64_t *slot = table_put(&summing->users, (uintptr_t)binary, (uintptr_t)command);
+	size_t number = TABLE_NUMBER(&samples->comm_dso_index, (uintptr_t)comm_dso.binary,
+				     (uintptr_t)comm_dso.command, &samples->comm_dsos, comm_dso);
+	uint64_t *slot = table_put(&summing->comm_dsos, (uintptr_t)binary, (uintptr_t)command);
 
 	if (!number || !slot)
 		return TW_ENOMEM;
@@ -107,19 +109,20 @@ static NEVER_INLINE enum tw_status add_user(struct summing *summing, const struc
 	bool selected =
 		binary ? selects_binary(summing->selection, binary) : !summing->selection->binaries;
 
-	*slot = *index = selected ? (uint32_t)number - 1 : NO_USER;
+	*slot = *index = selected ? (uint32_t)number - 1 : NOT_SELECTED;
 	return TW_OK;
 }
 
-static enum tw_status switch_user(struct summing *summing, const struct tw_binary *binary,
-				  const char *command)
+static enum tw_status switch_comm_dso(struct summing *summing, const struct tw_binary *binary,
+				      const char *command)
 {
-	const uint64_t *index = table_find(&summing->users, (uintptr_t)binary, (uintptr_t)command);
+	const uint64_t *index =
+		table_find(&summing->comm_dsos, (uintptr_t)binary, (uintptr_t)command);
 
-	summing->user = (struct spe_user){ binary, command };
+	summing->comm_dso = (struct spe_comm_dso){ binary, command };
 	if (!index)
-		return add_user(summing, binary, command, &summing->user_index);
-	summing->user_index = (uint32_t)*index;
+		return add_comm_dso(summing, binary, command, &summing->comm_dso_index);
+	summing->comm_dso_index = (uint32_t)*index;
 	return TW_OK;
 }
 
@@ -140,16 +143,16 @@ static NEVER_INLINE enum tw_status switch_thread(struct summing *summing,
 	return summing->thread_number ? TW_OK : TW_ENOMEM;
 }
 
-static uint32_t recent_place(uint64_t address, uint32_t user, uint32_t events)
+static uint32_t recent_place(uint64_t address, uint32_t comm_dso, uint32_t events)
 {
 	uint64_t instruction = address / INSTRUCTION_SIZE;
 
 	return (instruction +
-		hash_pair(instruction / RECENT_SPOTS, (uint64_t)user << 32 | events)) %
-	       RECENT_SPOTS;
+		hash_pair(instruction / RECENT_PC_COUNTS, (uint64_t)comm_dso << 32 | events)) %
+	       RECENT_PC_COUNTS;
 }
 
-static uint64_t line_of(const struct access *access)
+static uint64_t line_of(const struct pending_access *access)
 {
 	return access->address / SPE_LINE_SIZE * SPE_LINE_SIZE;
 }
@@ -169,135 +172,135 @@ static const struct spe_source *source_of(struct summing *summing,
 		       : NULL;
 }
 
-static enum tw_status add_supply(struct summing *summing, const struct tw_spe_record *record,
-				 const struct spe_source *source)
+static enum tw_status add_source_count(struct summing *summing, const struct tw_spe_record *record,
+				       const struct spe_source *source)
 {
 	struct spe_samples *samples = summing->samples;
 	bool stated = record->fields & TW_SPE_HAS_DATA_SOURCE;
-	uint64_t *key = summing->supply_key;
+	uint64_t *key = summing->source_count_key;
 
-	if (!summing->supply_number || key[0] != (uintptr_t)source + stated ||
+	if (!summing->source_count_number || key[0] != (uintptr_t)source + stated ||
 	    key[1] != record->data_source) {
 		key[0] = (uintptr_t)source + stated;
 		key[1] = record->data_source;
-		summing->supply_number =
-			TABLE_NUMBER(&samples->supply_index, key[0], key[1], &samples->supplies,
-				     (struct spe_supply){ .name = source ? source->name : NULL,
-							  .value = record->data_source,
-							  .stated = stated });
-		if (!summing->supply_number)
+		summing->source_count_number = TABLE_NUMBER(
+			&samples->source_count_index, key[0], key[1], &samples->source_counts,
+			(struct spe_source_count){ .name = source ? source->name : NULL,
+						   .value = record->data_source,
+						   .stated = stated });
+		if (!summing->source_count_number)
 			return TW_ENOMEM;
 	}
-	spe_weight_add(&samples->supplies.items[summing->supply_number - 1].weight,
+	spe_weight_add(&samples->source_counts.items[summing->source_count_number - 1].weight,
 		       (struct spe_weight){ 1, record->total_latency });
 	return TW_OK;
 }
 
 static enum tw_status queue_access(struct summing *summing, const struct tw_spe_record *record,
-				   const struct hit *hit)
+				   const struct pending_sample *sample)
 {
 	struct spe_samples *samples = summing->samples;
 	bool is_store = record->op == TW_SPE_OP_STORE;
 	const struct spe_source *source = is_store ? NULL : source_of(summing, record);
 
 	if (!is_store)
-		TRY(add_supply(summing, record, source));
-	if (!(record->fields & TW_SPE_HAS_VA) || samples->without_touches)
+		TRY(add_source_count(summing, record, source));
+	if (!(record->fields & TW_SPE_HAS_VA) || samples->without_usages)
 		return TW_OK;
 	if (UNLIKELY(!summing->thread_number || summing->thread.tid != record->tid ||
 		     summing->thread.pid != record->pid))
 		TRY(switch_thread(summing, record));
 
-	summing->accesses[summing->access_count++] =
-		(struct access){ .address = record->va,
-				 .hit = hit,
-				 .thread = summing->thread_number - 1,
-				 .is_store = is_store,
-				 .from_peer =
-					 (source && source->from_peer) ||
-					 (!is_store && record->events & TW_SPE_LINE_MODIFIED) };
+	summing->accesses[summing->access_count++] = (struct pending_access){
+		.address = record->va,
+		.sample = sample,
+		.thread = summing->thread_number - 1,
+		.is_store = is_store,
+		.from_peer = (source && source->from_peer) ||
+			     (!is_store && record->events & TW_SPE_LINE_MODIFIED)
+	};
 	return TW_OK;
 }
 
-static uint64_t key_of(const struct spe_spot *spot)
+static uint64_t key_of(const struct spe_pc_count *pc_count)
 {
-	return (uint64_t)spot->user << 32 | spot->events;
+	return (uint64_t)pc_count->comm_dso << 32 | pc_count->events;
 }
 
-/* Adds the weights that have left the recent spots to the spots themselves. */
-static enum tw_status add_leavers(struct summing *summing)
+/* Adds the weights that have left the recent PC counts to the PC counts themselves. */
+static enum tw_status add_evicted(struct summing *summing)
 {
 	struct spe_samples *samples = summing->samples;
-	const struct spe_spot *end = summing->leavers + summing->leaver_count;
+	const struct spe_pc_count *end = summing->evicted + summing->evicted_count;
 
-	for (const struct spe_spot *spot = summing->leavers; spot < end; spot++)
-		table_prefetch_slot(&samples->spot_index, spot->address, key_of(spot));
-	for (const struct spe_spot *spot = summing->leavers; spot < end; spot++) {
-		size_t number =
-			table_prefetch_entry(&samples->spot_index, spot->address, key_of(spot));
+	for (const struct spe_pc_count *pc_count = summing->evicted; pc_count < end; pc_count++)
+		table_prefetch_slot(&samples->pc_count_index, pc_count->address, key_of(pc_count));
+	for (const struct spe_pc_count *pc_count = summing->evicted; pc_count < end; pc_count++) {
+		size_t number = table_prefetch_entry(&samples->pc_count_index, pc_count->address,
+						     key_of(pc_count));
 
 		if (number)
-			__builtin_prefetch(&samples->spots.items[number - 1].weight);
+			__builtin_prefetch(&samples->pc_counts.items[number - 1].weight);
 	}
-	for (const struct spe_spot *spot = summing->leavers; spot < end; spot++) {
-		size_t number = TABLE_NUMBER(&samples->spot_index, spot->address, key_of(spot),
-					     &samples->spots,
-					     (struct spe_spot){ .address = spot->address,
-								.user = spot->user,
-								.events = spot->events });
+	for (const struct spe_pc_count *pc_count = summing->evicted; pc_count < end; pc_count++) {
+		size_t number = TABLE_NUMBER(&samples->pc_count_index, pc_count->address,
+					     key_of(pc_count), &samples->pc_counts,
+					     (struct spe_pc_count){ .address = pc_count->address,
+								    .comm_dso = pc_count->comm_dso,
+								    .events = pc_count->events });
 
 		if (!number)
 			return TW_ENOMEM;
-		spe_weight_add(&samples->spots.items[number - 1].weight, spot->weight);
+		spe_weight_add(&samples->pc_counts.items[number - 1].weight, pc_count->weight);
 	}
-	summing->leaver_count = 0;
+	summing->evicted_count = 0;
 	return TW_OK;
 }
 
-static enum tw_status retire(struct summing *summing, const struct spe_spot *recent)
+static enum tw_status evict(struct summing *summing, const struct spe_pc_count *recent)
 {
-	summing->leavers[summing->leaver_count] = *recent;
-	summing->leaver_count += recent->weight.count != 0;
-	return summing->leaver_count < BATCH_SIZE ? TW_OK : add_leavers(summing);
+	summing->evicted[summing->evicted_count] = *recent;
+	summing->evicted_count += recent->weight.count != 0;
+	return summing->evicted_count < BATCH_SIZE ? TW_OK : add_evicted(summing);
 }
 
-static enum tw_status add_hit(struct summing *summing, const struct hit *hit)
+static enum tw_status add_sample(struct summing *summing, const struct pending_sample *sample)
 {
-	struct spe_spot *recent = &summing->recent[hit->recent];
+	struct spe_pc_count *recent = &summing->recent[sample->recent];
 
-	if (UNLIKELY(recent->address != hit->address || recent->user != hit->user ||
-		     recent->events != hit->events)) {
-		TRY(retire(summing, recent));
-		*recent = (struct spe_spot){ .address = hit->address,
-					     .user = hit->user,
-					     .events = hit->events };
+	if (UNLIKELY(recent->address != sample->address || recent->comm_dso != sample->comm_dso ||
+		     recent->events != sample->events)) {
+		TRY(evict(summing, recent));
+		*recent = (struct spe_pc_count){ .address = sample->address,
+						 .comm_dso = sample->comm_dso,
+						 .events = sample->events };
 	}
-	spe_weight_add(&recent->weight, (struct spe_weight){ 1, hit->latency });
+	spe_weight_add(&recent->weight, (struct spe_weight){ 1, sample->latency });
 	return TW_OK;
 }
 
-static enum tw_status add_access(struct spe_samples *samples, const struct access *access)
+static enum tw_status add_access(struct spe_samples *samples, const struct pending_access *access)
 {
 	uint64_t line = line_of(access);
 	uint64_t offset = BIT(access->address - line);
 	size_t number =
-		TABLE_NUMBER(&samples->touch_index, line, access->thread, &samples->touches,
-			     (struct spe_touch){ .address = line, .thread = access->thread });
+		TABLE_NUMBER(&samples->usage_index, line, access->thread, &samples->usages,
+			     (struct spe_line_usage){ .address = line, .thread = access->thread });
 
 	if (!number)
 		return TW_ENOMEM;
 
-	struct spe_touch *touch = &samples->touches.items[number - 1];
+	struct spe_line_usage *usage = &samples->usages.items[number - 1];
 
-	if (UNLIKELY(!touch->weight.count || touch->stores < access->is_store)) {
-		touch->user = access->hit->user;
-		touch->code_address = access->hit->address;
+	if (UNLIKELY(!usage->weight.count || usage->stores < access->is_store)) {
+		usage->comm_dso = access->sample->comm_dso;
+		usage->code_address = access->sample->address;
 	}
-	spe_weight_add(&touch->weight, (struct spe_weight){ 1, access->hit->latency });
-	touch->stores += access->is_store;
-	touch->from_peers += access->from_peer;
-	touch->write_offsets |= offset * access->is_store;
-	touch->read_offsets |= offset * !access->is_store;
+	spe_weight_add(&usage->weight, (struct spe_weight){ 1, access->sample->latency });
+	usage->stores += access->is_store;
+	usage->from_peers += access->from_peer;
+	usage->write_offsets |= offset * access->is_store;
+	usage->read_offsets |= offset * !access->is_store;
 	return TW_OK;
 }
 
@@ -307,30 +310,30 @@ static enum tw_status add_batch(struct summing *summing)
 	struct spe_samples *samples = summing->samples;
 
 	for (size_t i = 0; i < summing->access_count; i++)
-		table_prefetch_slot(&samples->touch_index, line_of(&summing->accesses[i]),
+		table_prefetch_slot(&samples->usage_index, line_of(&summing->accesses[i]),
 				    summing->accesses[i].thread);
-	for (size_t i = 0; i < summing->hit_count; i++) {
-		struct hit *hit = &summing->hits[i];
+	for (size_t i = 0; i < summing->sample_count; i++) {
+		struct pending_sample *sample = &summing->pending[i];
 
-		hit->recent = recent_place(hit->address, hit->user, hit->events);
-		__builtin_prefetch(&summing->recent[hit->recent]);
+		sample->recent = recent_place(sample->address, sample->comm_dso, sample->events);
+		__builtin_prefetch(&summing->recent[sample->recent]);
 	}
 	for (size_t i = 0; i < summing->access_count; i++) {
-		const struct access *access = &summing->accesses[i];
-		size_t number = table_prefetch_entry(&samples->touch_index, line_of(access),
+		const struct pending_access *access = &summing->accesses[i];
+		size_t number = table_prefetch_entry(&samples->usage_index, line_of(access),
 						     access->thread);
 
 		if (number) {
-			__builtin_prefetch(&samples->touches.items[number - 1]);
-			__builtin_prefetch(&samples->touches.items[number - 1].write_offsets);
+			__builtin_prefetch(&samples->usages.items[number - 1]);
+			__builtin_prefetch(&samples->usages.items[number - 1].write_offsets);
 		}
 	}
-	for (size_t i = 0; i < summing->hit_count; i++)
-		TRY(add_hit(summing, &summing->hits[i]));
+	for (size_t i = 0; i < summing->sample_count; i++)
+		TRY(add_sample(summing, &summing->pending[i]));
 	for (size_t i = 0; i < summing->access_count; i++)
 		TRY(add_access(samples, &summing->accesses[i]));
-	samples->kept += summing->hit_count;
-	summing->hit_count = summing->access_count = 0;
+	samples->kept += summing->sample_count;
+	summing->sample_count = summing->access_count = 0;
 	return TW_OK;
 }
 
@@ -365,27 +368,28 @@ static enum tw_status add_record(struct summing *summing, const struct tw_spe_re
 	struct tw_spe_place place =
 		has_pc ? spe_locate(summing->records, record->pc) : (struct tw_spe_place){ 0 };
 
-	if (UNLIKELY(summing->user.binary != place.binary ||
-		     summing->user.command != record->command))
-		TRY(switch_user(summing, place.binary, record->command));
-	if (summing->user_index == NO_USER)
+	if (UNLIKELY(summing->comm_dso.binary != place.binary ||
+		     summing->comm_dso.command != record->command))
+		TRY(switch_comm_dso(summing, place.binary, record->command));
+	if (summing->comm_dso_index == NOT_SELECTED)
 		return TW_OK;
 	if (UNLIKELY(!place.has_code && has_pc))
 		TRY(spe_note_codeless(summing->records, place.binary));
 
 	bool is_access = record->op_class == SPE_CLASS_MEMORY;
-	struct hit *hit = &summing->hits[summing->hit_count++];
+	struct pending_sample *sample = &summing->pending[summing->sample_count++];
 
-	*hit = (struct hit){ .address = place.address,
-			     .user = summing->user_index,
-			     .events = ((uint32_t)record->events & summing->kept_events) |
-				       SPE_ANY_RECORD |
-				       (is_sve(record) || is_access ? SPE_MEMORY_RECORD : 0),
-			     .latency = record->total_latency };
+	*sample = (struct pending_sample){
+		.address = place.address,
+		.comm_dso = summing->comm_dso_index,
+		.events = ((uint32_t)record->events & summing->kept_events) | SPE_ANY_RECORD |
+			  (is_sve(record) || is_access ? SPE_MEMORY_RECORD : 0),
+		.latency = record->total_latency
+	};
 	add_latencies(samples, record);
 	if (is_access)
-		TRY(queue_access(summing, record, hit));
-	return summing->hit_count < BATCH_SIZE ? TW_OK : add_batch(summing);
+		TRY(queue_access(summing, record, sample));
+	return summing->sample_count < BATCH_SIZE ? TW_OK : add_batch(summing);
 }
 
 static enum tw_status add_records(struct summing *summing)
@@ -401,9 +405,9 @@ static enum tw_status add_records(struct summing *summing)
 	if (status != TW_END)
 		return status;
 	TRY(add_batch(summing));
-	for (size_t i = 0; i < RECENT_SPOTS; i++)
-		TRY(retire(summing, &summing->recent[i]));
-	return add_leavers(summing);
+	for (size_t i = 0; i < RECENT_PC_COUNTS; i++)
+		TRY(evict(summing, &summing->recent[i]));
+	return add_evicted(summing);
 }
 
 enum tw_status spe_samples_add(struct spe_samples *samples, const struct tw_capture *capture,
@@ -419,7 +423,7 @@ enum tw_status spe_samples_add(struct spe_samples *samples, const struct tw_capt
 		return TW_ENOMEM;
 	TRY(tw_spe_records_new(capture, selection->decode, &summing.records));
 	summing.records->input.reports_progress = true;
-	summing.recent = pages_zeroed(RECENT_SPOTS * sizeof(*summing.recent));
+	summing.recent = pages_zeroed(RECENT_PC_COUNTS * sizeof(*summing.recent));
 
 	enum tw_status status = summing.recent ? add_records(&summing) : TW_ENOMEM;
 
@@ -429,7 +433,7 @@ enum tw_status spe_samples_add(struct spe_samples *samples, const struct tw_capt
 		status = spe_drop_wrong_images(samples, losses);
 	samples->inputs++;
 	free(summing.recent);
-	table_free(&summing.users);
+	table_free(&summing.comm_dsos);
 	tw_spe_records_free(summing.records);
 	return status;
 }
@@ -442,20 +446,20 @@ void spe_samples_free(struct spe_samples *samples)
 		binary_release(*binary);
 	ARRAY_FOR(command, &samples->commands)
 		free(*command);
-	ARRAY_FREE(&samples->users);
-	ARRAY_FREE(&samples->spots);
+	ARRAY_FREE(&samples->comm_dsos);
+	ARRAY_FREE(&samples->pc_counts);
 	ARRAY_FREE(&samples->threads);
-	ARRAY_FREE(&samples->touches);
-	ARRAY_FREE(&samples->supplies);
+	ARRAY_FREE(&samples->usages);
+	ARRAY_FREE(&samples->source_counts);
 	ARRAY_FREE(&samples->binaries);
 	ARRAY_FREE(&samples->wrong_binaries);
 	ARRAY_FREE(&samples->commands);
 	free(samples->latencies);
-	table_free(&samples->user_index);
-	table_free(&samples->spot_index);
+	table_free(&samples->comm_dso_index);
+	table_free(&samples->pc_count_index);
 	table_free(&samples->thread_index);
-	table_free(&samples->touch_index);
-	table_free(&samples->supply_index);
+	table_free(&samples->usage_index);
+	table_free(&samples->source_count_index);
 	table_free(&samples->binary_index);
 	table_free(&samples->command_index);
 }

@@ -9,10 +9,10 @@ enum {
 	SPE_LINE_SIZE = 64, /* of the data cache, on every CPU that has SPE */
 	SPE_PAGE_SIZE = 4096,
 	SPE_LATENCY_VALUES = UINT16_MAX + 1,
-	/* Beside enum tw_spe_event, the events of a spot have these: */
+	/* Beside enum tw_spe_event, the events of a PC count have these: */
 	SPE_ANY_RECORD = 1 << 28,
 	SPE_MEMORY_RECORD = 1 << 29,
-	/* Keeping others apart too would multiply the spots. */
+	/* Keeping others apart too would multiply the PC counts. */
 	SPE_RANKED_EVENTS = TW_SPE_L1D_ACCESS | TW_SPE_L1D_MISS | TW_SPE_L2D_ACCESS |
 			    TW_SPE_L2D_MISS | TW_SPE_LLC_ACCESS | TW_SPE_LLC_MISS |
 			    TW_SPE_TLB_ACCESS | TW_SPE_TLB_MISS | TW_SPE_MISPREDICTED |
@@ -32,16 +32,16 @@ static inline void spe_weight_add(struct spe_weight *sum, struct spe_weight more
 	sum->latency += more.latency;
 }
 
-/* A binary as one command ran it. Equal binaries and equal commands are equal pointers. */
-struct spe_user {
+/* A binary as one command ran it: perf's comm and dso. Equal ones are equal pointers. */
+struct spe_comm_dso {
 	const struct tw_binary *binary; /* NULL: nothing was mapped */
 	const char *command;
 };
 
-/* The records of one instruction and user that have the same events. */
-struct spe_spot {
+/* The records of one instruction and command that have the same events. */
+struct spe_pc_count {
 	uint64_t address;
-	uint32_t user; /* an index into users */
+	uint32_t comm_dso; /* an index into comm_dsos */
 	uint32_t events;
 	struct spe_weight weight;
 };
@@ -54,7 +54,7 @@ struct spe_thread {
 };
 
 /* What one thread did to one cache line. */
-struct spe_touch {
+struct spe_line_usage {
 	uint64_t address;
 	struct spe_weight weight;
 	uint64_t stores;
@@ -63,12 +63,12 @@ struct spe_touch {
 	uint64_t write_offsets;
 	uint32_t thread; /* an index into threads */
 	/* The instruction of its first store or, without one, its first load: */
-	uint32_t user;
+	uint32_t comm_dso;
 	uint64_t code_address;
 };
 
 /* The loads from one data source. */
-struct spe_supply {
+struct spe_source_count {
 	const char *name; /* NULL if it has none */
 	uint64_t value;
 	bool stated; /* false for the loads without a data source */
@@ -90,19 +90,19 @@ struct spe_samples {
 	uint32_t inputs;
 	uint16_t latency_bound; /* no counted latency is higher */
 	bool has_latency;
-	bool without_touches; /* set beforehand, it spares their time and memory */
-	ARRAY(struct spe_user) users;
-	ARRAY(struct spe_spot) spots;
+	bool without_usages; /* set beforehand, it spares their time and memory */
+	ARRAY(struct spe_comm_dso) comm_dsos;
+	ARRAY(struct spe_pc_count) pc_counts;
 	ARRAY(struct spe_thread) threads;
-	ARRAY(struct spe_touch) touches;
-	ARRAY(struct spe_supply) supplies;
+	ARRAY(struct spe_line_usage) usages;
+	ARRAY(struct spe_source_count) source_counts;
 	ARRAY(const struct tw_binary *) binaries; /* each holds a reference */
-	ARRAY(const struct tw_binary *)
-	wrong_binaries; /* likewise: an index may have them as keys */
+	/* Likewise: an index may have them as keys. */
+	ARRAY(const struct tw_binary *) wrong_binaries;
 	ARRAY(char *) commands;
 	uint64_t (*latencies)[SPE_LATENCY_VALUES]; /* SPE_LATENCY_KINDS of them */
-	struct table user_index, spot_index, thread_index, touch_index, supply_index, binary_index,
-		command_index;
+	struct table comm_dso_index, pc_count_index, thread_index, usage_index, source_count_index,
+		binary_index, command_index;
 };
 
 /*

@@ -7,24 +7,24 @@
 enum {
 	MIN_CONTRADICTIONS = 8,
 	/* Code that has moved contradicts over a third. Prefetches may come as either class. */
-	SPOTS_PER_CONTRADICTION = 10,
+	PC_COUNTS_PER_CONTRADICTION = 10,
 };
 
 struct evidence {
-	uint64_t spots;
+	uint64_t pc_counts;
 	uint64_t contradictions;
 };
 
-static bool contradicts(const struct tw_binary *binary, const struct spe_spot *spot)
+static bool contradicts(const struct tw_binary *binary, const struct spe_pc_count *pc_count)
 {
-	const struct segment *segment = binary_segment(binary, spot->address);
+	const struct segment *segment = binary_segment(binary, pc_count->address);
 
-	if (!segment || segment->size - (spot->address - segment->address) < sizeof(uint32_t))
+	if (!segment || segment->size - (pc_count->address - segment->address) < sizeof(uint32_t))
 		return false;
 
-	uint32_t word = load_le32(segment->bytes + (spot->address - segment->address));
+	uint32_t word = load_le32(segment->bytes + (pc_count->address - segment->address));
 
-	if (spot->events & SPE_MEMORY_RECORD)
+	if (pc_count->events & SPE_MEMORY_RECORD)
 		return a64_is_data_processing(word);
 	return a64_is_load_or_store(word);
 }
@@ -43,40 +43,41 @@ static enum tw_status drop(struct spe_samples *samples, const struct tw_binary *
 		binary_release(empty);
 		return TW_ENOMEM;
 	}
-	ARRAY_FOR(user, &samples->users)
-		if (user->binary == *binary)
-			user->binary = empty;
+	ARRAY_FOR(comm_dso, &samples->comm_dsos)
+		if (comm_dso->binary == *binary)
+			comm_dso->binary = empty;
 	*binary = empty;
 	return TW_OK;
 }
 
 enum tw_status spe_drop_wrong_images(struct spe_samples *samples, struct tw_losses *losses)
 {
-	struct evidence *of_users = calloc(samples->users.count + 1, sizeof(*of_users));
+	struct evidence *of_comm_dsos = calloc(samples->comm_dsos.count + 1, sizeof(*of_comm_dsos));
 	enum tw_status status = TW_OK;
 
-	if (!of_users)
+	if (!of_comm_dsos)
 		return TW_ENOMEM;
-	ARRAY_FOR(spot, &samples->spots) {
-		const struct tw_binary *binary = samples->users.items[spot->user].binary;
+	ARRAY_FOR(pc_count, &samples->pc_counts) {
+		const struct tw_binary *binary =
+			samples->comm_dsos.items[pc_count->comm_dso].binary;
 
 		if (!binary || binary_has_recorded_id(binary))
 			continue;
-		of_users[spot->user].spots++;
-		of_users[spot->user].contradictions += contradicts(binary, spot);
+		of_comm_dsos[pc_count->comm_dso].pc_counts++;
+		of_comm_dsos[pc_count->comm_dso].contradictions += contradicts(binary, pc_count);
 	}
-	for (size_t i = 0; status == TW_OK && i < samples->users.count; i++) {
-		const struct evidence *evidence = &of_users[i];
-		const struct tw_binary *wrong = samples->users.items[i].binary;
+	for (size_t i = 0; status == TW_OK && i < samples->comm_dsos.count; i++) {
+		const struct evidence *evidence = &of_comm_dsos[i];
+		const struct tw_binary *wrong = samples->comm_dsos.items[i].binary;
 
 		if (evidence->contradictions < MIN_CONTRADICTIONS ||
-		    evidence->contradictions < evidence->spots / SPOTS_PER_CONTRADICTION ||
+		    evidence->contradictions < evidence->pc_counts / PC_COUNTS_PER_CONTRADICTION ||
 		    !binary_load(wrong)->is_elf)
 			continue;
 		ARRAY_FOR(binary, &samples->binaries)
 			if (*binary == wrong)
 				status = drop(samples, binary, losses);
 	}
-	free(of_users);
+	free(of_comm_dsos);
 	return status;
 }

@@ -116,7 +116,7 @@ ALWAYS_INLINE bool encode_compressed_address(struct encoder *encoder,
 					     struct address_headers headers,
 					     struct code_address address)
 {
-	enum address_form least = encoder->address_form;
+	enum encoded_address_form least = encoder->address_form;
 	unsigned alignment = address.thumb ? 1 : 2;
 	uint64_t units = address.value >> alignment;
 	uint64_t changed = (address.value ^ encoder->history[0].value) >> alignment;

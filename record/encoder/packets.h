@@ -28,7 +28,7 @@ static inline bool same_address(struct code_address a, struct code_address b)
 }
 
 /* From shortest to longest. One that the packet lacks, or that is too short, gives way upwards. */
-enum address_form {
+enum encoded_address_form {
 	ADDRESS_FORM_BEST,
 	ADDRESS_FORM_SHORT_1, /* one byte of payload */
 	ADDRESS_FORM_SHORT_2,
@@ -41,7 +41,7 @@ struct encoder {
 	struct bytes out; /* may be emptied between calls */
 
 	/* Forms to force. 0 is the shortest; a form that cannot hold the value gives way. */
-	enum address_form address_form;
+	enum encoded_address_form address_form;
 	uint8_t atom_format;	 /* 1 to 6, wherever the waiting atoms allow it */
 	uint8_t cycle_format;	 /* 1 to 3 */
 	uint8_t cancel_format;	 /* 1 */

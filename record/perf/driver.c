@@ -19,7 +19,7 @@ struct session {
 	struct event_plan plan;
 	ARRAY(struct event_pair) pairs;
 	ARRAY(struct pollfd) waits; /* one for each pair, and then the child's signals */
-	struct harvest harvest;
+	struct ring_totals totals;
 	bool stopped;
 	bool hung_up; /* the events have no thread left */
 };
@@ -182,18 +182,18 @@ static void stop(struct session *session)
 static enum tw_status drain_rings(struct record_job *recording, struct tw_error *error)
 {
 	struct session *session = recording->state;
-	struct harvest *harvest = &session->harvest;
+	struct ring_totals *totals = &session->totals;
 
 	ARRAY_FOR(pair, &session->pairs) {
 		uint64_t truncated = pair->ring.truncated_runs;
 
-		if (ring_drain(&pair->ring, recording->writer, harvest) != TW_OK)
+		if (ring_drain(&pair->ring, recording->writer, totals) != TW_OK)
 			return no_memory(error);
 		if (pair->ring.truncated_runs != truncated && !session->stopped)
 			ioctl(pair->fds[ROLE_TRACE], PERF_EVENT_IOC_ENABLE, 0);
 	}
 	perf_write_round(recording->writer);
-	recording->trace_size = harvest->trace_size;
+	recording->trace_size = totals->trace_size;
 	return TW_OK;
 }
 
@@ -253,7 +253,7 @@ static enum tw_status write_build_ids(struct record_job *recording, struct tw_er
 {
 	struct session *session = recording->state;
 
-	ARRAY_FOR(path, &session->harvest.paths) {
+	ARRAY_FOR(path, &session->totals.paths) {
 		struct tw_binary *binary = binary_from_elf(*path);
 
 		if (!binary)
@@ -270,11 +270,11 @@ static enum tw_status write_build_ids(struct record_job *recording, struct tw_er
 static void report_outliving(const struct record_job *recording)
 {
 	const struct session *session = recording->state;
-	const struct harvest *harvest = &session->harvest;
+	const struct ring_totals *totals = &session->totals;
 
-	if (session->plan.inherit && !recording->stopped_early && !harvest->lost_records &&
-	    harvest->exits && harvest->forks >= harvest->exits)
-		recording_lose_outliving(recording, harvest->forks + 1 - harvest->exits);
+	if (session->plan.inherit && !recording->stopped_early && !totals->lost_records &&
+	    totals->exits && totals->forks >= totals->exits)
+		recording_lose_outliving(recording, totals->forks + 1 - totals->exits);
 }
 
 static enum tw_status finish(struct record_job *recording, struct tw_error *error)
@@ -285,7 +285,7 @@ static enum tw_status finish(struct record_job *recording, struct tw_error *erro
 	TRY(drain_rings(recording, error));
 	if (!recording->child.ended)
 		return TW_OK;
-	TRY(report_outcome(recording, session->pairs.items, session->pairs.count, &session->harvest,
+	TRY(report_outcome(recording, session->pairs.items, session->pairs.count, &session->totals,
 			   error));
 	report_outliving(recording);
 	return write_build_ids(recording, error);
@@ -305,7 +305,7 @@ static enum tw_status close_session(struct record_job *recording, struct tw_erro
 	ARRAY_FREE(&session->pairs);
 	ARRAY_FREE(&session->waits);
 	machine_free(&session->machine);
-	harvest_free(&session->harvest);
+	ring_totals_free(&session->totals);
 	free(session);
 	return status;
 }

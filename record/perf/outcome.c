@@ -134,7 +134,7 @@ static enum tw_status fail_without_trace(const struct record_job *recording,
 
 /* The kernel's own records put these into the file. */
 static void note_dropped(const struct record_job *recording, const struct outcome *outcome,
-			 const struct harvest *harvest)
+			 const struct ring_totals *totals)
 {
 	if (outcome->lossy_runs)
 		recording_note(recording,
@@ -147,22 +147,23 @@ static void note_dropped(const struct record_job *recording, const struct outcom
 			       "still in flight; use a longer period than %" PRIu64,
 			       outcome->collided_runs, plural(outcome->collided_runs),
 			       recording->event.words[EVENT_PERIOD]);
-	if (harvest->lost_records)
+	if (totals->lost_records)
 		recording_note(recording,
 			       "the kernel dropped %" PRIu64 " record%s, so mappings or trace may "
 			       "be missing; record on a quieter machine, or to a faster disk",
-			       harvest->lost_records, plural(harvest->lost_records));
+			       totals->lost_records, plural(totals->lost_records));
 }
 
 enum tw_status report_outcome(const struct record_job *recording, const struct event_pair *pairs,
-			      size_t count, const struct harvest *harvest, struct tw_error *error)
+			      size_t count, const struct ring_totals *totals,
+			      struct tw_error *error)
 {
 	struct outcome outcome = sum_up(pairs, count);
 	struct tw_error loss;
 
 	if (recording_lacks_trace(recording))
 		return fail_without_trace(recording, &outcome, error);
-	note_dropped(recording, &outcome, harvest);
+	note_dropped(recording, &outcome, totals);
 	if (outcome.never_started.count) {
 		explain_failed_start(&recording->event, &outcome, &loss);
 		recording_lose(recording, "%s", loss.message);

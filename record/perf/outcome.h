@@ -8,6 +8,6 @@
  */
 MUST_CHECK enum tw_status report_outcome(const struct record_job *recording,
 					 const struct event_pair *pairs, size_t count,
-					 const struct harvest *harvest, struct tw_error *error);
+					 const struct ring_totals *totals, struct tw_error *error);
 
 #endif

@@ -20,17 +20,17 @@ static struct perf_payload span_of(const uint8_t *base, uint64_t size, uint64_t 
 				      .wrapped_size = head - tail - first };
 }
 
-static bool note_path(struct harvest *harvest, const char *path)
+static bool note_path(struct ring_totals *totals, const char *path)
 {
 	struct string_key key = string_key(path);
-	uint64_t *seen = table_put(&harvest->path_index, key.a, key.b);
+	uint64_t *seen = table_put(&totals->path_index, key.a, key.b);
 
-	if (!seen || !ARRAY_RESERVE(&harvest->paths, 1))
+	if (!seen || !ARRAY_RESERVE(&totals->paths, 1))
 		return false;
 	if ((*seen)++)
 		return true;
-	harvest->paths.items[harvest->paths.count++] = strdup(path);
-	return *ARRAY_LAST(&harvest->paths);
+	totals->paths.items[totals->paths.count++] = strdup(path);
+	return *ARRAY_LAST(&totals->paths);
 }
 
 /* A run is one loss, however many of these flags it has. TRBE sets COLLISION when it wraps. */
@@ -44,15 +44,15 @@ static void note_run(struct ring *ring, uint64_t flags)
 					(collided ? 0 : PERF_AUX_FLAG_COLLISION)));
 }
 
-static bool note_record(struct ring *ring, struct harvest *harvest, uint32_t type,
+static bool note_record(struct ring *ring, struct ring_totals *totals, uint32_t type,
 			struct reader body)
 {
 	ring->records++;
-	harvest->forks += type == PERF_RECORD_FORK;
-	harvest->exits += type == PERF_RECORD_EXIT;
+	totals->forks += type == PERF_RECORD_FORK;
+	totals->exits += type == PERF_RECORD_EXIT;
 	if (type == PERF_RECORD_LOST) {
 		reader_seek(&body, LOST_COUNT_AT);
-		harvest->lost_records += reader_u64(&body);
+		totals->lost_records += reader_u64(&body);
 	} else if (type == PERF_RECORD_AUX) {
 		reader_seek(&body, AUX_FLAGS_AT);
 		note_run(ring, reader_u64(&body));
@@ -61,14 +61,14 @@ static bool note_record(struct ring *ring, struct harvest *harvest, uint32_t typ
 
 		const char *path = reader_string(&body);
 
-		return *path != '/' || note_path(harvest, path);
+		return *path != '/' || note_path(totals, path);
 	}
 	return true;
 }
 
-static bool note_records(struct ring *ring, struct harvest *harvest)
+static bool note_records(struct ring *ring, struct ring_totals *totals)
 {
-	struct reader records = reader_of(harvest->records.items, harvest->records.count);
+	struct reader records = reader_of(totals->records.items, totals->records.count);
 
 	records.big_endian = BYTE_ORDER == BIG_ENDIAN;
 	while (reader_left(&records)) {
@@ -78,7 +78,7 @@ static bool note_records(struct ring *ring, struct harvest *harvest)
 
 		uint64_t size = reader_u16(&records);
 
-		if (!note_record(ring, harvest, type,
+		if (!note_record(ring, totals, type,
 				 reader_part(&records, size - PERF_RECORD_HEADER_SIZE)))
 			return false;
 	}
@@ -86,7 +86,7 @@ static bool note_records(struct ring *ring, struct harvest *harvest)
 }
 
 static enum tw_status drain_records(struct ring *ring, struct perf_writer *writer,
-				    struct harvest *harvest)
+				    struct ring_totals *totals)
 {
 	struct perf_event_mmap_page *control = ring->control;
 	uint64_t head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
@@ -97,18 +97,18 @@ static enum tw_status drain_records(struct ring *ring, struct perf_writer *write
 	struct perf_payload span = span_of((const uint8_t *)control + control->data_offset,
 					   control->data_size, control->data_tail, head);
 
-	harvest->records.count = 0;
-	bytes_put(&harvest->records, span.bytes, span.size);
-	bytes_put(&harvest->records, span.wrapped, span.wrapped_size);
+	totals->records.count = 0;
+	bytes_put(&totals->records, span.bytes, span.size);
+	bytes_put(&totals->records, span.wrapped, span.wrapped_size);
 	__atomic_store_n(&control->data_tail, head, __ATOMIC_RELEASE);
-	if (harvest->records.failed || !note_records(ring, harvest))
+	if (totals->records.failed || !note_records(ring, totals))
 		return TW_ENOMEM;
-	perf_write_records(writer, harvest->records.items, harvest->records.count);
+	perf_write_records(writer, totals->records.items, totals->records.count);
 	return TW_OK;
 }
 
 /* The head moves only at the end of a run, so no run is ever split between two payloads. */
-static void drain_trace(struct ring *ring, struct perf_writer *writer, struct harvest *harvest,
+static void drain_trace(struct ring *ring, struct perf_writer *writer, struct ring_totals *totals,
 			bool loss_is_counted)
 {
 	struct perf_event_mmap_page *control = ring->control;
@@ -129,25 +129,25 @@ static void drain_trace(struct ring *ring, struct perf_writer *writer, struct ha
 	payload.tid = ring->tid;
 	perf_write_payload(writer, &payload);
 	ring->trace_size += head - tail;
-	harvest->trace_size += head - tail;
+	totals->trace_size += head - tail;
 	__atomic_store_n(&control->aux_tail, head, __ATOMIC_RELEASE);
 }
 
-enum tw_status ring_drain(struct ring *ring, struct perf_writer *writer, struct harvest *harvest)
+enum tw_status ring_drain(struct ring *ring, struct perf_writer *writer, struct ring_totals *totals)
 {
 	uint64_t lossy_runs = ring->lossy_runs;
 
-	TRY(drain_records(ring, writer, harvest));
+	TRY(drain_records(ring, writer, totals));
 	if (ring->aux)
-		drain_trace(ring, writer, harvest, ring->lossy_runs != lossy_runs);
+		drain_trace(ring, writer, totals, ring->lossy_runs != lossy_runs);
 	return TW_OK;
 }
 
-void harvest_free(struct harvest *harvest)
+void ring_totals_free(struct ring_totals *totals)
 {
-	ARRAY_FOR(path, &harvest->paths)
+	ARRAY_FOR(path, &totals->paths)
 		free(*path);
-	ARRAY_FREE(&harvest->paths);
-	ARRAY_FREE(&harvest->records);
-	table_free(&harvest->path_index);
+	ARRAY_FREE(&totals->paths);
+	ARRAY_FREE(&totals->records);
+	table_free(&totals->path_index);
 }

@@ -21,7 +21,7 @@ struct ring {
 };
 
 /* What has come through all the rings. All zeros is nothing. */
-struct harvest {
+struct ring_totals {
 	uint64_t trace_size;
 	uint64_t lost_records;
 	uint64_t forks; /* of threads and processes */
@@ -33,8 +33,8 @@ struct harvest {
 
 /* Moves all that is in the rings to the file. Returns TW_OK or TW_ENOMEM. */
 MUST_CHECK enum tw_status ring_drain(struct ring *ring, struct perf_writer *writer,
-				     struct harvest *harvest);
+				     struct ring_totals *totals);
 
-void harvest_free(struct harvest *harvest);
+void ring_totals_free(struct ring_totals *totals);
 
 #endif

@@ -1,9 +1,9 @@
 /* The QEMU plugin: reports each block that the guest runs, each system call, and maybe each access.
  */
 #include "record/plugin/handlers.h"
-#include "record/plugin/lifeline.h"
 #include "record/plugin/qemu.h"
 #include "record/plugin/regions.h"
+#include "record/plugin/watchdog.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -32,7 +32,7 @@ enum {
 	GUEST_MREMAP_FIXED = 2,
 };
 
-struct guest_thread {
+struct plugin_thread {
 	struct sender sender;
 	struct regions_sent regions;
 	uint32_t *not_begun; /* in the slot, or else spare */
@@ -45,8 +45,8 @@ int qemu_plugin_version;
 
 static struct channel *channel;
 static _Atomic uintptr_t guest_base; /* what QEMU adds to a guest address */
-static bool has_lifeline;	     /* in this process */
-static _Thread_local struct guest_thread self __attribute__((tls_model("initial-exec")));
+static bool has_watchdog;	     /* in this process */
+static _Thread_local struct plugin_thread self __attribute__((tls_model("initial-exec")));
 
 /* QEMU reads the version after it has loaded us. From 9.0 on it refuses 1, and before that 2. */
 __attribute__((constructor)) static void choose_version(void)
@@ -64,8 +64,8 @@ static NEVER_INLINE void catch_up(void)
 {
 	if (!self.not_begun) {
 		/* Without it, a thread could wait for ever on a recorder that was killed. */
-		has_lifeline = has_lifeline || lifeline_start(channel);
-		if (has_lifeline)
+		has_watchdog = has_watchdog || watchdog_start(channel);
+		if (has_watchdog)
 			sender_open(&self.sender, channel);
 		else
 			channel->untraced_threads++;
@@ -238,8 +238,8 @@ static void on_syscall_return(uint64_t plugin, unsigned vcpu, int64_t number, in
 /* The child of a fork is a new thread, which claims its own slot at its first block. */
 static void forget_thread(void)
 {
-	self = (struct guest_thread){ 0 };
-	has_lifeline = false;
+	self = (struct plugin_thread){ 0 };
+	has_watchdog = false;
 }
 
 static bool map_channel(const char *argument)

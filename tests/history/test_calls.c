@@ -110,7 +110,7 @@ static enum tw_status enter(void *text, const struct call *call)
 	return TW_OK;
 }
 
-static enum tw_status leave(void *tree, const struct call *call, const struct instant *end)
+static enum tw_status leave(void *tree, const struct call *call, const struct history_position *end)
 {
 	struct bytes *text = tree;
 
@@ -161,7 +161,8 @@ TEST(builds_the_tree)
 
 		REQUIRE_OK(tw_history_new(capture, NULL, &history));
 		REQUIRE_OK(walk_calls(
-			history, &(struct passage){ 0, tw_history_stats(history)->items, 99 },
+			history,
+			&(struct history_interval){ 0, tw_history_stats(history)->items, 99 },
 			&functions, &(struct call_visitor){ NULL, enter, leave }, &text));
 		bytes_put_zeros(&text, 1);
 		REQUIRE(!strcmp((char *)text.items, row->tree), "%s: %s", row->name, text.items);
@@ -178,7 +179,8 @@ static enum tw_status ignore_entry(void *out, const struct call *call)
 	return TW_OK;
 }
 
-static enum tw_status note_size(void *out, const struct call *call, const struct instant *end)
+static enum tw_status note_size(void *out, const struct call *call,
+				const struct history_position *end)
 {
 	out_format(out, "%s %d;", call->function->name,
 		   (int)(end->instructions - call->start.instructions));
@@ -236,7 +238,8 @@ TEST(splits_a_range_that_runs_on)
 		out_to_memory(&out, &text);
 		REQUIRE_OK(tw_history_new(capture, NULL, &history));
 		REQUIRE_OK(walk_calls(
-			history, &(struct passage){ 0, tw_history_stats(history)->items, 99 },
+			history,
+			&(struct history_interval){ 0, tw_history_stats(history)->items, 99 },
 			&functions, &(struct call_visitor){ NULL, ignore_entry, note_size }, &out));
 		out_char(&out, '\0');
 		assert_true(out_flush(&out));

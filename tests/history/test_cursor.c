@@ -180,14 +180,14 @@ static void move_at_random(struct tw_history *history, const struct items *items
 struct nesting {
 	uint64_t depth;
 	uint64_t instructions; /* of the outermost calls */
-	struct instant last;
+	struct history_position last;
 };
 
-static void pass_instant(struct nesting *nesting, const struct instant *instant)
+static void pass_position(struct nesting *nesting, const struct history_position *position)
 {
-	assert_true(instant->id >= nesting->last.id && instant->time >= nesting->last.time &&
-		    instant->instructions >= nesting->last.instructions);
-	nesting->last = *instant;
+	assert_true(position->id >= nesting->last.id && position->time >= nesting->last.time &&
+		    position->instructions >= nesting->last.instructions);
+	nesting->last = *position;
 }
 
 static enum tw_status enter(void *context, const struct call *call)
@@ -195,16 +195,17 @@ static enum tw_status enter(void *context, const struct call *call)
 	struct nesting *nesting = context;
 
 	assert_int_equal(call->depth, nesting->depth++);
-	pass_instant(nesting, &call->start);
+	pass_position(nesting, &call->start);
 	return TW_OK;
 }
 
-static enum tw_status leave(void *context, const struct call *call, const struct instant *end)
+static enum tw_status leave(void *context, const struct call *call,
+			    const struct history_position *end)
 {
 	struct nesting *nesting = context;
 
 	assert_int_equal(call->depth, --nesting->depth);
-	pass_instant(nesting, end);
+	pass_position(nesting, end);
 	nesting->instructions += call->depth ? 0 : end->instructions - call->start.instructions;
 	return TW_OK;
 }
@@ -213,16 +214,16 @@ static enum tw_status leave(void *context, const struct call *call, const struct
 static void check_calls(struct tw_history *history, const struct items *items,
 			struct random *random)
 {
-	struct passage passage = { random_below(random, items->all.count), 0,
-				   1 + random_below(random, 30) };
+	struct history_interval interval = { random_below(random, items->all.count), 0,
+					     1 + random_below(random, 30) };
 	struct functions functions = { 0 };
 	struct nesting nesting = { 0 };
 	uint64_t instructions = 0;
 
-	passage.to = passage.from + 1 + random_below(random, items->all.count - passage.from);
-	for (uint64_t id = passage.from; id < passage.to; id++)
+	interval.to = interval.from + 1 + random_below(random, items->all.count - interval.from);
+	for (uint64_t id = interval.from; id < interval.to; id++)
 		instructions += items->all.items[id].kind == TW_ITEM_INSTRUCTION;
-	REQUIRE_OK(walk_calls(history, &passage, &functions,
+	REQUIRE_OK(walk_calls(history, &interval, &functions,
 			      &(struct call_visitor){ NULL, enter, leave }, &nesting));
 	assert_int_equal(nesting.depth, 0);
 	assert_int_equal(nesting.instructions, instructions);

@@ -257,27 +257,27 @@ static void drain_runs(struct perf_writer *writer)
 					      .aux_head = FIRST_POSITION,
 					      .aux_tail = FIRST_POSITION } };
 	struct ring ring = { &kernel.control, kernel.aux, 1, 50, -1 };
-	struct harvest harvest = { 0 };
+	struct ring_totals totals = { 0 };
 
 	FOR_ROWS(size, run_sizes) {
 		put_run(&kernel, *size, *size == 64 ? PERF_AUX_FLAG_TRUNCATED : 0);
 		if (*size == 1)
 			put_record(&kernel, PERF_RECORD_LOST, 1, 5, 0);
-		REQUIRE_OK(ring_drain(&ring, writer, &harvest));
-		REQUIRE_OK(ring_drain(&ring, writer, &harvest));
+		REQUIRE_OK(ring_drain(&ring, writer, &totals));
+		REQUIRE_OK(ring_drain(&ring, writer, &totals));
 		assert_int_equal(kernel.control.aux_tail, kernel.control.aux_head);
 		assert_int_equal(kernel.control.data_tail, kernel.control.data_head);
 	}
-	assert_int_equal(harvest.trace_size, 333);
+	assert_int_equal(totals.trace_size, 333);
 	assert_int_equal(ring.truncated_runs, 2);
-	assert_int_equal(harvest.lost_records, 5);
+	assert_int_equal(totals.lost_records, 5);
 	assert_int_equal(ring.lossy_runs, 2);
 	/* A sink that overwrote itself: only a ring's worth is there to take. */
 	put_run(&kernel, 100, 0);
-	REQUIRE_OK(ring_drain(&ring, writer, &harvest));
-	assert_int_equal(harvest.trace_size, 333 + 64);
+	REQUIRE_OK(ring_drain(&ring, writer, &totals));
+	assert_int_equal(totals.trace_size, 333 + 64);
 	assert_int_equal(ring.lossy_runs, 3);
-	harvest_free(&harvest);
+	ring_totals_free(&totals);
 }
 
 static void check_units(const struct tw_capture *capture)

@@ -108,7 +108,7 @@ static enum tw_status get_number(const struct ini *ini, const struct ini_section
 static enum tw_status read_dump(struct snapshot *snapshot, const struct ini *ini,
 				const struct ini_section *section, struct device *device)
 {
-	struct dump dump = { .ini_path = device->ini_path, .line = section->line };
+	struct memory_dump dump = { .ini_path = device->ini_path, .line = section->line };
 	struct tw_error *error = &snapshot->error;
 	const struct ini_entry *entry;
 
@@ -224,7 +224,7 @@ static enum tw_status add_device(struct snapshot *snapshot, const struct ini *in
 		return TW_ENOMEM;
 	ARRAY_FOR(section, &ini->sections)
 		if (begins_with(section->name, "dump"))
-			TRY(snapshot_survive(
+			TRY(snapshot_failure_to_loss(
 				snapshot, TW_LOSS_NO_IMAGE,
 				read_dump(snapshot, ini, section, ARRAY_LAST(&snapshot->devices))));
 	return TW_OK;
@@ -239,7 +239,7 @@ static enum tw_status read_device(struct snapshot *snapshot, const char *file)
 		status = add_device(snapshot, &ini);
 	ini_free(&ini);
 	snapshot->lacks_devices |= status != TW_OK;
-	return snapshot_survive(snapshot, TW_LOSS_MALFORMED_FILE, status);
+	return snapshot_failure_to_loss(snapshot, TW_LOSS_MALFORMED_FILE, status);
 }
 
 static enum tw_status index_devices(struct snapshot *snapshot)
@@ -262,8 +262,8 @@ static enum tw_status index_devices(struct snapshot *snapshot)
 	return TW_OK;
 }
 
-/* Numbers the cores, and retires each device whose name an earlier one has. */
-static enum tw_status settle_devices(struct snapshot *snapshot)
+/* Numbers the cores, and ignores each device whose name an earlier one has. */
+static enum tw_status number_devices(struct snapshot *snapshot)
 {
 	int32_t cpu = 0;
 
@@ -284,7 +284,7 @@ static enum tw_status settle_devices(struct snapshot *snapshot)
 }
 
 /* Is its odd address a byte's, as where a memory or a file is dumped in pieces of any size? */
-static bool begins_at_odd_byte(const struct device *device, const struct dump *dump)
+static bool begins_at_odd_byte(const struct device *device, const struct memory_dump *dump)
 {
 	return dump->offset % 2 ||
 	       (dump > device->dumps.items && dump[-1].address + dump[-1].length == dump->address);
@@ -321,5 +321,5 @@ enum tw_status snapshot_read_devices(struct snapshot *snapshot, const struct ini
 			TRY(read_device(snapshot, entry->value));
 	clear_thumb_bits(snapshot);
 	TRY(index_devices(snapshot));
-	return settle_devices(snapshot);
+	return number_devices(snapshot);
 }

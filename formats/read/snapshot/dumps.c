@@ -17,28 +17,28 @@ enum {
 };
 
 /* A dump, however many cores list it. */
-struct region {
-	struct dump dump;
+struct dump_region {
+	struct memory_dump dump;
 	struct mapping mapping;
-	int error;		    /* why its file cannot be read, as errno; 0: it can */
-	uint64_t size;		    /* of the file */
-	size_t visited;		    /* the number of the last layout that met it */
-	const struct region *rival; /* that it overlaps in that layout, or NULL */
-	bool shared;		    /* it is mapped for every buffer */
-	bool has_siblings;	    /* its file is elsewhere in memory too */
+	int error;			 /* why its file cannot be read, as errno; 0: it can */
+	uint64_t size;			 /* of the file */
+	size_t visited;			 /* the number of the last layout that met it */
+	const struct dump_region *rival; /* that it overlaps in that layout, or NULL */
+	bool shared;			 /* it is mapped for every buffer */
+	bool has_siblings;		 /* its file is elsewhere in memory too */
 };
 
 struct mapper {
 	struct snapshot *snapshot;
-	ARRAY(struct region) regions; /* sorted by compare_regions() */
+	ARRAY(struct dump_region) regions; /* sorted by compare_regions() */
 	/* Of the layout in hand: */
 	size_t number;
-	ARRAY(struct region *) order;
+	ARRAY(struct dump_region *) order;
 	void *trees[MEMORY_SPACE_COUNT]; /* for tsearch(): the regions that won */
 	size_t placements;
 };
 
-static int compare_places(const struct dump *a, const struct dump *b)
+static int compare_places(const struct memory_dump *a, const struct memory_dump *b)
 {
 	if (a->file != b->file)
 		return strcmp(a->file, b->file);
@@ -49,8 +49,8 @@ static int compare_places(const struct dump *a, const struct dump *b)
 
 static int compare_regions(const void *left, const void *right)
 {
-	const struct dump *a = &((const struct region *)left)->dump;
-	const struct dump *b = &((const struct region *)right)->dump;
+	const struct memory_dump *a = &((const struct dump_region *)left)->dump;
+	const struct memory_dump *b = &((const struct dump_region *)right)->dump;
 	int order = compare_places(a, b);
 
 	if (!order)
@@ -61,8 +61,8 @@ static int compare_regions(const void *left, const void *right)
 /* Regions that overlap are equal. */
 static int compare_extents(const void *left, const void *right)
 {
-	const struct mapping *a = &((const struct region *)left)->mapping;
-	const struct mapping *b = &((const struct region *)right)->mapping;
+	const struct mapping *a = &((const struct dump_region *)left)->mapping;
+	const struct mapping *b = &((const struct dump_region *)right)->mapping;
 
 	return (a->start > b->last) - (a->last < b->start);
 }
@@ -78,25 +78,25 @@ static enum tw_status count_placements(struct mapper *mapper, const struct devic
 		    device->ini_path, MAX_PLACEMENTS);
 }
 
-static uint64_t length_of(const struct region *region)
+static uint64_t length_of(const struct dump_region *region)
 {
-	const struct dump *dump = &region->dump;
+	const struct memory_dump *dump = &region->dump;
 
 	return dump->length ? dump->length : region->size - MIN(region->size, dump->offset);
 }
 
-static bool has_extent(const struct region *region)
+static bool has_extent(const struct dump_region *region)
 {
 	return length_of(region) && length_of(region) - 1 <= UINT64_MAX - region->dump.address;
 }
 
-static bool is_usable(const struct region *region)
+static bool is_usable(const struct dump_region *region)
 {
 	return !region->error && has_extent(region) &&
 	       add_saturating(region->dump.offset, length_of(region)) <= region->size;
 }
 
-static enum tw_status measure(const struct snapshot *snapshot, struct region *region)
+static enum tw_status measure(const struct snapshot *snapshot, struct dump_region *region)
 {
 	char *path = snapshot_path(snapshot, region->dump.file);
 	struct stat about;
@@ -121,13 +121,13 @@ static enum tw_status measure(const struct snapshot *snapshot, struct region *re
 
 static enum tw_status gather_regions(struct mapper *mapper)
 {
-	struct region *regions;
+	struct dump_region *regions;
 	size_t count = 0;
 
 	ARRAY_FOR(device, &mapper->snapshot->devices) {
 		TRY(count_placements(mapper, device));
 		ARRAY_FOR(dump, &device->dumps)
-			if (!ARRAY_PUSH(&mapper->regions, (struct region){ .dump = *dump }))
+			if (!ARRAY_PUSH(&mapper->regions, (struct dump_region){ .dump = *dump }))
 				return TW_ENOMEM;
 	}
 	mapper->placements = 0;
@@ -145,19 +145,19 @@ static enum tw_status gather_regions(struct mapper *mapper)
 	return TW_OK;
 }
 
-static struct region *region_of(const struct mapper *mapper, const struct dump *dump)
+static struct dump_region *region_of(const struct mapper *mapper, const struct memory_dump *dump)
 {
-	return bsearch(&(struct region){ .dump = *dump }, mapper->regions.items,
-		       mapper->regions.count, sizeof(struct region), compare_regions);
+	return bsearch(&(struct dump_region){ .dump = *dump }, mapper->regions.items,
+		       mapper->regions.count, sizeof(struct dump_region), compare_regions);
 }
 
 /* Gives the region its addresses, unless a rival has one of them in a memory space of both. */
-static enum tw_status claim(struct mapper *mapper, struct region *region)
+static enum tw_status claim(struct mapper *mapper, struct dump_region *region)
 {
 	uint8_t spaces = region->dump.memory_spaces;
 
 	for (unsigned i = 0; i < MEMORY_SPACE_COUNT; i++) {
-		const struct region *const *found =
+		const struct dump_region *const *found =
 			spaces & BIT(i) ? tfind(region, &mapper->trees[i], compare_extents) : NULL;
 
 		if (found) {
@@ -190,7 +190,7 @@ static enum tw_status visit_device(struct mapper *mapper, const struct device *d
 {
 	TRY(count_placements(mapper, device));
 	ARRAY_FOR(dump, &device->dumps) {
-		struct region *region = region_of(mapper, dump);
+		struct dump_region *region = region_of(mapper, dump);
 
 		if (region->visited == mapper->number)
 			continue;
@@ -252,9 +252,10 @@ static enum tw_status lay_out(struct mapper *mapper, const struct buffer *buffer
 }
 
 /* A file that lies at several places is a binary for each, with the place in its name. */
-static struct tw_binary *binary_of(const struct snapshot *snapshot, const struct region *region)
+static struct tw_binary *binary_of(const struct snapshot *snapshot,
+				   const struct dump_region *region)
 {
-	const struct dump *dump = &region->dump;
+	const struct memory_dump *dump = &region->dump;
 	char *path = snapshot_path(snapshot, dump->file);
 	char place[sizeof("+0x@0x") + 4 * sizeof(uint64_t)] = "";
 	struct tw_binary *binary = NULL;
@@ -275,7 +276,7 @@ static struct tw_binary *binary_of(const struct snapshot *snapshot, const struct
 	return binary;
 }
 
-static bool is_mapped(const struct region *region)
+static bool is_mapped(const struct dump_region *region)
 {
 	return !region->rival && (region->error ? has_extent(region) : is_usable(region));
 }
@@ -283,7 +284,7 @@ static bool is_mapped(const struct region *region)
 static enum tw_status map_layout(struct mapper *mapper, int32_t pid)
 {
 	ARRAY_FOR(entry, &mapper->order) {
-		struct region *region = *entry;
+		struct dump_region *region = *entry;
 
 		if (!is_mapped(region))
 			continue;
@@ -297,9 +298,9 @@ static enum tw_status map_layout(struct mapper *mapper, int32_t pid)
 	return TW_OK;
 }
 
-static enum tw_status report_skipped(struct snapshot *snapshot, const struct region *region)
+static enum tw_status report_skipped(struct snapshot *snapshot, const struct dump_region *region)
 {
-	const struct dump *dump = &region->dump;
+	const struct memory_dump *dump = &region->dump;
 	struct tw_error why;
 
 	if (region->error)

@@ -1,6 +1,6 @@
 /*
- * The snapshot format's own dialect: keys hold colons, as in PC(size:64), sections repeat, and a
- * list of buffers has any length. INI libraries cut or merge all three.
+ * The snapshot format's own kind of INI: keys hold colons, as in PC(size:64), sections repeat, and
+ * a list of buffers has any length. INI libraries cut or merge all three.
  */
 #include "formats/read/snapshot/ini.h"
 

@@ -48,8 +48,8 @@ static enum tw_status add_buffer(struct snapshot *snapshot, const struct ini_sec
 		return FAIL(&snapshot->error, TW_ELIMIT,
 			    "%s:%u: is past the limit of %d buffers; split the snapshot",
 			    snapshot->metadata.path, section->line, MAX_BUFFERS);
-	TRY(snapshot_survive(snapshot, TW_LOSS_MISSING_TRACE,
-			     describe_buffer(snapshot, section, &buffer)));
+	TRY(snapshot_failure_to_loss(snapshot, TW_LOSS_MISSING_TRACE,
+				     describe_buffer(snapshot, section, &buffer)));
 	return ARRAY_PUSH(&snapshot->buffers, buffer) ? TW_OK : TW_ENOMEM;
 }
 

@@ -25,8 +25,8 @@ char *snapshot_path(const struct snapshot *snapshot, const char *file)
 	return path;
 }
 
-enum tw_status snapshot_survive(struct snapshot *snapshot, enum tw_loss_reason reason,
-				enum tw_status status)
+enum tw_status snapshot_failure_to_loss(struct snapshot *snapshot, enum tw_loss_reason reason,
+					enum tw_status status)
 {
 	/* Far more than a snapshot has files. */
 	enum {
@@ -95,7 +95,7 @@ static enum tw_status read_index(struct snapshot *snapshot, const struct ini *in
 	TRY(snapshot_load(snapshot, metadata->value, &snapshot->metadata));
 	TRY(snapshot_read_devices(snapshot, index));
 	TRY(snapshot_read_metadata(snapshot));
-	TRY(snapshot_mark_copies(snapshot));
+	TRY(snapshot_mark_replicas(snapshot));
 	TRY(snapshot_map_dumps(snapshot));
 	return snapshot_add_trace(snapshot);
 }

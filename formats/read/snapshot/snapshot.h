@@ -10,7 +10,7 @@
 #include "formats/read/snapshot/names.h"
 
 /* A region of memory whose bytes are in a file. */
-struct dump {
+struct memory_dump {
 	const char *file;     /* as the snapshot names it */
 	const char *ini_path; /* where it does so */
 	unsigned line;
@@ -35,13 +35,13 @@ struct device {
 	struct tw_unit unit;
 	const struct device *core; /* of a source; NULL if none is given */
 	bool lacks_a64;		   /* of a core */
-	ARRAY(struct dump) dumps;
+	ARRAY(struct memory_dump) dumps;
 };
 
 struct buffer_source {
 	const struct device *device;
 	bool data_stream; /* its data trace, which has the next trace ID */
-	bool is_copy;	  /* its trace was replicated, and is read from another buffer */
+	bool is_replica;  /* its trace was replicated, and is read from another buffer */
 };
 
 struct buffer {
@@ -77,12 +77,14 @@ MUST_CHECK enum tw_status snapshot_load(struct snapshot *snapshot, const char *f
 					struct ini *ini);
 
 /* Turns a failure into a loss, with snapshot->error as its detail. Limits and memory stay fatal. */
-MUST_CHECK enum tw_status snapshot_survive(struct snapshot *snapshot, enum tw_loss_reason reason,
-					   enum tw_status status);
+MUST_CHECK enum tw_status snapshot_failure_to_loss(struct snapshot *snapshot,
+						   enum tw_loss_reason reason,
+						   enum tw_status status);
 
 /* Notes a loss, in words. */
-#define SNAPSHOT_LOSE(snapshot, reason, ...) \
-	snapshot_survive(snapshot, reason, FAIL(&(snapshot)->error, TW_EFORMAT, __VA_ARGS__))
+#define SNAPSHOT_LOSE(snapshot, reason, ...)       \
+	snapshot_failure_to_loss(snapshot, reason, \
+				 FAIL(&(snapshot)->error, TW_EFORMAT, __VA_ARGS__))
 
 /* Takes the blanks out of a location, where they mean nothing. */
 void snapshot_tidy_location(char *location);
@@ -90,7 +92,7 @@ void snapshot_tidy_location(char *location);
 /* The steps of reading, in their order. */
 MUST_CHECK enum tw_status snapshot_read_devices(struct snapshot *snapshot, const struct ini *index);
 MUST_CHECK enum tw_status snapshot_read_metadata(struct snapshot *snapshot);
-MUST_CHECK enum tw_status snapshot_mark_copies(struct snapshot *snapshot);
+MUST_CHECK enum tw_status snapshot_mark_replicas(struct snapshot *snapshot);
 MUST_CHECK enum tw_status snapshot_map_dumps(struct snapshot *snapshot);
 MUST_CHECK enum tw_status snapshot_add_trace(struct snapshot *snapshot);
 

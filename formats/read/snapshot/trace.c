@@ -33,8 +33,9 @@ static const struct buffer_source *only_source(const struct buffer *buffer)
 	const struct buffer_source *first = buffer->sources.items;
 
 	ARRAY_FOR(source, &buffer->sources)
-		if (first->is_copy || (!source->is_copy && strcmp(source->device->unit.name,
-								  first->device->unit.name) < 0))
+		if (first->is_replica ||
+		    (!source->is_replica &&
+		     strcmp(source->device->unit.name, first->device->unit.name) < 0))
 			first = source;
 	return first;
 }
@@ -139,7 +140,7 @@ static enum tw_status join_files(struct snapshot *snapshot, const struct buffer 
 		store_close(&part);
 		if (status != TW_OK)
 			breaks->offsets[breaks->count++] = whole->size;
-		TRY(snapshot_survive(snapshot, TW_LOSS_MISSING_TRACE, status));
+		TRY(snapshot_failure_to_loss(snapshot, TW_LOSS_MISSING_TRACE, status));
 	}
 	return TW_OK;
 }
@@ -156,7 +157,7 @@ static enum tw_status open_buffer(struct snapshot *snapshot, const struct buffer
 	if (status == TW_OK)
 		breaks->offsets[breaks->count++] = store.size;
 	TRY(capture_add_store(snapshot->capture, &store));
-	return snapshot_survive(snapshot, TW_LOSS_MISSING_TRACE, status);
+	return snapshot_failure_to_loss(snapshot, TW_LOSS_MISSING_TRACE, status);
 }
 
 static enum tw_status add_units(struct snapshot *snapshot, const struct buffer *buffer,
@@ -165,7 +166,7 @@ static enum tw_status add_units(struct snapshot *snapshot, const struct buffer *
 	if (run->info.framing == TW_FRAMING_NONE)
 		return add_only_unit(snapshot, buffer, run);
 	ARRAY_FOR(source, &buffer->sources)
-		if (!source->is_copy)
+		if (!source->is_replica)
 			TRY(add_framed_unit(snapshot, source, run));
 	return TW_OK;
 }
@@ -189,7 +190,7 @@ static enum tw_status add_buffer(struct snapshot *snapshot, const struct buffer 
 				     "%s: the buffer %s has no usable source, and is skipped; "
 				     "name one in [source_buffers]",
 				     snapshot->metadata.path, buffer->name);
-	if (only_source(buffer)->is_copy)
+	if (only_source(buffer)->is_replica)
 		return TW_OK;
 	TRY(open_buffer(snapshot, buffer, &breaks));
 	if (run.info.framing == TW_FRAMING_AUTO) {

@@ -16,7 +16,7 @@ struct element_source {
 	struct tw_elements *elements;
 	const struct tw_element *element;
 	struct labels locations;
-	struct table verdicts; /* a binary to its enum verdict */
+	struct table selected_binaries; /* a binary to whether it is selected */
 	/* Columns that grow to the widest value so far: */
 	size_t span_width;
 	bool shows_isa;
@@ -47,7 +47,7 @@ static bool is_selected(struct element_source *self, const struct tw_element *el
 		binary = element->target.binary;
 	else
 		return true;
-	return selects_binary_again(self->source.selection, &self->verdicts, binary);
+	return selects_binary_again(self->source.selection, &self->selected_binaries, binary);
 }
 
 static enum tw_status next_element(struct dump_source *source)
@@ -151,7 +151,7 @@ static char *print_range(struct element_source *self, char *start, const struct 
 	at = put_instructions(put_blanks(at, start + self->span_width + 1), range->instructions);
 	if (self->shows_isa)
 		at = put_text(put_text(at, " "), isa_name(range->isa));
-	at = put_phrase(at, ending_of(self, range));
+	at = put_short_text(at, ending_of(self, range));
 	/* A count that overflows its column takes the room from the ending's padding. */
 	while (UNLIKELY(at > start + location_column(self)) && at[-1] == ' ')
 		at--;
@@ -237,8 +237,8 @@ static char *print_meaning(struct element_source *self, char *at, const struct t
 static void print_text(struct dump_source *source)
 {
 	const struct tw_element *element = own(source)->element;
-	char *at = begin_quick_line(source->printer, origin_of(element), NULL, 0,
-				    &own(source)->kinds[element->kind]);
+	char *at = begin_line_fast(source->printer, origin_of(element), NULL, 0,
+				   &own(source)->kinds[element->kind]);
 
 	if (element->kind == TW_ELEMENT_RANGE) {
 		/* It ends in a location, so there are no spaces to trim. */
@@ -355,7 +355,7 @@ static void close_elements(struct dump_source *source)
 {
 	tw_elements_free(own(source)->elements);
 	labels_free(&own(source)->locations);
-	table_free(&own(source)->verdicts);
+	table_free(&own(source)->selected_binaries);
 }
 
 const struct dump_source_type element_source = {

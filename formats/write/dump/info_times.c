@@ -5,8 +5,8 @@
 #include "formats/write/text/json.h"
 
 /* clock is NULL if the timestamps do not convert. */
-static void print_moment(struct out *out, const char *name, uint64_t timestamp,
-			 const struct clock *clock)
+static void print_timestamp(struct out *out, const char *name, uint64_t timestamp,
+			    const struct clock *clock)
 {
 	out_format(out, "  %-5s  0x%" PRIx64, name, timestamp);
 	if (clock)
@@ -26,8 +26,8 @@ enum tw_status print_time_span(struct out *out, const struct tw_capture *capture
 			   capture_has_trace(capture, TRACE_SAMPLES) ? "SPE" : "ETM",
 			   span.first ? "" : " none");
 		if (span.first) {
-			print_moment(out, "first", span.first, clock);
-			print_moment(out, "last", span.last, clock);
+			print_timestamp(out, "first", span.first, clock);
+			print_timestamp(out, "last", span.last, clock);
 		}
 	} else if (span.first) {
 		json_begin(out, "times");

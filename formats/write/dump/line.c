@@ -116,7 +116,7 @@ char *begin_text_line(struct printer *printer, const struct origin *origin, cons
 {
 	struct short_text column = kind_column(kind);
 
-	return begin_quick_line(printer, *origin, bytes, size, &column);
+	return begin_line_fast(printer, *origin, bytes, size, &column);
 }
 
 void print_further_rows(struct printer *printer, const uint8_t *bytes, size_t size)

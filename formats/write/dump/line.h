@@ -20,10 +20,10 @@ struct short_text {
 	uint8_t size;
 };
 
-static ALWAYS_INLINE char *put_phrase(char *at, const struct short_text *phrase)
+static ALWAYS_INLINE char *put_short_text(char *at, const struct short_text *text)
 {
-	memcpy(at, phrase, sizeof(*phrase));
-	return at + phrase->size;
+	memcpy(at, text, sizeof(*text));
+	return at + text->size;
 }
 
 /* As put_padding(), without branches, for a column that is at most MAX_BLANKS away. */
@@ -36,7 +36,7 @@ static ALWAYS_INLINE char *put_blanks(char *at, char *column)
 struct printer {
 	struct out *out;
 	struct labels sources;
-	/* The latest line's source, if its columns fit in a phrase: */
+	/* The latest line's source, if its columns fit in a short text: */
 	const char *buffer;
 	const struct tw_unit *unit;
 	struct short_text source;
@@ -88,20 +88,20 @@ static ALWAYS_INLINE char *put_spaced_bytes(char *at, const uint8_t *bytes, size
 	return at;
 }
 
-/* For begin_quick_line(). Commits up to at, prints the source and returns new room. */
+/* For begin_line_fast(). Commits up to at, prints the source and returns new room. */
 char *switch_text_source(struct printer *printer, char *at, struct origin origin);
 
 /* begin_text_line() for the lines that come in millions, with the result of kind_column(). */
-static ALWAYS_INLINE char *begin_quick_line(struct printer *printer, struct origin origin,
-					    const uint8_t *bytes, size_t size,
-					    const struct short_text *kind)
+static ALWAYS_INLINE char *begin_line_fast(struct printer *printer, struct origin origin,
+					   const uint8_t *bytes, size_t size,
+					   const struct short_text *kind)
 {
 	size_t row = printer->row_bytes;
 	char *at = out_reserve(printer->out, OUT_MAX_RESERVE);
 
 	at = put_hex_digits(at, origin.offset, printer->offset_digits);
 	if (LIKELY(origin.run->buffer == printer->buffer && origin.unit == printer->unit))
-		at = put_phrase(at, &printer->source);
+		at = put_short_text(at, &printer->source);
 	else
 		at = switch_text_source(printer, at, origin);
 	if (row) {
@@ -110,7 +110,7 @@ static ALWAYS_INLINE char *begin_quick_line(struct printer *printer, struct orig
 		put_spaced_bytes(at, bytes, MIN(size, row));
 		at = column;
 	}
-	return put_phrase(at, kind);
+	return put_short_text(at, kind);
 }
 
 /*

@@ -130,7 +130,7 @@ static NEVER_INLINE void print_other(struct printer *printer, const struct tw_pa
 				     const struct short_text *kind)
 {
 	size_t size = shown_bytes(packet);
-	char *at = begin_quick_line(printer, origin_of(packet), packet->bytes, size, kind);
+	char *at = begin_line_fast(printer, origin_of(packet), packet->bytes, size, kind);
 
 	end_text_line(printer, put_meaning(printer, at, packet), packet->bytes, size);
 }
@@ -143,7 +143,7 @@ static void print_text(struct dump_source *source)
 
 	/* Most packets are atoms, whose line takes no further decision. */
 	if (packet->kind == TW_PACKET_ATOM) {
-		char *at = begin_quick_line(printer, origin_of(packet), packet->bytes, 1, kind);
+		char *at = begin_line_fast(printer, origin_of(packet), packet->bytes, 1, kind);
 
 		out_commit(printer->out, put_text(put_atoms(at, packet), "\n"));
 	} else {

@@ -52,7 +52,7 @@ struct spe_record_source {
 	struct tw_spe_place place;
 	struct labels locations;
 	struct labels commands;
-	struct table verdicts;
+	struct table selected_binaries;
 };
 
 static struct spe_record_source *own(struct dump_source *source)
@@ -77,7 +77,7 @@ static enum tw_status next_record(struct dump_source *source)
 				      ? tw_spe_records_locate(self->records, self->record->pc)
 				      : (struct tw_spe_place){ 0 };
 	} while (!selects_record(selection, self->record) ||
-		 !selects_binary_again(selection, &self->verdicts, self->place.binary));
+		 !selects_binary_again(selection, &self->selected_binaries, self->place.binary));
 	source->run = self->record->run;
 	source->offset = self->record->offset;
 	return TW_OK;
@@ -269,7 +269,7 @@ static void close_records(struct dump_source *source)
 	tw_spe_records_free(own(source)->records);
 	labels_free(&own(source)->locations);
 	labels_free(&own(source)->commands);
-	table_free(&own(source)->verdicts);
+	table_free(&own(source)->selected_binaries);
 }
 
 const struct dump_source_type spe_record_source = {

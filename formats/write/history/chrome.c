@@ -24,10 +24,10 @@ static void begin_event(const struct timeline_of_calls *calls, const char *phase
 
 /* Without timestamps, an instruction is drawn as a nanosecond. */
 static void begin_timed_event(const struct timeline_of_calls *calls, const char *phase,
-			      const struct instant *instant)
+			      const struct history_position *position)
 {
 	uint64_t time =
-		calls->stats->time_unit == TW_TIME_NONE ? instant->instructions : instant->time;
+		calls->stats->time_unit == TW_TIME_NONE ? position->instructions : position->time;
 	char digits[PUT_NUMBER_SIZE];
 
 	out_text(calls->out, ",\n");
@@ -58,7 +58,8 @@ static enum tw_status enter(void *context, const struct call *call)
 	return end_event(calls->out, "id", call->start.id);
 }
 
-static enum tw_status leave(void *context, const struct call *call, const struct instant *end)
+static enum tw_status leave(void *context, const struct call *call,
+			    const struct history_position *end)
 {
 	const struct timeline_of_calls *calls = context;
 
@@ -80,7 +81,7 @@ enum tw_status print_chrome_trace(const struct history_printer *printer)
 	out_text(calls.out, "}}");
 
 	enum tw_status status =
-		walk_calls(printer->history, &printer->passage, &functions, &visitor, &calls);
+		walk_calls(printer->history, &printer->interval, &functions, &visitor, &calls);
 
 	out_text(calls.out, "\n]}\n");
 	functions_free(&functions);

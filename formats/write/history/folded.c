@@ -40,7 +40,7 @@ static void print_stacks(struct out *out, const struct call_tree *tree)
 enum tw_status print_folded_stacks(const struct history_printer *printer)
 {
 	struct call_tree tree;
-	enum tw_status status = call_tree_make(&tree, printer->history, printer->passage);
+	enum tw_status status = call_tree_make(&tree, printer->history, printer->interval);
 
 	if (status == TW_OK)
 		print_stacks(printer->out, &tree);

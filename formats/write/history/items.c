@@ -15,7 +15,7 @@ enum {
 	OFFSET_WIDTH = 7, /* "+0x1234" */
 };
 
-struct listing {
+struct item_writer {
 	struct out *out;
 	struct scanner *scanner;
 	struct source_lines lines;
@@ -33,33 +33,33 @@ struct listing {
 	uint64_t end; /* 0: there is none */
 };
 
-struct subject {
-	struct listing *listing;
+struct instruction_label {
+	struct item_writer *writer;
 	const struct tw_item *item;
 	uint8_t it_state;
 };
 
-static void disassemble(const struct subject *subject, struct instruction_text *text)
+static void disassemble(const struct instruction_label *subject, struct instruction_text *text)
 {
 	const struct tw_instruction *instruction = &subject->item->instruction;
 
 	*text->text = '\0';
-	if (scanner_text(subject->listing->scanner, instruction->isa, subject->it_state,
+	if (scanner_text(subject->writer->scanner, instruction->isa, subject->it_state,
 			 instruction->bytes, instruction->size, subject->item->address,
 			 text) != TW_OK)
-		subject->listing->status = TW_ENOMEM;
+		subject->writer->status = TW_ENOMEM;
 }
 
 /* Disassembly costs far more than the rest of a line, and the same instructions come again. */
-static void out_code(struct listing *listing, const struct tw_item *item, label_renderer *render)
+static void out_code(struct item_writer *writer, const struct tw_item *item, label_renderer *render)
 {
 	const struct tw_instruction *instruction = &item->instruction;
 	uint8_t it_state = it_state_at(item->binary, instruction->isa, item->binary_address);
 
-	out_label(&listing->codes, listing->out, item->address,
+	out_label(&writer->codes, writer->out, item->address,
 		  (uint64_t)load_le32(instruction->bytes) << 32 | (uint64_t)it_state << 8 |
 			  instruction->isa,
-		  render, &(struct subject){ listing, item, it_state });
+		  render, &(struct instruction_label){ writer, item, it_state });
 }
 
 static void render_text(struct out *out, const void *subject)
@@ -72,7 +72,7 @@ static void render_text(struct out *out, const void *subject)
 
 static void render_json(struct out *out, const void *context)
 {
-	const struct tw_item *item = ((const struct subject *)context)->item;
+	const struct tw_item *item = ((const struct instruction_label *)context)->item;
 	struct instruction_text text;
 
 	disassemble(context, &text);
@@ -81,66 +81,66 @@ static void render_json(struct out *out, const void *context)
 	json_string(out, "text", text.text);
 }
 
-/* Sets the listing's binary, symbol and line to the item's. */
-static enum tw_status locate(struct listing *listing, const struct tw_item *item)
+/* Sets the writer's binary, symbol and line to the item's. */
+static enum tw_status locate(struct item_writer *writer, const struct tw_item *item)
 {
-	const struct source_line *line = &listing->line;
+	const struct source_line *line = &writer->line;
 	uint64_t address = item->binary_address;
 
-	if (item->binary != listing->binary || address < line->start || address >= line->end)
-		TRY(source_lines_find(&listing->lines, item->binary, address, &listing->line));
-	listing->binary = item->binary;
-	listing->symbol = tw_binary_symbol(item->binary, address);
+	if (item->binary != writer->binary || address < line->start || address >= line->end)
+		TRY(source_lines_find(&writer->lines, item->binary, address, &writer->line));
+	writer->binary = item->binary;
+	writer->symbol = tw_binary_symbol(item->binary, address);
 	return TW_OK;
 }
 
-static void print_function(struct listing *listing)
+static void print_function(struct item_writer *writer)
 {
 	struct demangled room;
 
-	if (listing->symbol) {
-		out_safe(listing->out, demangle(listing->symbol->name, &room));
-		out_char(listing->out, ' ');
+	if (writer->symbol) {
+		out_safe(writer->out, demangle(writer->symbol->name, &room));
+		out_char(writer->out, ' ');
 	}
-	out_char(listing->out, '(');
-	out_safe(listing->out, binary_short_name(listing->binary));
-	out_text(listing->out, ")\n");
+	out_char(writer->out, '(');
+	out_safe(writer->out, binary_short_name(writer->binary));
+	out_text(writer->out, ")\n");
 }
 
-static enum tw_status print_source_line(struct listing *listing)
+static enum tw_status print_source_line(struct item_writer *writer)
 {
-	const struct source_line *line = &listing->line;
+	const struct source_line *line = &writer->line;
 	const char *text;
 	struct excerpt room;
 
-	TRY(source_texts_line(&listing->texts, line->file, line->number, &text));
-	out_text(listing->out, "  ");
-	out_safe(listing->out, text ? basename(line->file) : line->file);
-	out_format(listing->out, ":%" PRIu32, line->number);
+	TRY(source_texts_line(&writer->texts, line->file, line->number, &text));
+	out_text(writer->out, "  ");
+	out_safe(writer->out, text ? basename(line->file) : line->file);
+	out_format(writer->out, ":%" PRIu32, line->number);
 	if (text) {
-		out_text(listing->out, "  ");
-		out_safe(listing->out, source_excerpt(text, &room));
+		out_text(writer->out, "  ");
+		out_safe(writer->out, source_excerpt(text, &room));
 	}
-	out_char(listing->out, '\n');
+	out_char(writer->out, '\n');
 	return TW_OK;
 }
 
 /* The function and the source line, where they change. */
-static enum tw_status print_headings(struct listing *listing, const struct tw_item *item)
+static enum tw_status print_headings(struct item_writer *writer, const struct tw_item *item)
 {
-	const struct tw_binary *binary = listing->binary;
-	const struct tw_symbol *symbol = listing->symbol;
-	struct source_line line = listing->line;
+	const struct tw_binary *binary = writer->binary;
+	const struct tw_symbol *symbol = writer->symbol;
+	struct source_line line = writer->line;
 
-	TRY(locate(listing, item));
+	TRY(locate(writer, item));
 
-	bool moved = listing->binary != binary || listing->symbol != symbol;
+	bool moved = writer->binary != binary || writer->symbol != symbol;
 
 	if (moved)
-		print_function(listing);
-	if (listing->line.file &&
-	    (moved || listing->line.file != line.file || listing->line.number != line.number))
-		return print_source_line(listing);
+		print_function(writer);
+	if (writer->line.file &&
+	    (moved || writer->line.file != line.file || writer->line.number != line.number))
+		return print_source_line(writer);
 	return TW_OK;
 }
 
@@ -173,13 +173,13 @@ static char *put_event(char *at, const struct tw_item *item)
 }
 
 /* The instruction that an exception came before, which after a crash is the one that faulted. */
-static enum tw_status print_interrupted(struct listing *listing, const struct tw_item *item)
+static enum tw_status print_interrupted(struct item_writer *writer, const struct tw_item *item)
 {
 	const struct segment *segment = binary_segment(item->binary, item->binary_address);
 	bool is_call = !item->unit->m_profile && item->exception.type == EXCEPTION_CALL;
 	/* In AArch32, a branch may have changed the instruction set. */
-	bool knows_isa = listing->end && (listing->isa == TW_ISA_A64 || item->unit->m_profile ||
-					  listing->end == item->address);
+	bool knows_isa = writer->end && (writer->isa == TW_ISA_A64 || item->unit->m_profile ||
+					 writer->end == item->address);
 	struct instruction_text text;
 
 	if (!segment || is_call || !knows_isa)
@@ -187,11 +187,11 @@ static enum tw_status print_interrupted(struct listing *listing, const struct tw
 
 	uint64_t at = item->binary_address - segment->address;
 
-	TRY(scanner_text(listing->scanner, listing->isa,
-			 it_state_at(item->binary, listing->isa, item->binary_address),
+	TRY(scanner_text(writer->scanner, writer->isa,
+			 it_state_at(item->binary, writer->isa, item->binary_address),
 			 segment->bytes + at, segment->size - at, item->address, &text));
-	out_text(listing->out, ", at: ");
-	out_safe(listing->out, text.text);
+	out_text(writer->out, ", at: ");
+	out_safe(writer->out, text.text);
 	return TW_OK;
 }
 
@@ -209,38 +209,38 @@ static void print_error(struct out *out, const struct tw_item *item)
 		out_format(out, ": %s", item->error.detail);
 }
 
-static enum tw_status print_text(struct listing *listing, const struct tw_item *item)
+static enum tw_status print_text(struct item_writer *writer, const struct tw_item *item)
 {
-	struct out *out = listing->out;
+	struct out *out = writer->out;
 	char room[TIME_TEXT_SIZE];
 
 	if (item->binary)
-		TRY(print_headings(listing, item));
+		TRY(print_headings(writer, item));
 
 	char *start = put_text(out_reserve(out, OUT_MAX_RESERVE), "    ");
-	char *at = put_padding(put_decimal(start, item->id), start + listing->id_width + 2);
+	char *at = put_padding(put_decimal(start, item->id), start + writer->id_width + 2);
 
-	if (listing->time_unit != TW_TIME_NONE)
-		at = put_text(put_text(at, time_text(item->time, listing->time_unit, room)), "  ");
+	if (writer->time_unit != TW_TIME_NONE)
+		at = put_text(put_text(at, time_text(item->time, writer->time_unit, room)), "  ");
 	if (item->kind == TW_ITEM_INSTRUCTION) {
 		start = put_text(put_0x(at, item->address), "  ");
-		if (!listing->symbol)
+		if (!writer->symbol)
 			at = put_0x(start, item->binary_address);
 		else
 			at = put_0x(put_text(start, "+"),
-				    item->binary_address - listing->symbol->address);
+				    item->binary_address - writer->symbol->address);
 		out_commit(out, put_text(put_padding(at, start + OFFSET_WIDTH), "  "));
-		out_code(listing, item, render_text);
-		listing->isa = item->instruction.isa;
-		listing->end = item->address + item->instruction.size;
+		out_code(writer, item, render_text);
+		writer->isa = item->instruction.isa;
+		writer->end = item->address + item->instruction.size;
 	} else if (item->kind == TW_ITEM_EVENT) {
 		out_commit(out, put_event(put_text(at, "-- "), item) - 1);
 		if (item->event == TW_EVENT_EXCEPTION && item->binary)
-			TRY(print_interrupted(listing, item));
+			TRY(print_interrupted(writer, item));
 		if (item->event != TW_EVENT_CLOCK_TICK && item->event != TW_EVENT_SYNC)
-			listing->end = 0;
+			writer->end = 0;
 	} else {
-		listing->end = 0;
+		writer->end = 0;
 		out_commit(out, at);
 		print_error(out, item);
 	}
@@ -248,20 +248,20 @@ static enum tw_status print_text(struct listing *listing, const struct tw_item *
 	return TW_OK;
 }
 
-static enum tw_status json_code(struct listing *listing, const struct tw_item *item)
+static enum tw_status json_code(struct item_writer *writer, const struct tw_item *item)
 {
-	struct out *out = listing->out;
+	struct out *out = writer->out;
 
-	TRY(locate(listing, item));
+	TRY(locate(writer, item));
 	json_string(out, "binary", tw_binary_path(item->binary));
 	json_hex(out, "binary_address", item->binary_address);
-	if (listing->symbol) {
-		json_string(out, "symbol", listing->symbol->name);
-		json_number(out, "symbol_offset", item->binary_address - listing->symbol->address);
+	if (writer->symbol) {
+		json_string(out, "symbol", writer->symbol->name);
+		json_number(out, "symbol_offset", item->binary_address - writer->symbol->address);
 	}
-	if (listing->line.file) {
-		json_string(out, "file", listing->line.file);
-		json_number(out, "line", listing->line.number);
+	if (writer->line.file) {
+		json_string(out, "file", writer->line.file);
+		json_number(out, "line", writer->line.number);
 	}
 	return TW_OK;
 }
@@ -295,18 +295,18 @@ static void json_error(struct out *out, const struct tw_item *item)
 		json_string(out, "binary", tw_binary_path(item->error.binary));
 }
 
-static enum tw_status print_json(struct listing *listing, const struct tw_item *item)
+static enum tw_status print_json(struct item_writer *writer, const struct tw_item *item)
 {
 	static const char *const kinds[] = { [TW_ITEM_INSTRUCTION] = "instruction",
 					     [TW_ITEM_EVENT] = "event",
 					     [TW_ITEM_ERROR] = "error" };
-	struct out *out = listing->out;
+	struct out *out = writer->out;
 
 	json_begin(out, kinds[item->kind]);
 	json_number(out, "id", item->id);
 	if (item->kind == TW_ITEM_INSTRUCTION) {
 		json_hex(out, "address", item->address);
-		out_code(listing, item, render_json);
+		out_code(writer, item, render_json);
 		if (item->instruction.waypoint == TW_WAYPOINT_DIRECT ||
 		    item->instruction.waypoint == TW_WAYPOINT_INDIRECT)
 			json_bool(out, "taken", item->instruction.taken);
@@ -314,28 +314,28 @@ static enum tw_status print_json(struct listing *listing, const struct tw_item *
 		(item->kind == TW_ITEM_EVENT ? json_event : json_error)(out, item);
 	}
 	if (item->binary)
-		TRY(json_code(listing, item));
+		TRY(json_code(writer, item));
 	json_id(out, "cpu", item->unit->cpu);
 	json_number(out, "offset", item->offset);
 	if (item->has_sync)
 		json_number(out, "sync_offset", item->sync_offset);
 	if (item->timestamp)
 		json_hex(out, "timestamp", item->timestamp);
-	if (listing->time_unit != TW_TIME_NONE)
+	if (writer->time_unit != TW_TIME_NONE)
 		json_number(out, "time", item->time);
 	json_end(out);
 	return TW_OK;
 }
 
-static enum tw_status list(struct listing *listing, const struct history_printer *printer)
+static enum tw_status list(struct item_writer *writer, const struct history_printer *printer)
 {
 	const struct tw_item *item;
 
-	for (uint64_t id = printer->passage.from; id < printer->passage.to; id++) {
+	for (uint64_t id = printer->interval.from; id < printer->interval.to; id++) {
 		TRY(tw_history_seek(printer->history, id, &item));
-		TRY((printer->format == HISTORY_JSONL ? print_json : print_text)(listing, item));
-		TRY(listing->status);
-		TRY(status_of_out(listing->out));
+		TRY((printer->format == HISTORY_JSONL ? print_json : print_text)(writer, item));
+		TRY(writer->status);
+		TRY(status_of_out(writer->out));
 	}
 	return TW_OK;
 }
@@ -343,17 +343,17 @@ static enum tw_status list(struct listing *listing, const struct history_printer
 enum tw_status print_items(const struct history_printer *printer)
 {
 	char digits[PUT_NUMBER_SIZE];
-	struct listing listing = {
+	struct item_writer writer = {
 		.out = printer->out,
 		.scanner = scanner_new(TW_WALKER_FAST),
 		.time_unit = tw_history_stats(printer->history)->time_unit,
-		.id_width = (size_t)(put_decimal(digits, printer->passage.to - 1) - digits),
+		.id_width = (size_t)(put_decimal(digits, printer->interval.to - 1) - digits),
 	};
-	enum tw_status status = listing.scanner ? list(&listing, printer) : TW_ENOMEM;
+	enum tw_status status = writer.scanner ? list(&writer, printer) : TW_ENOMEM;
 
-	scanner_free(listing.scanner);
-	source_texts_free(&listing.texts);
-	source_lines_free(&listing.lines);
-	labels_free(&listing.codes);
+	scanner_free(writer.scanner);
+	source_texts_free(&writer.texts);
+	source_lines_free(&writer.lines);
+	labels_free(&writer.codes);
 	return end_is_ok(status);
 }

@@ -15,7 +15,7 @@ enum history_format {
 struct history_printer {
 	struct out *out;
 	struct tw_history *history; /* of a thread, except for print_threads() */
-	struct passage passage;
+	struct history_interval interval;
 	enum history_format format;
 };
 

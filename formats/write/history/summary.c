@@ -100,40 +100,40 @@ void print_threads(const struct history_printer *printer, const struct tw_decode
 }
 
 /* One of the three tables of the statistics. */
-struct tally_of_kinds {
+struct kind_counts {
 	const char *key;
 	const char *title;
 	const uint64_t *counts;
 	bool of_events;
 };
 
-static const char *kind_name(const struct tally_of_kinds *tally, unsigned kind)
+static const char *kind_name(const struct kind_counts *table, unsigned kind)
 {
-	return tally->of_events ? tw_item_event_name(kind) : tw_loss_name(kind);
+	return table->of_events ? tw_item_event_name(kind) : tw_loss_name(kind);
 }
 
-static void print_tally(const struct history_printer *printer, const struct tally_of_kinds *tally,
-			unsigned kinds)
+static void print_kind_counts(const struct history_printer *printer,
+			      const struct kind_counts *table, unsigned kinds)
 {
 	struct out *out = printer->out;
 	const char *separator = "";
 	uint64_t total = 0;
 
 	for (unsigned kind = 0; kind < kinds; kind++)
-		total += tally->counts[kind];
+		total += table->counts[kind];
 	if (printer->format == HISTORY_JSONL)
-		out_format(out, ",\"%s\":{", tally->key);
+		out_format(out, ",\"%s\":{", table->key);
 	else
-		out_format(out, "%-20s %12" PRIu64 "\n", tally->title, total);
+		out_format(out, "%-20s %12" PRIu64 "\n", table->title, total);
 	for (unsigned kind = 0; kind < kinds; kind++) {
-		if (!tally->counts[kind])
+		if (!table->counts[kind])
 			continue;
 		if (printer->format == HISTORY_JSONL)
-			out_format(out, "%s\"%s\":%" PRIu64, separator, kind_name(tally, kind),
-				   tally->counts[kind]);
+			out_format(out, "%s\"%s\":%" PRIu64, separator, kind_name(table, kind),
+				   table->counts[kind]);
 		else
-			out_format(out, "  %-18s %12" PRIu64 "\n", kind_name(tally, kind),
-				   tally->counts[kind]);
+			out_format(out, "  %-18s %12" PRIu64 "\n", kind_name(table, kind),
+				   table->counts[kind]);
 		separator = ",";
 	}
 	if (printer->format == HISTORY_JSONL)
@@ -161,7 +161,7 @@ static void print_title(struct out *out, const struct tw_thread *thread)
 void print_stats(const struct history_printer *printer)
 {
 	const struct tw_history_stats *stats = tw_history_stats(printer->history);
-	const struct tally_of_kinds tallies[] = {
+	const struct kind_counts tables[] = {
 		{ "events", "events", stats->events, true },
 		{ "errors", "errors", stats->errors, false },
 		{ "fatal_errors", "fatal errors", stats->fatal_errors, false },
@@ -177,8 +177,8 @@ void print_stats(const struct history_printer *printer)
 		out_format(out, "%-20s %12" PRIu64 "\n%-20s %12" PRIu64 "\n", "items", stats->items,
 			   "instructions", stats->instructions);
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(tallies); i++)
-		print_tally(printer, &tallies[i], ARRAY_SIZE(stats->events));
+	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
+		print_kind_counts(printer, &tables[i], ARRAY_SIZE(stats->events));
 	if (printer->format == HISTORY_JSONL) {
 		json_name(out, "time_unit", unit_names[stats->time_unit]);
 		json_number(out, "index_bytes", stats->index_bytes);

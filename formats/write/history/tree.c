@@ -33,7 +33,8 @@ static void out_count(struct out *out, uint64_t count)
 	out_column(out, digits);
 }
 
-static enum tw_status print_text(void *context, const struct call *call, const struct instant *end)
+static enum tw_status print_text(void *context, const struct call *call,
+				 const struct history_position *end)
 {
 	const struct tree_writer *tree = context;
 	struct out *out = tree->printer->out;
@@ -59,7 +60,8 @@ static enum tw_status print_text(void *context, const struct call *call, const s
 	return status_of_out(out);
 }
 
-static enum tw_status print_json(void *context, const struct call *call, const struct instant *end)
+static enum tw_status print_json(void *context, const struct call *call,
+				 const struct history_position *end)
 {
 	const struct tree_writer *tree = context;
 	struct out *out = tree->printer->out;
@@ -102,7 +104,7 @@ static void print_last_stack(const struct tree_writer *tree)
 	size_t count = tree->calls.last_stack.count;
 
 	if (count)
-		out_text(out, count < tree->printer->passage.depth
+		out_text(out, count < tree->printer->interval.depth
 				      ? "\nThe stack at the end, innermost first:\n"
 				      : "\nThe stack at the end, as deep as --depth allows:\n");
 	for (size_t i = 0; i < count; i++) {
@@ -133,7 +135,7 @@ enum tw_status print_call_tree(const struct history_printer *printer)
 	if (is_text)
 		print_heading(&tree);
 
-	enum tw_status status = list_calls(&tree.calls, printer->history, &printer->passage,
+	enum tw_status status = list_calls(&tree.calls, printer->history, &printer->interval,
 					   is_text ? print_text : print_json, &tree);
 
 	if (status == TW_OK && is_text)

@@ -1,6 +1,6 @@
 #include "formats/write/profile/advice.h"
 
-#include "analysis/source/functions.h"
+#include "analysis/source/dwarf_defects.h"
 #include "base/store.h"
 #include "formats/write/text/escape.h"
 

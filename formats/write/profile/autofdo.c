@@ -5,7 +5,7 @@
 #include "formats/write/text/escape.h"
 
 /* The lines of one section, which must be counted before they are written. */
-struct section {
+struct autofdo_section {
 	struct address_pairs pairs;
 	const struct tw_binary *binary;
 	enum autofdo_addresses addresses;
@@ -17,7 +17,7 @@ static uint64_t from_first_segment(const struct tw_binary *binary, const struct 
 	return segment->address - binary_load(binary)->segments[0].address;
 }
 
-static bool use_segment_of(struct section *section, uint64_t address)
+static bool use_segment_of(struct autofdo_section *section, uint64_t address)
 {
 	const struct segment *segment = binary_segment(section->binary, address);
 
@@ -35,7 +35,8 @@ static bool use_segment_of(struct section *section, uint64_t address)
 }
 
 /* False if the address lies in no executable segment. */
-static ALWAYS_INLINE bool to_offset(struct section *section, uint64_t address, uint64_t *offset)
+static ALWAYS_INLINE bool to_offset(struct autofdo_section *section, uint64_t address,
+				    uint64_t *offset)
 {
 	if (UNLIKELY(address - section->segment.address >= section->segment.size) &&
 	    !use_segment_of(section, address))
@@ -44,7 +45,7 @@ static ALWAYS_INLINE bool to_offset(struct section *section, uint64_t address, u
 	return true;
 }
 
-static void add_ranges(struct section *section, const struct tw_binary_counts *counts)
+static void add_ranges(struct autofdo_section *section, const struct tw_binary_counts *counts)
 {
 	for (size_t i = 0; i < counts->range_count; i++) {
 		const struct tw_range_count *range = &counts->ranges[i];
@@ -57,7 +58,8 @@ static void add_ranges(struct section *section, const struct tw_binary_counts *c
 }
 
 /* AutoFDO weighs a range by its end less its start, so each reaches to the last byte. */
-static void add_lone_branches(struct section *section, const struct tw_binary_counts *counts)
+static void add_lone_branches(struct autofdo_section *section,
+			      const struct tw_binary_counts *counts)
 {
 	const uint64_t last_byte = sizeof(uint32_t) - 1;
 	struct address_pairs lone = { 0 };
@@ -72,7 +74,7 @@ static void add_lone_branches(struct section *section, const struct tw_binary_co
 }
 
 /* The file offset of a branch's target; 0 if it lies outside the binary. */
-static ALWAYS_INLINE uint64_t target_of(struct section *section,
+static ALWAYS_INLINE uint64_t target_of(struct autofdo_section *section,
 					const struct tw_branch_count *branch)
 {
 	uint64_t offset = 0;
@@ -84,7 +86,8 @@ static ALWAYS_INLINE uint64_t target_of(struct section *section,
 }
 
 /* Adds the edges of one branch. Those that leave the binary go first, so that no sort is needed. */
-static void add_edges(struct section *section, const struct tw_branch_count *edges, size_t count)
+static void add_edges(struct autofdo_section *section, const struct tw_branch_count *edges,
+		      size_t count)
 {
 	uint64_t from;
 
@@ -108,7 +111,7 @@ static void add_edges(struct section *section, const struct tw_branch_count *edg
 	}
 }
 
-static void add_branches(struct section *section, const struct tw_binary_counts *counts)
+static void add_branches(struct autofdo_section *section, const struct tw_binary_counts *counts)
 {
 	const struct tw_branch_count *branches = counts->branches;
 
@@ -134,7 +137,8 @@ static void write_identity(struct out *out, const struct tw_binary *binary)
 static enum tw_status write_binary(struct out *out, const struct profile *profile,
 				   const struct tw_binary_counts *counts)
 {
-	struct section section = { .binary = counts->binary, .addresses = profile->addresses };
+	struct autofdo_section section = { .binary = counts->binary,
+					   .addresses = profile->addresses };
 
 	if (!ARRAY_RESERVE(&section.pairs.list, MAX(counts->range_count, counts->branch_count) + 1))
 		return TW_ENOMEM;

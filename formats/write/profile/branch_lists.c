@@ -25,7 +25,7 @@ struct messages {
 	Tracewalk__ListAtoms **list_pointers;
 };
 
-struct sink {
+struct protobuf_stream {
 	ProtobufCBuffer buffer; /* first: pointers to it are pointers to this */
 	struct out *out;
 };
@@ -160,7 +160,7 @@ static bool add_losses(struct messages *messages, const struct tw_losses *losses
 static void append(ProtobufCBuffer *buffer, size_t size, const uint8_t *data)
 {
 	if (size)
-		out_bytes(((struct sink *)buffer)->out, data, size);
+		out_bytes(((struct protobuf_stream *)buffer)->out, data, size);
 }
 
 /* Fields are packed in the order of their numbers. Two messages in a row are read as one. */
@@ -168,7 +168,7 @@ static enum tw_status pack(struct out *out, const struct messages *messages)
 {
 	Tracewalk__ListFile head = TRACEWALK__LIST_FILE__INIT;
 	Tracewalk__ListFile body = TRACEWALK__LIST_FILE__INIT;
-	struct sink sink = { { append }, out };
+	struct protobuf_stream stream = { { append }, out };
 
 	head.magic = BRANCH_LIST_MAGIC;
 	head.has_end = true;
@@ -183,8 +183,8 @@ static enum tw_status pack(struct out *out, const struct messages *messages)
 		    tracewalk__list_file__get_packed_size(&body) >
 	    MAX_BRANCH_LIST_SIZE)
 		return TW_ELIMIT;
-	tracewalk__list_file__pack_to_buffer(&head, &sink.buffer);
-	tracewalk__list_file__pack_to_buffer(&body, &sink.buffer);
+	tracewalk__list_file__pack_to_buffer(&head, &stream.buffer);
+	tracewalk__list_file__pack_to_buffer(&body, &stream.buffer);
 	return TW_OK;
 }
 

@@ -13,7 +13,7 @@ enum naming {
 	NAMING_BUILD_ID = 1 << 1,
 };
 
-struct mention {
+struct binary_reference {
 	const struct tw_binary *binary;
 	unsigned naming;
 };
@@ -21,7 +21,7 @@ struct mention {
 struct writer {
 	struct out *out;
 	struct labels labels;
-	struct mention own; /* the binary being written */
+	struct binary_reference own; /* the binary being written */
 };
 
 /* JSON has no way to say other bytes than UTF-8, so such text is also given in hex. */
@@ -43,22 +43,23 @@ static void write_checksum(struct out *out, const char *key, const struct tw_bin
 	json_string(out, key, *checksum ? checksum : NULL);
 }
 
-static void render_mention(struct out *out, const void *subject)
+static void render_reference(struct out *out, const void *subject)
 {
-	const struct mention *mention = subject;
-	bool target = mention->naming & NAMING_TARGET;
+	const struct binary_reference *reference = subject;
+	bool target = reference->naming & NAMING_TARGET;
 
-	write_exact(out, target ? "to_binary" : "binary", tw_binary_path(mention->binary));
-	if (!(mention->naming & NAMING_BUILD_ID))
+	write_exact(out, target ? "to_binary" : "binary", tw_binary_path(reference->binary));
+	if (!(reference->naming & NAMING_BUILD_ID))
 		return;
-	json_string(out, target ? "to_build_id" : "build_id", tw_binary_build_id(mention->binary));
-	write_checksum(out, target ? "to_checksum" : "checksum", mention->binary);
+	json_string(out, target ? "to_build_id" : "build_id",
+		    tw_binary_build_id(reference->binary));
+	write_checksum(out, target ? "to_checksum" : "checksum", reference->binary);
 }
 
-static void write_mention(struct writer *writer, struct mention mention)
+static void write_reference(struct writer *writer, struct binary_reference reference)
 {
-	out_label(&writer->labels, writer->out, (uintptr_t)mention.binary, mention.naming,
-		  render_mention, &mention);
+	out_label(&writer->labels, writer->out, (uintptr_t)reference.binary, reference.naming,
+		  render_reference, &reference);
 }
 
 static void write_range(struct writer *writer, const struct tw_range_count *range)
@@ -66,7 +67,7 @@ static void write_range(struct writer *writer, const struct tw_range_count *rang
 	struct out *out = writer->out;
 
 	json_begin(out, "range");
-	write_mention(writer, writer->own);
+	write_reference(writer, writer->own);
 	json_hex(out, "start", range->start);
 	json_hex(out, "last", range->last);
 	json_hex(out, "end", range->end);
@@ -84,17 +85,17 @@ static void write_branch(struct writer *writer, const struct tw_branch_count *br
 	struct out *out = writer->out;
 
 	json_begin(out, "branch");
-	write_mention(writer, writer->own);
+	write_reference(writer, writer->own);
 	json_hex(out, "from", branch->from);
 	if (branch->to_binary) {
-		struct mention target = { branch->to_binary, NAMING_TARGET };
+		struct binary_reference target = { branch->to_binary, NAMING_TARGET };
 
 		/* Another binary may have no line of its own in this file. */
 		if (target.binary != writer->own.binary &&
 		    (!binary_same(target.binary, writer->own.binary) ||
 		     binary_compare_checksums(target.binary, writer->own.binary)))
 			target.naming |= NAMING_BUILD_ID;
-		write_mention(writer, target);
+		write_reference(writer, target);
 		json_hex(out, "to", branch->to);
 	}
 	json_number(out, "count", branch->count);

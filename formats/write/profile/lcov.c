@@ -8,9 +8,9 @@
 #include <errno.h>
 #include <inttypes.h>
 
-/* Facts of one file and kind. */
-struct facts {
-	const struct coverage_fact *items;
+/* Items of one file and kind. */
+struct coverage_items {
+	const struct coverage_item *items;
 	size_t count;
 };
 
@@ -18,9 +18,9 @@ struct facts {
  * A comma would end the name. Functions are told apart by name alone, so one that has the name of
  * the one before it, as static overloads do, gets its line as well.
  */
-static void write_name(struct out *out, struct facts functions, size_t index)
+static void write_name(struct out *out, struct coverage_items functions, size_t index)
 {
-	const struct coverage_fact *function = &functions.items[index];
+	const struct coverage_item *function = &functions.items[index];
 	char *name = strdup(function->name);
 
 	if (!name) {
@@ -36,7 +36,7 @@ static void write_name(struct out *out, struct facts functions, size_t index)
 	out_char(out, '\n');
 }
 
-static void write_functions(struct out *out, struct facts functions)
+static void write_functions(struct out *out, struct coverage_items functions)
 {
 	size_t hit = 0;
 
@@ -53,13 +53,13 @@ static void write_functions(struct out *out, struct facts functions)
 }
 
 /* Each branch instruction of a line is a block, whose outcome 0 is to fall through. */
-static void write_branches(struct out *out, struct facts branches)
+static void write_branches(struct out *out, struct coverage_items branches)
 {
 	size_t block = 0;
 	size_t hit = 0;
 
 	for (size_t i = 0; i < branches.count; i++) {
-		const struct coverage_fact *branch = &branches.items[i];
+		const struct coverage_item *branch = &branches.items[i];
 		const uint64_t outcomes[] = { branch->count - branch->taken, branch->taken };
 
 		block = i && branch[-1].line == branch->line ? block + 1 : 0;
@@ -74,7 +74,7 @@ static void write_branches(struct out *out, struct facts branches)
 	out_format(out, "BRF:%zu\nBRH:%zu\n", 2 * branches.count, hit);
 }
 
-static void write_lines(struct out *out, struct facts lines)
+static void write_lines(struct out *out, struct coverage_items lines)
 {
 	size_t hit = 0;
 
@@ -86,10 +86,11 @@ static void write_lines(struct out *out, struct facts lines)
 	out_format(out, "LF:%zu\nLH:%zu\n", lines.count, hit);
 }
 
-/* Takes the facts of a file and kind from the front. */
-static struct facts take(struct facts *rest, const char *file, enum coverage_kind kind)
+/* Takes the items of a file and kind from the front. */
+static struct coverage_items take(struct coverage_items *rest, const char *file,
+				  enum coverage_kind kind)
 {
-	struct facts taken = { rest->items, 0 };
+	struct coverage_items taken = { rest->items, 0 };
 
 	while (taken.count < rest->count && rest->items[taken.count].file == file &&
 	       rest->items[taken.count].kind == kind)
@@ -99,7 +100,7 @@ static struct facts take(struct facts *rest, const char *file, enum coverage_kin
 	return taken;
 }
 
-static void write_records(struct out *out, struct facts rest)
+static void write_records(struct out *out, struct coverage_items rest)
 {
 	while (rest.count) {
 		const char *file = rest.items->file;
@@ -127,7 +128,8 @@ enum tw_status write_lcov(struct out *out, const struct profile *profile)
 		status = coverage_add(&coverage, &profile->binaries[i]);
 	if (status == TW_OK) {
 		coverage_sum(&coverage);
-		write_records(out, (struct facts){ coverage.facts.items, coverage.facts.count });
+		write_records(
+			out, (struct coverage_items){ coverage.items.items, coverage.items.count });
 	}
 	coverage_free(&coverage);
 	return status;

@@ -116,22 +116,22 @@ static void print_contenders(struct memory_writer *writer, const struct spe_regi
 	struct table_writer *table = &writer->table;
 
 	ARRAY_FOR(accessor, &writer->memory.accessors) {
-		const struct spe_touch *touch = accessor->touch;
-		const struct tw_binary *binary = samples->users.items[touch->user].binary;
+		const struct spe_line_usage *usage = accessor->usage;
+		const struct tw_binary *binary = samples->comm_dsos.items[usage->comm_dso].binary;
 
-		print_accesses(writer, &(struct spe_region){ .weight = touch->weight,
+		print_accesses(writer, &(struct spe_region){ .weight = usage->weight,
 							     .address = line->address,
-							     .stores = touch->stores,
-							     .from_peers = touch->from_peers,
+							     .stores = usage->stores,
+							     .from_peers = usage->from_peers,
 							     .pid = accessor->thread->pid });
 		cell_string(table, sharing_names[spe_sharing_of(line)]);
 		cell_id(table, accessor->thread->tid);
 		cell_string(table, *accessor->thread->command ? accessor->thread->command : NULL);
-		print_offsets(writer, touch->read_offsets);
-		print_offsets(writer, touch->write_offsets);
+		print_offsets(writer, usage->read_offsets);
+		print_offsets(writer, usage->write_offsets);
 		cell_string(table, binary ? tw_binary_path(binary) : NULL);
-		cell_address(table, touch->code_address);
-		cell_offset(table, binary, touch->code_address);
+		cell_address(table, usage->code_address);
+		cell_offset(table, binary, usage->code_address);
 	}
 }
 

@@ -149,7 +149,7 @@ static enum tw_status print_sources(struct spe_report *report)
 	report_begin_table(&report->report, &table, "data_source", columns);
 	for (size_t i = 0;
 	     ranking.any_stated && i < report_shown(&report->report, ranking.rows.count); i++) {
-		const struct spe_supply *row = &ranking.rows.items[i];
+		const struct spe_source_count *row = &ranking.rows.items[i];
 
 		spe_cell_weight(report, &table, row->weight, ranking.loads);
 		if (row->stated)

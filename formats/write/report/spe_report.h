@@ -20,7 +20,7 @@ enum spe_section {
 /* NULL past the last. */
 const char *spe_section_name(size_t section);
 
-static inline bool spe_section_needs_touches(enum spe_section section)
+static inline bool spe_section_needs_usages(enum spe_section section)
 {
 	return section == SPE_SECTION_ALL || section >= SPE_SECTION_CACHE_LINES;
 }

@@ -1,6 +1,6 @@
 /* Whether a tool that reads a binary's DWARF can make a right sample profile of its counts. */
-#ifndef ANALYSIS_SOURCE_FUNCTIONS_H
-#define ANALYSIS_SOURCE_FUNCTIONS_H
+#ifndef ANALYSIS_SOURCE_DWARF_DEFECTS_H
+#define ANALYSIS_SOURCE_DWARF_DEFECTS_H
 
 #include "base/status.h"
 

@@ -1,4 +1,4 @@
-#include "record/plugin/lifeline.h"
+#include "record/plugin/watchdog.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -17,7 +17,7 @@ static void *await_recorder(void *argument)
 	return NULL;
 }
 
-bool lifeline_start(struct channel *channel)
+bool watchdog_start(struct channel *channel)
 {
 	sigset_t all, before;
 	pthread_t thread;

@@ -49,15 +49,16 @@ static enum tw_status choose(struct snapshot *snapshot, struct table *chosen)
 	return TW_OK;
 }
 
-enum tw_status snapshot_mark_copies(struct snapshot *snapshot)
+enum tw_status snapshot_mark_replicas(struct snapshot *snapshot)
 {
 	struct table chosen = { 0 };
 	enum tw_status status = choose(snapshot, &chosen);
 
 	for (size_t i = 0; status == TW_OK && i < snapshot->buffers.count; i++)
 		ARRAY_FOR(source, &snapshot->buffers.items[i].sources)
-			source->is_copy = i + 1 != *table_find(&chosen, (uintptr_t)source->device,
-							       source->data_stream);
+			source->is_replica =
+				i + 1 != *table_find(&chosen, (uintptr_t)source->device,
+						     source->data_stream);
 	table_free(&chosen);
 	return status;
 }

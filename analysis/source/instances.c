@@ -1,4 +1,4 @@
-#include "analysis/source/copies.h"
+#include "analysis/source/instances.h"
 
 #include "analysis/source/debug_info.h"
 
@@ -11,7 +11,7 @@ enum {
 };
 
 struct reading {
-	struct function_copies *copies;
+	struct function_instances *instances;
 	struct source_lines *lines;
 	const struct debug_info *info;
 };
@@ -55,53 +55,55 @@ static const char *name_of(Dwarf_Die *die)
 
 static enum tw_status add_ranges(struct reading *reading, Dwarf_Die *die)
 {
-	struct function_copies *copies = reading->copies;
+	struct function_instances *instances = reading->instances;
 	Dwarf_Addr base, start, end;
 
 	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
 		if (start < end && debug_info_is_live(reading->info, start) &&
-		    !ARRAY_PUSH(&copies->ranges,
-				(struct copy_range){ start, end, copies->copies.count }))
+		    !ARRAY_PUSH(&instances->ranges,
+				(struct instance_range){ start, end, instances->instances.count }))
 			return TW_ENOMEM;
 	return TW_OK;
 }
 
 /* Returns TW_END if it has no code. */
-static enum tw_status add_copy(struct reading *reading, Dwarf_Die *die, size_t caller)
+static enum tw_status add_instance(struct reading *reading, Dwarf_Die *die, size_t caller)
 {
-	struct function_copies *copies = reading->copies;
-	struct function_copy copy = { .caller = caller };
-	size_t first = copies->ranges.count;
+	struct function_instances *instances = reading->instances;
+	struct function_instance instance = { .caller = caller };
+	size_t first = instances->ranges.count;
 
 	TRY(add_ranges(reading, die));
-	if (copies->ranges.count == first)
+	if (instances->ranges.count == first)
 		return TW_END;
-	copy.name = name_of(die);
-	if (dwarf_entrypc(die, &copy.entry))
-		copy.entry = copies->ranges.items[first].start;
-	TRY(read_position(reading, die, DW_AT_decl_file, DW_AT_decl_line, &copy.declared));
-	if (caller != NO_COPY)
-		TRY(read_position(reading, die, DW_AT_call_file, DW_AT_call_line, &copy.called));
-	return ARRAY_PUSH(&copies->copies, copy) ? TW_OK : TW_ENOMEM;
+	instance.name = name_of(die);
+	if (dwarf_entrypc(die, &instance.entry))
+		instance.entry = instances->ranges.items[first].start;
+	TRY(read_position(reading, die, DW_AT_decl_file, DW_AT_decl_line, &instance.declared));
+	if (caller != NO_INSTANCE)
+		TRY(read_position(reading, die, DW_AT_call_file, DW_AT_call_line,
+				  &instance.called));
+	return ARRAY_PUSH(&instances->instances, instance) ? TW_OK : TW_ENOMEM;
 }
 
 /*
- * Adds the copy that a DIE is, if it is one. *around, the copy that holds the DIE, becomes the one
- * that holds its children. What is inlined into a function that the linker discarded is left out.
+ * Adds the instance that a DIE is, if it is one. *around, the instance that holds the DIE, becomes
+ * the one that holds its children. What is inlined into a function that the linker discarded is
+ * left out.
  */
 static enum tw_status enter(struct reading *reading, Dwarf_Die *die, size_t *around)
 {
 	int tag = dwarf_tag(die);
 
 	if (tag == DW_TAG_subprogram)
-		*around = NO_COPY;
-	else if (tag != DW_TAG_inlined_subroutine || *around == NO_COPY)
+		*around = NO_INSTANCE;
+	else if (tag != DW_TAG_inlined_subroutine || *around == NO_INSTANCE)
 		return TW_OK;
 
-	enum tw_status status = add_copy(reading, die, *around);
+	enum tw_status status = add_instance(reading, die, *around);
 
 	if (status == TW_OK)
-		*around = reading->copies->copies.count - 1;
+		*around = reading->instances->instances.count - 1;
 	return status == TW_END ? TW_OK : status;
 }
 
@@ -109,15 +111,15 @@ static enum tw_status read_unit(struct reading *reading, Dwarf_Die unit)
 {
 	struct {
 		Dwarf_Die die;
-		size_t copy;
+		size_t instance;
 	} path[MAX_SCOPE_DEPTH];
 
 	path[0].die = unit;
 	for (size_t depth = 0;;) {
 		Dwarf_Die *die = &path[depth].die;
 
-		path[depth].copy = depth ? path[depth - 1].copy : NO_COPY;
-		TRY(enter(reading, die, &path[depth].copy));
+		path[depth].instance = depth ? path[depth - 1].instance : NO_INSTANCE;
+		TRY(enter(reading, die, &path[depth].instance));
 		if (depth + 1 < MAX_SCOPE_DEPTH && !dwarf_child(die, &path[depth + 1].die)) {
 			depth++;
 			continue;
@@ -131,16 +133,17 @@ static enum tw_status read_unit(struct reading *reading, Dwarf_Die unit)
 
 static int compare_ranges(const void *left, const void *right)
 {
-	const struct copy_range *a = left, *b = right;
+	const struct instance_range *a = left, *b = right;
 
-	return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->copy, b->copy);
+	return a->start != b->start ? COMPARE(a->start, b->start)
+				    : COMPARE(a->instance, b->instance);
 }
 
-enum tw_status function_copies_read(struct function_copies *copies, struct source_lines *lines,
-				    const struct tw_binary *binary)
+enum tw_status function_instances_read(struct function_instances *instances,
+				       struct source_lines *lines, const struct tw_binary *binary)
 {
 	struct debug_info *info = debug_info_of(lines, binary);
-	struct reading reading = { copies, lines, info };
+	struct reading reading = { instances, lines, info };
 
 	if (!info)
 		return TW_ENOMEM;
@@ -149,29 +152,31 @@ enum tw_status function_copies_read(struct function_copies *copies, struct sourc
 		TRY(read_unit(&reading, debug_unit_scopes(info, unit)));
 	if (memory_ran_out())
 		return TW_ENOMEM;
-	ARRAY_SORT(&copies->ranges, compare_ranges);
-	return ARRAY_RESERVE(&copies->open_ranges, copies->ranges.count) ? TW_OK : TW_ENOMEM;
+	ARRAY_SORT(&instances->ranges, compare_ranges);
+	return ARRAY_RESERVE(&instances->open_ranges, instances->ranges.count) ? TW_OK : TW_ENOMEM;
 }
 
-const struct function_copy *function_copies_at(struct function_copies *copies, uint64_t address)
+const struct function_instance *function_instances_at(struct function_instances *instances,
+						      uint64_t address)
 {
-	const struct copy_range *ranges = copies->ranges.items;
+	const struct instance_range *ranges = instances->ranges.items;
 
-	while (copies->next_range < copies->ranges.count &&
-	       ranges[copies->next_range].start <= address)
-		copies->open_ranges.items[copies->open_ranges.count++] = copies->next_range++;
-	for (; copies->open_ranges.count; copies->open_ranges.count--) {
-		const struct copy_range *range = &ranges[*ARRAY_LAST(&copies->open_ranges)];
+	while (instances->next_range < instances->ranges.count &&
+	       ranges[instances->next_range].start <= address)
+		instances->open_ranges.items[instances->open_ranges.count++] =
+			instances->next_range++;
+	for (; instances->open_ranges.count; instances->open_ranges.count--) {
+		const struct instance_range *range = &ranges[*ARRAY_LAST(&instances->open_ranges)];
 
 		if (address < range->end)
-			return &copies->copies.items[range->copy];
+			return &instances->instances.items[range->instance];
 	}
 	return NULL;
 }
 
-void function_copies_free(struct function_copies *copies)
+void function_instances_free(struct function_instances *instances)
 {
-	ARRAY_FREE(&copies->copies);
-	ARRAY_FREE(&copies->ranges);
-	ARRAY_FREE(&copies->open_ranges);
+	ARRAY_FREE(&instances->instances);
+	ARRAY_FREE(&instances->ranges);
+	ARRAY_FREE(&instances->open_ranges);
 }

@@ -1,4 +1,4 @@
-#include "analysis/source/functions.h"
+#include "analysis/source/dwarf_defects.h"
 
 #include "analysis/source/debug_info.h"
 #include "base/sort.h"
