@@ -31,7 +31,7 @@ struct line {
 };
 
 /* The data of one record. */
-struct chunk {
+struct hex_record {
 	uint64_t address;
 	size_t at; /* in the data of all */
 	size_t size;
@@ -42,7 +42,7 @@ struct hex_reading {
 	const char *path;
 	struct tw_error *error;
 	size_t line;
-	ARRAY(struct chunk) chunks;
+	ARRAY(struct hex_record) chunks;
 	struct bytes data;
 	/* Of Intel HEX: */
 	uint64_t base;
@@ -147,7 +147,7 @@ static enum tw_status read_record(const struct hex_reading *reading, struct line
 static enum tw_status add_chunk(struct hex_reading *reading, uint64_t address,
 				struct reader *record, size_t size)
 {
-	struct chunk chunk = { address, reading->data.count, size, reading->line };
+	struct hex_record chunk = { address, reading->data.count, size, reading->line };
 
 	if (!size)
 		return TW_OK;
@@ -233,7 +233,7 @@ static enum tw_status take_line(struct hex_reading *reading, struct line line)
 
 static int compare_chunks(const void *left, const void *right)
 {
-	const struct chunk *a = left, *b = right;
+	const struct hex_record *a = left, *b = right;
 
 	return a->address != b->address ? COMPARE(a->address, b->address)
 					: COMPARE(a->line, b->line);
@@ -250,7 +250,7 @@ static enum tw_status begin_region(struct code_file *file, uint64_t address)
 }
 
 /* Chunks come in the order of their addresses. They may repeat what is there, but not change it. */
-static enum tw_status place_chunk(struct hex_reading *reading, const struct chunk *chunk,
+static enum tw_status place_chunk(struct hex_reading *reading, const struct hex_record *chunk,
 				  struct code_file *file)
 {
 	const uint8_t *data = reading->data.items + chunk->at;

@@ -383,7 +383,8 @@ static enum tw_status add_record(struct summing *summing, const struct tw_spe_re
 		.address = place.address,
 		.comm_dso = summing->comm_dso_index,
 		.events = ((uint32_t)record->events & summing->kept_events) | SPE_ANY_RECORD |
-			  (is_sve(record) || is_access ? SPE_MEMORY_RECORD : 0),
+			  (is_sve(record) || is_access ? SPE_MEMORY_RECORD : 0) |
+			  (record->op_class == SPE_CLASS_BRANCH ? SPE_BRANCH_RECORD : 0),
 		.latency = record->total_latency
 	};
 	add_latencies(samples, record);

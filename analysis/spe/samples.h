@@ -12,6 +12,7 @@ enum {
 	/* Beside enum tw_spe_event, the events of a PC count have these: */
 	SPE_ANY_RECORD = 1 << 28,
 	SPE_MEMORY_RECORD = 1 << 29,
+	SPE_BRANCH_RECORD = 1 << 30,
 	/* Keeping others apart too would multiply the PC counts. */
 	SPE_RANKED_EVENTS = TW_SPE_L1D_ACCESS | TW_SPE_L1D_MISS | TW_SPE_L2D_ACCESS |
 			    TW_SPE_L2D_MISS | TW_SPE_LLC_ACCESS | TW_SPE_LLC_MISS |

@@ -6,6 +6,7 @@
 
 enum {
 	MIN_CONTRADICTIONS = 8,
+	BRANCH_WEIGHT = 4, /* nothing excuses a branch where the code has none */
 	/* Code that has moved contradicts over a third. Prefetches may come as either class. */
 	PC_COUNTS_PER_CONTRADICTION = 10,
 };
@@ -15,15 +16,18 @@ struct evidence {
 	uint64_t contradictions;
 };
 
-static bool contradicts(const struct tw_binary *binary, const struct spe_pc_count *pc_count)
+static unsigned contradictions_in(const struct tw_binary *binary,
+				  const struct spe_pc_count *pc_count)
 {
 	const struct segment *segment = binary_segment(binary, pc_count->address);
 
 	if (!segment || segment->size - (pc_count->address - segment->address) < sizeof(uint32_t))
-		return false;
+		return 0;
 
 	uint32_t word = load_le32(segment->bytes + (pc_count->address - segment->address));
 
+	if (pc_count->events & SPE_BRANCH_RECORD && !a64_may_be_waypoint(word))
+		return BRANCH_WEIGHT;
 	if (pc_count->events & SPE_MEMORY_RECORD)
 		return a64_is_data_processing(word);
 	return a64_is_load_or_store(word);
@@ -36,8 +40,7 @@ static enum tw_status drop(struct spe_samples *samples, const struct tw_binary *
 		losses,
 		&(struct tw_loss){ .reason = TW_LOSS_WRONG_IMAGE, .count = 1, .binary = *binary }));
 
-	const struct tw_binary *empty =
-		binary_from_memory(tw_binary_path(*binary), &(uint8_t){ 0 }, 1, 0);
+	const struct tw_binary *empty = binary_name_only(tw_binary_path(*binary));
 
 	if (!empty || !ARRAY_PUSH(&samples->wrong_binaries, *binary)) {
 		binary_release(empty);
@@ -64,7 +67,8 @@ enum tw_status spe_drop_wrong_images(struct spe_samples *samples, struct tw_loss
 		if (!binary || binary_has_recorded_id(binary))
 			continue;
 		of_comm_dsos[pc_count->comm_dso].pc_counts++;
-		of_comm_dsos[pc_count->comm_dso].contradictions += contradicts(binary, pc_count);
+		of_comm_dsos[pc_count->comm_dso].contradictions +=
+			contradictions_in(binary, pc_count);
 	}
 	for (size_t i = 0; status == TW_OK && i < samples->comm_dsos.count; i++) {
 		const struct evidence *evidence = &of_comm_dsos[i];

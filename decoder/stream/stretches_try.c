@@ -9,7 +9,7 @@ struct candidate {
 };
 
 /* One source's part. Sets of candidates are masks. */
-struct trial {
+struct stretch_trial {
 	struct stretch_of_trace *stretch; /* that is being tried, or NULL */
 	size_t next_stretch;
 	struct candidate *candidates; /* MAX_TIME_SLICES of them */
@@ -24,7 +24,7 @@ struct trier {
 	struct decoder *decoder;
 	struct stretches *sources;
 	struct thread_context thread; /* the candidates' */
-	struct trial trials[TRACE_ID_COUNT];
+	struct stretch_trial trials[TRACE_ID_COUNT];
 };
 
 static bool has_several(uint64_t set)
@@ -32,7 +32,7 @@ static bool has_several(uint64_t set)
 	return set & (set - 1);
 }
 
-static void conclude(struct trial *trial)
+static void conclude(struct stretch_trial *trial)
 {
 	struct stretch_of_trace *stretch = trial->stretch;
 	uint64_t fitting = trial->possible & trial->mapped;
@@ -64,8 +64,8 @@ static void start_candidate(struct trier *trier, struct candidate *candidate,
 	candidate->digest = 0;
 }
 
-static void begin(struct trier *trier, struct trial *trial, struct stretch_of_trace *stretch,
-		  const struct follower *model)
+static void begin(struct trier *trier, struct stretch_trial *trial,
+		  struct stretch_of_trace *stretch, const struct follower *model)
 {
 	struct time_slices slices;
 
@@ -94,7 +94,7 @@ static bool was_mapped(struct trier *trier, const struct candidate *candidate, u
 	return region->binary && region->since <= candidate->latest;
 }
 
-static void weigh(struct trier *trier, struct trial *trial, size_t number,
+static void weigh(struct trier *trier, struct stretch_trial *trial, size_t number,
 		  const struct tw_element *element)
 {
 	struct candidate *candidate = &trial->candidates[number];
@@ -118,7 +118,8 @@ static void weigh(struct trier *trier, struct trial *trial, size_t number,
 			  : (uintptr_t)gap->binary);
 }
 
-static void follow_candidates(struct trier *trier, struct trial *trial, const struct flow_op *op)
+static void follow_candidates(struct trier *trier, struct stretch_trial *trial,
+			      const struct flow_op *op)
 {
 	for (uint64_t left = trial->possible; left; left &= left - 1) {
 		size_t number = (size_t)FIELD_SHIFT(left);
@@ -139,7 +140,7 @@ static void take(struct flow_sink *sink, struct follower *follower, const struct
 {
 	struct trier *trier = (struct trier *)sink;
 	const struct stretches *stretches = &trier->sources[trier->decoder->current];
-	struct trial *trial = &trier->trials[trier->decoder->current];
+	struct stretch_trial *trial = &trier->trials[trier->decoder->current];
 
 	while (trial->next_stretch < stretches->all.count &&
 	       stretches->all.items[trial->next_stretch].offset <= op->offset) {
@@ -154,7 +155,7 @@ static void take_segments(struct flow_sink *sink, struct follower *follower,
 			  struct segment_batch *batch)
 {
 	const struct trier *trier = (struct trier *)sink;
-	const struct trial *trial = &trier->trials[trier->decoder->current];
+	const struct stretch_trial *trial = &trier->trials[trier->decoder->current];
 	struct flow_op ops[MAX_SEGMENT_PACKETS + 1];
 
 	/* A stretch can begin only at the first. */
