@@ -116,7 +116,7 @@ int32_t attribution_named_thread(const struct attribution_query *query)
 	if (tid && query->capture->has_all_switches)
 		return TID_UNKNOWN;
 
-	/* Only in a recording of one task is a stranger sure to be that task under another ID. */
+	/* Only in a recording of one task is an ID that no record has sure to be that task's. */
 	return tid && has_started_trace(query, run->info.tid) && !shares_buffer(query) ? TID_UNKNOWN
 										       : tid;
 }

@@ -3,7 +3,7 @@
  *
  * The thread is the one that the trace names, if the capture knows it. Otherwise it is that of a
  * per-thread buffer, or the one that the switch records put on the CPU. Where the span of time is
- * too wide for one answer, the attribution says so, and never guesses.
+ * too wide for one answer, the attribution says so.
  */
 #ifndef DECODER_CORE_ATTRIBUTION_H
 #define DECODER_CORE_ATTRIBUTION_H

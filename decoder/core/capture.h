@@ -72,7 +72,7 @@ struct code_hints {
 	struct table shifts; /* the string key of a path to its code's address - offset */
 	const struct tw_binary *kernel; /* the spaces hold it */
 	uint64_t kernel_start;		/* where its section .text ran; 0: unknown */
-	bool kernel_from_head;		/* no: where its symbol _text did */
+	bool kernel_from_head;		/* kernel_start is that of the symbol _text instead */
 };
 
 /* What was made of trace, and saved. It is the first member of each kind that analysis/ defines. */

@@ -278,8 +278,8 @@ static void follow_sync(struct follower *follower)
 		state->branch.prediction = return_stack_pop(&follower->stack);
 		state->branch.has_prediction = true;
 	}
-	state->branch.link = 0;
-	state->branch.has_link = false;
+	state->branch.return_to = 0;
+	state->branch.is_call = false;
 	empty_stack(follower);
 	state->after_sync = true;
 	state->awaits_sync = false;

@@ -22,9 +22,9 @@ enum pc_state {
 /* A taken indirect branch that waits for its target. */
 struct open_branch {
 	struct code_place place;
-	uint64_t link;	     /* of a call: the position to push, once the target is known */
+	uint64_t return_to;  /* of a call: the position to push, once the target is known */
 	uint64_t prediction; /* the top of the return stack, kept across a sync point */
-	bool has_link;
+	bool is_call;
 	bool has_prediction;
 	bool returns_from_exception;
 	uint8_t unused[5];
@@ -155,7 +155,7 @@ static inline bool follower_knows_context(const struct follower *follower)
 /* A front end's side of the chunk cache: what it parses segments by. */
 struct chunk_parser {
 	uint64_t *history; /* ADDRESS_HISTORY addresses, the newest first */
-	uint16_t syntax;   /* all else, in any form */
+	uint16_t syntax;   /* its other settings, as part of the key */
 };
 
 /* What follow_chunks() leaves to the front end. */

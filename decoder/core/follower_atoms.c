@@ -8,26 +8,26 @@ enum output {
 };
 
 /* Atoms of one packet, or of several that lie side by side. */
-struct atom_run {
+struct atom_word {
 	uint64_t atoms;	      /* as for ATOMS_NONE */
 	uint64_t packet_ends; /* a bit for each atom, set if the next is in the next packet */
 };
 
-static ALWAYS_INLINE void push_link(struct follower *follower, uint64_t position)
+static ALWAYS_INLINE void push_return(struct follower *follower, uint64_t position)
 {
 	return_stack_push(&follower->stack, position);
 	follower->reach.height++;
 	follower->reach.highest = MAX(follower->reach.highest, follower->reach.height);
 }
 
-static ALWAYS_INLINE uint64_t pop_link(struct follower *follower)
+static ALWAYS_INLINE uint64_t pop_return(struct follower *follower)
 {
 	follower->reach.height--;
 	follower->reach.lowest = MIN(follower->reach.lowest, follower->reach.height);
 	return return_stack_pop(&follower->stack);
 }
 
-static ALWAYS_INLINE bool pushes_link(const struct follower *follower, const struct block *block)
+static ALWAYS_INLINE bool pushes_return(const struct follower *follower, const struct block *block)
 {
 	return follower->config.return_stack && block->branch_flags & TW_BRANCH_CALL &&
 	       !follower->state.after_sync;
@@ -75,8 +75,8 @@ static ALWAYS_INLINE void arrive(struct follower *follower, enum pc_state pc_sta
 		take_edge(follower, &state->branch.place, position);
 	else if (state->pc_state == PC_AFTER_EXCEPTION)
 		emit_target(follower, NULL, position & ~POSITION_THUMB);
-	if (state->branch.has_link)
-		push_link(follower, state->branch.link);
+	if (state->branch.is_call)
+		push_return(follower, state->branch.return_to);
 	set_pc(follower, pc_state, position);
 }
 
@@ -125,7 +125,7 @@ void follower_pop_target(struct follower *follower)
 	else if (state->branch.has_prediction)
 		arrive(follower, PC_WALKED, state->branch.prediction);
 	else if (follower->stack.depth)
-		arrive(follower, PC_WALKED, pop_link(follower));
+		arrive(follower, PC_WALKED, pop_return(follower));
 	/* Just after a sync point the fault lies before it, and its address is due. */
 	else if (state->stack_incomplete || state->after_sync)
 		follower_miss_address(follower, return_stack_was_lost);
@@ -142,8 +142,8 @@ static ALWAYS_INLINE void open_branch(struct follower *follower, const struct bl
 	state->pc_state = PC_AFTER_BRANCH;
 	state->position = 0;
 	state->branch.place = place;
-	state->branch.has_link = pushes_link(follower, block);
-	state->branch.link = state->branch.has_link ? block_fall_through(block, position) : 0;
+	state->branch.is_call = pushes_return(follower, block);
+	state->branch.return_to = state->branch.is_call ? block_fall_through(block, position) : 0;
 	state->branch.returns_from_exception = block->branch_flags & TW_BRANCH_EXCEPTION_RETURN;
 }
 
@@ -165,8 +165,8 @@ static ALWAYS_INLINE void leave(struct follower *follower, const struct block *b
 	state->position = block_fall_through(block, position);
 	if (!taken || block->waypoint != TW_WAYPOINT_DIRECT)
 		return;
-	if (pushes_link(follower, block))
-		push_link(follower, state->position);
+	if (pushes_return(follower, block))
+		push_return(follower, state->position);
 	state->position = block_target(block, position);
 	if (!is_linked && follower->thread->sink == SINK_COUNTS)
 		take_edge(follower, &waypoint, state->position);
@@ -271,15 +271,15 @@ static ALWAYS_INLINE void write_block(struct writer *writer, const struct follow
 	range->taken = taken & is_branch(block->waypoint);
 }
 
-static ALWAYS_INLINE void drop_atom(struct atom_run *run, uint64_t *offset)
+static ALWAYS_INLINE void drop_atom(struct atom_word *word, uint64_t *offset)
 {
-	*offset += run->packet_ends & 1;
-	run->packet_ends >>= 1;
-	run->atoms >>= 1;
+	*offset += word->packet_ends & 1;
+	word->packet_ends >>= 1;
+	word->atoms >>= 1;
 }
 
 /* The hot loop. Atoms are hard to predict, so no branch here depends on one. */
-static ALWAYS_INLINE void follow_links(struct follower *follower, struct atom_run *run,
+static ALWAYS_INLINE void follow_links(struct follower *follower, struct atom_word *word,
 				       enum output output)
 {
 	const struct block *blocks = blocks_of(follower)->all.items;
@@ -289,14 +289,14 @@ static ALWAYS_INLINE void follow_links(struct follower *follower, struct atom_ru
 
 	do {
 		const struct block *block = &blocks[number];
-		uint32_t next = block->next[run->atoms & 1];
+		uint32_t next = block->next[word->atoms & 1];
 
 		if (next < FIRST_BLOCK || block->branch_flags & stops)
 			break;
-		write_block(&writer, follower, block, number, run->atoms & 1, output);
+		write_block(&writer, follower, block, number, word->atoms & 1, output);
 		number = next;
-		drop_atom(run, &writer.offset);
-	} while (run->atoms != ATOMS_NONE);
+		drop_atom(word, &writer.offset);
+	} while (word->atoms != ATOMS_NONE);
 	writer_store(&writer, follower, output);
 	follower->block = number;
 	follower->state.pc_state = PC_WALKED;
@@ -345,71 +345,71 @@ static ALWAYS_INLINE bool reserve_ranges(struct follower *follower, uint64_t ato
 	return false;
 }
 
-static ALWAYS_INLINE void follow_run(struct follower *follower, struct atom_run run,
-				     enum output output)
+static ALWAYS_INLINE void follow_word(struct follower *follower, struct atom_word word,
+				      enum output output)
 {
-	for (; run.atoms != ATOMS_NONE; drop_atom(&run, &follower->offset)) {
+	for (; word.atoms != ATOMS_NONE; drop_atom(&word, &follower->offset)) {
 		if (UNLIKELY(!can_walk(follower)) && !regain_position(follower))
 			return;
 		if (!follower->block)
 			find_block(follower, follower->state.position);
 		if (UNLIKELY(!follower->block)) {
-			walk_to_waypoint(follower, run.atoms & 1);
+			walk_to_waypoint(follower, word.atoms & 1);
 			continue;
 		}
-		if (output == OUTPUT_RANGES && !reserve_ranges(follower, run.atoms))
+		if (output == OUTPUT_RANGES && !reserve_ranges(follower, word.atoms))
 			return;
-		follow_links(follower, &run, output);
-		if (run.atoms == ATOMS_NONE)
+		follow_links(follower, &word, output);
+		if (word.atoms == ATOMS_NONE)
 			return;
-		pass_block(follower, run.atoms & 1, output);
+		pass_block(follower, word.atoms & 1, output);
 	}
 }
 
-static NEVER_INLINE void follow_run_to_path(struct follower *follower, struct atom_run run)
+static NEVER_INLINE void follow_word_to_path(struct follower *follower, struct atom_word word)
 {
-	follow_run(follower, run, OUTPUT_PATH);
+	follow_word(follower, word, OUTPUT_PATH);
 }
 
-static NEVER_INLINE void follow_run_to_ranges(struct follower *follower, struct atom_run run)
+static NEVER_INLINE void follow_word_to_ranges(struct follower *follower, struct atom_word word)
 {
-	follow_run(follower, run, OUTPUT_RANGES);
+	follow_word(follower, word, OUTPUT_RANGES);
 }
 
-static ALWAYS_INLINE void follow_any_run(struct follower *follower, struct atom_run run)
+static ALWAYS_INLINE void follow_any_word(struct follower *follower, struct atom_word word)
 {
 	if (follower_makes_ranges(follower))
-		follow_run_to_ranges(follower, run);
+		follow_word_to_ranges(follower, word);
 	else
-		follow_run_to_path(follower, run);
+		follow_word_to_path(follower, word);
 }
 
 void follow_atoms(struct follower *follower, uint64_t atoms)
 {
-	follow_any_run(follower, (struct atom_run){ atoms, 0 });
+	follow_any_word(follower, (struct atom_word){ atoms, 0 });
 }
 
 /* Takes the packets from *number on that fit in a word, and lie side by side in the file. */
-static ALWAYS_INLINE struct atom_run take_packets(const struct segment_batch *batch,
-						  const struct flow_segment *segment,
-						  uint64_t *packets, uint32_t *number)
+static ALWAYS_INLINE struct atom_word take_packets(const struct segment_batch *batch,
+						   const struct flow_segment *segment,
+						   uint64_t *packets, uint32_t *number)
 {
 	uint32_t index = segment_packet_index(batch, segment, *number);
-	struct atom_run run = { 0 };
+	struct atom_word word = { 0 };
 	uint32_t count = 0;
 
 	do {
 		uint64_t more = batch->atoms_of_packet[(uint8_t)*packets];
 
-		run.atoms |= (more ^ BIT(atoms_count(more))) << count;
+		word.atoms |= (more ^ BIT(atoms_count(more))) << count;
 		count += atoms_count(more);
-		run.packet_ends |= BIT(count - 1);
+		word.packet_ends |= BIT(count - 1);
 		*packets >>= 8;
 		++*number;
 	} while (*packets && count + MAX_PACKET_ATOMS < 64 && *number != segment->split &&
-		 source_buffer_is_in_run(batch->buffer, ++index));
-	run.atoms |= BIT(count);
-	return run;
+		 source_buffer_is_in_extent(batch->buffer, ++index));
+	word.atoms |= BIT(count);
+	return word;
 }
 
 void walk_segment(struct follower *follower, const struct segment_batch *batch,
@@ -421,7 +421,7 @@ void walk_segment(struct follower *follower, const struct segment_batch *batch,
 	for (uint64_t packets = segment->atoms & SEGMENT_PACKETS; packets;) {
 		follower->offset = source_buffer_offset(
 			batch->buffer, segment_packet_index(batch, segment, number));
-		follow_any_run(follower, take_packets(batch, segment, &packets, &number));
+		follow_any_word(follower, take_packets(batch, segment, &packets, &number));
 	}
 	if (segment->atoms & SEGMENT_OPEN || UNLIKELY(follower->state.awaits_sync))
 		return;

@@ -16,8 +16,9 @@ struct lookup {
 	/* Under MODE_RELATIVE, by segment from the one before the first: its target less the true
 	 * one. */
 	uint64_t *shifts;
-	struct flow_segment *follower_at; /* the segment that the follower's state is that before */
-	struct chunk_notes *notes;	  /* NULL unless a chunk entry is being made */
+	struct flow_segment
+		*follower_at;	   /* the first that the follower's own state has not passed */
+	struct chunk_notes *notes; /* NULL unless a chunk entry is being made */
 };
 
 bool follower_segment_state(const struct follower *follower, struct segment_state *state)

@@ -17,11 +17,11 @@ void source_buffer_free(struct source_buffer *buffer)
 
 void source_buffer_clear(struct source_buffer *buffer)
 {
-	buffer->size = buffer->at = buffer->run.size = 0;
+	buffer->size = buffer->at = buffer->extent.size = 0;
 	buffer->marks.count = buffer->mark = 0;
 }
 
-void source_buffer_find_run(struct source_buffer *buffer, uint32_t index)
+void source_buffer_find_extent(struct source_buffer *buffer, uint32_t index)
 {
 	const struct offset_mark *marks = buffer->marks.items;
 
@@ -40,18 +40,19 @@ void source_buffer_find_run(struct source_buffer *buffer, uint32_t index)
 		base += place / buffer->frame_data;
 		end = MIN(end, index + buffer->frame_data - place % buffer->frame_data);
 	}
-	buffer->run = (struct offset_run){ base, index, end - index };
+	buffer->extent = (struct offset_extent){ base, index, end - index };
 }
 
 uint32_t source_buffer_index(struct source_buffer *buffer, uint64_t offset)
 {
 	for (uint32_t at = buffer->at; at < buffer->size;
-	     at = buffer->run.first + buffer->run.size) {
+	     at = buffer->extent.first + buffer->extent.size) {
 		uint64_t first = source_buffer_offset(buffer, at);
 
 		if (first >= offset)
 			return at;
-		if (offset - first < MIN(buffer->run.first + buffer->run.size, buffer->size) - at)
+		if (offset - first <
+		    MIN(buffer->extent.first + buffer->extent.size, buffer->size) - at)
 			return at + (uint32_t)(offset - first);
 	}
 	return buffer->size;

@@ -25,7 +25,7 @@ struct offset_mark {
 };
 
 /* Bytes whose offsets rise by one each. */
-struct offset_run {
+struct offset_extent {
 	uint64_t base; /* the offset less the index */
 	uint32_t first;
 	uint32_t size;
@@ -39,7 +39,7 @@ struct source_buffer {
 	ARRAY(struct offset_mark) marks;
 	/* Where the last offset was looked up: */
 	size_t mark;
-	struct offset_run run;
+	struct offset_extent extent;
 };
 
 /* Makes room to add capacity bytes at a time. False if memory ran out. */
@@ -51,25 +51,25 @@ void source_buffer_clear(struct source_buffer *buffer);
 static inline MUST_CHECK bool source_buffer_mark(struct source_buffer *buffer, uint64_t offset,
 						 uint32_t place)
 {
-	buffer->run.size = 0;
+	buffer->extent.size = 0;
 	return ARRAY_PUSH(&buffer->marks, (struct offset_mark){ offset, buffer->size, place });
 }
 
 /* For source_buffer_offset(). */
-void source_buffer_find_run(struct source_buffer *buffer, uint32_t index);
+void source_buffer_find_extent(struct source_buffer *buffer, uint32_t index);
 
 /* The offset of byte number index. Asking in rising order costs constant time. */
 static inline uint64_t source_buffer_offset(struct source_buffer *buffer, uint32_t index)
 {
-	if (UNLIKELY(index - buffer->run.first >= buffer->run.size))
-		source_buffer_find_run(buffer, index);
-	return buffer->run.base + index;
+	if (UNLIKELY(index - buffer->extent.first >= buffer->extent.size))
+		source_buffer_find_extent(buffer, index);
+	return buffer->extent.base + index;
 }
 
 /* Does a byte lie in step with the one whose offset was just asked for? */
-static inline bool source_buffer_is_in_run(const struct source_buffer *buffer, uint32_t index)
+static inline bool source_buffer_is_in_extent(const struct source_buffer *buffer, uint32_t index)
 {
-	return index - buffer->run.first < buffer->run.size;
+	return index - buffer->extent.first < buffer->extent.size;
 }
 
 /* The index of the first unread byte that lies at an offset or later; else the size. */

@@ -1,6 +1,7 @@
 /*
  * The push decoder: bytes are pushed in, and drained out to the sink of its thread context. It owns
- * the deformatter and every source's front end and follower, and reads no file.
+ * the deformatter and every source's front end and follower, and reads no file;
+ * but dating a run, or finding its first timestamp, starts a second decoder that does.
  */
 #ifndef DECODER_STREAM_DECODER_H
 #define DECODER_STREAM_DECODER_H
