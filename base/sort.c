@@ -85,11 +85,15 @@ static void merge(struct items all, struct items head)
 	size_t from_tail = head.count;
 	uint8_t *to = all.bytes;
 
-	for (size_t from_head = 0; from_head < head.count; to += all.size) {
-		if (from_tail < all.count && word_at(all, from_tail) < word_at(head, from_head))
-			copy_item(to, item_at(all, from_tail++), all.size);
-		else
-			copy_item(to, item_at(head, from_head++), all.size);
+	for (size_t from_head = 0; from_head < head.count; from_head++, to += all.size) {
+		size_t end = from_tail;
+
+		while (end < all.count && word_at(all, end) < word_at(head, from_head))
+			end++;
+		memmove(to, item_at(all, from_tail), (end - from_tail) * all.size);
+		to += (end - from_tail) * all.size;
+		from_tail = end;
+		copy_item(to, item_at(head, from_head), all.size);
 	}
 }
 

@@ -9,6 +9,7 @@ add_executable(tracewalk
 	job.c
 	losses.c
 	main.c
+	mapped_code.c
 	messages.c
 	options.c
 	output.c

@@ -60,7 +60,7 @@ static bool count_capture(struct job *job, struct counting *counting, const char
 	enum tw_status status = tw_counts_add(counting->counts, capture, &job->decode);
 
 	progress_clear(&job->progress);
-	if ((status == TW_EIO && !check_mapped(capture)) || !job_end_decoding(job, path, status))
+	if (!check_mapped(capture) || !job_end_decoding(job, path, status))
 		return false;
 
 	const struct tw_losses *losses = tw_counts_losses(counting->counts);

@@ -2,6 +2,7 @@
 
 #include "cli/input_files.h"
 #include "cli/losses.h"
+#include "cli/mapped_code.h"
 #include "decoder/core/capture.h"
 
 #include <elf.h>
@@ -259,7 +260,8 @@ bool check_mapped(const struct tw_capture *capture)
 	for (size_t i = 0; (mapping = spaces_mapping_at(capture->spaces, i, &pid)); i++)
 		if (mapping->binary && !check_complete(mapping->binary))
 			return false;
-	return true;
+	return !mapped_code_was_lost() ||
+	       REFUSE("a binary was cut short while it was read, or its disk failed; try again");
 }
 
 enum exit_status job_run_on_capture(struct job *job, const void *values, capture_printer *print)

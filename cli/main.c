@@ -1,5 +1,6 @@
 #include "cli/command.h"
 #include "cli/heap.h"
+#include "cli/mapped_code.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -117,6 +118,7 @@ static enum exit_status run_command(const struct command *command, char **words)
 	}
 	list_groups(command, &job, values, groups);
 	heap_use_huge_pages();
+	mapped_code_allow();
 	memory_watch();
 	if (options_parse(command->name, groups, words, &job.operands) &&
 	    check_operands(command, &job.operands) && job_prepare(&job))

@@ -250,6 +250,11 @@ enum tw_status code_file_find_code(struct code_file *file, const char *path, str
 		return fail_for(status, path, error);
 	if (!file->segments.count)
 		return FAIL(error, TW_EFORMAT, "%s: it has no code, or is cut short", path);
+	if (has_text && file->source && text.sh_offset < file->size)
+		lazy_file_map(file->source,
+			      (uint64_t)(file->bytes - lazy_file_bytes(file->source)) +
+				      text.sh_offset,
+			      text.sh_size);
 	return TW_OK;
 }
 

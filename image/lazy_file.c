@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <unistd.h>
 #include <zlib.h>
 
 enum {
@@ -20,6 +21,7 @@ struct lazy_file {
 	size_t size;
 	atomic_bool *fetched; /* for each piece; NULL for a small file, which is from malloc() */
 	atomic_bool is_stale;
+	bool is_mapped;	      /* in part, so that it can change with nothing fetched */
 	pthread_mutex_t lock; /* for fetching */
 	struct store kept;    /* open, unless descriptors are scarce */
 	char *path;	      /* absolute, to open it again */
@@ -211,6 +213,29 @@ bool lazy_file_fetch(struct lazy_file *file, uint64_t offset, uint64_t size)
 	return true;
 }
 
+__attribute__((weak)) bool lazy_file_may_map(void)
+{
+	return false;
+}
+
+void lazy_file_map(struct lazy_file *file, uint64_t offset, uint64_t size)
+{
+	const uint64_t grain = MAX((uint64_t)sysconf(_SC_PAGESIZE), PIECE_SIZE);
+	const uint64_t start = offset + -offset % grain;
+	const uint64_t end = MIN(add_saturating(offset, size), file->size) / grain * grain;
+
+	if (!file->fetched || file->kept.fd < 0 || offset > start || start >= end ||
+	    !lazy_file_may_map())
+		return;
+	file->is_mapped = true;
+	if (mmap(file->bytes + start, end - start, PROT_READ | PROT_WRITE,
+		 MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE, file->kept.fd,
+		 (off_t)start) == MAP_FAILED)
+		return;
+	for (uint64_t piece = start / PIECE_SIZE; piece < end / PIECE_SIZE; piece++)
+		atomic_store_explicit(&file->fetched[piece], true, memory_order_relaxed);
+}
+
 bool lazy_file_crc(struct lazy_file *file, uint64_t offset, uint64_t size, uint32_t *crc)
 {
 	uint8_t bytes[4 * PIECE_SIZE];
@@ -232,9 +257,9 @@ bool lazy_file_crc(struct lazy_file *file, uint64_t offset, uint64_t size, uint3
 	return end_reading(file, &store, has_read);
 }
 
-bool lazy_file_is_stale(const struct lazy_file *file)
+bool lazy_file_is_stale(struct lazy_file *file)
 {
-	return file->is_stale;
+	return file->is_mapped ? !lazy_file_return(file, &file->kept) : file->is_stale;
 }
 
 bool lazy_files_match(const struct lazy_file *a, const struct lazy_file *b)

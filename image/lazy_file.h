@@ -23,6 +23,12 @@ size_t lazy_file_size(const struct lazy_file *file);
 /* Reads as much of a stretch as lies in the file. False if that is needed and the file is stale. */
 bool lazy_file_fetch(struct lazy_file *file, uint64_t offset, uint64_t size);
 
+/* False, unless the program defines it anew, and then survives the SIGBUS of a file that is cut. */
+bool lazy_file_may_map(void);
+
+/* If so, maps a stretch that nothing has written to yet, and whose bytes may be anything. */
+void lazy_file_map(struct lazy_file *file, uint64_t offset, uint64_t size);
+
 /* Adds a stretch to a CRC-32, and does not keep it in memory. False if the file is stale. */
 MUST_CHECK bool lazy_file_crc(struct lazy_file *file, uint64_t offset, uint64_t size,
 			      uint32_t *crc);
@@ -34,8 +40,8 @@ MUST_CHECK bool lazy_file_crc(struct lazy_file *file, uint64_t offset, uint64_t 
 MUST_CHECK bool lazy_file_borrow(struct lazy_file *file, struct store *store);
 MUST_CHECK bool lazy_file_return(struct lazy_file *file, struct store *store);
 
-/* Was it found changed, or unreadable, since it was opened? What was fetched before still holds. */
-bool lazy_file_is_stale(const struct lazy_file *file);
+/* Was it found changed, or unreadable, since it was opened? What was read before still holds. */
+bool lazy_file_is_stale(struct lazy_file *file);
 
 /* Were they opened from one file, which did not change in between? */
 bool lazy_files_match(const struct lazy_file *a, const struct lazy_file *b);

@@ -152,7 +152,7 @@ enum tw_status counter_finish(struct counter *counter)
 	struct thread_context *thread = &counter->decoder->thread;
 
 	counter->has_news = false;
-	thread_context_finish_counts(thread);
+	thread_context_release_caches(thread);
 	TRY(block_counts_move(&thread->segments.counts, &counter->table));
 	TRY(count_table_sort(&counter->table));
 	return thread_context_status(thread);

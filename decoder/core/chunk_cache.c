@@ -99,7 +99,7 @@ void chunk_cache_flush(struct chunk_cache *cache, struct segment_cache *segments
 		struct chunk_entry *entry = chunk_cache_at(cache, at);
 
 		for (size_t i = 0; entry->count && i < entry->segment_count; i++)
-			segments->entries[numbers[i]].count += entry->count;
+			segments->more_counts.items[numbers[i]] += entry->count;
 		entry->count = 0;
 		numbers += entry->segment_count;
 		at += words_of(entry);

@@ -111,15 +111,44 @@ enum {
 #define SEGMENT_AFTER_BRANCH	  BIT(56) /* at the start */
 #define SEGMENT_ENDS_AFTER_BRANCH BIT(57) /* at the end of an open segment */
 
+/*
+ * Where the follower's cache has segments. A front end works that out as it parses, so that the
+ * entry is fetched meanwhile. All zeros will do where there is no cache.
+ */
+struct segment_hash {
+	const uint8_t *slots;
+	uint64_t factor;
+	uint32_t mask;
+};
+
+enum {
+	SEGMENT_SLOT_SIZE = 32,
+	SEGMENT_SLOT_BITS = 24, /* of the greatest offset */
+};
+
+/* The slot for packets without flags, as an offset in bytes. An open segment's end counts as 0. */
+static ALWAYS_INLINE uint32_t segment_slot(struct segment_hash hash, uint64_t start,
+					   uint64_t packets, uint64_t end)
+{
+	uint64_t ends = start + end * 8;
+	uint64_t mixed = ((ends << 30 | ends >> 34) + packets) * hash.factor;
+	uint32_t slot = (uint32_t)(mixed >> (64 - SEGMENT_SLOT_BITS)) & hash.mask;
+
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): NULL must not be added to. */
+	__builtin_prefetch((const uint8_t *)((uintptr_t)hash.slots + slot));
+	return slot;
+}
+
+#define PLACE_START GENMASK(15, 0) /* its first byte, from the batch's */
+/* Packets from number split on lie further back, past bytes that say nothing of the path. */
+#define PLACE_SPLIT   GENMASK(23, 16)
+#define PLACE_SKIPPED GENMASK(31, 24)
+
 struct flow_segment {
 	uint64_t atoms; /* SEGMENT_ fields */
 	uint64_t target;
-	uint32_t slot; /* the follower's: where in its cache to look */
-	uint16_t at;   /* its first byte, from the batch's */
-	/* Packets from number split on lie further back, past bytes that say nothing of the path.
-	 */
-	uint8_t split;
-	uint8_t skipped;
+	uint32_t slot;	/* by the batch's hash, from the last address */
+	uint32_t place; /* PLACE_ fields */
 };
 
 enum {
@@ -131,7 +160,8 @@ enum {
 struct segment_batch {
 	const uint32_t *atoms_of_packet; /* by its byte; each word as for ATOMS_NONE */
 	struct source_buffer *buffer;
-	uint32_t first_byte; /* an index into the buffer */
+	struct segment_hash hash; /* follower_segment_hash(); or zeros, and the slots are not set */
+	uint32_t first_byte;	  /* an index into the buffer */
 	struct flow_segment
 		*items; /* from 1 in the room: the follower puts the start before them */
 	struct flow_segment *end;
@@ -149,8 +179,12 @@ static inline uint32_t segment_packet_count(uint64_t atoms)
 static inline uint32_t segment_packet_index(const struct segment_batch *batch,
 					    const struct flow_segment *segment, uint32_t number)
 {
-	return batch->first_byte + segment->at + number +
-	       (number >= segment->split ? segment->skipped : 0);
+	uint64_t skipped = number >= FIELD_GET(PLACE_SPLIT, segment->place)
+				   ? FIELD_GET(PLACE_SKIPPED, segment->place)
+				   : 0;
+
+	return batch->first_byte + number +
+	       (uint32_t)(FIELD_GET(PLACE_START, segment->place) + skipped);
 }
 
 /* Writes the ops that a segment stands for, and returns how many. */

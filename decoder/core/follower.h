@@ -120,6 +120,11 @@ static inline bool follower_makes_ranges(const struct follower *follower)
 	return follower->thread->sink == SINK_ELEMENTS && follower->wanted;
 }
 
+static inline struct segment_hash follower_segment_hash(const struct follower *follower)
+{
+	return follower->thread->segments.hash;
+}
+
 /* Do the values of timestamps matter? That never changes. */
 static inline bool follower_reads_timestamps(const struct follower *follower)
 {

@@ -394,21 +394,24 @@ static ALWAYS_INLINE struct atom_word take_packets(const struct segment_batch *b
 						   const struct flow_segment *segment,
 						   uint64_t *packets, uint32_t *number)
 {
-	uint32_t index = segment_packet_index(batch, segment, *number);
-	struct atom_word word = { 0 };
+	const uint32_t split = (uint32_t)FIELD_GET(PLACE_SPLIT, segment->place);
+	const uint32_t in_step =
+		source_buffer_in_step(batch->buffer, segment_packet_index(batch, segment, *number));
+	const uint32_t end = MIN(*number + MIN(in_step, MAX_SEGMENT_PACKETS),
+				 *number < split ? split : UINT32_MAX);
+	struct atom_word word = { ATOMS_NONE, 0 };
 	uint32_t count = 0;
 
 	do {
 		uint64_t more = batch->atoms_of_packet[(uint8_t)*packets];
 
-		word.atoms |= (more ^ BIT(atoms_count(more))) << count;
+		/* The mark of each packet's end is taken off by the next. */
+		word.atoms += (more - 1) << count;
 		count += atoms_count(more);
-		word.packet_ends |= BIT(count - 1);
+		word.packet_ends |= BIT(count);
 		*packets >>= 8;
-		++*number;
-	} while (*packets && count + MAX_PACKET_ATOMS < 64 && *number != segment->split &&
-		 source_buffer_is_in_extent(batch->buffer, ++index));
-	word.atoms |= BIT(count);
+	} while (++*number < end && *packets && count + MAX_PACKET_ATOMS < 64);
+	word.packet_ends >>= 1;
 	return word;
 }
 

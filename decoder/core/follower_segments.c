@@ -10,7 +10,6 @@ struct lookup {
 	struct follower *follower;
 	struct segment_batch *batch;
 	struct segment_cache *cache;
-	struct segment_hash hash;
 	uint32_t mode;
 	uint32_t weight;
 	/* Under MODE_RELATIVE, by segment from the one before the first: its target less the true
@@ -123,108 +122,117 @@ static NEVER_INLINE uint64_t make_relative(const struct lookup *lookup, uint64_t
 	return position + first;
 }
 
-/* Gives an open segment that has no end yet that of an entry, and the next its flag and slot. */
-static ALWAYS_INLINE void link_open(struct flow_segment *open, uint64_t end, uint64_t entry_atoms,
-				    struct segment_hash hash)
+/* Gives an open segment the end of an entry, in place of any guess, and the next its flag and slot.
+ */
+static void link_open(struct flow_segment *open, uint64_t end, uint64_t entry_atoms,
+		      struct segment_hash hash)
 {
 	struct flow_segment *next = open + 1;
-	uint64_t flag = entry_atoms & SEGMENT_ENDS_AFTER_BRANCH;
+	uint64_t is_after_branch = FIELD_GET(SEGMENT_ENDS_AFTER_BRANCH, entry_atoms);
 
-	next->slot = segment_slot(hash, end, next->atoms & SEGMENT_PACKETS, next->target);
-	next->atoms |= flag / (SEGMENT_ENDS_AFTER_BRANCH / SEGMENT_AFTER_BRANCH);
-	open->atoms |= flag;
+	open->atoms = (open->atoms & ~SEGMENT_ENDS_AFTER_BRANCH) |
+		      FIELD_PREP(SEGMENT_ENDS_AFTER_BRANCH, is_after_branch);
 	open->target = end;
-}
-
-/* The same, in place of a guess. */
-static void relink_open(struct flow_segment *open, uint64_t end, uint64_t entry_atoms,
-			struct segment_hash hash)
-{
-	struct flow_segment *next = open + 1;
-
-	open->atoms &= ~SEGMENT_ENDS_AFTER_BRANCH;
-	next->atoms &= ~SEGMENT_AFTER_BRANCH;
-	link_open(open, end, entry_atoms, hash);
-	/* The next may have a guess for an end by now. */
+	next->atoms = (next->atoms & ~SEGMENT_AFTER_BRANCH) |
+		      FIELD_PREP(SEGMENT_AFTER_BRANCH, is_after_branch);
 	next->slot = segment_slot_of_any(hash, end, next->atoms, next->target);
 }
 
-static ALWAYS_INLINE void guess_end(const struct segment_cache *cache, struct segment_hash hash,
-				    struct flow_segment *open)
+/* Only the cache knows where an open segment ends, and so in which slot the next one is. */
+static NEVER_INLINE void guess_ends(const struct lookup *lookup)
 {
-	const struct segment_entry *entry = segment_cache_at(cache, open->slot);
-
-	if (UNLIKELY(entry->start != open[-1].target))
-		entry = segment_cache_at(cache, partner_of_slot(open->slot));
-	link_open(open, entry->end, entry->atoms, hash);
-}
-
-/*
- * Only the cache knows where an open segment ends, so the next one's slot must wait for it. Two
- * runs of them are taken side by side, so that their waits overlap.
- */
-static ALWAYS_INLINE void guess_ends(const struct lookup *lookup)
-{
-	const struct segment_cache cache = *lookup->cache;
-	const struct segment_hash hash = lookup->hash;
+	struct segment_entry *slots = lookup->cache->slots;
+	const struct segment_hash hash = lookup->cache->hash;
 	struct flow_segment *items = lookup->batch->items;
-	const uint16_t *open = lookup->batch->open;
-	const size_t count = lookup->batch->open_count;
-	size_t first = 0;
+	const uint16_t *number = lookup->batch->open;
+	const uint16_t *end = number + lookup->batch->open_count;
 
-	while (first < count && items + open[first] < lookup->follower_at)
-		first++;
+	while (number < end && items + *number < lookup->follower_at)
+		number++;
+	for (; number < end; number++) {
+		struct flow_segment *open = items + *number;
+		const struct segment_entry *entry = segment_at(slots, open->slot, 0);
 
-	size_t half = (first + count + 1) / 2;
-
-	while (half < count && open[half] == open[half - 1] + 1)
-		half++;
-	for (size_t i = first, j = half; i < half; i++, j++) {
-		guess_end(&cache, hash, items + open[i]);
-		if (j < count)
-			guess_end(&cache, hash, items + open[j]);
+		if (UNLIKELY(entry->start != open[-1].target))
+			entry = segment_at(slots, open->slot, 1);
+		open->target = entry->end;
+		open[1].slot = segment_slot(hash, entry->end, open[1].atoms & SEGMENT_PACKETS,
+					    open[1].target);
+		if (UNLIKELY(entry->atoms & SEGMENT_ENDS_AFTER_BRANCH)) {
+			open->atoms |= SEGMENT_ENDS_AFTER_BRANCH;
+			open[1].atoms |= SEGMENT_AFTER_BRANCH;
+		}
 	}
 }
 
 static void find_slots(const struct lookup *lookup, const struct segment_state *state)
 {
-	const struct segment_hash hash = lookup->hash;
-	const uint32_t *slots = lookup->cache->slots;
-	struct flow_segment *first = lookup->follower_at;
-	struct flow_segment *end = lookup->batch->end;
-	uint64_t start = first[-1].target =
-		lookup->shifts ? make_relative(lookup, state->position) : state->position;
+	const struct segment_hash hash = lookup->cache->hash;
+	const struct segment_batch *batch = lookup->batch;
+	struct flow_segment *first = lookup->follower_at, *end = batch->end;
+	bool has_slots = batch->hash.factor == hash.factor && batch->hash.mask == hash.mask &&
+			 !lookup->shifts;
 
-	for (struct flow_segment *segment = first; segment < end; segment++) {
-		segment->slot = segment_slot(hash, start, segment->atoms & SEGMENT_PACKETS,
-					     segment->target);
-		__builtin_prefetch(slots + segment->slot);
-		start = segment->target;
-	}
+	first[-1].target =
+		lookup->shifts ? make_relative(lookup, state->position) : state->position;
+	for (struct flow_segment *segment = first; segment < (has_slots ? first + 1 : end);
+	     segment++)
+		segment->slot = segment_slot(hash, segment[-1].target,
+					     segment->atoms & SEGMENT_PACKETS, segment->target);
 	end->atoms = end->target = 0;
-	for (size_t i = 0; i < BATCH_LOOK_AHEAD; i++)
+	for (size_t i = 0; lookup->mode & MODE_RETURN_STACK && i < BATCH_LOOK_AHEAD; i++)
 		end[i].slot = 0;
 	first->atoms |= FIELD_PREP(SEGMENT_AFTER_BRANCH, state->pc_state == PC_AFTER_BRANCH);
-	guess_ends(lookup);
+	if (batch->open_count)
+		guess_ends(lookup);
 }
 
-/* What the loop over hits works with. It calls nothing, so all this stays in registers. */
-struct hits {
-	struct stack_cursor stack;
-	uintptr_t effect_base;
-	uint64_t instructions;
-	uint32_t mode;
-	uint32_t weight;
-	bool uses_stack;
-	bool totals;
+static ALWAYS_INLINE void note_entry(struct chunk_notes *notes, uint32_t number,
+				     uint32_t instructions)
+{
+	notes->entries[notes->count++] = number;
+	notes->instructions += instructions;
+}
+
+/* What a loop over hits is compiled for, as bits. */
+enum hit_work {
+	WITH_STACK = 1 << 0,
+	WITH_TOTALS = 1 << 1,
+	WITH_NOTES = 1 << 2,
 };
 
-/* An effect is twice the size of an entry, so this is one instruction. */
-static ALWAYS_INLINE const struct stack_effect *effect_of(const struct hits *hits,
-							  const struct segment_entry *entry)
+/* What that loop works with. It calls nothing, so all this stays in registers. */
+struct hits {
+	struct stack_cursor stack;
+	const struct stack_effect *effects;
+	struct chunk_notes *notes;
+	uint64_t instructions;
+	uint32_t mode_tag;
+	uint32_t weight;
+	unsigned work; /* enum hit_work */
+};
+
+static ALWAYS_INLINE struct hits hits_of(const struct lookup *lookup, unsigned work)
 {
-	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the base alone points to no object. */
-	return (const struct stack_effect *)(hits->effect_base + 2 * (uintptr_t)entry);
+	return (struct hits){ .stack = stack_cursor_of(&lookup->follower->stack),
+			      .effects = lookup->cache->effects,
+			      .notes = lookup->notes,
+			      .mode_tag = lookup->cache->mode_tag,
+			      .weight = lookup->weight,
+			      .work = work };
+}
+
+static ALWAYS_INLINE void count_entry(struct hits *hits, struct segment_entry *entry)
+{
+	if (hits->work & WITH_TOTALS)
+		hits->instructions += entry->count;
+	else
+		entry->count += hits->weight;
+	if (hits->work & WITH_NOTES)
+		note_entry(hits->notes, segment_number(entry), entry->count);
+	if (hits->work & WITH_NOTES && hits->work & WITH_STACK)
+		stack_reach_add(&hits->notes->reach,
+				stack_reach_of(&hits->effects[segment_number(entry)]));
 }
 
 /* Takes an entry if it is the segment's. */
@@ -233,65 +241,63 @@ static ALWAYS_INLINE bool take_if_same(struct hits *hits, const struct flow_segm
 {
 	if (UNLIKELY(entry->end != segment->target) ||
 	    UNLIKELY(entry->start != segment[-1].target) ||
-	    UNLIKELY(entry->atoms != segment->atoms) || UNLIKELY(entry->mode != hits->mode))
+	    UNLIKELY(entry->atoms != segment->atoms) ||
+	    UNLIKELY(!has_mode_tag(entry, hits->mode_tag)))
 		return false;
-	if (hits->uses_stack && UNLIKELY(!stack_cursor_apply(&hits->stack, effect_of(hits, entry))))
+	if (hits->work & WITH_STACK &&
+	    UNLIKELY(!stack_cursor_apply(&hits->stack, &hits->effects[segment_number(entry)])))
 		return false;
-	if (hits->totals)
-		hits->instructions += entry->count;
-	else
-		entry->count += hits->weight;
+	count_entry(hits, entry);
 	return true;
 }
 
 /* The hot loop. Returns the first segment that is in neither of its two nearest slots. */
 static ALWAYS_INLINE struct flow_segment *take_hits_as(const struct lookup *lookup,
-						       struct flow_segment *segment,
-						       bool uses_stack, bool totals)
+						       struct flow_segment *segment, unsigned work)
 {
-	const struct segment_cache cache = *lookup->cache;
+	struct segment_entry *slots = lookup->cache->slots;
 	const struct flow_segment *end = lookup->batch->end;
-	struct hits hits = { .stack = stack_cursor_of(&lookup->follower->stack),
-			     .effect_base = (uintptr_t)cache.effects - 2 * (uintptr_t)cache.entries,
-			     .mode = lookup->mode,
-			     .weight = lookup->weight,
-			     .uses_stack = uses_stack,
-			     .totals = totals };
+	struct hits hits = hits_of(lookup, work);
 
 	for (; segment < end; segment++) {
-		const struct segment_entry *later =
-			segment_cache_at(&cache, segment[BATCH_LOOK_AHEAD].slot);
-		struct segment_entry *first = segment_cache_at(&cache, segment->slot);
+		struct segment_entry *first = segment_at(slots, segment->slot, 0);
 
-		__builtin_prefetch(later);
-		if (uses_stack)
-			__builtin_prefetch(effect_of(&hits, later));
+		if (work & WITH_STACK)
+			__builtin_prefetch(&hits.effects[segment_number(
+				segment_at(slots, segment[BATCH_LOOK_AHEAD].slot, 0))]);
 		if (LIKELY(take_if_same(&hits, segment, first)))
 			continue;
 
-		struct segment_entry *second =
-			segment_cache_at(&cache, partner_of_slot(segment->slot));
+		struct segment_entry *second = segment_at(slots, segment->slot, 1);
 
-		/* One that has overtaken the first is left for segment_cache_find() to move. */
-		if (second->count > first->count || !take_if_same(&hits, segment, second))
+		if (segment_has_overtaken(second, first) || !take_if_same(&hits, segment, second))
 			break;
 	}
-	if (uses_stack)
+	if (work & WITH_STACK)
 		stack_cursor_store(&hits.stack, &lookup->follower->stack);
 	lookup->follower->instructions += hits.instructions;
 	return segment;
 }
 
+static unsigned work_of(const struct lookup *lookup)
+{
+	return (unsigned)(FIELD_PREP(WITH_STACK, !!(lookup->mode & MODE_RETURN_STACK)) |
+			  FIELD_PREP(WITH_TOTALS, lookup->follower->thread->sink == SINK_TOTALS) |
+			  FIELD_PREP(WITH_NOTES, !!lookup->notes));
+}
+
 static NEVER_INLINE struct flow_segment *take_hits(const struct lookup *lookup,
 						   struct flow_segment *from)
 {
-	bool totals = lookup->follower->thread->sink == SINK_TOTALS;
+	const unsigned work = work_of(lookup);
 
-	if (lookup->mode & MODE_RETURN_STACK)
-		return totals ? take_hits_as(lookup, from, true, true)
-			      : take_hits_as(lookup, from, true, false);
-	return totals ? take_hits_as(lookup, from, false, true)
-		      : take_hits_as(lookup, from, false, false);
+	if (LIKELY(!work))
+		return take_hits_as(lookup, from, 0);
+	if (work == WITH_STACK)
+		return take_hits_as(lookup, from, WITH_STACK);
+	if (work == WITH_TOTALS)
+		return take_hits_as(lookup, from, WITH_TOTALS);
+	return take_hits_as(lookup, from, work);
 }
 
 /* Brings the follower to the start of a segment, past those that the cache has taken. */
@@ -308,39 +314,13 @@ static void catch_up(struct lookup *lookup, struct flow_segment *segment)
 	lookup->follower_at = segment;
 }
 
-static void note_entry(const struct lookup *lookup, const struct segment_entry *entry,
-		       struct stack_reach reach)
-{
-	struct chunk_notes *notes = lookup->notes;
-
-	notes->entries[notes->count++] = (uint32_t)(entry - lookup->cache->entries);
-	notes->instructions += entry->count;
-	stack_reach_add(&notes->reach, reach);
-}
-
-static void count_entry(const struct lookup *lookup, struct segment_entry *entry)
-{
-	const struct segment_cache *cache = lookup->cache;
-	struct stack_reach reach = { 0 };
-
-	if (lookup->follower->thread->sink == SINK_TOTALS)
-		lookup->follower->instructions += entry->count;
-	else
-		entry->count += lookup->weight;
-	if (!lookup->notes)
-		return;
-	if (lookup->mode & MODE_RETURN_STACK)
-		reach = stack_reach_of(&cache->effects[entry - cache->entries]);
-	note_entry(lookup, entry, reach);
-}
-
 /* Makes an entry of the segment that has just been walked, or else counts its path. */
 static void keep(struct lookup *lookup, size_t slot, const struct segment_entry *walked,
 		 struct stack_effect *effect)
 {
 	struct follower *follower = lookup->follower;
 	struct thread_context *thread = follower->thread;
-	struct segment_entry *entry;
+	uint32_t number;
 
 	if (effect && !stack_effect_complete(effect, &follower->reach, &follower->stack))
 		slot = NO_SLOT;
@@ -354,12 +334,14 @@ static void keep(struct lookup *lookup, size_t slot, const struct segment_entry 
 		thread_context_clear_segments(thread);
 		lookup->notes = NULL;
 	}
-	entry = segment_cache_add(
-		lookup->cache, slot, walked, effect, thread->path,
+	number = segment_cache_add(
+		lookup->cache, slot, *walked, effect, thread->path,
 		thread->sink == SINK_COUNTS ? (size_t)(follower->path_end - thread->path) : 0);
 	follower->path_end = thread->path;
-	if (entry && lookup->notes)
-		note_entry(lookup, entry, follower->reach);
+	if (!number || !lookup->notes)
+		return;
+	note_entry(lookup->notes, number, walked->count);
+	stack_reach_add(&lookup->notes->reach, follower->reach);
 }
 
 /* Walks a segment that has no entry. False if it leaves the follower where no entry can start. */
@@ -401,18 +383,21 @@ static ALWAYS_INLINE bool take_slowly(struct lookup *lookup, struct flow_segment
 {
 	struct segment_entry key = { .start = segment[-1].target,
 				     .atoms = segment->atoms & ~SEGMENT_ENDS_AFTER_BRANCH,
-				     .end = segment->target,
-				     .mode = lookup->mode };
+				     .end = segment->target };
 	size_t slot;
 	struct segment_entry *entry =
 		segment_cache_find(lookup->cache, &key, &lookup->follower->stack, &slot);
 
-	if (entry)
-		count_entry(lookup, entry);
-	else if (learn(lookup, segment, slot, &key))
+	if (entry) {
+		struct hits hits = hits_of(lookup, work_of(lookup));
+
+		count_entry(&hits, entry);
+		lookup->follower->instructions += hits.instructions;
+	} else if (learn(lookup, segment, slot, &key)) {
 		entry = &key;
+	}
 	if (entry && segment->atoms & SEGMENT_OPEN)
-		relink_open(segment, entry->end, entry->atoms, lookup->hash);
+		link_open(segment, entry->end, entry->atoms, lookup->cache->hash);
 	return entry;
 }
 
@@ -438,10 +423,9 @@ static struct flow_segment *recover(struct lookup *lookup, struct flow_segment *
 
 	segment = walk_until_cacheable(lookup, segment, &state);
 	if (segment < lookup->batch->end && segment[-1].atoms & SEGMENT_OPEN)
-		relink_open(
-			segment - 1, key_after(lookup, segment - 1, state.position),
-			FIELD_PREP(SEGMENT_ENDS_AFTER_BRANCH, state.pc_state == PC_AFTER_BRANCH),
-			lookup->hash);
+		link_open(segment - 1, key_after(lookup, segment - 1, state.position),
+			  FIELD_PREP(SEGMENT_ENDS_AFTER_BRANCH, state.pc_state == PC_AFTER_BRANCH),
+			  lookup->cache->hash);
 	return segment;
 }
 
@@ -465,13 +449,16 @@ static void look_up(struct follower *follower, struct segment_batch *batch,
 		lookup.shifts = shifts;
 		follower->thread->stats.segments_relative += (uint64_t)(batch->end - segment);
 	}
+	if (UNLIKELY(segment_cache_has_all_modes(lookup.cache))) {
+		thread_context_release_caches(follower->thread);
+		lookup.notes = NULL;
+	}
 	if (!segment_cache_prepare(lookup.cache, lookup.mode)) {
 		follower->thread->status = TW_ENOMEM;
 		return;
 	}
-	lookup.hash = segment_hash_of(lookup.cache, lookup.mode);
 	find_slots(&lookup, &state);
-	while ((segment = notes ? segment : take_hits(&lookup, segment)) < batch->end)
+	while ((segment = take_hits(&lookup, segment)) < batch->end)
 		segment =
 			take_slowly(&lookup, segment) ? segment + 1 : recover(&lookup, segment + 1);
 	catch_up(&lookup, batch->end);

@@ -6,14 +6,12 @@
 
 enum {
 	MIN_CAPACITY = 4,
-	FIRST_ENTRY = 1,
+	FIRST_NUMBER = 1,
 	WAYS = 4,
 	FIRST_SHARE_OF_SLOTS = 8,
-	/* Fewer would make more entries miss their own slots, and more would miss the cache. */
-	SLOTS_PER_ENTRY = 3,
+	/* With more, entries would push one another out. */
+	MAX_FULL_PERCENT = 45,
 	GROWTH = 4,
-	/* Twice what real paths need. */
-	MAX_WORDS_PER_ENTRY = 32,
 };
 
 static size_t most_slots(const struct segment_cache *cache)
@@ -23,26 +21,42 @@ static size_t most_slots(const struct segment_cache *cache)
 
 void segment_cache_init(struct segment_cache *cache, struct blocks *blocks, size_t capacity)
 {
+	assert(capacity <= TAG_NUMBER + 1 &&
+	       2 * capacity * SEGMENT_SLOT_SIZE <= BIT(SEGMENT_SLOT_BITS));
 	*cache = (struct segment_cache){ .capacity = MAX(capacity, MIN_CAPACITY),
 					 .counts = { .blocks = blocks } };
 	cache->slot_count = MAX(most_slots(cache) / FIRST_SHARE_OF_SLOTS, WAYS);
 }
 
+static struct segment_hash hash_of(const struct segment_cache *cache, uint32_t tag)
+{
+	uint64_t mixed = FIELD_GET(TAG_MODE, tag) * UINT64_C(0xc2b2ae3d27d4eb4f);
+
+	return (struct segment_hash){ (const uint8_t *)cache->slots,
+				      (UINT64_C(0x9e3779b97f4a7c15) ^ mixed >> 8) | 1,
+				      (uint32_t)((cache->slot_count - 1) * SEGMENT_SLOT_SIZE) };
+}
+
 void segment_cache_clear(struct segment_cache *cache)
 {
+	if (!cache->slots)
+		return;
 	memset(cache->slots, 0, cache->slot_count * sizeof(*cache->slots));
-	cache->count = FIRST_ENTRY;
+	cache->more_counts.count = FIRST_NUMBER;
 	cache->paths.count = 0;
 }
 
 void segment_cache_release(struct segment_cache *cache)
 {
-	free(cache->entries);
+	free(cache->slots);
 	free(cache->effects);
+	ARRAY_FREE(&cache->more_counts);
 	ARRAY_FREE(&cache->paths);
-	cache->entries = NULL;
+	table_free(&cache->mode_numbers);
+	cache->slots = NULL;
 	cache->effects = NULL;
-	cache->count = 0;
+	cache->mode = 0;
+	cache->hash = (struct segment_hash){ 0 };
 }
 
 void segment_cache_free(struct segment_cache *cache)
@@ -51,78 +65,97 @@ void segment_cache_free(struct segment_cache *cache)
 	block_counts_free(&cache->counts);
 }
 
-/* What lies beyond the count is never touched, so it costs no memory. */
-static bool allocate(struct segment_cache *cache)
-{
-	cache->entries = pages_alloc(cache->capacity * sizeof(*cache->entries) +
-				     most_slots(cache) * sizeof(*cache->slots));
-	if (!cache->entries)
-		return false;
-	cache->slots = (uint32_t *)(cache->entries + cache->capacity);
-	cache->entries[0] = (struct segment_entry){ 0 };
-	segment_cache_clear(cache);
-	return true;
-}
-
-static size_t slot_of(const struct segment_cache *cache, const struct segment_entry *entry)
-{
-	return segment_slot_of_any(segment_hash_of(cache, entry->mode), entry->start, entry->atoms,
-				   entry->end);
-}
-
-/* It takes the first of its slots that is free. If none is, it evicts the entry in the second. */
-static void place(struct segment_cache *cache, size_t slot, size_t number)
+/* It takes the first of its slots that is free. If none is, it evicts the entry in the last. */
+static void place(struct segment_cache *cache, size_t slot, const struct segment_entry *entry)
 {
 	size_t way = 0;
 
-	while (way < WAYS && cache->slots[slot ^ way])
+	while (way < WAYS - 1 && segment_at(cache->slots, slot, way)->tag)
 		way++;
-	cache->slots[way < WAYS ? slot ^ way : partner_of_slot(slot)] =
-		(uint32_t)(number * sizeof(struct segment_entry));
+
+	struct segment_entry *there = segment_at(cache->slots, slot, way);
+
+	if (there->tag)
+		cache->more_counts.items[segment_number(there)] += there->count;
+	*there = *entry;
 }
 
-static void grow_if_crowded(struct segment_cache *cache)
+static bool resize(struct segment_cache *cache, size_t slot_count)
 {
-	if (cache->count * SLOTS_PER_ENTRY <= cache->slot_count ||
-	    cache->slot_count == most_slots(cache))
-		return;
-	cache->slot_count = MIN(cache->slot_count * GROWTH, most_slots(cache));
-	memset(cache->slots, 0, cache->slot_count * sizeof(*cache->slots));
-	for (size_t number = FIRST_ENTRY; number < cache->count; number++)
-		if (cache->entries[number].mode)
-			place(cache, slot_of(cache, &cache->entries[number]), number);
+	struct segment_entry *old = cache->slots;
+	const size_t old_count = old ? cache->slot_count : 0;
+	struct segment_entry *fresh = pages_zeroed(slot_count * sizeof(*fresh));
+
+	if (!fresh || (!old && !ARRAY_PUSH(&cache->more_counts, 0))) {
+		free(fresh);
+		return false;
+	}
+	cache->slots = fresh;
+	cache->slot_count = slot_count;
+	for (const struct segment_entry *entry = old; old && entry < old + old_count; entry++)
+		if (entry->tag)
+			place(cache,
+			      segment_slot_of_any(hash_of(cache, entry->tag), entry->start,
+						  entry->atoms, entry->end),
+			      entry);
+	free(old);
+	return true;
+}
+
+static bool is_crowded(const struct segment_cache *cache)
+{
+	return cache->more_counts.count * 100 > cache->slot_count * MAX_FULL_PERCENT &&
+	       cache->slot_count < most_slots(cache);
 }
 
 bool segment_cache_prepare(struct segment_cache *cache, uint32_t mode)
 {
-	if (!cache->entries && !allocate(cache))
+	if (LIKELY(mode == cache->mode && !is_crowded(cache)))
+		return true;
+
+	uint64_t number = table_ordinal(&cache->mode_numbers, mode, 0);
+
+	if (!number || (!cache->slots && !resize(cache, cache->slot_count)) ||
+	    (is_crowded(cache) &&
+	     !resize(cache, MIN(cache->slot_count * GROWTH, most_slots(cache)))))
 		return false;
-	grow_if_crowded(cache);
-	if (mode & MODE_RETURN_STACK && !cache->effects)
-		cache->effects = pages_alloc(cache->capacity * sizeof(*cache->effects));
-	return cache->effects || !(mode & MODE_RETURN_STACK);
+	/* What lies beyond the last entry's is never touched, so it costs no memory. */
+	if (mode & MODE_RETURN_STACK && !cache->effects &&
+	    !(cache->effects = pages_alloc(cache->capacity * sizeof(*cache->effects))))
+		return false;
+	cache->mode = mode;
+	cache->mode_tag = (uint32_t)FIELD_PREP(TAG_MODE, number);
+	cache->hash = hash_of(cache, cache->mode_tag);
+	return true;
 }
 
 void segment_cache_flush(struct segment_cache *cache)
 {
+	uint32_t *counts = cache->more_counts.items;
 	const uint32_t *path = cache->paths.items;
 
-	for (size_t number = FIRST_ENTRY; number < cache->count; number++) {
-		struct segment_entry *entry = &cache->entries[number];
+	/* Free slots add nothing to number 0. */
+	for (size_t slot = 0; cache->slots && slot < cache->slot_count; slot++) {
+		counts[segment_number(&cache->slots[slot])] += cache->slots[slot].count;
+		cache->slots[slot].count = 0;
+	}
+	for (size_t number = FIRST_NUMBER; number < cache->more_counts.count; number++) {
 		uint32_t length = *path++;
 
-		if (entry->count)
-			block_counts_add(&cache->counts, path, length, widen_count(entry->count));
-		entry->count = 0;
+		if (counts[number])
+			block_counts_add(&cache->counts, path, length, widen_count(counts[number]));
+		counts[number] = 0;
 		path += length;
 	}
 }
 
-static bool has_key(const struct segment_entry *entry, const struct segment_entry *key)
+static bool has_key(const struct segment_cache *cache, const struct segment_entry *entry,
+		    const struct segment_entry *key)
 {
 	return entry->start == key->start &&
 	       (entry->atoms & ~SEGMENT_ENDS_AFTER_BRANCH) == key->atoms &&
-	       entry->mode == key->mode && (key->atoms & SEGMENT_OPEN || entry->end == key->end);
+	       has_mode_tag(entry, cache->mode_tag) &&
+	       (key->atoms & SEGMENT_OPEN || entry->end == key->end);
 }
 
 /* Is it the entry for the key and for this stack? If so, its effect is applied. */
@@ -130,25 +163,17 @@ static ALWAYS_INLINE bool applies(const struct segment_cache *cache,
 				  const struct segment_entry *entry,
 				  const struct segment_entry *key, struct return_stack *stack)
 {
-	if (!has_key(entry, key))
+	if (!has_key(cache, entry, key))
 		return false;
-	if (!(key->mode & MODE_RETURN_STACK))
+	if (!(cache->mode & MODE_RETURN_STACK))
 		return true;
 
 	struct stack_cursor cursor = stack_cursor_of(stack);
 
-	if (!stack_cursor_apply(&cursor, &cache->effects[entry - cache->entries]))
+	if (!stack_cursor_apply(&cursor, &cache->effects[segment_number(entry)]))
 		return false;
 	stack_cursor_store(&cursor, stack);
 	return true;
-}
-
-static void swap_slots(struct segment_cache *cache, size_t a, size_t b)
-{
-	uint32_t offset = cache->slots[a];
-
-	cache->slots[a] = cache->slots[b];
-	cache->slots[b] = offset;
 }
 
 /* An entry that is found moves up past one that is less frequent. */
@@ -156,14 +181,22 @@ static ALWAYS_INLINE struct segment_entry *find_near(struct segment_cache *cache
 						     const struct segment_entry *key,
 						     struct return_stack *stack)
 {
-	for (size_t way = 0; way < WAYS && cache->slots[slot ^ way]; way++) {
-		struct segment_entry *entry = segment_cache_at(cache, slot ^ way);
+	for (size_t way = 0; way < WAYS && segment_at(cache->slots, slot, way)->tag; way++) {
+		struct segment_entry *entry = segment_at(cache->slots, slot, way);
 
 		if (!applies(cache, entry, key, stack))
 			continue;
-		if (way && entry->count >= segment_cache_at(cache, slot ^ (way - 1))->count)
-			swap_slots(cache, slot ^ way, slot ^ (way - 1));
-		return entry;
+
+		struct segment_entry *before = segment_at(cache->slots, slot, way > 1);
+
+		if (!way || !segment_has_overtaken(entry, before))
+			return entry;
+
+		const struct segment_entry found = *entry;
+
+		*entry = *before;
+		*before = found;
+		return before;
 	}
 	return NULL;
 }
@@ -174,35 +207,27 @@ struct segment_entry *segment_cache_find(struct segment_cache *cache,
 {
 	struct segment_entry *found;
 
-	*slot = slot_of(cache, key);
+	*slot = segment_slot_of_any(cache->hash, key->start, key->atoms, key->end);
 	found = find_near(cache, *slot, key, stack);
-	if (found || !stack->depth || !cache->slots[partner_of_slot(*slot)] ||
-	    !has_key(segment_cache_at(cache, *slot), key))
+	if (found || !stack->depth || !segment_at(cache->slots, *slot, 1)->tag ||
+	    !has_key(cache, segment_at(cache->slots, *slot, 0), key))
 		return found;
 	/* The same segment, returning to yet another caller. Each has slots of its own. */
-	*slot = segment_slot_of_any(segment_hash_of(cache, key->mode),
-				    key->start + 2 * return_stack_peek(stack, 0), key->atoms,
-				    key->end);
+	*slot = segment_slot_of_any(cache->hash, key->start + 2 * return_stack_peek(stack, 0),
+				    key->atoms, key->end);
 	return find_near(cache, *slot, key, stack);
 }
 
-bool segment_cache_is_full(const struct segment_cache *cache)
+uint32_t segment_cache_add(struct segment_cache *cache, size_t slot, struct segment_entry entry,
+			   const struct stack_effect *effect, const uint32_t *path, size_t length)
 {
-	return cache->count == cache->capacity ||
-	       cache->paths.count > cache->capacity * MAX_WORDS_PER_ENTRY;
-}
+	const uint32_t number = (uint32_t)cache->more_counts.count;
 
-struct segment_entry *segment_cache_add(struct segment_cache *cache, size_t slot,
-					const struct segment_entry *entry,
-					const struct stack_effect *effect, const uint32_t *path,
-					size_t length)
-{
-	struct segment_entry *added = &cache->entries[cache->count];
-
-	assert(cache->count < cache->capacity);
-	if (!ARRAY_RESERVE(&cache->paths, 1 + length)) {
+	assert(number < cache->capacity);
+	if (!ARRAY_RESERVE(&cache->paths, 1 + length) ||
+	    !ARRAY_PUSH(&cache->more_counts, slot == NO_SLOT ? entry.count : 0)) {
 		cache->counts.blocks->out_of_memory = true;
-		return NULL;
+		return 0;
 	}
 
 	uint32_t *words = cache->paths.items + cache->paths.count;
@@ -210,13 +235,10 @@ struct segment_entry *segment_cache_add(struct segment_cache *cache, size_t slot
 	*words++ = (uint32_t)length;
 	memcpy(words, path, length * sizeof(*path));
 	cache->paths.count += 1 + length;
-	*added = *entry;
 	if (effect)
-		cache->effects[cache->count] = *effect;
-	if (slot == NO_SLOT)
-		added->mode = 0;
-	else
-		place(cache, slot, cache->count);
-	cache->count++;
-	return added;
+		cache->effects[number] = *effect;
+	entry.tag = cache->mode_tag | number;
+	if (slot != NO_SLOT)
+		place(cache, slot, &entry);
+	return number;
 }

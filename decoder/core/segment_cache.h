@@ -1,7 +1,6 @@
 /*
  * The segment cache: segments that have been followed, each with its path and how often it has
- * occurred. Entries lie in the order in which they first came, so those that recur together share
- * cache lines and pages.
+ * occurred. A hit touches one cache line, whose address the trace alone gives.
  */
 #ifndef DECODER_CORE_SEGMENT_CACHE_H
 #define DECODER_CORE_SEGMENT_CACHE_H
@@ -17,11 +16,15 @@
 /* In place of a context: the entry's positions are places in sections, and hold in any process. */
 #define MODE_RELATIVE BIT(6)
 
+/* Entries move, so each has a number too, from 1. Modes are numbered likewise. */
+#define TAG_NUMBER GENMASK(17, 0)
+#define TAG_MODE   GENMASK(31, 18)
+
 struct segment_entry {
 	uint64_t start; /* a position; under SEGMENT_AFTER_BRANCH, that of the block that has run */
 	uint64_t atoms;
-	uint64_t end;  /* the target; for an open segment, the position that it leads to */
-	uint32_t mode; /* never 0 */
+	uint64_t end; /* the target; for an open segment, the position that it leads to */
+	uint32_t tag; /* 0: the slot is free */
 	/* How often it has occurred, signed and wrapping; for SINK_TOTALS, its instructions. */
 	uint32_t count;
 };
@@ -29,17 +32,21 @@ struct segment_entry {
 /* When memory runs out, that is noted in the blocks. */
 struct segment_cache {
 	/*
-	 * Offsets of entries, by their hashes. An entry is in its own slot, in that one's partner,
-	 * or in the pair beside them; one that returns to many callers hashes the caller too. An
-	 * entry that loses its slot keeps its count, and is made again if it comes again.
+	 * An entry is in its own slot, in that one's partner, or in the pair beside them; one that
+	 * returns to many callers hashes the caller too. An entry that loses its slot keeps its
+	 * count, and is made again if it comes again.
 	 */
-	uint32_t *slots;
+	struct segment_entry *slots;
 	size_t slot_count;
 	size_t capacity;
-	size_t count;
-	struct segment_entry *entries; /* number 0 equals none */
-	struct stack_effect *effects;  /* beside them; NULL until a return stack is met */
-	ARRAY(uint32_t) paths;	       /* for each entry in turn, its path's length and its path */
+	/* By number: */
+	ARRAY(uint32_t) more_counts;  /* from chunk entries, and of entries without a slot */
+	ARRAY(uint32_t) paths;	      /* for each in turn, its path's length and its path */
+	struct stack_effect *effects; /* NULL until a return stack is met */
+	struct table mode_numbers;
+	uint32_t mode; /* that it was last prepared for */
+	uint32_t mode_tag;
+	struct segment_hash hash; /* likewise */
 	struct block_counts counts;
 };
 
@@ -47,32 +54,8 @@ struct segment_cache {
 void segment_cache_init(struct segment_cache *cache, struct blocks *blocks, size_t capacity);
 void segment_cache_free(struct segment_cache *cache);
 
-/* Makes it ready for segments of a mode. Hashes may change. False if memory ran out. */
+/* Makes it ready for the segments of a mode. False if memory ran out. */
 MUST_CHECK bool segment_cache_prepare(struct segment_cache *cache, uint32_t mode);
-
-/* The hash function for the segments of one mode. */
-struct segment_hash {
-	uint64_t factor;
-	unsigned shift;
-};
-
-static ALWAYS_INLINE struct segment_hash segment_hash_of(const struct segment_cache *cache,
-							 uint32_t mode)
-{
-	uint64_t mixed = mode * UINT64_C(0xc2b2ae3d27d4eb4f);
-
-	return (struct segment_hash){ (UINT64_C(0x9e3779b97f4a7c15) ^ mixed >> 8) | 1,
-				      (unsigned)__builtin_clzll(cache->slot_count) + 1 };
-}
-
-/* The slot for packets without flags. An open segment's end counts as 0. */
-static ALWAYS_INLINE uint32_t segment_slot(struct segment_hash hash, uint64_t start,
-					   uint64_t packets, uint64_t end)
-{
-	uint64_t ends = start + end * 8;
-
-	return (uint32_t)(((ends << 30 | ends >> 34) + packets) * hash.factor >> hash.shift);
-}
 
 static ALWAYS_INLINE uint32_t segment_slot_of_any(struct segment_hash hash, uint64_t start,
 						  uint64_t atoms, uint64_t end)
@@ -81,20 +64,35 @@ static ALWAYS_INLINE uint32_t segment_slot_of_any(struct segment_hash hash, uint
 			    end & (FIELD_GET(SEGMENT_OPEN, atoms) - 1));
 }
 
-static ALWAYS_INLINE size_t partner_of_slot(size_t slot)
+_Static_assert(sizeof(struct segment_entry) == SEGMENT_SLOT_SIZE, "a slot is an entry");
+
+/* Way number 0 of a slot is the slot itself, and 1 its partner in the same cache line. */
+static ALWAYS_INLINE struct segment_entry *segment_at(struct segment_entry *slots, size_t slot,
+						      size_t way)
 {
-	return slot ^ 1;
+	return (struct segment_entry *)((uint8_t *)slots + (slot ^ way * SEGMENT_SLOT_SIZE));
 }
 
-static ALWAYS_INLINE struct segment_entry *segment_cache_at(const struct segment_cache *cache,
-							    size_t slot)
+static ALWAYS_INLINE uint32_t segment_number(const struct segment_entry *entry)
 {
-	return (struct segment_entry *)((uint8_t *)cache->entries + cache->slots[slot]);
+	return entry->tag & (uint32_t)TAG_NUMBER;
+}
+
+static ALWAYS_INLINE bool has_mode_tag(const struct segment_entry *entry, uint32_t mode_tag)
+{
+	return (entry->tag ^ mode_tag) <= TAG_NUMBER;
+}
+
+/* If so, segment_cache_find() moves it up. The margin keeps two from trading places for ever. */
+static ALWAYS_INLINE bool segment_has_overtaken(const struct segment_entry *entry,
+						const struct segment_entry *before)
+{
+	return entry->count / 2 > before->count;
 }
 
 /*
- * The entry for a segment, whose effect is then applied to the stack. If there is none, it returns
- * NULL and sets *slot for segment_cache_add().
+ * The entry for a segment of the prepared mode, whose effect is then applied to the stack. If there
+ * is none, it returns NULL and sets *slot for segment_cache_add().
  */
 struct segment_entry *segment_cache_find(struct segment_cache *cache,
 					 const struct segment_entry *key,
@@ -103,19 +101,33 @@ struct segment_entry *segment_cache_find(struct segment_cache *cache,
 /* An entry that can be counted, and is never found. */
 #define NO_SLOT SIZE_MAX
 
-/* Adds an entry to a cache that is not full. effect may be NULL. Returns NULL if memory ran out. */
-struct segment_entry *segment_cache_add(struct segment_cache *cache, size_t slot,
-					const struct segment_entry *entry,
-					const struct stack_effect *effect, const uint32_t *path,
-					size_t length);
+/*
+ * Adds an entry of the prepared mode to a cache that is not full. effect may be NULL. Returns its
+ * number, or 0 if memory ran out.
+ */
+uint32_t segment_cache_add(struct segment_cache *cache, size_t slot, struct segment_entry entry,
+			   const struct stack_effect *effect, const uint32_t *path, size_t length);
 
-bool segment_cache_is_full(const struct segment_cache *cache);
+static inline bool segment_cache_is_full(const struct segment_cache *cache)
+{
+	const size_t max_words_per_entry = 32; /* twice what real paths need */
+
+	return cache->more_counts.count == cache->capacity ||
+	       cache->paths.count > cache->capacity * max_words_per_entry;
+}
+
+/* If so, it must be released before it is prepared for another. */
+static inline bool segment_cache_has_all_modes(const struct segment_cache *cache)
+{
+	return cache->mode_numbers.entries.count == FIELD_GET(TAG_MODE, UINT32_MAX);
+}
 
 /* Hands the counts of all entries out to the counters of their blocks. */
 void segment_cache_flush(struct segment_cache *cache);
 
-/* Each forgets all entries. The second gives their memory back too. */
+/* Forgets all entries. It stays prepared. */
 void segment_cache_clear(struct segment_cache *cache);
+/* Likewise, but gives their memory back, and must be prepared again. */
 void segment_cache_release(struct segment_cache *cache);
 
 /* A 32-bit count as a 64-bit one. Both wrap, so that a negative count takes one back. */

@@ -66,10 +66,10 @@ static inline uint64_t source_buffer_offset(struct source_buffer *buffer, uint32
 	return buffer->extent.base + index;
 }
 
-/* Does a byte lie in step with the one whose offset was just asked for? */
-static inline bool source_buffer_is_in_extent(const struct source_buffer *buffer, uint32_t index)
+/* How many bytes lie side by side in the file, from the one whose offset was just asked for. */
+static inline uint32_t source_buffer_in_step(const struct source_buffer *buffer, uint32_t index)
 {
-	return index - buffer->extent.first < buffer->extent.size;
+	return buffer->extent.size - (index - buffer->extent.first);
 }
 
 /* The index of the first unread byte that lies at an offset or later; else the size. */

@@ -24,7 +24,7 @@ struct stack_effect {
 	uint8_t max_size; /* of the stack afterwards: calls in between can push old entries out */
 };
 
-_Static_assert(sizeof(struct stack_effect) == 64, "an effect is twice the size of a segment entry");
+_Static_assert(sizeof(struct stack_effect) == 64, "an effect is one cache line");
 
 /* How far several segments have moved the stack, in entries. All zeros is not at all. */
 struct stack_reach {

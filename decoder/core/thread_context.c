@@ -92,7 +92,7 @@ void thread_context_clear_segments(struct thread_context *thread)
 	segment_cache_clear(&thread->segments);
 }
 
-void thread_context_finish_counts(struct thread_context *thread)
+void thread_context_release_caches(struct thread_context *thread)
 {
 	flush_counts(thread);
 	chunk_cache_close(&thread->chunks);

@@ -94,7 +94,7 @@ void thread_context_clear_chunks(struct thread_context *thread);
 void thread_context_clear_segments(struct thread_context *thread);
 
 /* Brings segments.counts up to date, and gives the caches' memory back for the results. */
-void thread_context_finish_counts(struct thread_context *thread);
+void thread_context_release_caches(struct thread_context *thread);
 
 /*
  * Adds the loss that some equal gaps stand for. A break in the framing is a gap for each source,

@@ -46,6 +46,7 @@ struct batch_rules {
 	size_t until;	 /* no segment begins here or later */
 	size_t end;	 /* and none reaches past here */
 	unsigned passed; /* enum passed */
+	struct segment_hash hash;
 };
 
 /* As address_sent(). */
@@ -72,14 +73,23 @@ static ALWAYS_INLINE void speculate(const struct batch_rules *rules, struct curs
 		MIN(cursor->depth + atoms_in_packets(packets), rules->etm->config.max_speculation);
 }
 
+static ALWAYS_INLINE void put_segment(struct flow_segment *segment, uint64_t atoms, uint64_t target,
+				      uint32_t slot, size_t at)
+{
+	segment->atoms = atoms;
+	segment->target = target;
+	segment->slot = slot;
+	segment->place = (uint32_t)at;
+}
+
 static ALWAYS_INLINE void add_open(const struct batch_rules *rules, struct cursor *cursor,
 				   uint64_t packets, size_t at)
 {
 	struct segment_batch *batch = &rules->parser->batch;
 
 	batch->open[batch->open_count++] = (uint16_t)(cursor->segment - batch->items);
-	*cursor->segment++ =
-		(struct flow_segment){ .atoms = packets | SEGMENT_OPEN, .at = (uint16_t)at };
+	put_segment(cursor->segment++, packets | SEGMENT_OPEN, 0,
+		    segment_slot(rules->hash, cursor->address[-1], packets, 0), at);
 }
 
 /* Takes the closed segment that the table has at the cursor. */
@@ -95,10 +105,9 @@ static ALWAYS_INLINE void take_closed(const struct batch_rules *rules, struct cu
 			   forms->thumb[form] |
 			   (cursor->address[forms->entry[form]] & forms->kept[form]);
 
+	put_segment(cursor->segment++, packets, address,
+		    segment_slot(rules->hash, cursor->address[-1], packets, address), cursor->at);
 	*cursor->address++ = address;
-	*cursor->segment++ = (struct flow_segment){ .atoms = packets,
-						    .target = address,
-						    .at = (uint16_t)cursor->at };
 	cursor->at += size;
 	if (speculates)
 		speculate(rules, cursor, packets);
@@ -224,9 +233,10 @@ static ALWAYS_INLINE bool take_interrupted(const struct batch_rules *rules, stru
 
 	take_closed(rules, cursor, table->sizes[cursor->at], speculates, unpack);
 	joined->atoms = joined->atoms << 8 * count | packets;
-	joined->at = (uint16_t)start;
-	joined->split = (uint8_t)count;
-	joined->skipped = (uint8_t)skipped;
+	joined->slot =
+		segment_slot(rules->hash, cursor->address[-2], joined->atoms, joined->target);
+	joined->place = (uint32_t)(start | FIELD_PREP(PLACE_SPLIT, count) |
+				   FIELD_PREP(PLACE_SKIPPED, skipped));
 	return true;
 }
 
@@ -312,8 +322,12 @@ static struct cursor parse_batch(struct etm4 *etm, struct segment_parser *parser
 	struct source_buffer *buffer = turn->buffer;
 	struct segment_batch *batch = &parser->batch;
 	uint64_t *history = etm->state.parser.history;
-	const struct batch_rules rules = { etm, parser, parser->window_end - parser->window_start,
-					   turn->end - parser->window_start, passed };
+	const struct batch_rules rules = { etm,
+					   parser,
+					   parser->window_end - parser->window_start,
+					   turn->end - parser->window_start,
+					   passed,
+					   follower_segment_hash(etm->follower) };
 	struct cursor cursor = { .bytes = buffer->bytes + parser->window_start,
 				 .at = buffer->at - parser->window_start,
 				 .segment = batch->room + 1,
@@ -322,6 +336,7 @@ static struct cursor parse_batch(struct etm4 *etm, struct segment_parser *parser
 
 	batch->atoms_of_packet = etm_atom_headers;
 	batch->buffer = buffer;
+	batch->hash = rules.hash;
 	batch->first_byte = parser->window_start;
 	batch->items = cursor.segment;
 	batch->open_count = 0;
