@@ -1,6 +1,8 @@
 # What the public functions need.
 set(library_sources
 	analysis/branch_lists/collect.c
+	analysis/branch_lists/from_counts.c
+	analysis/branch_lists/from_trace.c
 	analysis/branch_lists/lists.c
 	analysis/branch_lists/ranges.c
 	analysis/branch_lists/saved_lists.c

@@ -1,17 +1,15 @@
-/*
- * Branch lists as a sink of flow ops. No code is needed. But a list cannot say where a return went
- * by the return stack, that a wait had an atom, or where in it a window of time begins. For such
- * trace the code is followed too, wherever it is at hand, and lists are cut to suit.
- */
+/* Branch lists as a sink of flow ops, for binaries that are not at hand. */
 #include "analysis/branch_lists/lists.h"
+#include "base/pages.h"
 #include "decoder/stream/protocols.h"
 #include "decoder/stream/run_input.h"
-#include "disasm/walk.h"
 
 enum {
 	/* A longer list is cut here. It would be 256 MiB of atoms without one address. */
 	MAX_ATOMS = INT32_MAX - 64,
 	NO_BINARY = -1,
+	COUNTED_BINARY = -2,
+	RECENT_LIST_COUNT = 1 << 16,
 };
 
 /* Where the next atom belongs. */
@@ -29,7 +27,7 @@ struct listed_span {
 	uint64_t shift;
 	const struct tw_binary *binary;
 	uint32_t context;     /* 0: the span is not set */
-	int32_t binary_index; /* or NO_BINARY */
+	int32_t binary_index; /* or NO_BINARY, or COUNTED_BINARY */
 	bool is_ambiguous;
 };
 
@@ -39,8 +37,18 @@ struct list_source {
 	uint64_t position; /* at run time */
 	struct branch_list list;
 	struct bytes atoms;
-	struct listed_span span; /* of the latest list */
-	bool is_doubted;	 /* the open list has been reported as a loss */
+	struct listed_span span;       /* of the latest list */
+	const struct run *doubted_run; /* whose lists have been reported as a loss */
+};
+
+/* A segment that was a whole list lately. Its count is added to that list's when it is replaced. */
+struct recent_list {
+	uint64_t start;
+	uint64_t atoms;
+	uint64_t target;
+	uint32_t context;
+	uint32_t count;
+	uint32_t number; /* 1 + an index into the lists; 0: it is of a binary that has none */
 };
 
 struct collector {
@@ -49,6 +57,8 @@ struct collector {
 	const struct tw_capture *capture;
 	struct capture_input input;
 	struct list_source sources[TRACE_ID_COUNT]; /* beside the decoder's */
+	const struct table *counted;
+	struct recent_list *recent;
 	struct table by_offset; /* the binaries that are mapped by file offset */
 	struct table binaries;	/* a binary to 1 + its index among the lists' binaries */
 };
@@ -109,6 +119,10 @@ static enum tw_status find_span(struct collector *collector, struct list_source 
 				      number,	  NO_BINARY, code.is_ambiguous };
 	if (state == BINARY_NO_FILE || (state == BINARY_LOADED && !code.bytes))
 		return TW_OK;
+	if (collector->counted && table_find(collector->counted, (uintptr_t)code.binary, 0)) {
+		span->binary_index = COUNTED_BINARY;
+		return TW_OK;
+	}
 	if (!code.bytes)
 		listed = binary_without_code(collector, code.binary, &span->shift);
 	known = table_put(&collector->binaries, (uintptr_t)code.binary, 0);
@@ -127,6 +141,9 @@ static enum tw_status find_span(struct collector *collector, struct list_source 
 static enum tw_status lose(struct collector *collector, const struct list_source *source,
 			   struct tw_loss loss)
 {
+	/* Counting has found the others. */
+	if (collector->counted && loss.reason != TW_LOSS_UNSUPPORTED)
+		return TW_OK;
 	loss.count = 1;
 	loss.buffer = source->follower->run->info.buffer;
 	loss.run = source->follower->run->info.index;
@@ -154,6 +171,7 @@ static bool span_holds(const struct list_source *source, uint64_t position)
 static enum tw_status open_list(struct collector *collector, struct list_source *source)
 {
 	const struct listed_span *span = &source->span;
+	const char *caveat = caveat_of(&source->follower->config);
 
 	source->state = NOWHERE;
 	if (!follower_knows_context(source->follower))
@@ -165,12 +183,17 @@ static enum tw_status open_list(struct collector *collector, struct list_source 
 			    (struct tw_loss){
 				    .reason = reason_for_no_code(span->binary, span->is_ambiguous),
 				    .binary = span->binary });
+	if (span->binary_index == COUNTED_BINARY)
+		return TW_OK;
 	source->state = IN_LIST;
-	source->is_doubted = false;
+	collector->lists->binaries.items[span->binary_index].runs++;
 	source->list = (struct branch_list){ .position = source->position + span->shift,
 					     .count = 1,
 					     .binary_index = (uint32_t)span->binary_index };
-	return TW_OK;
+	if (!caveat || source->doubted_run == source->follower->run)
+		return TW_OK;
+	source->doubted_run = source->follower->run;
+	return cannot_hold(collector, source, caveat);
 }
 
 /* Ends the open list, if there is one, and forgets the address. */
@@ -185,6 +208,11 @@ static enum tw_status close_list(struct collector *collector, struct list_source
 static enum tw_status go_to(struct collector *collector, struct list_source *source,
 			    uint64_t position)
 {
+	uint64_t address = position & ~POSITION_THUMB;
+
+	if (source->state == IN_LIST && address >= source->span.start &&
+	    address <= source->span.last)
+		source->list.target = address + source->span.shift;
 	TRY(close_list(collector, source));
 	source->position = position | source->follower->config.m_profile;
 	source->state = AT_ADDRESS;
@@ -233,72 +261,6 @@ static enum tw_status take_atoms(struct collector *collector, struct list_source
 	return close_list(collector, source);
 }
 
-static bool follows_code(const struct follower *follower)
-{
-	return caveat_of(&follower->config) || follower->thread->opts->filters & TW_FILTER_TIME;
-}
-
-/* The waypoint that the next atom belongs to; NONE if the code does not tell. */
-static enum tw_waypoint next_waypoint(struct follower *follower)
-{
-	struct walk walk;
-
-	if (!follower_has_position(follower) || !follower_knows_context(follower))
-		return TW_WAYPOINT_NONE;
-	walk_from(&follower->thread->blocks, follower->context, follower->state.position,
-		  TO_WAYPOINT, &walk);
-	return walk.outcome == WALK_ARRIVED ? walk.last.waypoint : TW_WAYPOINT_NONE;
-}
-
-/* Begins a new list wherever the code shows a position that the open one cannot lead to. */
-static enum tw_status catch_up_with_code(struct collector *collector, struct list_source *source)
-{
-	struct follower *follower = source->follower;
-	bool was_after_branch = follower->state.pc_state == PC_AFTER_BRANCH;
-
-	follower_pop_target(follower);
-	if (!follower_has_position(follower))
-		return was_after_branch ? close_list(collector, source) : TW_OK;
-	if (was_after_branch || source->state == UNWANTED ||
-	    (source->state == IN_LIST && !span_holds(source, follower->state.position)))
-		return go_to(collector, source, follower->state.position);
-	return TW_OK;
-}
-
-static enum tw_status take_atom_with_code(struct collector *collector, struct list_source *source,
-					  const struct flow_op *atom)
-{
-	struct follower *follower = source->follower;
-	bool was_after_branch = follower->state.pc_state == PC_AFTER_BRANCH;
-
-	TRY(catch_up_with_code(collector, source));
-
-	enum tw_waypoint waypoint = next_waypoint(follower);
-	bool is_lost = waypoint == TW_WAYPOINT_NONE;
-
-	TRY(waypoint == TW_WAYPOINT_WAIT ? take_atoms(collector, source, 0, 0)
-					 : take_atoms(collector, source, atom->value, 1));
-	if (is_lost && caveat_of(&follower->config) && follower->wanted &&
-	    (was_after_branch || (source->state == IN_LIST && !source->is_doubted))) {
-		source->is_doubted = true;
-		TRY(cannot_hold(collector, source, caveat_of(&follower->config)));
-	}
-	follower_walk_op(follower, atom);
-	return TW_OK;
-}
-
-static enum tw_status take_atoms_with_code(struct collector *collector, struct list_source *source,
-					   const struct flow_op *op)
-{
-	struct flow_op atom = { .kind = OP_ATOMS, .offset = op->offset, .count = 1 };
-
-	for (uint32_t i = 0; i < op->count; i++) {
-		atom.value = op->value >> i & 1;
-		TRY(take_atom_with_code(collector, source, &atom));
-	}
-	return TW_OK;
-}
-
 /* The code before an exception has no atom, so the list notes where that ended. */
 static enum tw_status take_exception(struct collector *collector, struct list_source *source,
 				     const struct flow_op *op)
@@ -309,8 +271,6 @@ static enum tw_status take_exception(struct collector *collector, struct list_so
 	if ((op->flags & (OP_HAS_ADDRESS | OP_NOT_IN_CODE | OP_AT_TARGET)) != OP_HAS_ADDRESS ||
 	    !follower->wanted)
 		return TW_OK;
-	if (follows_code(follower) && !follower->state.branch.returns_from_exception)
-		TRY(catch_up_with_code(collector, source));
 	if (source->state == AT_ADDRESS && address > source->position)
 		TRY(open_list(collector, source));
 	if (source->state == IN_LIST && span_holds(source, address - 1))
@@ -321,21 +281,16 @@ static enum tw_status take_exception(struct collector *collector, struct list_so
 static enum tw_status take_op(struct collector *collector, struct list_source *source,
 			      const struct flow_op *op)
 {
-	bool with_code = follows_code(source->follower);
-
 	if (op->kind == OP_ATOMS)
-		return with_code ? take_atoms_with_code(collector, source, op)
-				 : take_atoms(collector, source, op->value, op->count);
+		return take_atoms(collector, source, op->value, op->count);
 	if (op->kind == OP_EXCEPTION)
 		TRY(take_exception(collector, source, op));
-	if (with_code)
-		follower_walk_op(source->follower, op);
 	switch (op->kind) {
 	case OP_ADDRESS:
 		return go_to(collector, source, op->value);
 	case OP_Q:
 	case OP_SOURCE_ADDRESS:
-		if (source->follower->wanted)
+		if (source->follower->wanted && !collector->counted)
 			TRY(cannot_hold(
 				collector, source,
 				"branch lists cannot hold Q or Source Address packets; write "
@@ -374,14 +329,71 @@ static void take(struct flow_sink *sink, struct follower *follower, const struct
 		follower->thread->status = take_op(collector, source, op);
 }
 
+static void retire(struct tw_branch_lists *lists, struct recent_list *recent)
+{
+	if (recent->number && recent->count) {
+		struct branch_list *list = &lists->all.items[recent->number - 1];
+
+		list->count = add_saturating(list->count, recent->count);
+		lists->binaries.items[list->binary_index].runs += recent->count;
+	}
+	recent->count = 0;
+}
+
+static struct recent_list *recent_of(const struct collector *collector, uint64_t start,
+				     const struct flow_segment *segment)
+{
+	return &collector->recent[hash_pair(start + (segment->target << 24), segment->atoms) %
+				  RECENT_LIST_COUNT];
+}
+
+/* Takes a segment op by op. If that gave one whole list or none, and no loss, it is remembered. */
+static void learn(struct collector *collector, struct list_source *source,
+		  const struct segment_batch *batch, const struct flow_segment *segment)
+{
+	struct flow_op ops[MAX_SEGMENT_PACKETS + 1];
+	const uint64_t start = source->position;
+	struct recent_list *recent = recent_of(collector, start, segment);
+	bool is_whole = source->state == AT_ADDRESS && !(segment->atoms & SEGMENT_OPEN) &&
+			segment->atoms && source->follower->wanted &&
+			follower_knows_context(source->follower);
+
+	collector->lists->last_added = 0;
+	for (size_t i = 0, count = segment_to_ops(batch, segment, ops); i < count; i++)
+		take(&collector->sink, source->follower, &ops[i]);
+	if (!is_whole || source->span.binary_index == NO_BINARY)
+		return;
+	retire(collector->lists, recent);
+	*recent = (struct recent_list){ start,
+					segment->atoms,
+					segment->target,
+					source->follower->context,
+					0,
+					collector->lists->last_added };
+}
+
 static void take_segments(struct flow_sink *sink, struct follower *follower,
 			  struct segment_batch *batch)
 {
-	struct flow_op ops[MAX_SEGMENT_PACKETS + 1];
+	struct collector *collector = (struct collector *)sink;
+	struct list_source *source = &collector->sources[collector->input.decoder->current];
 
-	for (const struct flow_segment *segment = batch->items; segment < batch->end; segment++)
-		for (size_t i = 0, count = segment_to_ops(batch, segment, ops); i < count; i++)
-			take(sink, follower, &ops[i]);
+	source->follower = follower;
+	for (const struct flow_segment *segment = batch->items + 1; segment < batch->end; segment++)
+		__builtin_prefetch(recent_of(collector, segment[-1].target, segment));
+	for (const struct flow_segment *segment = batch->items; segment < batch->end; segment++) {
+		struct recent_list *recent = recent_of(collector, source->position, segment);
+
+		if (source->state != AT_ADDRESS || recent->start != source->position ||
+		    recent->atoms != segment->atoms || recent->target != segment->target ||
+		    recent->context != follower->context || !follower->wanted) {
+			learn(collector, source, batch, segment);
+			continue;
+		}
+		source->position = segment->target | follower->config.m_profile;
+		if (++recent->count == UINT32_MAX)
+			retire(collector->lists, recent);
+	}
 }
 
 static enum tw_status note_anchors(struct collector *collector, const struct spaces *spaces)
@@ -401,25 +413,34 @@ static enum tw_status collect(struct collector *collector, const struct tw_decod
 	enum tw_status status;
 
 	TRY(capture_input_init(&collector->input, collector->capture, opts, SINK_FLOW_OPS));
+	collector->recent = pages_zeroed(RECENT_LIST_COUNT * sizeof(*collector->recent));
+	if (!collector->recent)
+		return TW_ENOMEM;
 	TRY(note_anchors(collector, collector->capture->spaces));
 	collector->input.decoder->thread.flow_sink = &collector->sink;
 	status = capture_input_drain(&collector->input);
-	return status == TW_END
-		       ? losses_add_all(&collector->lists->losses, &collector->input.losses)
-		       : status;
+	for (size_t i = 0; i < RECENT_LIST_COUNT; i++)
+		retire(collector->lists, &collector->recent[i]);
+	if (status != TW_END)
+		return status;
+	return collector->counted
+		       ? TW_OK
+		       : losses_add_all(&collector->lists->losses, &collector->input.losses);
 }
 
 enum tw_status lists_collect(struct tw_branch_lists *lists, const struct tw_capture *capture,
-			     const struct tw_decode_opts *opts)
+			     const struct tw_decode_opts *opts, const struct table *counted)
 {
 	struct collector collector = { .sink = { take, take_segments, false },
 				       .lists = lists,
-				       .capture = capture };
+				       .capture = capture,
+				       .counted = counted };
 	enum tw_status status = collect(&collector, opts);
 
 	for (size_t i = 0; i < TRACE_ID_COUNT; i++)
 		ARRAY_FREE(&collector.sources[i].atoms);
 	capture_input_free(&collector.input);
+	free(collector.recent);
 	table_free(&collector.by_offset);
 	table_free(&collector.binaries);
 	return status;

@@ -3,6 +3,7 @@
 
 #include "analysis/branch_lists/saved_lists.h"
 #include "analysis/counts/counts.h"
+#include "base/sort.h"
 
 enum tw_status tw_branch_lists_new(struct tw_branch_lists **lists)
 {
@@ -67,7 +68,7 @@ enum tw_status lists_add_binary(struct tw_branch_lists *lists, const struct list
 static uint64_t hash_of(const struct branch_list *list, const uint8_t *atoms)
 {
 	uint64_t hash = ((uint64_t)list->binary_index << 32 | list->atom_count) +
-			(list->exception_address << 8);
+			(list->exception_address << 8) + (list->target << 12);
 	size_t size = atom_bytes(list->atom_count);
 
 	for (size_t i = 0; i < size; i++) {
@@ -82,6 +83,7 @@ static bool is_same_list(const struct tw_branch_lists *lists, const struct branc
 {
 	return known->binary_index == list->binary_index && known->atom_count == list->atom_count &&
 	       known->exception_address == list->exception_address &&
+	       known->target == list->target &&
 	       (!list->atom_count ||
 		!memcmp(atoms_of(lists, known), atoms, atom_bytes(list->atom_count)));
 }
@@ -99,6 +101,7 @@ enum tw_status lists_add(struct tw_branch_lists *lists, struct branch_list list,
 
 		if (is_same_list(lists, known, &list, atoms)) {
 			known->count = add_saturating(known->count, list.count);
+			lists->last_added = (uint32_t)*number;
 			return TW_OK;
 		}
 	}
@@ -106,7 +109,7 @@ enum tw_status lists_add(struct tw_branch_lists *lists, struct branch_list list,
 	bytes_put(&lists->atoms, atoms, atom_bytes(list.atom_count));
 	if (!number || lists->atoms.failed || !ARRAY_PUSH(&lists->all, list))
 		return TW_ENOMEM;
-	*number = lists->all.count;
+	*number = lists->last_added = (uint32_t)lists->all.count;
 	return TW_OK;
 }
 
@@ -127,27 +130,17 @@ static enum tw_status add_all(struct tw_branch_lists *lists, const struct tw_bra
 	return status;
 }
 
-static bool has_unsupported(const struct tw_losses *losses)
-{
-	ARRAY_FOR(loss, &losses->entries)
-		if (loss->reason == TW_LOSS_UNSUPPORTED)
-			return true;
-	return false;
-}
-
-/* Each input's lists are checked by themselves, before they join the others. */
 static enum tw_status add_trace(struct tw_branch_lists *lists, const struct tw_capture *capture,
 				const struct tw_decode_opts *opts)
 {
 	struct tw_branch_lists *fresh;
 
+	if (!lists->binaries.count)
+		return lists_add_trace(lists, capture, opts);
 	TRY(tw_branch_lists_new(&fresh));
 
-	enum tw_status status = lists_collect(fresh, capture, opts);
+	enum tw_status status = lists_add_trace(fresh, capture, opts);
 
-	fresh->may_pass_returns = has_unsupported(&fresh->losses);
-	if (status == TW_OK && !capture->has_memory_dumps)
-		status = lists_check_builds(fresh, opts->walker);
 	if (status == TW_OK)
 		status = losses_add_all(&lists->losses, &fresh->losses);
 	if (status == TW_OK)
@@ -225,10 +218,14 @@ static int compare_lists(const void *left, const void *right)
 		return COMPARE(a->list->position, b->list->position);
 	if (a->list->atom_count != b->list->atom_count)
 		return COMPARE(a->list->atom_count, b->list->atom_count);
-	if (a->list->exception_address != b->list->exception_address)
-		return COMPARE(a->list->exception_address, b->list->exception_address);
-	return a->list->atom_count ? memcmp(a->atoms, b->atoms, atom_bytes(a->list->atom_count))
-				   : 0;
+
+	int order = a->list->atom_count
+			    ? memcmp(a->atoms, b->atoms, atom_bytes(a->list->atom_count))
+			    : 0;
+
+	if (order || a->list->target != b->list->target)
+		return order ? order : COMPARE(a->list->target, b->list->target);
+	return COMPARE(a->list->exception_address, b->list->exception_address);
 }
 
 struct sorted_list *lists_sort(const struct tw_branch_lists *lists)
@@ -238,12 +235,16 @@ struct sorted_list *lists_sort(const struct tw_branch_lists *lists)
 
 	for (size_t i = 0; sorted && i < lists->all.count; i++) {
 		const struct branch_list *list = &lists->all.items[i];
+		uint64_t rank = ranks[list->binary_index];
 
-		sorted[i] = (struct sorted_list){ ranks[list->binary_index], list,
-						  atoms_of(lists, list) };
+		sorted[i] = (struct sorted_list){ rank << 32 | MIN(list->position, UINT32_MAX),
+						  rank, list, atoms_of(lists, list) };
 	}
-	if (sorted)
-		qsort(sorted, lists->all.count, sizeof(*sorted), compare_lists);
+	if (sorted &&
+	    !sort_by_first_word(sorted, lists->all.count, sizeof(*sorted), compare_lists)) {
+		free(sorted);
+		sorted = NULL;
+	}
 	free(ranks);
 	return sorted;
 }

@@ -4,6 +4,7 @@
 
 #include "analysis/counts/count_table.h"
 #include "decoder/core/losses.h"
+#include "disasm/scanner.h"
 
 #include <tracewalk/branch_lists.h>
 
@@ -20,11 +21,13 @@ struct list_binary {
 	const struct tw_binary *binary;
 	uint64_t kernel_start;
 	enum list_base base;
+	uint64_t runs; /* how many lists lists_collect() has begun in it */
 };
 
 struct branch_list {
 	uint64_t position;	    /* the start address, with POSITION_THUMB */
 	uint64_t exception_address; /* that straight code ran on to, after the atoms; or 0 */
+	uint64_t target; /* of an indirect branch at the last atom, in this binary; or 0 */
 	uint64_t count;
 	size_t atoms_at; /* where its atoms begin in the bytes of all */
 	uint32_t atom_count;
@@ -37,6 +40,7 @@ struct tw_branch_lists {
 	struct bytes atoms;		    /* atom i of a list is its bit i % 8 of byte i / 8 */
 	struct table binary_index;	    /* each index holds 1 + an index into its array */
 	struct table list_index;
+	uint32_t last_added;	    /* 1 + the index of the list that lists_add() last added to */
 	struct tw_losses losses;    /* found while the latest input was added */
 	struct tw_losses inherited; /* of all inputs, for the file */
 	/* They may have been made of return-stack trace without the code, and so go on past
@@ -71,23 +75,31 @@ MUST_CHECK enum tw_status lists_add_binary(struct tw_branch_lists *lists,
 MUST_CHECK enum tw_status lists_add(struct tw_branch_lists *lists, struct branch_list list,
 				    const uint8_t *atoms);
 
-/* Adds the lists of a capture's trace. It can also return TW_EINVAL or TW_EIO. */
+/*
+ * Adds lists of a capture's packets, for the binaries that are no key of counted; that is all, if
+ * it is NULL. It can also return TW_EINVAL or TW_EIO.
+ */
 MUST_CHECK enum tw_status lists_collect(struct tw_branch_lists *lists,
 					const struct tw_capture *capture,
-					const struct tw_decode_opts *opts);
+					const struct tw_decode_opts *opts,
+					const struct table *counted);
+
+/* Adds a list for each outcome of each range. The part is sorted, and is used up. */
+MUST_CHECK enum tw_status lists_add_counts(struct tw_branch_lists *lists, struct count_part *part,
+					   struct scanner *scanner);
+
+/* Adds the lists of a capture's trace, by both those ways, to lists that are empty. */
+MUST_CHECK enum tw_status lists_add_trace(struct tw_branch_lists *lists,
+					  const struct tw_capture *capture,
+					  const struct tw_decode_opts *opts);
 
 /* Follows the lists through their binaries' code, but for wrong images. The table must not wrap. */
 MUST_CHECK enum tw_status lists_count(const struct tw_branch_lists *lists, enum tw_walker kind,
 				      struct count_table *table, struct tw_losses *losses);
 
-/*
- * Holds the lists of binaries without a recorded build ID against the files at hand. One that is
- * another build is a loss, and keeps only its name, so that the right build can be supplied later.
- */
-MUST_CHECK enum tw_status lists_check_builds(struct tw_branch_lists *lists, enum tw_walker kind);
-
 /* A list in an order that does not depend on the order of adding. */
 struct sorted_list {
+	uint64_t key;  /* that orders them roughly, and fast */
 	uint64_t rank; /* of its binary: by path, then build ID, then base */
 	const struct branch_list *list;
 	const uint8_t *atoms;

@@ -8,6 +8,7 @@
 struct node {
 	uint32_t next[2]; /* for N and E: 1 + an index into the nodes; 0 until it is looked up */
 	uint64_t counts[2];
+	uint64_t with_target; /* of those for E: how many have their own edges */
 	uint64_t start;
 	uint64_t end;
 	uint32_t instructions; /* 0: the code ends before a waypoint */
@@ -15,7 +16,7 @@ struct node {
 	bool can_fall_through;
 };
 
-/* The walk through one listed's code. */
+/* The walk through one binary's code. */
 struct walker {
 	const struct list_binary *listed;
 	const struct binary_image *image;
@@ -129,6 +130,24 @@ static enum tw_status count_to_exception(struct walker *walker, const struct bra
 					  .isa = walk.last.isa });
 }
 
+/* position is where the list begins, in the binary's addresses. */
+static enum tw_status count_target(struct walker *walker, const struct branch_list *list,
+				   struct node *node, uint64_t position)
+{
+	const struct tw_binary *binary = walker->listed->binary;
+	uint64_t target = list->target + (position - list->position);
+
+	if (!list->target || !binary_segment(binary, target))
+		return TW_OK;
+	node->with_target = add_saturating(node->with_target, list->count);
+	return count_table_add_branch(
+		walker->table, binary,
+		&(struct tw_branch_count){ .from = node->end - node->last.last_size,
+					   .to = target,
+					   .to_binary = binary,
+					   .count = list->count });
+}
+
 static enum tw_status follow(struct walker *walker, const struct branch_list *list,
 			     const uint8_t *atoms)
 {
@@ -156,7 +175,7 @@ static enum tw_status follow(struct walker *walker, const struct branch_list *li
 		node->counts[taken] = add_saturating(node->counts[taken], list->count);
 		if (++i == list->atom_count)
 			return taken && node->last.waypoint == TW_WAYPOINT_INDIRECT
-				       ? TW_OK
+				       ? count_target(walker, list, node, position)
 				       : count_to_exception(walker, list, aarch64,
 							    successor(node, taken), end);
 		if (LIKELY(node->next[taken])) {
@@ -187,7 +206,8 @@ static enum tw_status count_node(const struct node *node, const struct tw_binary
 		.instructions = node->instructions,
 		.isa = node->last.isa,
 	};
-	struct tw_branch_count edge = { .from = range.last, .count = node->counts[true] };
+	struct tw_branch_count edge = { .from = range.last,
+					.count = node->counts[true] - node->with_target };
 	uint64_t target = successor(node, true) & ~POSITION_THUMB;
 
 	if (range.count)
@@ -250,14 +270,8 @@ static enum tw_status follow_all(struct walker *walker, enum tw_walker kind,
 	return TW_OK;
 }
 
-static bool is_unverified(const struct tw_binary *binary)
-{
-	return !binary_has_recorded_id(binary) && binary_load(binary)->is_elf;
-}
-
-static enum tw_status count_some(const struct tw_branch_lists *lists, enum tw_walker kind,
-				 bool only_unverified, struct count_table *table,
-				 struct tw_losses *losses)
+enum tw_status lists_count(const struct tw_branch_lists *lists, enum tw_walker kind,
+			   struct count_table *table, struct tw_losses *losses)
 {
 	struct sorted_list *sorted = lists_sort(lists);
 	enum tw_status status = sorted ? TW_OK : TW_ENOMEM;
@@ -272,8 +286,6 @@ static enum tw_status count_some(const struct tw_branch_lists *lists, enum tw_wa
 
 		while (end < lists->all.count && sorted[end].rank == sorted[first].rank)
 			end++;
-		if (only_unverified && !is_unverified(listed->binary))
-			continue;
 		walker.image = binary_load(listed->binary);
 		status = follow_all(&walker, kind, &sorted[first], end - first, table);
 		ARRAY_FREE(&walker.nodes);
@@ -282,49 +294,5 @@ static enum tw_status count_some(const struct tw_branch_lists *lists, enum tw_wa
 		spaces_free(walker.spaces);
 	}
 	free(sorted);
-	return status;
-}
-
-enum tw_status lists_count(const struct tw_branch_lists *lists, enum tw_walker kind,
-			   struct count_table *table, struct tw_losses *losses)
-{
-	TRY(count_some(lists, kind, false, table, losses));
-	return drop_wrong_images(table, losses);
-}
-
-static enum tw_status keep_only_name(struct tw_branch_lists *lists, const struct tw_loss *loss)
-{
-	ARRAY_FOR(listed, &lists->binaries) {
-		if (listed->binary != loss->binary)
-			continue;
-
-		const struct tw_binary *name = binary_name_only(tw_binary_path(loss->binary));
-
-		if (!name)
-			return TW_ENOMEM;
-		binary_release(listed->binary);
-		listed->binary = name;
-	}
-	return losses_add(&lists->losses, loss);
-}
-
-enum tw_status lists_check_builds(struct tw_branch_lists *lists, enum tw_walker kind)
-{
-	struct count_table table = { 0 };
-	struct tw_losses losses = { 0 };
-	enum tw_status status = TW_OK;
-	bool has_unverified = false;
-
-	ARRAY_FOR(listed, &lists->binaries)
-		has_unverified |= is_unverified(listed->binary);
-	if (has_unverified)
-		status = count_some(lists, kind, true, &table, &losses);
-	if (status == TW_OK)
-		status = drop_wrong_images(&table, &losses);
-	ARRAY_FOR(loss, &losses.entries)
-		if (status == TW_OK && loss->reason == TW_LOSS_WRONG_IMAGE)
-			status = keep_only_name(lists, loss);
-	count_table_free(&table);
-	losses_free(&losses);
-	return status;
+	return status == TW_OK ? drop_wrong_images(table, losses) : status;
 }

@@ -374,7 +374,7 @@ static void dispatch(struct follower *follower, const struct flow_op *op)
 	}
 }
 
-void follower_walk_op(struct follower *follower, const struct flow_op *op)
+static void walk_op(struct follower *follower, const struct flow_op *op)
 {
 	if (UNLIKELY(follower->state.awaits_sync) && op->kind != OP_SYNC && op->kind != OP_GAP)
 		return;
@@ -402,5 +402,5 @@ void follow_op(struct follower *follower, const struct flow_op *op)
 	if (follower->thread->flow_sink)
 		hand_over(follower, op);
 	else
-		follower_walk_op(follower, op);
+		walk_op(follower, op);
 }

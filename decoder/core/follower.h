@@ -93,11 +93,6 @@ void follower_set_timestamp(struct follower *follower, uint64_t timestamp);
 void follow_op(struct follower *follower, const struct flow_op *op);
 void follow_segments(struct follower *follower, struct segment_batch *batch);
 
-/* For a flow_sink that wants the code followed too, with no elements made. */
-void follower_walk_op(struct follower *follower, const struct flow_op *op);
-/* Likewise: takes a due target from the return stack, as the next atom would. */
-void follower_pop_target(struct follower *follower);
-
 /* Gives the sink all that has been followed. */
 void follower_flush(struct follower *follower);
 

@@ -117,6 +117,8 @@ void follower_await_sync(struct follower *follower, const char *problem);
 
 /* Follows a word of atoms, as for ATOMS_NONE, from one packet. */
 void follow_atoms(struct follower *follower, uint64_t atoms);
+/* Takes a due target from the return stack, as the next atom would. */
+void follower_pop_target(struct follower *follower);
 void follow_address(struct follower *follower, uint64_t address);
 /* Follows one segment through the code. target stands for its own, which may have been shifted. */
 void walk_segment(struct follower *follower, const struct segment_batch *batch,

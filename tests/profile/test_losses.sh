@@ -89,10 +89,8 @@ expect_equal 'many subjects' \
 tracewalk profile trace.bin --elf app --format jsonl -o whole
 expect_error 1 'cut short' report - --elf app --strict < <(cat whole && tail -n 3 whole)
 
-# What lists cannot hold, such as a Q packet, is a loss when they are made and ever after.
+# With the code at hand, lists hold what their atoms alone could not, such as a Q packet's range.
 cat trace.bin <(bytes a5 01 01) >q.bin
-make_lists=(profile q.bin --elf app --reg TRCIDR0=0x18000 --format branch-list)
-expect_error 1 'cannot hold Q' "${make_lists[@]}" --strict
-tracewalk "${make_lists[@]}" -q -o q.lists
-expect_error 1 'made from, trace was skipped: branch lists cannot hold Q' \
-	profile q.lists --format branch-list --strict
+with_q=(q.bin --elf app --reg TRCIDR0=0x18000)
+tracewalk profile "${with_q[@]}" --format branch-list --strict -o q.lists
+tracewalk profile q.lists --elf app --strict -q | cmp - <(tracewalk profile "${with_q[@]}" -q)

@@ -36,3 +36,13 @@ for input in without-binary.list with-wrong-binary.list; do
 	expect_status 0 tracewalk report $input --binary '/app$' --format jsonl
 	expect_equal "entries of hot" "$(jq 'select(.function == "hot").entries' out)" 1000
 done
+
+# Lists know where returns and indirect calls went, whether or not the binary was at hand.
+tracewalk profile -q plain.data --format branch-list -o with-binary.list
+own_edges() {
+	tracewalk profile -q "$1" --binary '/app$' --format jsonl |
+		jq -c 'select(.kind == "branch" and .to_binary == .binary) | [.from, .to, .count]'
+}
+for input in without-binary.list with-binary.list; do
+	expect_equal "the edges of $input" "$(own_edges $input)" "$(own_edges plain.data)"
+done

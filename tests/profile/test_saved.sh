@@ -82,7 +82,8 @@ zstd -q plain message
 gzip -k plain
 chunked 01 00 message message >chunks
 chunked 01 01 message.zst message.zst >packed
-tracewalk profile trace.bin --elf app --format branch-list | cmp - marked
+tracewalk profile plain --format branch-list | cmp - marked
+expect_runs 1 0 - < <(tracewalk profile trace.bin --elf app --format branch-list)
 expect_runs 1 0 plain.zst
 expect_runs 1 0 - <plain.gz
 expect_runs 2 0 chunks
@@ -92,7 +93,8 @@ tracewalk profile spare_bits --format branch-list | cmp - marked
 
 # Lists merge without the binary, in any order, and with trace.
 tracewalk profile packed plain --format branch-list -o three
-tracewalk profile trace.bin chunks --elf app --format branch-list | cmp - three
+tracewalk profile plain chunks --format branch-list | cmp - three
+expect_runs 3 0 - < <(tracewalk profile trace.bin chunks --elf app --format branch-list)
 expect_runs 3 0 three
 tracewalk profile three --format branch-list -o lists/
 cmp three lists/app.branch-list

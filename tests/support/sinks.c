@@ -144,9 +144,9 @@ static bool has_namesakes(const struct tw_capture *capture)
 	return false;
 }
 
-/* Lists may lose what counts keep, but only if they say so. */
+/* Lists, of counts or of packets, may lose what counts keep, but only if they say so. */
 static bool branch_lists_agree(const struct tw_capture *capture, const struct tw_decode_opts *opts,
-			       struct sink_checks *made)
+			       bool of_packets, struct sink_checks *made)
 {
 	struct lines got = { 0 }, wanted = { 0 };
 	const struct tw_binary_counts *binary;
@@ -155,7 +155,8 @@ static bool branch_lists_agree(const struct tw_capture *capture, const struct tw
 	struct tw_counts *counts;
 
 	REQUIRE_OK(tw_branch_lists_new(&lists));
-	REQUIRE_OK(tw_branch_lists_add(lists, capture, opts));
+	REQUIRE_OK(of_packets ? lists_collect(lists, capture, opts, NULL)
+			      : tw_branch_lists_add(lists, capture, opts));
 	REQUIRE_OK(lists_count(lists, TW_WALKER_FAST, &table, &lists->losses));
 	REQUIRE_OK(count_table_sort(&table));
 	REQUIRE_OK(tw_counts_new(&counts));
@@ -215,7 +216,8 @@ static bool agree_under(const struct tw_capture *capture, const struct element_l
 			REQUIRE(ARRAY_PUSH(&wanted, *element), "out of memory");
 	good = ranges_match("the ranges", capture, &got, &wanted);
 	good &= counts_match_elements(capture, opts);
-	good &= branch_lists_agree(capture, opts, made);
+	good &= branch_lists_agree(capture, opts, false, made);
+	good &= branch_lists_agree(capture, opts, true, made);
 	if (!good)
 		fprintf(stderr, "  under the filters %#x\n", opts->filters);
 	ARRAY_FREE(&got);

@@ -73,6 +73,28 @@ static void release(void *context, void *memory)
 	free(memory);
 }
 
+static enum tw_status take_list(struct reading *reading, const Tracewalk__ListAtoms *message,
+				struct branch_list list)
+{
+	uint64_t rest = message->count;
+
+	for (size_t i = 0; i < message->n_endings; i++) {
+		const Tracewalk__ListEnding *ending = message->endings[i];
+		struct branch_list part = list;
+
+		if (ending->count > rest)
+			return fail_as_damaged(reading,
+					       "has a list that ends more often than it ran");
+		part.count = ending->count;
+		part.exception_address = ending->exception_address;
+		part.target = ending->target;
+		rest -= ending->count;
+		TRY(lists_add(reading->lists, part, message->atoms.data));
+	}
+	list.count = rest;
+	return lists_add(reading->lists, list, message->atoms.data);
+}
+
 static enum tw_status take_start(struct reading *reading, uint32_t listed,
 				 const Tracewalk__ListStart *start)
 {
@@ -84,13 +106,10 @@ static enum tw_status take_start(struct reading *reading, uint32_t listed,
 		if (list->atom_count % 8)
 			list->atoms.data[list->atom_count / 8] &=
 				(uint8_t)(BIT(list->atom_count % 8) - 1);
-		TRY(lists_add(reading->lists,
+		TRY(take_list(reading, list,
 			      (struct branch_list){ .position = start->address,
-						    .count = list->count,
 						    .atom_count = list->atom_count,
-						    .exception_address = list->exception_address,
-						    .binary_index = listed },
-			      list->atoms.data));
+						    .binary_index = listed }));
 	}
 	return TW_OK;
 }

@@ -17,12 +17,14 @@ struct messages {
 	ARRAY(struct binary_message) binaries;
 	ARRAY(Tracewalk__ListStart) starts;
 	ARRAY(Tracewalk__ListAtoms) lists;
+	ARRAY(Tracewalk__ListEnding) endings;
 	ARRAY(Tracewalk__ListLoss) losses;
 	ARRAY(Tracewalk__ListBinary *) placed;
 	ARRAY(Tracewalk__ListBinary *) unplaced;
 	ARRAY(Tracewalk__ListLoss *) loss_pointers;
 	Tracewalk__ListStart **start_pointers;
 	Tracewalk__ListAtoms **list_pointers;
+	Tracewalk__ListEnding **ending_pointers;
 };
 
 struct protobuf_stream {
@@ -107,8 +109,31 @@ static void add_list(struct messages *messages, const struct sorted_list *sorted
 	list->atoms.data = (uint8_t *)sorted->atoms;
 	list->atoms.len = atom_bytes(sorted->list->atom_count);
 	list->atom_count = sorted->list->atom_count;
-	list->count = sorted->list->count;
-	list->exception_address = sorted->list->exception_address;
+	list->endings = &messages->ending_pointers[messages->endings.count];
+}
+
+/* Adds to the last list. */
+static void add_ending(struct messages *messages, const struct branch_list *list)
+{
+	Tracewalk__ListAtoms *atoms = ARRAY_LAST(&messages->lists);
+	Tracewalk__ListEnding *ending = &messages->endings.items[messages->endings.count];
+	uint64_t count = MIN(list->count, UINT64_MAX - atoms->count);
+
+	atoms->count += count;
+	if (!list->exception_address && !list->target)
+		return;
+	messages->ending_pointers[messages->endings.count++] = ending;
+	atoms->n_endings++;
+	tracewalk__list_ending__init(ending);
+	ending->count = count;
+	ending->exception_address = list->exception_address;
+	ending->target = list->target;
+}
+
+static bool has_same_atoms(const struct sorted_list *a, const struct sorted_list *b)
+{
+	return a->list->atom_count == b->list->atom_count &&
+	       (!a->atoms || !memcmp(a->atoms, b->atoms, atom_bytes(a->list->atom_count)));
 }
 
 static bool make_messages(struct messages *messages, const struct tw_branch_lists *lists,
@@ -118,7 +143,9 @@ static bool make_messages(struct messages *messages, const struct tw_branch_list
 
 	messages->start_pointers = calloc(count + 1, sizeof(Tracewalk__ListStart *));
 	messages->list_pointers = calloc(count + 1, sizeof(Tracewalk__ListAtoms *));
-	if (!messages->start_pointers || !messages->list_pointers ||
+	messages->ending_pointers = calloc(count + 1, sizeof(Tracewalk__ListEnding *));
+	if (!messages->start_pointers || !messages->ending_pointers ||
+	    !ARRAY_RESERVE(&messages->endings, count + 1) || !messages->list_pointers ||
 	    !ARRAY_RESERVE(&messages->binaries, binaries) ||
 	    !ARRAY_RESERVE(&messages->starts, count + 1) ||
 	    !ARRAY_RESERVE(&messages->lists, count + 1))
@@ -129,9 +156,14 @@ static bool make_messages(struct messages *messages, const struct tw_branch_list
 
 		if (new_binary && !add_binary(messages, &lists->binaries.items[list->binary_index]))
 			return false;
-		if (new_binary || list->position != sorted[i - 1].list->position)
+
+		bool new_start = new_binary || list->position != sorted[i - 1].list->position;
+
+		if (new_start)
 			add_start(messages, list->position);
-		add_list(messages, &sorted[i]);
+		if (new_start || !has_same_atoms(&sorted[i - 1], &sorted[i]))
+			add_list(messages, &sorted[i]);
+		add_ending(messages, list);
 	}
 	return true;
 }
@@ -209,6 +241,8 @@ enum tw_status branch_list_write(struct out *out, const struct tw_branch_lists *
 	ARRAY_FREE(&messages.loss_pointers);
 	free(messages.start_pointers);
 	free(messages.list_pointers);
+	free(messages.ending_pointers);
+	ARRAY_FREE(&messages.endings);
 	return status;
 }
 
