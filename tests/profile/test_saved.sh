@@ -83,7 +83,7 @@ gzip -k plain
 chunked 01 00 message message >chunks
 chunked 01 01 message.zst message.zst >packed
 tracewalk profile plain --format branch-list | cmp - marked
-expect_runs 1 0 - < <(tracewalk profile trace.bin --elf app --format branch-list)
+expect_runs 1 100c - < <(tracewalk profile trace.bin --elf app --format branch-list)
 expect_runs 1 0 plain.zst
 expect_runs 1 0 - <plain.gz
 expect_runs 2 0 chunks
@@ -94,7 +94,8 @@ tracewalk profile spare_bits --format branch-list | cmp - marked
 # Lists merge without the binary, in any order, and with trace.
 tracewalk profile packed plain --format branch-list -o three
 tracewalk profile plain chunks --format branch-list | cmp - three
-expect_runs 3 0 - < <(tracewalk profile trace.bin chunks --elf app --format branch-list)
+tracewalk profile trace.bin chunks --elf app --format branch-list -o mixed
+cmp <(tracewalk profile mixed --elf app) <(tracewalk profile trace.bin chunks --elf app)
 expect_runs 3 0 three
 tracewalk profile three --format branch-list -o lists/
 cmp three lists/app.branch-list
@@ -139,7 +140,8 @@ expect_error 1 'expands past the limit' profile bomb
 	begin_trace
 	bytes f7 f7 f7 30 f7 f7 2e 02 f7 f7 95 03 f7 f7 2d 07 f7
 } >guessed.bin
-tracewalk profile guessed.bin --elf app --reg TRCIDR8=16 --format branch-list -q | cmp - marked
+tracewalk profile guessed.bin --elf app --reg TRCIDR8=16 --format branch-list -q -o committed
+expect_runs 1 100c committed
 
 # T32, which a list marks in its address: nop; bne 0x1000; bx lr.
 bytes 00 bf fd d1 70 47 >thumb.bin
