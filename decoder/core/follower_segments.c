@@ -12,11 +12,10 @@ struct lookup {
 	struct segment_cache *cache;
 	uint32_t mode;
 	uint32_t weight;
-	/* Under MODE_RELATIVE, by segment from the one before the first: its target less the true
-	 * one. */
+	/* Under MODE_RELATIVE: each target less the true one, from the batch's item -1 on. */
 	uint64_t *shifts;
-	struct flow_segment
-		*follower_at;	   /* the first that the follower's own state has not passed */
+	/* The first segment that the follower's own state has not passed. */
+	struct flow_segment *follower_at;
 	struct chunk_notes *notes; /* NULL unless a chunk entry is being made */
 };
 
@@ -122,8 +121,7 @@ static NEVER_INLINE uint64_t make_relative(const struct lookup *lookup, uint64_t
 	return position + first;
 }
 
-/* Gives an open segment the end of an entry, in place of any guess, and the next its flag and slot.
- */
+/* Gives an open segment an entry's end, in place of any guess, and the next its flag and slot. */
 static void link_open(struct flow_segment *open, uint64_t end, uint64_t entry_atoms,
 		      struct segment_hash hash)
 {
@@ -281,9 +279,9 @@ static ALWAYS_INLINE struct flow_segment *take_hits_as(const struct lookup *look
 
 static unsigned work_of(const struct lookup *lookup)
 {
-	return (unsigned)(FIELD_PREP(WITH_STACK, !!(lookup->mode & MODE_RETURN_STACK)) |
-			  FIELD_PREP(WITH_TOTALS, lookup->follower->thread->sink == SINK_TOTALS) |
-			  FIELD_PREP(WITH_NOTES, !!lookup->notes));
+	return (lookup->mode & MODE_RETURN_STACK ? WITH_STACK : 0U) |
+	       (lookup->follower->thread->sink == SINK_TOTALS ? WITH_TOTALS : 0U) |
+	       (lookup->notes ? WITH_NOTES : 0U);
 }
 
 static NEVER_INLINE struct flow_segment *take_hits(const struct lookup *lookup,
