@@ -42,6 +42,11 @@ const char *protocol_name(size_t protocol)
 		[TW_PROTOCOL_ETE] = "ete",
 		[TW_PROTOCOL_SPE] = "spe",
 		[TW_PROTOCOL_OTHER] = "other",
+		[TW_PROTOCOL_PTM] = "ptm",
+		[TW_PROTOCOL_ETM3] = "etm3",
+		[TW_PROTOCOL_MTB] = "mtb",
+		[TW_PROTOCOL_ITM] = "itm",
+		[TW_PROTOCOL_STM] = "stm",
 	};
 
 	return NAME_AT(names, protocol);

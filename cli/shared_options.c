@@ -4,6 +4,7 @@
 #include "analysis/names.h"
 #include "cli/input_files.h"
 #include "cli/spe_options.h"
+#include "decoder/stream/protocols.h"
 #include "image/image_file.h"
 
 #include <stdio.h>
@@ -145,12 +146,14 @@ static bool take_pattern(void *field, const char *text, struct tw_error *error)
 	return true;
 }
 
-/* The choices are "auto" and then enum tw_protocol. */
+/* The choices are "auto" and then the protocols that are decoded. */
 static const char *raw_protocol_name(size_t choice)
 {
 	if (!choice)
 		return "auto";
-	return choice - 1 < TW_PROTOCOL_OTHER ? protocol_name(choice - 1) : NULL;
+	enum tw_protocol protocol = decoded_protocol(choice - 1);
+
+	return protocol == TW_PROTOCOL_OTHER ? NULL : protocol_name(protocol);
 }
 
 static const char *walker_name(size_t walker)
@@ -267,7 +270,7 @@ static void prepare_open(struct job *job)
 	opts->code_files = job->code_files.list.items;
 	opts->code_file_count = job->code_files.list.count;
 	if (job->protocol) {
-		opts->protocol = (enum tw_protocol)(job->protocol - 1);
+		opts->protocol = decoded_protocol(job->protocol - 1);
 		opts->given |= TW_SETTING_PROTOCOL;
 	}
 	opts->framing = (enum tw_framing)job->framing;

@@ -71,7 +71,7 @@ enum tw_status tw_capture_add_cpu(struct tw_capture *capture, const struct tw_cp
 	uint64_t *index;
 
 	TRY(opts_copy(&cpu, sizeof(cpu), opts));
-	if ((unsigned)cpu.protocol > TW_PROTOCOL_SPE || cpu.cpu < -1 || cpu.tid < TID_UNKNOWN ||
+	if (!protocol_of(cpu.protocol) || cpu.cpu < -1 || cpu.tid < TID_UNKNOWN ||
 	    cpu.registers.reserved || feed_of(capture, cpu.cpu))
 		return TW_EINVAL;
 	index = table_put(&capture->fed_cpus, (uint32_t)cpu.cpu, 0);

@@ -14,6 +14,14 @@ const struct protocol *protocol_of(enum tw_protocol protocol)
 	return (size_t)protocol < ARRAY_SIZE(protocols) ? protocols[protocol] : NULL;
 }
 
+enum tw_protocol decoded_protocol(size_t index)
+{
+	for (size_t protocol = 0; protocol < ARRAY_SIZE(protocols); protocol++)
+		if (protocols[protocol] && !index--)
+			return (enum tw_protocol)protocol;
+	return TW_PROTOCOL_OTHER;
+}
+
 bool unit_traces_flow(const struct tw_unit *unit)
 {
 	const struct protocol *protocol = protocol_of(unit->protocol);

@@ -16,7 +16,12 @@ enum tw_protocol {
 	TW_PROTOCOL_ETM4,
 	TW_PROTOCOL_ETE,
 	TW_PROTOCOL_SPE,
-	TW_PROTOCOL_OTHER, /* ETMv3, PTM, STM, ITM: named and skipped */
+	TW_PROTOCOL_OTHER, /* named and skipped */
+	TW_PROTOCOL_PTM,
+	TW_PROTOCOL_ETM3,
+	TW_PROTOCOL_MTB,
+	TW_PROTOCOL_ITM,
+	TW_PROTOCOL_STM,
 };
 
 enum tw_framing {

@@ -1,5 +1,6 @@
 /* Raw trace: a file of nothing but trace bytes. What the options do not say is worked out. */
 #include "decoder/etm4/config.h"
+#include "decoder/stream/protocols.h"
 #include "formats/read/input.h"
 #include "formats/read/raw/infer.h"
 #include "formats/read/raw/sample.h"
@@ -194,9 +195,9 @@ static enum tw_status read_raw(const struct input *input, struct tw_capture *cap
 	struct known_settings known = { .given = given_settings(opts) };
 	struct layout layout;
 
-	if (opts->protocol >= TW_PROTOCOL_OTHER || opts->framing > TW_FRAMING_DSTREAM)
+	if (!protocol_of(opts->protocol) || opts->framing > TW_FRAMING_DSTREAM)
 		return FAIL(input->error, TW_EINVAL,
-			    "%s: the protocol or framing is not known; use ETMv4, ETE or SPE",
+			    "%s: the protocol or framing is not known",
 			    input->name);
 	capture->format = "raw";
 	TRY(find_layout(input, &layout));
