@@ -94,6 +94,10 @@ static void warn_of_unused_options(const struct job *job, const char *path,
 	     memcmp(&opts->registers, &unset, sizeof(unset)) != 0))
 		say("%s: has its own framing and registers; --framing and --reg are for raw trace",
 		    input_name(path));
+	if (!job->quiet && opts->kallsyms &&
+	    (capture->saved || !strstr(capture->format, "perf.data")))
+		say("%s: --kallsyms is only for the trace in perf.data; give --elf vmlinux",
+		    input_name(path));
 }
 
 bool job_open_input(struct job *job, const char *path, struct tw_capture **capture)

@@ -1,6 +1,7 @@
 #include "cli/losses.h"
 
 #include "cli/messages.h"
+#include "formats/perf_layout.h"
 #include "formats/write/text/out.h"
 #include "image/binary.h"
 
@@ -20,7 +21,7 @@ struct wording {
 static const struct wording wordings[] = {
 	[TW_LOSS_TRUNCATED_FILE] = { "the file is cut short", "it ends before its data does",
 				     "copy it again, or let the recorder finish" },
-	[TW_LOSS_MALFORMED_FILE] = { "part of the snapshot was skipped", "a file is malformed",
+	[TW_LOSS_MALFORMED_FILE] = { "part of the input was skipped", "a file is malformed",
 				     "correct it, or take the snapshot again" },
 	[TW_LOSS_RECORDS] = { "side-band records were lost", "mappings and threads may be missing",
 			      "record with a larger data buffer (perf record -m)" },
@@ -88,6 +89,9 @@ static struct wording wording_of(const struct tw_loss *loss)
 		wording.cause = image->problem;
 	if (image->state == BINARY_NO_FILE)
 		wording.cure = "supply it with --image FILE@ADDRESS, or run 'perf inject --jit'";
+	if (strcmp(tw_binary_path(loss->binary), PERF_KERNEL_NAME) == 0)
+		wording.cure = "give --elf vmlinux, or record with --kcore; for SPE's report, "
+			       "--kallsyms FILE is enough";
 	if (strcmp(tw_binary_path(loss->binary), "[vdso]") == 0)
 		wording.cure = "copy it on the machine that recorded and give it as --elf vdso.so, "
 			       "or use perf record --no-buildid-mmap";

@@ -186,6 +186,8 @@ static const struct option code_options[] = {
 	  .help = "likewise: plain bytes at an address, or Intel HEX or S-records at their own" },
 	{ "build-id-cache", .value = "DIR", .type = OPTION_TEXT, FIELD(open.build_id_cache),
 	  .help = "perf's cache of binaries (default ~/.debug)" },
+	{ "kallsyms", .value = "FILE", .type = OPTION_TEXT, FIELD(open.kallsyms),
+	  .help = "the kernel's names, without vmlinux: a copy of /proc/kallsyms, or System.map" },
 	{ "walker", .value = "NAME", .type = OPTION_CHOICE, FIELD(walker), .choice = walker_name,
 	  .help = "what finds the branches" },
 	{ "threads", .value = "N", .type = OPTION_NUMBER, FIELD(threads), .most = MAX_THREADS,

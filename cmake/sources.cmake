@@ -32,6 +32,7 @@ set(library_sources
 	base/status.c
 	base/store.c
 	base/table.c
+	base/text_lines.c
 	decoder/core/attribution.c
 	decoder/core/block_counts.c
 	decoder/core/capture.c
@@ -99,6 +100,7 @@ set(library_sources
 	formats/read/perf/hiperf.c
 	formats/read/perf/huge_pages.c
 	formats/read/perf/kernel.c
+	formats/read/perf/kernel_names.c
 	formats/read/perf/processes.c
 	formats/read/perf/reader.c
 	formats/read/perf/records.c
@@ -142,6 +144,9 @@ set(library_sources
 	image/spaces.c
 	image/spaces_lookup.c
 	image/symbols/elf_symbols.c
+	image/symbols/kallsyms.c
+	image/symbols/symbol_file.c
+	image/symbols/symbols.c
 )
 
 # What only the command needs: no public function presents results.

@@ -66,8 +66,9 @@ enum perf_feature {
 };
 
 /* Bit numbers in the flags of perf_event_attr, as a little-endian machine numbers them. */
-#define PERF_ATTR_SAMPLE_ID_ALL 18
-#define PERF_ATTR_USE_CLOCKID	25
+#define PERF_ATTR_EXCLUDE_KERNEL 5
+#define PERF_ATTR_SAMPLE_ID_ALL	 18
+#define PERF_ATTR_USE_CLOCKID	 25
 
 /* In the misc field of a build-ID entry: the byte after the ID is its length. */
 #define PERF_MISC_BUILD_ID_SIZE BIT(15)

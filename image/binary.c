@@ -1,6 +1,7 @@
 #include "image/binary.h"
 
 #include "base/sort.h"
+#include "base/table.h"
 #include "image/attributes.h"
 #include "image/image_file.h"
 #include "image/patch.h"
@@ -34,6 +35,9 @@ struct tw_binary {
 	char *image_path; /* of an image, with: */
 	struct image_place image_place;
 	bool is_copy_of_memory; /* which holds more than a build's code */
+	ARRAY(struct symbol_list) lists;
+	char *lists_origin;
+	uint64_t lists_digest;
 
 	struct search_result code;
 	struct binary_image image;
@@ -42,6 +46,7 @@ struct tw_binary {
 	const struct search_result *dwarf; /* one of the two, or NULL */
 
 	struct symbol_table table;
+	bool has_full_table;
 
 	struct symbols symbols;
 
@@ -101,16 +106,16 @@ struct tw_binary *binary_from_elf(const char *path)
 
 static struct tw_binary *image_new(const char *name, const char *path, struct image_place place)
 {
-	struct tw_binary *binary = binary_new(name);
+	char *copy = strdup(path);
+	struct tw_binary *binary = copy ? binary_new(name) : NULL;
 
-	if (!binary)
+	if (!binary) {
+		free(copy);
 		return NULL;
+	}
 	binary->image_place = place;
-	binary->image_path = strdup(path);
-	if (binary->image_path)
-		return binary;
-	binary_release(binary);
-	return NULL;
+	binary->image_path = copy;
+	return binary;
 }
 
 struct tw_binary *binary_from_code_file(const struct tw_code_file *file)
@@ -203,6 +208,10 @@ void binary_release(const struct tw_binary *binary)
 		return;
 	ARRAY_FREE(&own->marks);
 	symbols_free(&own->symbols);
+	ARRAY_FOR(list, &own->lists)
+		symbol_list_free(list);
+	ARRAY_FREE(&own->lists);
+	free(own->lists_origin);
 	search_result_free(&own->debug);
 	search_result_free(&own->code);
 	search_release(own->search);
@@ -210,6 +219,33 @@ void binary_release(const struct tw_binary *binary)
 	free(own->image_path);
 	free(own->path);
 	free(own);
+}
+
+enum tw_status binary_add_symbols(const struct tw_binary *binary, struct symbol_list *list,
+				  const char *origin)
+{
+	struct tw_binary *own = inside(binary);
+
+	if (!list->symbols.count)
+		return TW_OK;
+	if (!own->lists_origin)
+		own->lists_origin = strdup(origin);
+	if (!own->lists_origin || !ARRAY_PUSH(&own->lists, *list))
+		return TW_ENOMEM;
+	ARRAY_FOR(symbol, &list->symbols)
+		own->lists_digest += hash_pair(symbol->address, symbol->size);
+	*list = (struct symbol_list){ 0 };
+	return TW_OK;
+}
+
+const char *binary_symbols_origin(const struct tw_binary *binary)
+{
+	return binary->lists_origin;
+}
+
+uint64_t binary_symbols_digest(const struct tw_binary *binary)
+{
+	return binary_load(binary)->is_elf ? 0 : binary->lists_digest;
 }
 
 static void open_named_file(struct tw_binary *binary)
@@ -305,15 +341,31 @@ static void load_symbol_table(struct tw_binary *binary)
 	binary->table = symbol_table_of(file, SHT_SYMTAB);
 	if (!binary->table.data)
 		binary->table = symbol_table_of(&binary->debug.file, SHT_SYMTAB);
+	binary->has_full_table = binary->table.data;
 	if (!binary->table.data)
 		binary->table = symbol_table_of(file, SHT_DYNSYM);
 }
 
+/* What stands in for a full table. */
+static bool offer_other_symbols(struct tw_binary *binary)
+{
+	ARRAY_FOR(list, &binary->lists)
+		if (!symbols_offer_list(&binary->symbols, list,
+					binary->image.state == BINARY_LOADED ? 0
+									     : list->file_shift))
+			return false;
+	return true;
+}
+
 static void load_symbols(struct tw_binary *binary)
 {
-	if (symbols_read(&binary->symbols, &binary->code.file, &binary->table))
+	struct symbols *symbols = &binary->symbols;
+
+	if (symbols_offer_table(symbols, &binary->code.file, &binary->table) &&
+	    symbols_offer_stubs(symbols, &binary->code.file) &&
+	    (binary->has_full_table || offer_other_symbols(binary)) && symbols_choose(symbols))
 		return;
-	symbols_free(&binary->symbols);
+	symbols_free(symbols);
 	binary->is_incomplete = true;
 }
 

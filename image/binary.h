@@ -18,6 +18,7 @@ static inline bool is_placed(const struct tw_code_file *file)
 /* Where recorded binaries are looked for: stand-ins, the sysroot, the build-ID cache. */
 struct search;
 struct lazy_file;
+struct symbol_list;
 
 /* Copies what it needs of opts. A code file that cannot be used is an error. */
 MUST_CHECK enum tw_status search_new(const struct tw_open_opts *opts, struct search **search,
@@ -86,6 +87,22 @@ struct tw_binary *binary_name_only(const char *path);
 
 /* Before its first use, and if it has no recorded ID: a file with other code is another build. */
 void binary_expect_checksum(struct tw_binary *binary, const char *checksum);
+
+/*
+ * Before its first name is asked for: takes over a list of functions, for when it has no full ELF
+ * symbol table, and leaves that empty. origin is for people. Returns TW_OK or TW_ENOMEM.
+ */
+MUST_CHECK enum tw_status binary_add_symbols(const struct tw_binary *binary,
+					     struct symbol_list *list, const char *origin);
+
+/* Where the first such list came from, or NULL if it has none. */
+const char *binary_symbols_origin(const struct tw_binary *binary);
+
+/*
+ * Without an ELF file, a build's addresses are those of one boot or one process, and only its lists
+ * name them. This tells such binaries apart. 0 for one that has such a file or no list.
+ */
+uint64_t binary_symbols_digest(const struct tw_binary *binary);
 
 /* Before it is shared: the counts show that the file that was loaded is another build. */
 void binary_reject(struct tw_binary *binary);

@@ -1,12 +1,9 @@
 /* The formats are those of Intel's "Hexadecimal Object File Format Specification" and srec(5). */
 #include "image/hex_file.h"
 
-#include "base/reader.h"
+#include "base/text_lines.h"
 
 #include <inttypes.h>
-
-#define UTF8_BOM "\xef\xbb\xbf"
-#define DOS_END	 0x1a
 
 enum {
 	HEAD_SIZE = 4096,
@@ -23,11 +20,6 @@ enum intel_type {
 	INTEL_SEGMENT_START,
 	INTEL_LINEAR_BASE,
 	INTEL_LINEAR_START,
-};
-
-struct line {
-	const uint8_t *text;
-	size_t size;
 };
 
 /* The data of one record. */
@@ -57,46 +49,13 @@ struct hex_reading {
 	     "%s: line %zu: " format "; make or copy the file again", (reading)->path, \
 	     (reading)->line, __VA_ARGS__)
 
-static int digit_value(uint8_t c)
-{
-	if (c >= '0' && c <= '9')
-		return c - '0';
-	c |= 'a' - 'A';
-	return c >= 'a' && c <= 'f' ? c - 'a' + 10 : -1;
-}
-
-static bool is_blank(uint8_t c)
-{
-	return c == ' ' || c == '\t' || c == DOS_END || !c;
-}
-
-/* Takes a line, however it ends, and trims it. Files that are joined can each bring a BOM. */
-static struct line next_line(struct reader *text)
-{
-	struct line line = { text->data + text->at, 0 };
-
-	for (uint8_t c; reader_left(text) && (c = reader_u8(text)) != '\n'; line.size++) {
-		if (c == '\r') {
-			text->at += reader_left(text) && text->data[text->at] == '\n';
-			break;
-		}
-	}
-	if (line.size >= strlen(UTF8_BOM) && !memcmp(line.text, UTF8_BOM, strlen(UTF8_BOM)))
-		line = (struct line){ line.text + strlen(UTF8_BOM), line.size - strlen(UTF8_BOM) };
-	while (line.size && is_blank(*line.text))
-		line = (struct line){ line.text + 1, line.size - 1 };
-	while (line.size && is_blank(line.text[line.size - 1]))
-		line.size--;
-	return line;
-}
-
-static bool is_s_record(struct line line)
+static bool is_s_record(struct text_line line)
 {
 	return line.size >= 2 && (*line.text == 'S' || *line.text == 's') && line.text[1] >= '0' &&
 	       line.text[1] <= '9';
 }
 
-static const char *kind_of_line(struct line line)
+static const char *kind_of_line(struct text_line line)
 {
 	if (line.size < SHORTEST_RECORD || (*line.text != ':' && !is_s_record(line)))
 		return NULL;
@@ -120,7 +79,7 @@ const char *hex_file_kind(const struct code_file *file)
 }
 
 /* Turns the digits after a record's mark into bytes. They add up to sum, with the checksum. */
-static enum tw_status read_record(const struct hex_reading *reading, struct line digits,
+static enum tw_status read_record(const struct hex_reading *reading, struct text_line digits,
 				  size_t overhead, uint8_t sum, uint8_t bytes[MAX_RECORD_SIZE],
 				  struct reader *record)
 {
@@ -212,7 +171,7 @@ static enum tw_status take_s_record(struct hex_reading *reading, unsigned type,
 	return TW_OK;
 }
 
-static enum tw_status take_line(struct hex_reading *reading, struct line line)
+static enum tw_status take_line(struct hex_reading *reading, struct text_line line)
 {
 	uint8_t bytes[MAX_RECORD_SIZE];
 	struct reader record;
@@ -220,14 +179,14 @@ static enum tw_status take_line(struct hex_reading *reading, struct line line)
 	if (!line.size || strchr("#;/", *line.text))
 		return TW_OK;
 	if (*line.text == ':') {
-		TRY(read_record(reading, (struct line){ line.text + 1, line.size - 1 },
+		TRY(read_record(reading, (struct text_line){ line.text + 1, line.size - 1 },
 				INTEL_OVERHEAD, 0, bytes, &record));
 		return take_intel_record(reading, record);
 	}
 	if (!is_s_record(line))
 		return BAD_LINE(reading, "%s", "it is neither a record nor a comment");
-	TRY(read_record(reading, (struct line){ line.text + 2, line.size - 2 }, 1, UINT8_MAX, bytes,
-			&record));
+	TRY(read_record(reading, (struct text_line){ line.text + 2, line.size - 2 }, 1, UINT8_MAX,
+			bytes, &record));
 	return take_s_record(reading, (unsigned)(line.text[1] - '0'), record);
 }
 

@@ -471,3 +471,23 @@ void search_debug_file(const struct search *search, const char *recorded_path,
 	}
 	follow_debug_link(&lookup, recorded_path, binary);
 }
+
+PRINTF_LIKE(2) static bool exists(char path[PATH_MAX], const char *format, ...)
+{
+	va_list arguments;
+	int length;
+
+	va_start(arguments, format);
+	length = vsnprintf(path, PATH_MAX, format, arguments);
+	va_end(arguments);
+	return length >= 0 && length < PATH_MAX && (!access(path, F_OK) || errno == EACCES);
+}
+
+bool search_kallsyms(const struct search *search, const char *build_id, char path[PATH_MAX])
+{
+	static const char entry[] = "%s%s/[kernel.kallsyms]/%s/kallsyms";
+
+	return *build_id && ((search->cache && exists(path, entry, search->cache, "", build_id)) ||
+			     exists(path, entry, search->sysroot, "/.debug", build_id) ||
+			     exists(path, entry, search->sysroot, "", build_id));
+}

@@ -4,6 +4,8 @@
 
 #include "image/code_file.h"
 
+#include <limits.h>
+
 /* The best that came of looking for a file. Start with NOTHING_FOUND. */
 struct search_result {
 	enum binary_state state;
@@ -30,5 +32,8 @@ void search_binary(const struct search *search, const char *path, const char *bu
 /* Looks for the separate debug file of a loaded binary. search may be NULL. */
 void search_debug_file(const struct search *search, const char *recorded_path,
 		       const struct search_result *binary, struct search_result *result);
+
+/* Finds the kernel's symbols in perf's caches. False if they are not there. */
+bool search_kallsyms(const struct search *search, const char *build_id, char path[PATH_MAX]);
 
 #endif

@@ -52,6 +52,7 @@ struct summing {
 	const struct spe_source *sources;
 	struct spe_comm_dso comm_dso; /* the capture's own pointers */
 	uint32_t comm_dso_index;
+	bool has_names; /* its binary has, and needs no code then */
 	struct spe_thread thread;
 	uint32_t thread_number; /* 1 + an index into threads; 0: there has been none */
 	uint64_t source_count_key[2];
@@ -76,14 +77,15 @@ static const char *keep_command(struct spe_samples *samples, const char *command
 	return number ? samples->commands.items[number - 1] : NULL;
 }
 
-/* The first that was met of the same path and build. NULL if memory ran out. */
+/* The first that was met of the same path, build and names. NULL if memory ran out. */
 static const struct tw_binary *keep_binary(struct spe_samples *samples,
 					   const struct tw_binary *binary)
 {
 	struct string_key path = string_key(tw_binary_path(binary));
 	struct string_key build = string_key(tw_binary_build_id(binary));
-	size_t number = TABLE_NUMBER(&samples->binary_index, path.a + build.b, path.b + build.a,
-				     &samples->binaries, binary_retain(binary));
+	uint64_t names = binary_symbols_digest(binary);
+	size_t number = TABLE_NUMBER(&samples->binary_index, path.a + build.b + names,
+				     path.b + build.a, &samples->binaries, binary_retain(binary));
 
 	return number ? samples->binaries.items[number - 1] : NULL;
 }
@@ -120,6 +122,8 @@ static enum tw_status switch_comm_dso(struct summing *summing, const struct tw_b
 		table_find(&summing->comm_dsos, (uintptr_t)binary, (uintptr_t)command);
 
 	summing->comm_dso = (struct spe_comm_dso){ binary, command };
+	summing->has_names = binary && binary_load(binary)->state != BINARY_LOADED &&
+			     binary_symbol_at(binary, 0);
 	if (!index)
 		return add_comm_dso(summing, binary, command, &summing->comm_dso_index);
 	summing->comm_dso_index = (uint32_t)*index;
@@ -373,7 +377,7 @@ static enum tw_status add_record(struct summing *summing, const struct tw_spe_re
 		TRY(switch_comm_dso(summing, place.binary, record->command));
 	if (summing->comm_dso_index == NOT_SELECTED)
 		return TW_OK;
-	if (UNLIKELY(!place.has_code && has_pc))
+	if (UNLIKELY(!place.has_code && has_pc) && !summing->has_names)
 		TRY(spe_note_codeless(summing->records, place.binary));
 
 	bool is_access = record->op_class == SPE_CLASS_MEMORY;

@@ -1,18 +1,13 @@
 #include "image/symbols/elf_symbols.h"
 
-#include "base/sort.h"
 #include "base/table.h"
 
 #include <limits.h>
 #include <stdio.h>
 
 enum {
-	/* How many functions inside another can come before an address of the outer one. */
-	MAX_NESTED = 16,
 	/* A stub's name is cut here, so that stubs cannot multiply one huge name. */
 	MAX_STUB_NAME = 4096,
-	/* Aliases are ordered by so much of their names, for the same reason. */
-	MAX_COMPARED_NAME = 4096,
 	A64_SIZE = 4,
 };
 
@@ -24,18 +19,6 @@ enum {
 #define ADRP_IN_PAGE GENMASK(11, 0)
 #define LDR_X17_X16  0xf9400211
 #define LDR_IMM12    GENMASK(21, 10)
-
-struct candidate {
-	struct tw_symbol symbol;
-	uint64_t section_end;
-	unsigned merit; /* among aliases, the highest is shown */
-};
-
-struct candidates {
-	struct candidate *items;
-	size_t count;
-	size_t capacity;
-};
 
 static Elf_Scn *extended_indexes_of(const struct code_file *file, Elf_Scn *table)
 {
@@ -163,8 +146,8 @@ static bool names_code(const GElf_Sym *symbol, const char *name, const GElf_Shdr
 	       (!is_label || section->sh_flags & SHF_EXECINSTR);
 }
 
-static bool add_functions(struct candidates *candidates, const struct code_file *file,
-			  const struct symbol_table *table)
+bool symbols_offer_table(struct symbols *symbols, const struct code_file *file,
+			 const struct symbol_table *table)
 {
 	Elf_Scn *only = only_section_of(file);
 	GElf_Shdr section;
@@ -176,8 +159,8 @@ static bool add_functions(struct candidates *candidates, const struct code_file 
 		if (!is_loaded(symbol_table_section(table, i, &section), only) ||
 		    !names_code(&symbol, name, &section))
 			continue;
-		if (!ARRAY_PUSH(candidates,
-				(struct candidate){
+		if (!ARRAY_PUSH(&symbols->candidates,
+				(struct symbol_candidate){
 					{ name, symbol.st_value & ~thumb_bit, symbol.st_size },
 					add_saturating(section.sh_addr, section.sh_size),
 					merit_of(&symbol, name) }))
@@ -236,22 +219,20 @@ static uint64_t slot_loaded(const uint8_t *code, uint64_t address)
 	       FIELD_GET(LDR_IMM12, ldr) * sizeof(uint64_t);
 }
 
-static bool add_stub(struct symbols *symbols, struct candidates *candidates, const char *callee,
-		     struct candidate stub)
+static bool add_stub(struct symbols *symbols, const char *callee, struct symbol_candidate stub)
 {
 	char *name;
 
-	if (!ARRAY_RESERVE(&symbols->stub_names, 1) ||
+	if (!ARRAY_RESERVE(&symbols->made_names, 1) ||
 	    asprintf(&name, "%.*s@plt", MAX_STUB_NAME, callee) < 0)
 		return false;
-	symbols->stub_names.items[symbols->stub_names.count++] = name;
+	symbols->made_names.items[symbols->made_names.count++] = name;
 	stub.symbol.name = name;
-	return ARRAY_PUSH(candidates, stub);
+	return ARRAY_PUSH(&symbols->candidates, stub);
 }
 
 /* Stubs differ in size with BTI and pointer authentication, so each is found by its code. */
-static bool add_stubs(struct symbols *symbols, struct candidates *candidates,
-		      const struct code_file *file)
+bool symbols_offer_stubs(struct symbols *symbols, const struct code_file *file)
 {
 	struct symbol_table dynamic = symbol_table_of(file, SHT_DYNSYM);
 	GElf_Shdr plt;
@@ -275,85 +256,11 @@ static bool add_stubs(struct symbols *symbols, struct candidates *candidates,
 		if (at && load_le32(code - A64_SIZE) == BTI_C)
 			address -= A64_SIZE;
 		/* The slot of an indirect function has no symbol. */
-		ok = add_stub(symbols, candidates, *callee ? callee : "ifunc",
-			      (struct candidate){ .symbol.address = address,
-						  .section_end = plt.sh_addr + plt.sh_size });
+		ok = add_stub(
+			symbols, *callee ? callee : "ifunc",
+			(struct symbol_candidate){ .symbol.address = address,
+						   .section_end = plt.sh_addr + plt.sh_size });
 	}
 	table_free(&slots);
 	return ok;
-}
-
-static int compare_candidates(const void *left, const void *right)
-{
-	const struct candidate *a = left;
-	const struct candidate *b = right;
-
-	if (a->symbol.address != b->symbol.address)
-		return COMPARE(a->symbol.address, b->symbol.address);
-	if (a->merit != b->merit)
-		return COMPARE(b->merit, a->merit);
-	return strncmp(a->symbol.name, b->symbol.name, MAX_COMPARED_NAME);
-}
-
-/* Keeps the best name at each address. One with no size runs to the next, if it is in no other. */
-static bool choose(struct symbols *symbols, struct candidates *candidates)
-{
-	struct tw_symbol *last = NULL;
-	uint64_t covered_to = 0;
-	bool last_is_open = false;
-
-	if (!ARRAY_RESERVE(&symbols->functions, candidates->count))
-		return false;
-	ARRAY_SORT(candidates, compare_candidates);
-	ARRAY_FOR(candidate, candidates) {
-		struct tw_symbol symbol = candidate->symbol;
-
-		if ((last && last->address == symbol.address) ||
-		    (!symbol.size &&
-		     (symbol.address < covered_to || symbol.address >= candidate->section_end)))
-			continue;
-		if (last_is_open)
-			last->size = MIN(last->size, symbol.address - last->address);
-		covered_to = MAX(covered_to, add_saturating(symbol.address, symbol.size));
-		last_is_open = !symbol.size;
-		if (last_is_open)
-			symbol.size = candidate->section_end - symbol.address;
-		last = &symbols->functions.items[symbols->functions.count++];
-		*last = symbol;
-	}
-	return true;
-}
-
-bool symbols_read(struct symbols *symbols, const struct code_file *file,
-		  const struct symbol_table *table)
-{
-	struct candidates candidates = { 0 };
-	bool ok = add_functions(&candidates, file, table) &&
-		  add_stubs(symbols, &candidates, file) && choose(symbols, &candidates);
-
-	ARRAY_FREE(&candidates);
-	return ok;
-}
-
-const struct tw_symbol *symbols_find(const struct symbols *symbols, uint64_t address)
-{
-	size_t low;
-
-	PARTITION_POINT(low, symbols->functions.count,
-			symbols->functions.items[low].address <= address);
-	for (size_t back = 1; back <= MIN(low, MAX_NESTED + 1); back++) {
-		const struct tw_symbol *symbol = &symbols->functions.items[low - back];
-
-		if (address - symbol->address < symbol->size)
-			return symbol;
-	}
-	return NULL;
-}
-
-void symbols_free(struct symbols *symbols)
-{
-	ARRAY_FOR(name, &symbols->stub_names)
-		free(*name);
-	ARRAY_FREE(&symbols->stub_names);
-	ARRAY_FREE(&symbols->functions);
 }

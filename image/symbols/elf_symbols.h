@@ -3,6 +3,7 @@
 #define IMAGE_SYMBOLS_ELF_SYMBOLS_H
 
 #include "image/code_file.h"
+#include "image/symbols/symbols.h"
 
 /* One symbol table of a file. All zeros is an empty one. */
 struct symbol_table {
@@ -34,18 +35,13 @@ struct content_marks {
 /* Reads those of a file's code. False: no memory. */
 MUST_CHECK bool marks_read(struct content_marks *marks, const struct code_file *file);
 
-/* Functions, sorted by address, one name for each. All zeros is none. */
-struct symbols {
-	ARRAY(struct tw_symbol) functions;
-	ARRAY(char *) stub_names;
-};
+/* Each of these returns false if memory ran out. */
 
-/* Reads a table, which may be a debug file's, and adds the file's PLT stubs. False: no memory. */
-MUST_CHECK bool symbols_read(struct symbols *symbols, const struct code_file *file,
-			     const struct symbol_table *table);
+/* Offers the functions of a table, which may be a debug file's. */
+MUST_CHECK bool symbols_offer_table(struct symbols *symbols, const struct code_file *file,
+				    const struct symbol_table *table);
 
-const struct tw_symbol *symbols_find(const struct symbols *symbols, uint64_t address);
-
-void symbols_free(struct symbols *symbols);
+/* Offers the file's PLT stubs. */
+MUST_CHECK bool symbols_offer_stubs(struct symbols *symbols, const struct code_file *file);
 
 #endif

@@ -104,6 +104,8 @@ struct tw_open_opts {
 	struct tw_registers registers;
 	uint64_t midr;	/* for SPE whose capture does not name the CPU's model */
 	uint64_t given; /* enum tw_setting: those that hold even if they are 0 */
+	/* For perf.data: a copy of /proc/kallsyms; default that in its kcore_dir or the cache. */
+	const char *kallsyms;
 };
 
 /*

@@ -41,6 +41,8 @@ static bool has_flag(const struct recording *recording, uint64_t flags, unsigned
 
 enum tw_status perf_add_attr(struct recording *recording, struct reader attr, struct reader ids)
 {
+	bool is_dummy = reader_u32(&attr) == PERF_TYPE_SOFTWARE;
+
 	reader_seek(&attr, offsetof(struct perf_event_attr, sample_type));
 
 	uint64_t items = reader_u64(&attr) & TRAILER_ITEMS;
@@ -55,6 +57,8 @@ enum tw_status perf_add_attr(struct recording *recording, struct reader attr, st
 		recording->usual_trailer = items;
 	recording->timed |= (items & PERF_SAMPLE_TIME) != 0;
 	recording->foreign_clock |= has_flag(recording, flags, PERF_ATTR_USE_CLOCKID);
+	recording->traces_kernel |=
+		!is_dummy && !has_flag(recording, flags, PERF_ATTR_EXCLUDE_KERNEL);
 	while (reader_left(&ids) >= sizeof(uint64_t)) {
 		uint64_t *index = table_put(&recording->attr_of_id, reader_u64(&ids), 0);
 

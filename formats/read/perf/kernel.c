@@ -20,6 +20,7 @@ static enum tw_status map_shared(struct recording *recording, uint64_t time, str
 {
 	mapping.anchor = ANCHOR_ADDRESS;
 	mapping.memory_spaces = recording->kernel_spaces;
+	TRY(perf_name_kernel_code(recording, &mapping));
 	return spaces_map(recording->capture->spaces, PID_SHARED, time, &mapping);
 }
 

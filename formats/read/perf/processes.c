@@ -120,6 +120,7 @@ enum tw_status perf_add_spaces(struct recording *recording)
 		capture->has_all_switches = false;
 	ARRAY_SORT(&capture->switches, compare_switches);
 	ARRAY_SORT(&recording->changes, compare_changes);
+	TRY(perf_read_kallsyms(recording));
 	TRY(perf_prepare_kernel(recording));
 	ARRAY_FOR(change, &recording->changes) {
 		enum tw_status status = tell(recording, change);

@@ -130,6 +130,7 @@ static void free_recording(struct recording *recording)
 		binary_release(*binary);
 	ARRAY_FREE(&recording->given_programs);
 	binary_release(recording->kcore);
+	kallsyms_free(&recording->kallsyms);
 	ARRAY_FREE(&recording->trailers);
 	ARRAY_FREE(&recording->build_ids);
 	ARRAY_FREE(&recording->info);

@@ -8,6 +8,7 @@
 #include "base/reader.h"
 #include "formats/perf_layout.h"
 #include "formats/read/input.h"
+#include "image/symbols/kallsyms.h"
 
 #define CPU_UNKNOWN (-1)
 
@@ -103,6 +104,7 @@ struct recording {
 	bool has_feature_table;
 	bool timed;	    /* some records have a time */
 	bool foreign_clock; /* which TIME_CONV does not give */
+	bool traces_kernel;
 	struct section data;
 	uint64_t features[PERF_FEATURE_COUNT / 64];
 	ARRAY(uint64_t) trailers; /* for each attr, the PERF_SAMPLE_ bits of its trailer */
@@ -142,8 +144,11 @@ struct recording {
 	ARRAY(struct tw_binary *) binaries;
 	ARRAY(struct tw_binary *) given_programs; /* by code file; each is made when it is needed */
 	const struct tw_binary *kcore;
-	bool vmlinux_is_patched; /* with the code in kcore */
-	uint8_t kernel_spaces;	 /* enum memory_space */
+	bool vmlinux_is_patched;  /* with the code in kcore */
+	uint8_t kernel_spaces;	  /* enum memory_space */
+	struct kallsyms kallsyms; /* empty if none was found */
+	uint64_t kallsyms_slide;  /* where the kernel ran - where kallsyms has it */
+	uint64_t kallsyms_room;	  /* how many more symbols may be given to binaries */
 };
 
 static inline uint64_t id_key(int32_t id)
@@ -264,5 +269,13 @@ MUST_CHECK enum tw_status perf_find_copied_text(struct recording *recording,
 /* Comes before the first kernel mapping. */
 MUST_CHECK enum tw_status perf_prepare_kernel(struct recording *recording);
 MUST_CHECK enum tw_status perf_map_kernel(struct recording *recording, const struct change *map);
+
+/* kernel_names.c */
+
+/* Comes before the first kernel mapping. A file that was found and cannot be used is a loss. */
+MUST_CHECK enum tw_status perf_read_kallsyms(struct recording *recording);
+/* Gives the binary of a kernel mapping the names that kallsyms has for it. TW_OK or TW_ENOMEM. */
+MUST_CHECK enum tw_status perf_name_kernel_code(struct recording *recording,
+						const struct mapping *mapping);
 
 #endif

@@ -225,7 +225,11 @@ static void print_binaries(struct out *out, const struct inventory *inventory)
 
 		columns_add(&table, "%s", state_of(*binary));
 		columns_add(&table, "%s", path);
-		columns_add(&table, "%s", image->problem ? image->problem : file);
+		if (image->problem && binary_symbols_origin(*binary))
+			columns_add(&table, "%s; names from %s", image->problem,
+				    binary_symbols_origin(*binary));
+		else
+			columns_add(&table, "%s", image->problem ? image->problem : file);
 		any_lacking |=
 			image->state == BINARY_MISSING || image->state == BINARY_WRONG_BUILD_ID;
 	}
