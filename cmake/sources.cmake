@@ -171,6 +171,7 @@ set(presenting_sources
 	analysis/source/demangle.c
 	analysis/source/discarded.c
 	analysis/source/dwarf_defects.c
+	analysis/source/inline_stack.c
 	analysis/source/instances.c
 	analysis/source/lines.c
 	analysis/source/paths.c

@@ -1,6 +1,6 @@
 /* An ELF file or an APK: its code, symbols and source lines. Further parts are debug files. */
 #include "analysis/source/demangle.h"
-#include "analysis/source/lines.h"
+#include "analysis/source/inline_stack.h"
 #include "fuzz/support/folder.h"
 #include "image/binary.h"
 
@@ -49,12 +49,16 @@ static enum tw_status check_line(void *context, const struct source_line *line)
 static void check_lines(const struct tw_binary *binary, uint64_t address)
 {
 	struct source_lines lines = { 0 };
+	struct inline_stack stack;
 	struct source_line line;
 	uint64_t reached = 0;
 
 	for (int i = 0; i < 16 && address < UINT64_MAX; i++, address = line.end) {
 		CHECK_OK(source_lines_find(&lines, binary, address, &line));
 		CHECK(line.end > address && (!line.file || line.start <= address));
+		CHECK_OK(inline_stack_find(&lines, binary, address, &stack));
+		CHECK(stack.end > address && stack.end <= line.end);
+		CHECK(!inline_stack_root(&stack) == !stack.innermost.function);
 	}
 	CHECK_OK(source_lines_walk(&lines, binary, check_line, &reached));
 	source_lines_free(&lines);

@@ -12,10 +12,10 @@ struct coverage_collector {
 	struct coverage *coverage;
 	const struct tw_binary *binary;
 	struct executed executed;
-	struct function_instances instances;
-	struct table line_items; /* an instance and a line to 1 + an index into the items */
-	struct table positions;	 /* a file and a line to a number of their own */
-	struct table entered;	 /* an entry and its positions to whether they have an item */
+	struct instance_range innermost; /* of the latest instruction */
+	struct table line_items;	 /* an instance and a line to 1 + an index into the items */
+	struct table positions;		 /* a file and a line to a number of their own */
+	struct table entered; /* an entry and its positions to whether they have an item */
 };
 
 static enum tw_status add_item(struct coverage_collector *collector, struct coverage_item item)
@@ -63,7 +63,7 @@ static enum tw_status add_function(struct coverage_collector *collector, const c
 
 static bool is_described(const struct function_instance *instance)
 {
-	return instance && instance->name && instance->declared.file;
+	return instance && instance_name(instance) && instance->declared.file;
 }
 
 /* Assembly, and code whose .dwo file is missing, has functions that only symbols tell of. */
@@ -71,8 +71,11 @@ static enum tw_status note_instruction(struct coverage_collector *collector,
 				       struct source_position position,
 				       const struct counted_instruction *instruction)
 {
-	const struct function_instance *instance =
-		function_instances_at(&collector->instances, instruction->address);
+	if (instruction->address >= collector->innermost.end)
+		TRY(function_instances_find(&collector->coverage->lines, collector->binary,
+					    instruction->address, &collector->innermost));
+
+	const struct function_instance *instance = collector->innermost.instance;
 	const struct tw_symbol *symbol =
 		is_described(instance) ? NULL
 				       : tw_binary_symbol(collector->binary, instruction->address);
@@ -103,9 +106,9 @@ static enum tw_status visit_line(void *context, const struct source_line *line)
 		if (!item.instruction.size)
 			break;
 		if (!item.is_data)
-			TRY(note_instruction(collector,
-					     (struct source_position){ line->file, line->number },
-					     &item.instruction));
+			TRY(note_instruction(
+				collector, (struct source_position){ line->file, line->number, 0 },
+				&item.instruction));
 	}
 	return TW_OK;
 }
@@ -118,19 +121,15 @@ static uint64_t entries_of(const struct coverage_collector *collector,
 	const struct executed *executed = &collector->executed;
 	const struct counted_instruction *first = executed_at(executed, instance->entry);
 
-	if (instance->caller == NO_INSTANCE && symbol && symbol->address == instance->entry)
+	if (!instance->caller && symbol && symbol->address == instance->entry)
 		return strstr(symbol->name, ".part.") ? 0 : executed_entries(executed, symbol);
 	return first ? first->count : 0;
 }
 
-/*
- * Every unit that has an inline function can describe the one instance that the linker kept. The
- * last description is the one that function_instances_at() gives, so the instances are taken last
- * to first.
- */
-static enum tw_status note_instance(struct coverage_collector *collector,
-				    const struct function_instance *instance)
+/* Of several descriptions of one instance, the first counts. */
+static enum tw_status visit_instance(void *context, const struct function_instance *instance)
 {
+	struct coverage_collector *collector = context;
 	uint64_t declared = number_of(collector, instance->declared);
 	uint64_t called = number_of(collector, instance->called);
 	uint64_t *seen = table_put(&collector->entered, instance->entry, declared << 32 | called);
@@ -143,13 +142,12 @@ static enum tw_status note_instance(struct coverage_collector *collector,
 	uint64_t entries = entries_of(collector, instance);
 
 	if (is_described(instance)) {
-		TRY(add_function(collector, instance->name, instance->declared, entries));
+		TRY(add_function(collector, instance_name(instance), instance->declared, entries));
 		TRY(note_line(collector, instance, instance->declared, entries));
 	}
 	/* The line of an inlined call may have no instruction of its own. */
 	if (instance->called.file)
-		TRY(note_line(collector, &collector->instances.instances.items[instance->caller],
-			      instance->called, entries));
+		TRY(note_line(collector, instance->caller, instance->called, entries));
 	return TW_OK;
 }
 
@@ -159,11 +157,8 @@ static enum tw_status collect(struct coverage_collector *collector,
 	struct source_lines *lines = &collector->coverage->lines;
 
 	TRY(executed_init(&collector->executed, counts));
-	TRY(function_instances_read(&collector->instances, lines, collector->binary));
 	TRY(source_lines_walk(lines, collector->binary, visit_line, collector));
-	for (size_t i = collector->instances.instances.count; i--;)
-		TRY(note_instance(collector, &collector->instances.instances.items[i]));
-	return TW_OK;
+	return function_instances_walk(lines, collector->binary, visit_instance, collector);
 }
 
 enum tw_status coverage_add(struct coverage *coverage, const struct tw_binary_counts *counts)
@@ -172,7 +167,6 @@ enum tw_status coverage_add(struct coverage *coverage, const struct tw_binary_co
 	enum tw_status status = collect(&collector, counts);
 
 	executed_free(&collector.executed);
-	function_instances_free(&collector.instances);
 	table_free(&collector.line_items);
 	table_free(&collector.positions);
 	table_free(&collector.entered);

@@ -1,6 +1,7 @@
 #include "analysis/source/debug_info.h"
 
 #include "analysis/source/discarded.h"
+#include "base/sort.h"
 #include "image/binary.h"
 #include "image/lazy_file.h"
 
@@ -264,10 +265,29 @@ static bool index_units(struct debug_info *info)
 	return true;
 }
 
+struct debug_unit *debug_unit_at(const struct debug_info *info, uint64_t address, uint64_t *end)
+{
+	size_t index;
+
+	PARTITION_POINT(index, info->ranges.count, info->ranges.items[index].end <= address);
+	*end = UINT64_MAX;
+	if (index == info->ranges.count)
+		return NULL;
+
+	const struct unit_range *range = &info->ranges.items[index];
+
+	*end = range->start <= address ? range->end : range->start;
+	return range->start <= address ? &info->units.items[range->unit] : NULL;
+}
+
 static void debug_info_free(struct debug_info *info)
 {
-	ARRAY_FOR(unit, &info->units)
+	ARRAY_FOR(unit, &info->units) {
 		ARRAY_FREE(&unit->lines);
+		ARRAY_FREE(&unit->instances);
+		ARRAY_FREE(&unit->code);
+		ARRAY_FREE(&unit->innermost);
+	}
 	ARRAY_FREE(&info->units);
 	ARRAY_FREE(&info->ranges);
 	close_dwarf(info);

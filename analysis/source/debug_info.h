@@ -2,15 +2,19 @@
 #ifndef ANALYSIS_SOURCE_DEBUG_INFO_H
 #define ANALYSIS_SOURCE_DEBUG_INFO_H
 
-#include "analysis/source/lines.h"
+#include "analysis/source/instances.h"
 
 #include <elfutils/libdw.h>
 
 struct debug_unit {
 	Dwarf_Die die;
 	const char *folder; /* where it was compiled, or NULL */
-	bool has_been_read;
+	bool has_read_lines;
+	bool has_read_instances;
 	ARRAY(struct source_line) lines; /* by address */
+	ARRAY(struct function_instance) instances;
+	ARRAY(struct code_range) code;		/* the ranges of those */
+	ARRAY(struct instance_range) innermost; /* sorted, and apart */
 };
 
 struct unit_range {
@@ -37,6 +41,9 @@ struct debug_info {
 
 /* Opens it, the first time. NULL if memory ran out. */
 struct debug_info *debug_info_of(struct source_lines *lines, const struct tw_binary *binary);
+
+/* The unit that has an address, or NULL. *end is where that answer ceases to hold. */
+struct debug_unit *debug_unit_at(const struct debug_info *info, uint64_t address, uint64_t *end);
 
 /* The DIE whose children are a unit's functions: its own, or that of its .dwo file. */
 Dwarf_Die debug_unit_scopes(const struct debug_info *info, struct debug_unit *unit);

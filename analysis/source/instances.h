@@ -4,45 +4,58 @@
 
 #include "analysis/source/lines.h"
 
-#define NO_INSTANCE SIZE_MAX
-
 struct source_position {
-	const char *file; /* NULL: unknown */
-	uint32_t line;
+	const char *file;	/* NULL: unknown. Equal paths are equal pointers */
+	uint32_t line;		/* 0: unknown, or code that belongs to no one line */
+	uint32_t discriminator; /* tells apart the blocks of one line; as the compiler wrote it */
 };
 
+struct code_range {
+	uint64_t start;
+	uint64_t end; /* exclusive */
+};
+
+/* It lives, with its strings, as long as the source_lines that it was found in. */
 struct function_instance {
-	const char *name; /* mangled, if the DWARF has that; or NULL */
+	const char *name;	  /* as in the source, without its scope; or NULL */
+	const char *linkage_name; /* mangled. NULL in C, and for what GCC keeps within a unit */
 	struct source_position declared;
+	const struct function_instance *caller; /* that it is inlined into, or NULL */
+	struct source_position called;		/* where in that */
 	uint64_t entry;
-	size_t caller; /* the index of the instance that it is inlined into, or NO_INSTANCE */
-	struct source_position called; /* where in that */
+	const struct code_range *ranges; /* with the code of what is inlined into it */
+	size_t range_count;
 };
 
+/* The name that compilers know it by, or NULL. */
+static inline const char *instance_name(const struct function_instance *instance)
+{
+	return instance->linkage_name ? instance->linkage_name : instance->name;
+}
+
+/* Code whose innermost instance is one and the same. */
 struct instance_range {
 	uint64_t start;
-	uint64_t end;
-	size_t instance;
+	uint64_t end;				  /* exclusive */
+	const struct function_instance *instance; /* NULL if the DWARF tells of none */
 };
 
-/* Its strings live as long as the source_lines that it was read from. All zeros is an empty one. */
-struct function_instances {
-	ARRAY(struct function_instance) instances;
-	ARRAY(struct instance_range) ranges; /* by start; the outer before the inner */
-	/* For function_instances_at(): */
-	size_t next_range;
-	ARRAY(size_t) open_ranges;
-};
+/*
+ * The innermost instance at an address, and how far from there it stays so. A compilation unit is
+ * read when it is first asked about. Returns TW_OK or TW_ENOMEM.
+ */
+MUST_CHECK enum tw_status function_instances_find(struct source_lines *lines,
+						  const struct tw_binary *binary, uint64_t address,
+						  struct instance_range *found);
 
-/* Returns TW_OK or TW_ENOMEM. Free it either way. */
-MUST_CHECK enum tw_status function_instances_read(struct function_instances *instances,
-						  struct source_lines *lines,
-						  const struct tw_binary *binary);
+typedef enum tw_status instance_visitor(void *context, const struct function_instance *instance);
 
-/* The innermost instance at an address, or NULL. Addresses must be asked for in rising order. */
-const struct function_instance *function_instances_at(struct function_instances *instances,
-						      uint64_t address);
-
-void function_instances_free(struct function_instances *instances);
+/*
+ * Visits all of a binary's instances, until a visit fails. Every unit that has an inline function
+ * can describe the one copy that the linker kept. The description that is found comes first.
+ */
+MUST_CHECK enum tw_status function_instances_walk(struct source_lines *lines,
+						  const struct tw_binary *binary,
+						  instance_visitor *visit, void *context);
 
 #endif

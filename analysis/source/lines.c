@@ -13,7 +13,7 @@ static const char *read_row(Dwarf_Lines *rows, size_t index, struct source_line 
 	if (dwarf_lineendsequence(row, &ends_sequence) || ends_sequence ||
 	    dwarf_lineno(row, &number) || number <= 0 || dwarf_lineaddr(row, &line->start) ||
 	    dwarf_lineaddr(dwarf_onesrcline(rows, index + 1), &line->end) ||
-	    line->start >= line->end)
+	    line->start >= line->end || dwarf_linediscriminator(row, &line->discriminator))
 		return NULL;
 	line->number = (uint32_t)number;
 	return dwarf_linesrc(row, NULL, NULL);
@@ -26,9 +26,9 @@ static enum tw_status read_unit(struct source_lines *lines, struct debug_unit *u
 	Dwarf_Lines *rows;
 	size_t count;
 
-	if (unit->has_been_read)
+	if (unit->has_read_lines)
 		return TW_OK;
-	unit->has_been_read = true;
+	unit->has_read_lines = true;
 	memory_watch();
 	if (dwarf_getsrclines(&unit->die, &rows, &count))
 		return memory_ran_out() ? TW_ENOMEM : TW_OK;
@@ -55,47 +55,34 @@ static size_t line_after(const struct debug_unit *unit, uint64_t address)
 	return index;
 }
 
-static struct source_line clipped(struct source_line line, const struct unit_range *range)
+static struct source_line clipped(struct source_line line, uint64_t start, uint64_t end)
 {
-	line.start = MAX(line.start, range->start);
-	line.end = MIN(line.end, range->end);
+	line.start = MAX(line.start, start);
+	line.end = MIN(line.end, end);
 	return line;
-}
-
-static enum tw_status find_in_range(struct source_lines *lines, const struct debug_info *info,
-				    const struct unit_range *range, struct source_line *line)
-{
-	struct debug_unit *unit = &info->units.items[range->unit];
-	size_t index;
-
-	TRY(read_unit(lines, unit));
-	index = line_after(unit, line->start);
-	if (index == unit->lines.count)
-		line->end = range->end;
-	else if (unit->lines.items[index].start > line->start)
-		line->end = MIN(unit->lines.items[index].start, range->end);
-	else
-		*line = clipped(unit->lines.items[index], range);
-	return TW_OK;
 }
 
 enum tw_status source_lines_find(struct source_lines *lines, const struct tw_binary *binary,
 				 uint64_t address, struct source_line *line)
 {
 	struct debug_info *info = debug_info_of(lines, binary);
-	const struct unit_range *range;
-	size_t index;
 
 	if (!info)
 		return TW_ENOMEM;
-	*line = (struct source_line){ .start = address, .end = UINT64_MAX };
-	PARTITION_POINT(index, info->ranges.count, info->ranges.items[index].end <= address);
-	if (index == info->ranges.count)
+	*line = (struct source_line){ .start = address };
+
+	struct debug_unit *unit = debug_unit_at(info, address, &line->end);
+
+	if (!unit)
 		return TW_OK;
-	range = &info->ranges.items[index];
-	if (range->start <= address)
-		return find_in_range(lines, info, range, line);
-	line->end = range->start;
+	TRY(read_unit(lines, unit));
+
+	size_t index = line_after(unit, address);
+
+	if (index < unit->lines.count && unit->lines.items[index].start > address)
+		line->end = MIN(line->end, unit->lines.items[index].start);
+	else if (index < unit->lines.count)
+		*line = clipped(unit->lines.items[index], address, line->end);
 	return TW_OK;
 }
 
@@ -104,7 +91,8 @@ static enum tw_status walk_range(const struct debug_unit *unit, const struct uni
 {
 	for (size_t index = line_after(unit, range->start);
 	     index < unit->lines.count && unit->lines.items[index].start < range->end; index++) {
-		struct source_line line = clipped(unit->lines.items[index], range);
+		struct source_line line =
+			clipped(unit->lines.items[index], range->start, range->end);
 
 		TRY(visit(context, &line));
 	}

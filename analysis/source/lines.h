@@ -13,6 +13,7 @@ struct source_line {
 	uint64_t end;	  /* exclusive */
 	const char *file; /* NULL if the code has no line; equal paths are equal pointers */
 	uint32_t number;  /* from 1 */
+	uint32_t discriminator;
 };
 
 struct debug_info;
@@ -28,9 +29,9 @@ struct source_lines {
 };
 
 /*
- * The line at an address, and how far it reaches. Where there is none, file is NULL and end says
- * where to ask again. Inlined code has the line of the inlined function. Damaged DWARF has no
- * lines. Returns TW_OK or TW_ENOMEM.
+ * The line at an address, and how far from there it reaches. Where there is none, file is NULL and
+ * end says where to ask again. Inlined code has the line of the inlined function. Damaged DWARF has
+ * no lines. Returns TW_OK or TW_ENOMEM.
  */
 MUST_CHECK enum tw_status source_lines_find(struct source_lines *lines,
 					    const struct tw_binary *binary, uint64_t address,
