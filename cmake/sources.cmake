@@ -58,6 +58,7 @@ set(library_sources
 	decoder/etm4/parse_addresses.c
 	decoder/etm4/parse_others.c
 	decoder/etm4/parser.c
+	decoder/etm4/plain_packets.c
 	decoder/etm4/segments.c
 	decoder/etm4/speculation.c
 	decoder/frames/deformatter.c

@@ -92,7 +92,7 @@ enum {
 
 static inline uint32_t atoms_count(uint64_t atoms)
 {
-	return 63 - (uint32_t)__builtin_clzll(atoms);
+	return 63 ^ (uint32_t)__builtin_clzll(atoms);
 }
 
 /*

@@ -19,6 +19,10 @@ struct source_turn {
 	bool final;   /* no more bytes follow those of the buffer, so a cut packet is bad */
 };
 
+enum {
+	MAX_PLAIN_PACKETS = 128
+};
+
 #define NO_LOSS ((enum tw_loss_reason)LOSS_REASON_COUNT)
 
 /* Of a protocol of samples, only start() and finish() are called. Its iterators do the rest. */
@@ -44,6 +48,14 @@ struct protocol {
 			    struct tw_packet *packet, struct tw_loss *loss);
 	/* Feeds the follower up to the end of the turn, or until follower_is_full(). */
 	bool (*decode)(struct front_end *front_end, const struct source_turn *turn);
+
+	/*
+	 * A quicker way to the commonest packets, which show no loss. May be NULL. It takes those
+	 * that come next, and returns how many. It sets their kind, size, bytes, offset, address,
+	 * has_address, thumb, atoms and atom_count, and touches nothing else.
+	 */
+	size_t (*next_plain_packets)(struct front_end *front_end, const struct source_turn *turn,
+				     struct tw_packet packets[MAX_PLAIN_PACKETS]);
 
 	/* The bytes have ended or broken off: gives the last flow ops. */
 	void (*finish)(struct front_end *front_end);

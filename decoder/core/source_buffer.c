@@ -34,11 +34,11 @@ void source_buffer_find_extent(struct source_buffer *buffer, uint32_t index)
 	uint32_t end = buffer->mark + 1 < buffer->marks.count ? mark[1].index : UINT32_MAX;
 	uint64_t base = mark->offset - mark->index;
 
-	if (buffer->frame_data) {
+	if (buffer->is_framed) {
 		uint32_t place = mark->place + index - mark->index;
 
-		base += place / buffer->frame_data;
-		end = MIN(end, index + buffer->frame_data - place % buffer->frame_data);
+		base += place / SOURCE_FRAME_DATA;
+		end = MIN(end, index + SOURCE_FRAME_DATA - place % SOURCE_FRAME_DATA);
 	}
 	buffer->extent = (struct offset_extent){ base, index, end - index };
 }
@@ -72,7 +72,7 @@ void source_buffer_compact(struct source_buffer *buffer)
 	uint32_t size = buffer->size - buffer->at;
 	uint64_t offsets[SOURCE_MAX_REST];
 
-	if (size && !buffer->frame_data) {
+	if (size && !buffer->is_framed) {
 		assert(size <= SOURCE_MAX_UNFRAMED_REST);
 		offsets[0] = source_buffer_offset(buffer, buffer->at);
 		source_buffer_clear(buffer);

@@ -12,6 +12,8 @@ enum {
 	SOURCE_MAX_REST = 64,
 	/* The same, for a protocol that never comes in frames and has no checkpoints. */
 	SOURCE_MAX_UNFRAMED_REST = 2112,
+	/* In frames, so many bytes lie between two auxiliary bytes. */
+	SOURCE_FRAME_DATA = 15,
 };
 
 /*
@@ -34,8 +36,8 @@ struct offset_extent {
 struct source_buffer {
 	uint8_t *bytes;
 	uint32_t size;
-	uint32_t at;	     /* the first byte that the front end has not taken */
-	uint32_t frame_data; /* bytes between two auxiliary bytes; 0 without frames */
+	uint32_t at; /* the first byte that the front end has not taken */
+	bool is_framed;
 	ARRAY(struct offset_mark) marks;
 	/* Where the last offset was looked up: */
 	size_t mark;

@@ -38,4 +38,11 @@ static ALWAYS_INLINE uint64_t address_sent(const struct address_forms *forms, si
 	       (payload & forms->doubled_twice[form]) * 2;
 }
 
+/* The other bits. The history is a list, and past is the place after its newest address. */
+static ALWAYS_INLINE uint64_t address_kept(const struct address_forms *forms, size_t form,
+					   const uint64_t *past)
+{
+	return forms->thumb[form] | (past[forms->entry[form]] & forms->kept[form]);
+}
+
 #endif

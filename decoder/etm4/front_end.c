@@ -94,6 +94,18 @@ static bool next_packet(struct front_end *front_end, const struct source_turn *t
 	return true;
 }
 
+static size_t next_plain_packets(struct front_end *front_end, const struct source_turn *turn,
+				 struct tw_packet packets[MAX_PLAIN_PACKETS])
+{
+	struct etm4 *etm = etm4_of(front_end);
+
+	if (etm->state.parser.sync != PARSER_ALIGNED ||
+	    turn->buffer->bytes[turn->buffer->at] < ETM_ADDRESS_MATCH ||
+	    etm->follower->thread->capture->tuning.no_segments)
+		return 0;
+	return etm4_next_plain_packets(etm, turn, packets);
+}
+
 /* False if the next packet is not whole. */
 static bool take_packet(struct etm4 *etm, const struct source_turn *turn)
 {
@@ -175,6 +187,7 @@ const struct protocol etm4_protocol = {
 	.start = start,
 	.release = release,
 	.next_packet = next_packet,
+	.next_plain_packets = next_plain_packets,
 	.decode = decode,
 	.finish = finish,
 	.save = save,

@@ -45,7 +45,16 @@ void etm4_take_packet(struct etm4 *etm, const struct tw_packet *packet);
 void etm4_skip(struct etm4 *etm, const uint8_t *bytes, size_t size, uint64_t offset);
 void etm4_take_end(struct etm4 *etm);
 
+/* In plain_packets.c. */
+
+size_t etm4_next_plain_packets(struct etm4 *etm, const struct source_turn *turn,
+			       struct tw_packet packets[MAX_PLAIN_PACKETS]);
+
 /* In segments.c. */
+
+/* With the best instructions that the processor has. */
+void etm4_make_length_table(const struct etm4 *etm, struct length_table *table,
+			    const uint8_t *bytes, size_t size);
 
 /* What one turn keeps from batch to batch. Only window_end need be set, to 0. */
 struct segment_parser {

@@ -124,9 +124,7 @@ static void parse_address(struct parse *parse, const struct address_header *head
 	uint64_t address = read_address(parse, header->form, header->thumb);
 
 	parser_remember(&parse->parser, address);
-	packet->has_address = true;
-	packet->address = address & ~ADDRESS_THUMB;
-	packet->thumb = address & ADDRESS_THUMB;
+	set_address(packet, address);
 	if (header->with_context)
 		parse_context(parse);
 	if (is_q)

@@ -93,6 +93,6 @@ bool etm_parse(struct parser *parser, const struct etm_config *config, const uin
 		return parse_aligned(parser, config, size, final, packet);
 	packet->kind = TW_PACKET_ATOM;
 	packet->size = 1;
-	set_atoms(packet, atoms_of_header(bytes[0]));
+	set_atoms_of_header(packet, bytes[0]);
 	return true;
 }

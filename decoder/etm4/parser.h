@@ -49,6 +49,28 @@ static inline void parser_remember(struct parser *parser, uint64_t address)
 	parser->history[0] = address;
 }
 
+static inline void set_address(struct tw_packet *packet, uint64_t address)
+{
+	packet->has_address = true;
+	packet->address = address & ~ADDRESS_THUMB;
+	packet->thumb = address & ADDRESS_THUMB;
+}
+
+/* Begins a list of addresses with the history, oldest first. Returns the place of the next. */
+static inline uint64_t *parser_list_history(const struct parser *parser, uint64_t *addresses)
+{
+	for (size_t i = 0; i < ETM_ADDRESS_HISTORY; i++)
+		addresses[ETM_ADDRESS_HISTORY - 1 - i] = parser->history[i];
+	return addresses + ETM_ADDRESS_HISTORY;
+}
+
+/* Makes the end of such a list the history. */
+static inline void parser_take_history(struct parser *parser, const uint64_t *past)
+{
+	for (size_t i = 0; i < ETM_ADDRESS_HISTORY; i++)
+		parser->history[i] = past[-1 - (ptrdiff_t)i];
+}
+
 /* The problem of a bad packet that lacks only its end. Compare it by address. */
 extern const char etm_cut_packet[];
 

@@ -102,8 +102,7 @@ static ALWAYS_INLINE void take_closed(const struct batch_rules *rules, struct cu
 	size_t form = table->forms[cursor->at + count];
 	uint64_t packets = load_packets(cursor->bytes + cursor->at, count);
 	uint64_t address = unpack(forms, form, load_le64(cursor->bytes + cursor->at + count + 1)) |
-			   forms->thumb[form] |
-			   (cursor->address[forms->entry[form]] & forms->kept[form]);
+			   address_kept(forms, form, cursor->address);
 
 	put_segment(cursor->segment++, packets, address,
 		    segment_slot(rules->hash, cursor->address[-1], packets, address), cursor->at);
@@ -159,7 +158,7 @@ static ALWAYS_INLINE bool cancel_packets(uint64_t *packets, uint32_t count)
 
 		if (!last-- || cancelled > count)
 			return false;
-		cancelled += atoms_count(atoms_of_header((uint8_t)(left >> 8 * last)));
+		cancelled += etm_atom_counts[(uint8_t)(left >> 8 * last)];
 		left &= BIT(8 * last) - 1;
 	}
 	*packets = left;
@@ -297,6 +296,12 @@ static bool uses_vectors(const struct etm4 *etm)
 	       processor_has_fast_bmi2();
 }
 
+void etm4_make_length_table(const struct etm4 *etm, struct length_table *table,
+			    const uint8_t *bytes, size_t size)
+{
+	CHOOSE_X86(uses_vectors(etm), length_table_avx2, length_table_portable)(table, bytes, size);
+}
+
 /* Makes the table for a window from the buffer's place, up to an index or the greatest size. */
 static void make_table(const struct etm4 *etm, struct segment_parser *parser,
 		       const struct source_turn *turn, uint32_t until)
@@ -308,8 +313,7 @@ static void make_table(const struct etm4 *etm, struct segment_parser *parser,
 
 	parser->window_start = buffer->at;
 	parser->window_end = buffer->at + (uint32_t)size;
-	CHOOSE_X86(uses_vectors(etm), length_table_avx2, length_table_portable)
-	(&parser->table, buffer->bytes + buffer->at, size);
+	etm4_make_length_table(etm, &parser->table, buffer->bytes + buffer->at, size);
 	memset(sizes + size, STOP, MAX_SEGMENT_SIZE);
 	for (size_t at = end - MIN(end, RUN_TOO_LONG); at < size; at++)
 		sizes[at] = at + sizes[at] > end ? STOP : sizes[at];
@@ -321,7 +325,6 @@ static struct cursor parse_batch(struct etm4 *etm, struct segment_parser *parser
 {
 	struct source_buffer *buffer = turn->buffer;
 	struct segment_batch *batch = &parser->batch;
-	uint64_t *history = etm->state.parser.history;
 	const struct batch_rules rules = { etm,
 					   parser,
 					   parser->window_end - parser->window_start,
@@ -331,7 +334,8 @@ static struct cursor parse_batch(struct etm4 *etm, struct segment_parser *parser
 	struct cursor cursor = { .bytes = buffer->bytes + parser->window_start,
 				 .at = buffer->at - parser->window_start,
 				 .segment = batch->room + 1,
-				 .address = parser->addresses + ETM_ADDRESS_HISTORY,
+				 .address =
+					 parser_list_history(&etm->state.parser, parser->addresses),
 				 .depth = etm->queue.depth };
 
 	batch->atoms_of_packet = etm_atom_headers;
@@ -340,13 +344,10 @@ static struct cursor parse_batch(struct etm4 *etm, struct segment_parser *parser
 	batch->first_byte = parser->window_start;
 	batch->items = cursor.segment;
 	batch->open_count = 0;
-	for (size_t i = 0; i < ETM_ADDRESS_HISTORY; i++)
-		parser->addresses[ETM_ADDRESS_HISTORY - 1 - i] = history[i];
 	CHOOSE_X86(uses_vectors(etm), parse_bmi2, parse_portable)(&rules, &cursor);
 	batch->end = cursor.segment;
 	buffer->at = parser->window_start + (uint32_t)cursor.at;
-	for (size_t i = 0; i < ETM_ADDRESS_HISTORY; i++)
-		history[i] = cursor.address[-1 - (ptrdiff_t)i];
+	parser_take_history(&etm->state.parser, cursor.address);
 	return cursor;
 }
 

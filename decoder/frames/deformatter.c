@@ -89,7 +89,7 @@ static uint8_t add_source(struct deformatter *deformatter, uint8_t id)
 		deformatter->buffers_made++;
 	}
 	source_buffer_clear(&source->buffer);
-	source->buffer.frame_data = is_framed(deformatter) ? FRAME_DATA_SIZE : 0;
+	source->buffer.is_framed = is_framed(deformatter);
 	source->unit = unit;
 	source->id = id;
 	return (uint8_t)++deformatter->source_count;

@@ -2,10 +2,14 @@
 #include "decoder/stream/run_input.h"
 
 struct tw_packets {
-	struct tw_packet packet;
+	const struct tw_packet *next; /* of the plain packets that have been parsed */
+	const struct tw_packet *end;
+	struct tw_packet packet; /* any other */
 	struct source_turn turn;
 	struct source_decoder *source; /* whose turn it is */
 	struct capture_input input;
+	struct tw_packet plain[MAX_PLAIN_PACKETS];
+	size_t with_source; /* so many of those have the same run and unit */
 };
 
 static const char *const names[] = {
@@ -95,7 +99,41 @@ static NEVER_INLINE enum tw_status note_loss(struct tw_packets *packets, struct 
 	return losses_add(&packets->input.losses, loss);
 }
 
-enum tw_status tw_packets_next(struct tw_packets *packets, const struct tw_packet **packet)
+static void set_source(struct tw_packet *packet, const struct follower *follower)
+{
+	packet->run = &follower->run->info;
+	packet->unit = &follower->unit->info;
+}
+
+/* Gives so many plain packets their source, unless they have it from the last time. */
+static void set_plain_source(struct tw_packets *packets, size_t count)
+{
+	const struct follower *follower = &packets->source->follower;
+
+	if (packets->plain->run != &follower->run->info ||
+	    packets->plain->unit != &follower->unit->info)
+		packets->with_source = 0;
+	for (; packets->with_source < count; packets->with_source++)
+		set_source(&packets->plain[packets->with_source], follower);
+}
+
+/* False if none come next. */
+static bool parse_plain(struct tw_packets *packets)
+{
+	struct front_end *front_end = packets->source->front_end;
+	size_t count = front_end->protocol->next_plain_packets
+			       ? front_end->protocol->next_plain_packets(front_end, &packets->turn,
+									 packets->plain)
+			       : 0;
+
+	set_plain_source(packets, count);
+	packets->next = packets->plain;
+	packets->end = packets->plain + count;
+	return count;
+}
+
+static NEVER_INLINE enum tw_status parse_more(struct tw_packets *packets,
+					      const struct tw_packet **packet)
 {
 	const struct source_turn *turn = &packets->turn;
 	struct tw_loss loss;
@@ -103,14 +141,25 @@ enum tw_status tw_packets_next(struct tw_packets *packets, const struct tw_packe
 	for (loss.reason = NO_LOSS;; packets->source->is_waiting = true, packets->turn.end = 0) {
 		if (UNLIKELY(!turn->buffer || turn->buffer->at >= turn->end))
 			TRY(next_turn(packets));
+		if (parse_plain(packets)) {
+			*packet = packets->next++;
+			return TW_OK;
+		}
 
 		struct front_end *front_end = packets->source->front_end;
 
 		if (front_end->protocol->next_packet(front_end, turn, &packets->packet, &loss))
 			break;
 	}
-	packets->packet.run = &packets->source->follower.run->info;
-	packets->packet.unit = &packets->source->follower.unit->info;
+	set_source(&packets->packet, &packets->source->follower);
 	*packet = &packets->packet;
 	return UNLIKELY(loss.reason != NO_LOSS) ? note_loss(packets, &loss) : TW_OK;
+}
+
+enum tw_status tw_packets_next(struct tw_packets *packets, const struct tw_packet **packet)
+{
+	if (UNLIKELY(packets->next == packets->end))
+		return parse_more(packets, packet);
+	*packet = packets->next++;
+	return TW_OK;
 }

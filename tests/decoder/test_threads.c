@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 /* Pieces of a few bytes begin between any two packets and inside them, mostly in a wrong state. */
-TEST(tiny_pieces_give_what_the_no_segments_does)
+TEST(tiny_shards_give_what_single_packets_do)
 {
 	for (uint64_t seed = 0; seed < 60; seed++) {
 		struct scenario_plan plan = scenario_plan(seed);
@@ -35,7 +35,7 @@ TEST(tiny_pieces_give_what_the_no_segments_does)
 }
 
 /* Long enough to fill whole windows, and to make the memo grow, evict and start afresh. */
-TEST(long_sprints_give_what_the_no_segments_does)
+TEST(long_batches_give_what_single_packets_do)
 {
 	for (uint64_t seed = 0; seed < 24; seed++) {
 		struct scenario_plan plan = scenario_plan(seed);
@@ -94,5 +94,5 @@ TEST(a_binary_that_never_ran_names_no_sum)
 }
 
 RUN_TESTS(cmocka_unit_test(a_binary_that_never_ran_names_no_sum),
-	  cmocka_unit_test(tiny_pieces_give_what_the_no_segments_does),
-	  cmocka_unit_test(long_sprints_give_what_the_no_segments_does))
+	  cmocka_unit_test(tiny_shards_give_what_single_packets_do),
+	  cmocka_unit_test(long_batches_give_what_single_packets_do))
