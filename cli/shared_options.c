@@ -191,7 +191,7 @@ static const struct option code_options[] = {
 	{ "walker", .value = "NAME", .type = OPTION_CHOICE, FIELD(walker), .choice = walker_name,
 	  .help = "what finds the branches" },
 	{ "threads", .value = "N", .type = OPTION_NUMBER, FIELD(threads), .most = MAX_THREADS,
-	  .help = "how many threads count (default 0: one a core)" },
+	  .help = "how many threads decode (default 0: one a core)" },
 	{ 0 },
 };
 

@@ -23,6 +23,7 @@ set(library_sources
 	analysis/history/index.c
 	analysis/history/order.c
 	analysis/history/page.c
+	analysis/history/steps.c
 	analysis/history/timeline.c
 	analysis/instructions.c
 	analysis/names.c
@@ -83,6 +84,7 @@ set(library_sources
 	decoder/stream/packets.c
 	decoder/stream/protocols.c
 	decoder/stream/run_input.c
+	decoder/stream/sharding.c
 	decoder/stream/spe_packets.c
 	decoder/stream/spe_records.c
 	decoder/stream/stretches_cut.c

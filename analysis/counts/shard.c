@@ -1,18 +1,11 @@
 #include "analysis/counts/shard.h"
 
+#include "decoder/stream/sharding.h"
+
 enum {
-	/* Trace units sync every 4 KiB by default, and several can share a buffer. */
-	DEFAULT_WARM_UP_SIZE = 64 * 1024,
 	/* Bytes between two words to the observer. Like every length here, whole frames. */
 	STRIDE = 4 * 1024 * 1024,
 };
-
-static uint64_t warm_up_size(const struct counter *counter)
-{
-	uint64_t size = counter->decoder->thread.capture->tuning.warm_up_size;
-
-	return size ? (size + FRAME_SIZE - 1) / FRAME_SIZE * FRAME_SIZE : DEFAULT_WARM_UP_SIZE;
-}
 
 static enum tw_status seek(struct counter *counter, const struct run *run, uint64_t offset,
 			   const struct checkpoint *checkpoint, struct id_set ids)
@@ -35,41 +28,18 @@ static enum tw_status advance(struct counter *counter, uint64_t to, uint32_t wei
 	return TW_OK;
 }
 
-/* A lone source need not repeat its ID, so the guess is the first that the run names. */
-static enum tw_status guess_id(const struct tw_capture *capture, const struct run *run,
-			       uint64_t *id)
-{
-	uint8_t raw[16 * FRAME_SIZE];
-	size_t size = (size_t)MIN(sizeof(raw), run->info.size);
-	uint8_t current = TRACE_ID_NONE;
-	struct frame frame;
-
-	if (run->info.framing != TW_FRAMING_MEMORY)
-		return TW_OK;
-	TRY(tw_capture_read(capture, &run->info, run->info.offset, raw, size));
-	for (size_t at = 0; at + FRAME_SIZE <= size && current == TRACE_ID_NONE; at += FRAME_SIZE)
-		if (!frame_is_barrier(raw + at))
-			frame_decode(raw + at, &current, &frame);
-	*id = current;
-	return TW_OK;
-}
-
 static enum tw_status warm_up(const struct shard *shard, struct counter *counter)
 {
-	uint64_t before = shard->from - shard->run->info.offset;
-	uint64_t size = MIN(before, warm_up_size(counter));
-	struct checkpoint guess = { 0 };
-
-	if (size < before)
-		TRY(guess_id(counter->decoder->thread.capture, shard->run, &guess.deformatter.id));
-	TRY(seek(counter, shard->run, shard->from - size, &guess, ALL_IDS));
-	return size ? counter_advance(counter, shard->from, WEIGHT_NOTHING, NULL) : TW_OK;
+	TRY(decoder_start_before(counter->decoder, shard->run, shard->from));
+	return counter->decoder->deformatter.offset < shard->from
+		       ? counter_advance(counter, shard->from, WEIGHT_NOTHING, NULL)
+		       : TW_OK;
 }
 
 enum tw_status shard_count(struct shard *shard, struct counter *counter,
 			   struct losses_by_source *losses, struct shard_observer *observer)
 {
-	uint64_t size = warm_up_size(counter);
+	uint64_t size = warm_up_size(counter->decoder->thread.capture);
 
 	TRY(warm_up(shard, counter));
 	if (shard->to - shard->from == shard->run->info.size)
@@ -95,7 +65,7 @@ static enum tw_status correct_interval(struct shard_interval *interval, const st
 {
 	struct id_set wrong = checkpoint_differences(&interval->start, truth);
 
-	if (!wrong.words[0] && !wrong.words[1])
+	if (id_set_is_empty(wrong))
 		return TW_OK;
 	TRY(seek(counter, run, interval->from, &interval->start, wrong));
 	TRY(advance(counter, interval->to, WEIGHT_UNDO, NULL, observer, false));

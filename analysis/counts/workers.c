@@ -2,18 +2,14 @@
 
 #include "analysis/counts/shard.h"
 #include "decoder/stream/run_input.h"
+#include "decoder/stream/sharding.h"
 
 #include <pthread.h>
-#include <sched.h>
 
 enum {
-	/* Each thread decodes the code for itself. On less trace than this, that is all it does. */
-	MIN_BYTES_PER_THREAD = 4 * 1024 * 1024,
 	MIN_SHARD_SIZE = 2 * 1024 * 1024,
 	/* Enough shards that the threads end at about the same time. */
 	SHARDS_PER_THREAD = 32,
-	MAX_THREAD_BITS = 8,
-	MAX_THREADS = 1 << MAX_THREAD_BITS,
 	PROGRESS_STEP = 1024 * 1024,
 };
 
@@ -118,7 +114,7 @@ static enum tw_status count_share(struct worker *worker)
 static void *work(void *argument)
 {
 	struct worker *worker = argument;
-	struct worker *started[MAX_THREAD_BITS];
+	struct worker *started[DECODE_THREAD_BITS];
 	size_t count = 0;
 	enum tw_status status;
 
@@ -138,22 +134,6 @@ static void *work(void *argument)
 	}
 	next_shard(worker, status); /* none is left, so this only reports */
 	return NULL;
-}
-
-static uint32_t core_count(void)
-{
-	cpu_set_t cores;
-
-	return sched_getaffinity(0, sizeof(cores), &cores) ? 1 : (uint32_t)CPU_COUNT(&cores);
-}
-
-static uint32_t thread_count(const struct workers *workers)
-{
-	uint64_t wanted = workers->opts->threads ? workers->opts->threads : core_count();
-	uint64_t share = workers->capture->tuning.shard_size;
-	uint64_t useful = workers->bytes / (share ? share : MIN_BYTES_PER_THREAD);
-
-	return (uint32_t)MAX(MIN(MIN(wanted, useful), MAX_THREADS), 1);
 }
 
 static uint64_t shard_size(const struct workers *workers, uint32_t threads)
@@ -256,7 +236,7 @@ enum tw_status count_flow(const struct tw_capture *capture, const struct tw_deco
 	uint32_t threads;
 
 	workers.bytes = selected_trace_size(capture, opts, TRACE_FLOW);
-	threads = thread_count(&workers);
+	threads = decode_thread_count(capture, opts);
 	status = make_shards(&workers, shard_size(&workers, threads));
 	if (status == TW_OK && workers.shards.count)
 		status = count_shards(&workers, threads, table, losses);

@@ -15,7 +15,10 @@ static enum tw_status open_history(struct tw_history *history, const struct tw_c
 	history->opts.filters &= ~(uint32_t)TW_FILTER_TID;
 	history->step_size = limits.step_size;
 	history->decoder = history_decoder_new(capture, &history->opts, SINK_ELEMENTS);
-	return history->decoder ? index_build(&history->index, capture, &opts, limits) : TW_ENOMEM;
+	history->pages = calloc(capture->units.count + 1, sizeof(*history->pages));
+	return history->decoder && history->pages
+		       ? index_build(&history->index, capture, &opts, limits)
+		       : TW_ENOMEM;
 }
 
 enum tw_status history_new(const struct tw_capture *capture, const struct tw_decode_opts *opts,
@@ -41,8 +44,10 @@ void tw_history_free(struct tw_history *history)
 {
 	if (!history)
 		return;
-	for (size_t i = 0; i < PAGE_COUNT; i++)
+	for (size_t i = 0; i < history->index.track_count; i++)
 		page_free(&history->pages[i]);
+	free(history->pages);
+	page_free(&history->spare);
 	ARRAY_FREE(&history->starts);
 	decoder_free(history->decoder);
 	index_free(&history->index);
@@ -91,9 +96,15 @@ static enum tw_status turn_to(struct tw_history *history, const struct history_p
 	PARTITION_POINT(number, track->windows.count, track->windows.items[number].end <= position);
 
 	const struct track_window *window = &track->windows.items[number];
-	struct page *page = &history->pages[(2 * part->track + number % 2) % PAGE_COUNT];
+	struct page *page = &history->pages[part->track];
 
 	history->span.size = history->page_end_id = 0;
+	if (page->window != window) {
+		const struct page replaced = *page;
+
+		*page = history->spare;
+		history->spare = replaced;
+	}
 	if (page->window != window)
 		TRY(page_load(page, history->decoder,
 			      &history->decoder->thread.capture->units.items[part->track], window,

@@ -4,11 +4,6 @@
 
 #include "analysis/history/page.h"
 
-/* Two pages for each of several CPUs, so that crossing a border to and fro decodes nothing. */
-enum {
-	PAGE_COUNT = 16
-};
-
 /* Neighbouring items that come from one entry. */
 struct item_span {
 	const struct page_entry *entry; /* for a change of CPU, the one after it */
@@ -22,7 +17,9 @@ struct tw_history {
 	struct history_index index;
 	struct decoder *decoder; /* of pages */
 	uint32_t step_size;
-	struct page pages[PAGE_COUNT];
+	struct page *pages; /* one for each track, as a thread may come back to any CPU */
+	struct page
+		spare; /* the last to be replaced: crossing a border to and fro decodes nothing */
 	/* The last span that was found, and where it lies: */
 	struct item_span span;
 	const struct history_part *part;

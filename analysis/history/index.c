@@ -1,5 +1,4 @@
-/* The pass over the trace: it cuts each track into windows, and leaves the threads to cpu_slices.c.
- */
+/* Cuts each track into windows as its steps come, and leaves the threads to cpu_slices.c. */
 #include "analysis/counts/wrong_images.h"
 #include "analysis/history/cpu_slices.h"
 #include "decoder/stream/run_input.h"
@@ -21,23 +20,18 @@ struct growth {
 };
 
 struct pass {
+	struct step_observer observer; /* first: a pointer to it is a pointer to the pass */
 	struct history_index *index;
-	struct decoder *decoder;
 	const struct tw_capture *capture;
 	const struct tw_decode_opts *opts;
 	struct window_limits limits;
 	struct slicer slicer;
 	struct growth *growths;
 	uint64_t shared_cost; /* what every track would have to read, to come this far */
+	uint32_t runs_passed;
 	uint64_t bytes_done;
 	uint64_t bytes_total;
 };
-
-static uint32_t track_of(const struct pass *pass, uint32_t source)
-{
-	return (uint32_t)(pass->decoder->deformatter.sources[source].unit -
-			  pass->capture->units.items);
-}
 
 static bool window_is_full(const struct pass *pass, const struct growth *growth)
 {
@@ -63,15 +57,19 @@ static enum tw_status close_window(struct pass *pass, uint32_t track)
 	return TW_OK;
 }
 
-/* The caller adds the checkpoint. */
-static enum tw_status open_window(struct pass *pass, uint32_t track, uint64_t offset)
+/* Begins a window at an offset of the record's step, if the last is full. */
+static enum tw_status renew_window(struct pass *pass, struct step_record *record, uint64_t offset)
 {
-	struct growth *growth = &pass->growths[track];
+	struct growth *growth = &pass->growths[record->unit];
 
-	TRY(close_window(pass, track));
+	if (!window_is_full(pass, growth))
+		return TW_OK;
+	TRY(close_window(pass, record->unit));
 	growth->window = (struct track_window){ .start = growth->timeline,
 						.offset = offset,
-						.run = pass->decoder->deformatter.run->info.index };
+						.checkpoint = record->checkpoint,
+						.run = record->run->info.index };
+	record->checkpoint = (struct checkpoint){ 0 };
 	growth->has_window = true;
 	growth->cost_before_window = pass->shared_cost + growth->unframed_bytes;
 	return TW_OK;
@@ -97,12 +95,13 @@ static enum tw_status note_loss(struct pass *pass, const struct tw_element *elem
 	return is_anothers ? TW_OK : losses_add_gap(&pass->index->losses, element, 1);
 }
 
-static enum tw_status take_element(struct pass *pass, uint32_t track,
-				   const struct tw_element *element)
+static enum tw_status take_element(struct pass *pass, const struct step_record *record)
 {
+	const struct tw_element *element = &record->element;
+	const uint32_t track = record->unit;
 	struct track_timeline *timeline = &pass->growths[track].timeline;
-	bool in_order = pass->index->track_count == 1 ||
-			(!timeline->timestamp && pass->decoder->deformatter.source_count == 1);
+	bool in_order =
+		pass->index->track_count == 1 || (!timeline->timestamp && record->is_only_source);
 	struct interval ended;
 
 	TRY(slicer_take(&pass->slicer, track, timeline->position, element, in_order));
@@ -148,39 +147,26 @@ static enum tw_status change_buffer(struct pass *pass, uint32_t track)
 	return TW_OK;
 }
 
-/* A unit has its first bytes of a run, in the step that began at offset in this state. */
-static enum tw_status meet_source(struct pass *pass, uint32_t track, uint64_t offset,
-				  const struct deformatter_state *state)
+static void reach_run(struct pass *pass, const struct run *run)
 {
-	const struct run *run = pass->decoder->deformatter.run;
+	pass->shared_cost += (uint64_t)RUN_COST * (run->info.index + 1 - pass->runs_passed);
+	pass->runs_passed = run->info.index + 1;
+}
+
+static enum tw_status meet_source(struct pass *pass, struct step_record *record)
+{
+	const struct run *run = record->run;
+	const uint32_t track = record->unit;
 	struct growth *growth = &pass->growths[track];
 	int32_t buffer_tid = run->info.cpu < 0 ? run->info.tid : TID_UNKNOWN;
 
+	reach_run(pass, run);
 	if (growth->has_window && buffer_tid != growth->buffer_tid)
 		TRY(change_buffer(pass, track));
 	growth->buffer_tid = buffer_tid;
 	timeline_start_run(&growth->timeline);
 	slicer_start_run(&pass->slicer, track, growth->timeline.position, run);
-	if (!window_is_full(pass, growth))
-		return TW_OK;
-	TRY(open_window(pass, track, offset));
-	growth->window.checkpoint.deformatter = *state;
-	return TW_OK;
-}
-
-/* Begins a window for a source at the end of a step, if its last one is full. */
-static enum tw_status renew_window(struct pass *pass, uint32_t source)
-{
-	const struct deformatter *deformatter = &pass->decoder->deformatter;
-	uint32_t track = track_of(pass, source);
-	struct growth *growth = &pass->growths[track];
-	struct id_set id = { 0 };
-
-	if (pass->decoder->is_ending || !window_is_full(pass, growth))
-		return TW_OK;
-	TRY(open_window(pass, track, deformatter->offset));
-	id_set_add(&id, deformatter->sources[source].id);
-	return checkpoint_save(&growth->window.checkpoint, pass->decoder, id);
+	return renew_window(pass, record, record->from);
 }
 
 static enum tw_status report_progress(struct pass *pass, uint64_t size)
@@ -197,47 +183,42 @@ static enum tw_status report_progress(struct pass *pass, uint64_t size)
 		       : TW_ECANCELED;
 }
 
-static enum tw_status read_step(struct pass *pass)
+static enum tw_status end_step(struct pass *pass, const struct step_record *record)
 {
-	struct decoder *decoder = pass->decoder;
-	const struct deformatter *deformatter = &decoder->deformatter;
-	const struct deformatter_state state = deformatter->state;
-	const uint64_t offset = deformatter->offset;
-	const uint64_t size = MIN(run_end(deformatter->run) - offset, pass->limits.step_size);
-	uint32_t met = deformatter->source_count;
-	enum tw_status status;
+	const uint64_t size = record->to - record->from;
 
-	do {
-		status = decoder_drain_until(decoder, offset + size);
-		for (; status >= TW_OK && met < deformatter->source_count; met++)
-			TRY(meet_source(pass, track_of(pass, met), offset, &state));
-		ARRAY_FOR(element, &decoder->thread.elements)
-			TRY(take_element(pass, track_of(pass, decoder->current), &element->info));
-	} while (status == TW_OK);
-	if (status != TW_END)
-		return status;
-	if (deformatter->run->info.framing == TW_FRAMING_NONE)
-		pass->growths[deformatter->run->unit].unframed_bytes += size;
+	reach_run(pass, record->run);
+	if (record->run->info.framing == TW_FRAMING_NONE)
+		pass->growths[record->run->unit].unframed_bytes += size;
 	else
 		pass->shared_cost += size;
-	for (uint32_t i = 0; i < deformatter->source_count; i++)
-		TRY(renew_window(pass, i));
 	return report_progress(pass, size);
 }
 
-static enum tw_status read_runs(struct pass *pass)
+static enum tw_status take_record(struct step_observer *observer, struct step_record *record)
 {
-	pass->bytes_total = selected_trace_size(pass->capture, pass->opts, TRACE_FLOW);
-	pass->decoder->deformatter.losses = &pass->index->losses;
-	ARRAY_FOR(run, &pass->capture->runs) {
-		pass->shared_cost += RUN_COST;
-		if (!deformatter_wants(pass->capture, pass->opts, TRACE_FLOW, run))
-			continue;
-		decoder_start(pass->decoder, run, run->info.offset, ALL_IDS);
-		while (pass->decoder->deformatter.offset < run_end(run))
-			TRY(read_step(pass));
+	struct pass *pass = (struct pass *)observer;
+
+	switch (record->kind) {
+	case STEP_SOURCE:
+		return meet_source(pass, record);
+	case STEP_ELEMENT:
+		return take_element(pass, record);
+	case STEP_END:
+		return end_step(pass, record);
+	default:
+		return renew_window(pass, record, record->to);
 	}
-	return TW_OK;
+}
+
+static enum tw_status read_steps(struct pass *pass)
+{
+	struct tw_decode_opts of_all_threads = *pass->opts;
+
+	of_all_threads.filters &= ~(uint32_t)TW_FILTER_TID;
+	pass->bytes_total = selected_trace_size(pass->capture, &of_all_threads, TRACE_FLOW);
+	return steps_read(pass->capture, &of_all_threads, pass->limits.step_size, &pass->observer,
+			  &pass->index->losses);
 }
 
 /* Gives back the room that an array has to spare, and is the size that is left. */
@@ -289,10 +270,10 @@ static enum tw_status make(struct pass *pass)
 	index->tracks = calloc(count + 1, sizeof(*index->tracks));
 	pass->growths = calloc(count + 1, sizeof(*pass->growths));
 	pass->slicer.tracks = calloc(count + 1, sizeof(*pass->slicer.tracks));
-	if (!pass->decoder || !index->tracks || !pass->growths || !pass->slicer.tracks)
+	if (!index->tracks || !pass->growths || !pass->slicer.tracks)
 		return TW_ENOMEM;
 	index->track_count = count;
-	TRY(read_runs(pass));
+	TRY(read_steps(pass));
 	for (uint32_t track = 0; track < count; track++)
 		TRY(end_track(pass, track));
 	TRY(history_order_parts(&pass->slicer));
@@ -304,26 +285,11 @@ static enum tw_status make(struct pass *pass)
 	return TW_OK;
 }
 
-struct decoder *history_decoder_new(const struct tw_capture *capture,
-				    const struct tw_decode_opts *opts, enum sink sink)
-{
-	struct decoder *decoder =
-		decoder_new(capture, opts, sink, selected_trace_size(capture, opts, TRACE_FLOW));
-
-	if (decoder)
-		decoder->thread.names_threads = true;
-	return decoder;
-}
-
 enum tw_status index_build(struct history_index *index, const struct tw_capture *capture,
 			   const struct tw_decode_opts *opts, struct window_limits limits)
 {
-	struct tw_decode_opts of_all_threads = *opts;
-
-	of_all_threads.filters &= ~(uint32_t)TW_FILTER_TID;
-
-	struct pass pass = { .index = index,
-			     .decoder = history_decoder_new(capture, &of_all_threads, SINK_TOTALS),
+	struct pass pass = { .observer = { take_record },
+			     .index = index,
 			     .capture = capture,
 			     .opts = opts,
 			     .limits = limits,
@@ -333,7 +299,6 @@ enum tw_status index_build(struct history_index *index, const struct tw_capture 
 	for (size_t i = 0; pass.growths && i < index->track_count; i++)
 		checkpoint_free(&pass.growths[i].window.checkpoint);
 	free(pass.growths);
-	decoder_free(pass.decoder);
 	slicer_free(&pass.slicer);
 	return status;
 }

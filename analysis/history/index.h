@@ -9,8 +9,8 @@
 #ifndef ANALYSIS_HISTORY_INDEX_H
 #define ANALYSIS_HISTORY_INDEX_H
 
+#include "analysis/history/steps.h"
 #include "analysis/history/timeline.h"
-#include "decoder/stream/checkpoint.h"
 
 /* A window ends with the first step that reaches either of its limits. Tests vary them. */
 struct window_limits {
@@ -57,13 +57,6 @@ struct history_index {
 MUST_CHECK enum tw_status index_build(struct history_index *index, const struct tw_capture *capture,
 				      const struct tw_decode_opts *opts,
 				      struct window_limits limits);
-
-/*
- * A decoder for a history, whose options must outlive it. They select no thread: other threads'
- * items are numbered too, and their timestamps date this one's. NULL if memory ran out.
- */
-struct decoder *history_decoder_new(const struct tw_capture *capture,
-				    const struct tw_decode_opts *opts, enum sink sink);
 
 void index_free(struct history_index *index);
 

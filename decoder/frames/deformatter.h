@@ -19,6 +19,11 @@ enum {
 	FRAMING_ID = TRACE_ID_COUNT - 1
 };
 
+static inline bool id_set_is_empty(struct id_set set)
+{
+	return !set.words[0] && !set.words[1];
+}
+
 static inline bool id_set_has(struct id_set set, uint8_t id)
 {
 	return set.words[id / 64] & BIT(id % 64);

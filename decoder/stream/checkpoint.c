@@ -46,30 +46,6 @@ static struct reader next_source(struct reader *sources, uint8_t *id)
 	return reader_part(sources, reader_u32(sources));
 }
 
-enum tw_status checkpoint_restore(const struct checkpoint *checkpoint, struct decoder *decoder)
-{
-	uint8_t id;
-
-	decoder->deformatter.state = checkpoint->deformatter;
-	for (struct reader sources = sources_of(checkpoint); reader_left(&sources);) {
-		struct reader saved = next_source(&sources, &id);
-		struct source *source = deformatter_source(&decoder->deformatter, id);
-
-		TRY(decoder_start_sources(decoder));
-		if (!source)
-			continue;
-
-		struct source_decoder *its =
-			decoder->sources[source - decoder->deformatter.sources];
-
-		source_buffer_restore(&source->buffer, &saved);
-		if (!its->front_end->protocol->restore(its->front_end, &saved))
-			return TW_ENOMEM;
-		follower_restore(&its->follower, &saved);
-	}
-	return thread_context_status(&decoder->thread);
-}
-
 static void list_states(const struct checkpoint *checkpoint, struct reader states[TRACE_ID_COUNT])
 {
 	uint8_t id;
@@ -79,6 +55,36 @@ static void list_states(const struct checkpoint *checkpoint, struct reader state
 
 		states[id] = state;
 	}
+}
+
+static enum tw_status restore_source(struct decoder *decoder, uint8_t id, struct reader *saved)
+{
+	struct source *source = deformatter_source(&decoder->deformatter, id);
+
+	TRY(decoder_start_sources(decoder));
+	if (!source)
+		return TW_OK;
+
+	struct source_decoder *its = decoder->sources[source - decoder->deformatter.sources];
+
+	source_buffer_restore(&source->buffer, saved);
+	if (!its->front_end->protocol->restore(its->front_end, saved))
+		return TW_ENOMEM;
+	follower_restore(&its->follower, saved);
+	return TW_OK;
+}
+
+/* The sources then take turns in the order of their IDs, in whatever order they were saved. */
+enum tw_status checkpoint_restore(const struct checkpoint *checkpoint, struct decoder *decoder)
+{
+	struct reader states[TRACE_ID_COUNT] = { 0 };
+
+	decoder->deformatter.state = checkpoint->deformatter;
+	list_states(checkpoint, states);
+	for (unsigned id = 0; id < TRACE_ID_COUNT; id++)
+		if (states[id].size)
+			TRY(restore_source(decoder, (uint8_t)id, &states[id]));
+	return thread_context_status(&decoder->thread);
 }
 
 struct id_set checkpoint_differences(const struct checkpoint *a, const struct checkpoint *b)

@@ -206,6 +206,8 @@ static void take_turn(struct decoder *decoder, const struct source_turn *turn)
 		turn->buffer->at = turn->buffer->size;
 		return;
 	}
+	/* The follower's own offset would do, but depends on what its caches held. */
+	source->follower.instructions_offset = source_buffer_offset(turn->buffer, start);
 	source->is_waiting = !source->front_end->protocol->decode(source->front_end, turn);
 	follower_flush(&source->follower);
 	thread_context_end_turn(&decoder->thread, turn->buffer->at - start);

@@ -211,7 +211,7 @@ struct tw_decode_opts {
 	uint64_t time_from; /* keeps what has a timestamp in [time_from, time_to), raw values */
 	uint64_t time_to;
 	enum tw_walker walker;
-	uint32_t threads; /* for counts; default every core. The result never depends on it */
+	uint32_t threads; /* for counts and history; default every core. No result depends on it */
 	/* For counts and history: called now and then, by one thread at a time. False cancels. */
 	bool (*progress)(void *context, uint64_t bytes_done, uint64_t bytes_total);
 	void *progress_context;

@@ -234,9 +234,12 @@ static void check_thread(const struct tw_capture *capture, const struct element_
 			 const struct tw_thread *thread, const struct tw_unit *unit, bool is_all,
 			 struct random *random)
 {
-	const struct tw_decode_opts *opts =
-		TW_OPTS(tw_decode_opts, .tid = thread->tid, .cpu = unit ? unit->cpu : 0,
-			.filters = TW_FILTER_TID | (unit ? TW_FILTER_CPU : 0));
+	struct tw_decode_opts *opts =
+		&(struct tw_decode_opts){ .size = sizeof(*opts),
+					  .tid = thread->tid,
+					  .cpu = unit ? unit->cpu : 0,
+					  .filters = TW_FILTER_TID | (unit ? TW_FILTER_CPU : 0),
+					  .threads = 3 };
 	struct window_limits fine = { FRAME_SIZE << random_below(random, 4),
 				      1 + random_below(random, 200),
 				      64 << random_below(random, 8) };
@@ -257,6 +260,7 @@ static void check_thread(const struct tw_capture *capture, const struct element_
 		ARRAY_FREE(&items.all);
 		items = read_all(history);
 		tw_history_free(history);
+		opts->threads = 1;
 		REQUIRE_OK(history_new(capture, opts, fine, &history));
 	}
 	check_stats(history, &items);
@@ -266,13 +270,15 @@ static void check_thread(const struct tw_capture *capture, const struct element_
 	ARRAY_FREE(&items.all);
 }
 
-static void check_capture(const struct tw_capture *capture, bool is_all, struct random *random)
+static void check_capture(struct tw_capture *capture, bool is_all, struct random *random)
 {
 	struct element_list elements = decode_elements(capture, NULL, 0, NULL);
 	const struct tw_thread *thread;
 	struct tw_history *history;
 	uint64_t instructions = 0;
 
+	capture->tuning.shard_size = 16 << random_below(random, 8);
+	capture->tuning.warm_up_size = 16 << random_below(random, 7);
 	REQUIRE_OK(tw_history_new(capture, NULL, &history));
 	for (size_t i = 0; (thread = tw_history_thread(history, i)); i++) {
 		const struct tw_unit *unit = thread->unit;
