@@ -38,14 +38,10 @@ const char *waypoint_name(size_t waypoint)
 const char *protocol_name(size_t protocol)
 {
 	static const char *const names[] = {
-		[TW_PROTOCOL_ETM4] = "etm4",
-		[TW_PROTOCOL_ETE] = "ete",
-		[TW_PROTOCOL_SPE] = "spe",
-		[TW_PROTOCOL_OTHER] = "other",
-		[TW_PROTOCOL_PTM] = "ptm",
-		[TW_PROTOCOL_ETM3] = "etm3",
-		[TW_PROTOCOL_MTB] = "mtb",
-		[TW_PROTOCOL_ITM] = "itm",
+		[TW_PROTOCOL_ETM4] = "etm4", [TW_PROTOCOL_ETE] = "ete",
+		[TW_PROTOCOL_SPE] = "spe",   [TW_PROTOCOL_OTHER] = "other",
+		[TW_PROTOCOL_PTM] = "ptm",   [TW_PROTOCOL_ETM3] = "etm3",
+		[TW_PROTOCOL_MTB] = "mtb",   [TW_PROTOCOL_ITM] = "itm",
 		[TW_PROTOCOL_STM] = "stm",
 	};
 
@@ -125,6 +121,13 @@ const char *exception_name(uint64_t type, bool m_profile, char room[EXCEPTION_NA
 	if (type >= M_HIGH_IRQ_BASE + M_LOW_IRQ_COUNT && type < M_HIGH_IRQ_BASE + M_IRQ_COUNT)
 		return irq_name(type - M_HIGH_IRQ_BASE, room);
 	return NAME_AT(m_names, type);
+}
+
+const char *exception_number_name(uint64_t number, char room[EXCEPTION_NAME_SIZE])
+{
+	if (number >= M_LOW_IRQ_BASE)
+		return irq_name(number - M_LOW_IRQ_BASE, room);
+	return number ? exception_name(number, true, room) : "thread mode";
 }
 
 const char *binary_short_name(const struct tw_binary *binary)

@@ -19,6 +19,9 @@ enum {
 /* The name of an exception's type, which may lie in room; NULL if the type is reserved. */
 const char *exception_name(uint64_t type, bool m_profile, char room[EXCEPTION_NAME_SIZE]);
 
+/* The same by an M-profile exception's number in the architecture, which is what a DWT sends. */
+const char *exception_number_name(uint64_t number, char room[EXCEPTION_NAME_SIZE]);
+
 /* The last part of a binary's path. */
 const char *binary_short_name(const struct tw_binary *binary);
 

@@ -35,8 +35,9 @@ static enum tw_status scan_packets(struct scan *scan, const struct tw_capture *c
 
 	TRY(tw_packets_new(capture, opts, &packets));
 	while (status == TW_OK && (status = tw_packets_next(packets, &packet)) == TW_OK)
-		if (packet->kind == TW_PACKET_TIMESTAMP)
-			status = take_timestamp(scan, packet->value);
+		if (packet->kind == TW_PACKET_TIMESTAMP || packet->has_timestamp)
+			status = take_timestamp(scan, packet->has_timestamp ? packet->timestamp
+									    : packet->value);
 	tw_packets_free(packets);
 	return status;
 }

@@ -16,6 +16,12 @@ struct character {
 	unsigned size;
 };
 
+/* The size of the sequence that a byte begins; 1 if it begins none. */
+static inline unsigned announced_size(uint8_t byte)
+{
+	return byte < 0xc0 || byte >= 0xf8 ? 1 : 2U + (byte >= 0xe0) + (byte >= 0xf0);
+}
+
 /* A byte that begins no valid sequence is NOT_UTF8, of size 1. */
 static inline struct character character_at(const char *text)
 {
@@ -25,12 +31,12 @@ static inline struct character character_at(const char *text)
 
 	if (bytes[0] < 0x80)
 		return (struct character){ bytes[0], 1 };
-	if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
-		return invalid;
 
-	unsigned size = 2U + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
+	unsigned size = announced_size(bytes[0]);
 	uint32_t code = bytes[0] & 0x7fU >> size;
 
+	if (size == 1)
+		return invalid;
 	for (unsigned i = 1; i < size; i++) {
 		if ((bytes[i] & UTF8_TAIL_MARK) != 0x80)
 			return invalid;

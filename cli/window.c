@@ -102,6 +102,10 @@ static bool check_timestamps(const char *name, const struct tw_capture *capture,
 {
 	if (status != TW_OK)
 		return REFUSE("%s: %s", name, tw_status_text(status));
+	if (!span->first && capture_has_only(capture, TRACE_RECORDS))
+		return REFUSE(
+			"%s: the trace has no global timestamps, so --time cannot cut it; turn them on with ITMTCR.GTSFREQ or STMTCSR.TSEN",
+			name);
 	return span->first ||
 	       REFUSE("%s: the trace has no timestamps, so --time cannot cut it; record it with -e %s",
 		      name,

@@ -46,6 +46,7 @@ set(library_sources
 	decoder/core/follower_segments.c
 	decoder/core/follower_walks.c
 	decoder/core/losses.c
+	decoder/core/records.c
 	decoder/core/segment_cache.c
 	decoder/core/source_buffer.c
 	decoder/core/thread_context.c
@@ -68,12 +69,18 @@ set(library_sources
 	decoder/frames/vector_avx2.c
 	decoder/frames/vector_neon.c
 	decoder/frames/vector_portable.c
+	decoder/itm/alignment.c
+	decoder/itm/dwt.c
+	decoder/itm/front_end.c
+	decoder/itm/parser.c
 	decoder/spe/front_end.c
 	decoder/spe/locator.c
 	decoder/spe/meaning.c
 	decoder/spe/parser.c
 	decoder/spe/records.c
 	decoder/spe/resync.c
+	decoder/stm/front_end.c
+	decoder/stm/parser.c
 	decoder/stream/checkpoint.c
 	decoder/stream/dating.c
 	decoder/stream/decoder.c
@@ -192,7 +199,9 @@ set(presenting_sources
 	formats/write/dump/line.c
 	formats/write/dump/location.c
 	formats/write/dump/packets.c
+	formats/write/dump/port.c
 	formats/write/dump/raw.c
+	formats/write/dump/records.c
 	formats/write/dump/spe_packets.c
 	formats/write/dump/spe_records.c
 	formats/write/history/chrome.c

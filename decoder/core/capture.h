@@ -17,6 +17,7 @@ struct run_dates;
 enum trace_kind {
 	TRACE_FLOW = 1 << 0,	/* the path that ran */
 	TRACE_SAMPLES = 1 << 1, /* records of single operations */
+	TRACE_RECORDS = 1 << 2, /* what software wrote, and what a DWT saw */
 };
 
 struct unit {
@@ -145,6 +146,11 @@ const struct unit *capture_route(const struct tw_capture *capture, const struct 
 
 /* Has it a unit of one of these kinds? */
 bool capture_has_trace(const struct tw_capture *capture, uint32_t kinds);
+
+static inline bool capture_has_only(const struct tw_capture *capture, uint32_t kinds)
+{
+	return capture_has_trace(capture, kinds) && !capture_has_trace(capture, ~kinds);
+}
 
 /* What was saved no longer knows its buffers, CPUs, threads or times. */
 static inline bool capture_takes_filters(const struct tw_capture *capture,

@@ -404,3 +404,15 @@ void follow_op(struct follower *follower, const struct flow_op *op)
 	else
 		walk_op(follower, op);
 }
+
+void follower_pass_record(struct follower *follower, enum tw_element_kind kind, uint64_t offset,
+			  const struct tw_record *record)
+{
+	follower->offset = offset;
+	if (kind == TW_ELEMENT_TIMESTAMP)
+		follow_op(follower, &(struct flow_op){ .kind = OP_TIMESTAMP,
+						       .offset = offset,
+						       .value = record->value });
+	else
+		emit(follower, kind)->record = *record;
+}

@@ -92,6 +92,9 @@ void follower_set_timestamp(struct follower *follower, uint64_t timestamp);
 
 void follow_op(struct follower *follower, const struct flow_op *op);
 void follow_segments(struct follower *follower, struct segment_batch *batch);
+/* Gives the sink an element of an ITM or STM, if the filters keep it. */
+void follower_pass_record(struct follower *follower, enum tw_element_kind kind, uint64_t offset,
+			  const struct tw_record *record);
 
 /* Gives the sink all that has been followed. */
 void follower_flush(struct follower *follower);

@@ -25,7 +25,10 @@ enum {
 
 #define NO_LOSS ((enum tw_loss_reason)LOSS_REASON_COUNT)
 
-/* Of a protocol of samples, only start() and finish() are called. Its iterators do the rest. */
+/*
+ * Of a protocol of samples, only start() and finish() are called. Its iterators do the rest. One of
+ * records has no flow_config(), save() or restore(), since nothing counts it or steps back in it.
+ */
 struct protocol {
 	size_t size; /* of its front end, which begins as zeros */
 	enum trace_kind kind;

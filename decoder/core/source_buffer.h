@@ -8,8 +8,8 @@
 enum {
 	/* Bytes past the end that may be read, so that loops can load whole words and vectors. */
 	SOURCE_SLACK = 1152,
-	/* The most that a front end may leave unread when it asks for more. No packet is longer. */
-	SOURCE_MAX_REST = 64,
+	/* The most that a front end may leave unread when it asks for more: ITM's look-ahead. */
+	SOURCE_MAX_REST = UINT8_MAX,
 	/* The same, for a protocol that never comes in frames and has no checkpoints. */
 	SOURCE_MAX_UNFRAMED_REST = 2112,
 	/* In frames, so many bytes lie between two auxiliary bytes. */

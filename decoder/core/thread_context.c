@@ -32,6 +32,7 @@ enum tw_status thread_context_init(struct thread_context *thread, const struct t
 			BIT(TW_ELEMENT_RANGE) | BIT(TW_ELEMENT_TARGET) | BIT(TW_ELEMENT_GAP),
 		[SINK_TOTALS] = (uint32_t) ~(BIT(TW_ELEMENT_TARGET) | BIT(TW_ELEMENT_CYCLE_COUNT)),
 		[SINK_FLOW_OPS] = 0,
+		[SINK_PACKETS] = 0,
 		[SINK_SAMPLES] = 0,
 	};
 	const struct tuning *tuning = &capture->tuning;

@@ -12,12 +12,15 @@ enum sink {
 	/* Elements, but one range may stand for many, and then has only its instructions. */
 	SINK_TOTALS,
 	SINK_FLOW_OPS, /* nothing: it reads no code, and hands them to a flow_sink */
+	SINK_PACKETS,  /* nothing: the client takes the packets of every source but SPE */
 	SINK_SAMPLES,  /* nothing: the sources are those that give samples, and no flow ops */
 };
 
 /* The kinds of trace that are decoded for a sink. */
 static inline uint32_t trace_kinds_of(enum sink sink)
 {
+	if (sink == SINK_ELEMENTS || sink == SINK_PACKETS)
+		return TRACE_FLOW | TRACE_RECORDS;
 	return sink == SINK_SAMPLES ? TRACE_SAMPLES : TRACE_FLOW;
 }
 

@@ -91,7 +91,7 @@ enum tw_status decoder_start_sources(struct decoder *decoder)
 		if (!make_source(&decoder->sources[decoder->started], source->unit->protocol))
 			return TW_ENOMEM;
 		if (decoder->thread.opts->filters & TW_FILTER_TIME &&
-		    source->unit->protocol->kind == TRACE_FLOW)
+		    source->unit->protocol->kind != TRACE_SAMPLES)
 			TRY(first_timestamp(decoder, source, &timestamp));
 		restart(decoder, decoder->started, timestamp);
 	}

@@ -24,6 +24,17 @@ static const char *const names[] = {
 	[TW_ELEMENT_TRANSACTION] = "transaction",
 	[TW_ELEMENT_DISCARD] = "discard",
 	[TW_ELEMENT_GAP] = "gap",
+	[TW_ELEMENT_STIMULUS] = "instrumentation",
+	[TW_ELEMENT_PC_SAMPLE] = "pc_sample",
+	[TW_ELEMENT_EXCEPTION_ENTERED] = "exception",
+	[TW_ELEMENT_EXCEPTION_EXITED] = "exception_return",
+	[TW_ELEMENT_EXCEPTION_RESUMED] = "exception_resume",
+	[TW_ELEMENT_WATCHPOINT] = "watchpoint",
+	[TW_ELEMENT_COUNTER_WRAP] = "event",
+	[TW_ELEMENT_HARDWARE] = "hardware",
+	[TW_ELEMENT_LOCAL_TIMESTAMP] = "cycle_count",
+	[TW_ELEMENT_TRIGGER] = "event",
+	[TW_ELEMENT_FREQUENCY] = "frequency",
 };
 
 const char *tw_element_name(enum tw_element_kind kind)

@@ -40,6 +40,7 @@ enum tw_status first_timestamp(struct decoder *decoder, const struct source *sou
 		return TW_ENOMEM;
 	decoder->look_ahead->thread.flow_sink = &finder.sink;
 	decoder->look_ahead->thread.date_run = NULL;
+	decoder->look_ahead->deformatter.kinds = decoder->deformatter.kinds;
 	id_set_add(&ids, source->id);
 	decoder_start(decoder->look_ahead, run, run->info.offset, ids);
 	for (uint64_t at = run->info.offset; status == TW_END && !finder.found && at < run_end(run);

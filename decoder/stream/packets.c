@@ -45,6 +45,15 @@ static const char *const names[] = {
 	[TW_PACKET_RESYNC] = "resync",
 	[TW_PACKET_DATA_SYNC] = "data_sync",
 	[TW_PACKET_CONDITIONAL] = "conditional",
+	[TW_PACKET_STIMULUS] = "instrumentation",
+	[TW_PACKET_HARDWARE] = "hardware",
+	[TW_PACKET_LOCAL_TIMESTAMP] = "cycle_count",
+	[TW_PACKET_TIMESTAMP_PART] = "timestamp_part",
+	[TW_PACKET_EXTENSION] = "extension",
+	[TW_PACKET_MASTER] = "master",
+	[TW_PACKET_CHANNEL] = "channel",
+	[TW_PACKET_VERSION] = "version",
+	[TW_PACKET_FREQUENCY] = "frequency",
 };
 
 const char *tw_packet_name(enum tw_packet_kind kind)
@@ -57,7 +66,7 @@ enum tw_status tw_packets_new(const struct tw_capture *capture, const struct tw_
 {
 	struct tw_packets *fresh = calloc(1, sizeof(*fresh));
 	enum tw_status status =
-		fresh ? capture_input_init(&fresh->input, capture, opts, SINK_FLOW_OPS) : TW_ENOMEM;
+		fresh ? capture_input_init(&fresh->input, capture, opts, SINK_PACKETS) : TW_ENOMEM;
 
 	if (status != TW_OK) {
 		tw_packets_free(fresh);

@@ -1,12 +1,14 @@
 #include "decoder/stream/protocols.h"
 
 #include "decoder/etm4/etm4.h"
+#include "decoder/itm/itm.h"
 #include "decoder/spe/front_end.h"
+#include "decoder/stm/stm.h"
 
 static const struct protocol *const protocols[] = {
-	[TW_PROTOCOL_ETM4] = &etm4_protocol,
-	[TW_PROTOCOL_ETE] = &etm4_protocol,
-	[TW_PROTOCOL_SPE] = &spe_protocol,
+	[TW_PROTOCOL_ETM4] = &etm4_protocol, [TW_PROTOCOL_ETE] = &etm4_protocol,
+	[TW_PROTOCOL_SPE] = &spe_protocol,   [TW_PROTOCOL_ITM] = &itm_protocol,
+	[TW_PROTOCOL_STM] = &stm_protocol,
 };
 
 const struct protocol *protocol_of(enum tw_protocol protocol)
@@ -27,4 +29,11 @@ bool unit_traces_flow(const struct tw_unit *unit)
 	const struct protocol *protocol = protocol_of(unit->protocol);
 
 	return protocol && protocol->kind == TRACE_FLOW;
+}
+
+bool unit_gives_records(const struct tw_unit *unit)
+{
+	const struct protocol *protocol = protocol_of(unit->protocol);
+
+	return protocol && protocol->kind == TRACE_RECORDS;
 }

@@ -12,5 +12,7 @@ enum tw_protocol decoded_protocol(size_t index);
 
 /* Does its trace give the path that ran? */
 bool unit_traces_flow(const struct tw_unit *unit);
+/* Is it an ITM or an STM? */
+bool unit_gives_records(const struct tw_unit *unit);
 
 #endif

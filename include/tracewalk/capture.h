@@ -66,6 +66,7 @@ struct tw_unit {
 	const char *name;    /* a snapshot's name for it, or NULL */
 	const char *skipped; /* why it is not decoded, or NULL */
 	uint64_t inferred;   /* enum tw_setting: those that were worked out, for raw trace */
+	uint32_t control;    /* an ITM's ITMTCR, or an STM's STMTCSR */
 };
 
 /* An unbroken stretch of trace. Decoders start afresh at each. */

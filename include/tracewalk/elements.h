@@ -1,4 +1,7 @@
-/* Elements: what ETMv4 or ETE trace says was executed, once it is followed through the code. */
+/*
+ * Elements: what instruction trace says was executed, once it is followed through the code, and
+ * what an ITM or STM sent.
+ */
 #ifndef TRACEWALK_ELEMENTS_H
 #define TRACEWALK_ELEMENTS_H
 
@@ -22,6 +25,19 @@ enum tw_element_kind {
 	TW_ELEMENT_TRANSACTION,	    /* transaction */
 	TW_ELEMENT_DISCARD,	    /* uncommitted trace was withdrawn */
 	TW_ELEMENT_GAP,		    /* gap */
+	/* Of an ITM or STM, beside syncs, timestamps and gaps. Each sets these parts of record: */
+	TW_ELEMENT_STIMULUS,  /* software wrote value; master, channel, bits, marked */
+	TW_ELEMENT_PC_SAMPLE, /* value, binary; if bits is 8, 0 for asleep or 0xff for prohibited */
+	/* value: the architecture's number of the exception, and 0 for thread mode */
+	TW_ELEMENT_EXCEPTION_ENTERED,
+	TW_ELEMENT_EXCEPTION_EXITED,
+	TW_ELEMENT_EXCEPTION_RESUMED,
+	TW_ELEMENT_WATCHPOINT,	 /* channel (the comparator), access, bits, value; a PC's binary */
+	TW_ELEMENT_COUNTER_WRAP, /* value, a mask of the DWT's counters */
+	TW_ELEMENT_HARDWARE, /* any other DWT packet: channel (the discriminator), bits, value */
+	TW_ELEMENT_LOCAL_TIMESTAMP, /* value (ticks since the last), delay */
+	TW_ELEMENT_TRIGGER,	    /* value */
+	TW_ELEMENT_FREQUENCY,	    /* value: that of the STM's timestamps, in hertz */
 };
 
 /* Instructions that ran one after the other. */
@@ -90,6 +106,30 @@ struct tw_gap {
 	const char *detail;		/* static words, or NULL */
 };
 
+/* What a watchpoint's value is. */
+enum tw_access {
+	TW_ACCESS_PC,	   /* of the instruction that made the access */
+	TW_ACCESS_ADDRESS, /* its low bits */
+	TW_ACCESS_READ,
+	TW_ACCESS_WRITE,
+};
+
+/* One event of an ITM, DWT or STM. Fields that its kind does not set are zero. */
+struct tw_record {
+	uint64_t value;
+	/* An STM packet's timestamp; or the sum of an ITM's local ones, up to this event's. */
+	uint64_t time;
+	const struct tw_binary *binary; /* NULL if there is no code at the PC */
+	uint64_t binary_address;
+	enum tw_access access;
+	uint16_t channel; /* an ITM's stimulus port, with its page */
+	uint8_t master;
+	uint8_t bits;  /* of value; 0 for an STM's flag */
+	uint8_t delay; /* enum tw_delay */
+	bool marked;
+	bool has_time;
+};
+
 struct tw_element {
 	enum tw_element_kind kind;
 	int32_t tid;	 /* -1: unknown */
@@ -106,6 +146,7 @@ struct tw_element {
 		struct tw_event event;
 		enum tw_transaction transaction;
 		struct tw_gap gap;
+		struct tw_record record;
 	};
 };
 

@@ -1,4 +1,4 @@
-/* ETMv4 and ETE packets, in the order of the capture. No code is needed. */
+/* The packets of CoreSight's sources, in the order of the capture. No code is needed. */
 #ifndef TRACEWALK_PACKETS_H
 #define TRACEWALK_PACKETS_H
 
@@ -56,13 +56,29 @@ enum tw_packet_kind {
 	TW_PACKET_RESYNC,
 	TW_PACKET_DATA_SYNC,   /* data trace: delimited, not interpreted */
 	TW_PACKET_CONDITIONAL, /* conditional-instruction trace: likewise */
+	/* Of an ITM or STM. They also have some of the above; STM's errors are overflows. */
+	TW_PACKET_STIMULUS,	   /* master, channel, bits, value, marked */
+	TW_PACKET_HARDWARE,	   /* the DWT's: channel (the discriminator), bits, value */
+	TW_PACKET_LOCAL_TIMESTAMP, /* cycles, value (enum tw_delay) */
+	TW_PACKET_TIMESTAMP_PART, /* value: the low bits of a time whose others are still to come */
+	TW_PACKET_EXTENSION,	  /* value: most often a page of 32 stimulus ports */
+	TW_PACKET_MASTER,	  /* master */
+	TW_PACKET_CHANNEL,	  /* channel (whole) */
+	TW_PACKET_VERSION,	  /* value */
+	TW_PACKET_FREQUENCY,	  /* value, in hertz */
+};
+
+/* Why an ITM's local timestamp is later than the event that it dates. */
+enum tw_delay {
+	TW_DELAY_TIMESTAMP = 1 << 0, /* it was made later than the packet */
+	TW_DELAY_PACKET = 1 << 1,    /* the packet was made later than the event */
 };
 
 /* Fields that a packet does not set are zero. */
 struct tw_packet {
 	enum tw_packet_kind kind;
 	uint32_t size;
-	const uint8_t *bytes; /* without framing */
+	const uint8_t *bytes; /* without framing. STM's packets can share a byte */
 	uint64_t offset;      /* of the first byte */
 	const struct tw_run *run;
 	const struct tw_unit *unit;
@@ -82,6 +98,12 @@ struct tw_packet {
 	bool fault_pending;
 	struct tw_context context;
 	const char *problem; /* static words */
+	uint64_t timestamp;  /* whole, of an STM packet that carries one */
+	uint16_t channel;
+	uint8_t master;
+	uint8_t bits; /* of value */
+	bool marked;
+	bool has_timestamp;
 };
 
 struct tw_packets;

@@ -1,7 +1,9 @@
 /* The device files: cores, trace sources with their registers, and memory dumps. */
 #include "formats/read/snapshot/snapshot.h"
 
+#include "decoder/core/records.h"
 #include "decoder/etm4/fields.h"
+#include "decoder/stream/protocols.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -87,6 +89,10 @@ static enum tw_protocol protocol_named(const char *type)
 {
 	if (begins_with(type, "ETM4") || begins_with(type, "ETMv4"))
 		return TW_PROTOCOL_ETM4;
+	if (begins_with(type, "ITM"))
+		return TW_PROTOCOL_ITM;
+	if (begins_with(type, "STM"))
+		return TW_PROTOCOL_STM;
 	return begins_with(type, "ETE") ? TW_PROTOCOL_ETE : TW_PROTOCOL_OTHER;
 }
 
@@ -155,6 +161,32 @@ static enum tw_status read_registers(struct snapshot *snapshot, const struct ini
 	return TW_OK;
 }
 
+const char *snapshot_id_register(enum tw_protocol protocol)
+{
+	if (protocol == TW_PROTOCOL_ITM)
+		return "ITMTCR";
+	return protocol == TW_PROTOCOL_STM ? "STMTCSR" : "TRCTRACEIDR";
+}
+
+/* The one register of an ITM or STM changes no packet, so it may be missing. */
+static enum tw_status read_control(struct snapshot *snapshot, const struct ini *ini,
+				   struct tw_unit *unit)
+{
+	const struct ini_section *section;
+	const struct ini_entry *entry;
+	uint64_t value;
+
+	if (ini_need_section(ini, "regs", &section, NULL) != TW_OK)
+		return TW_OK;
+	ARRAY_FOR(each, &section->entries)
+		ini_cut_extra(each->key);
+	TRY(ini_get(ini, section, snapshot_id_register(unit->protocol), &entry, &snapshot->error));
+	TRY(ini_number(ini, entry, UINT32_MAX, &value, &snapshot->error));
+	unit->control = (uint32_t)value;
+	unit->trace_id = (uint8_t)FIELD_GET(CONTROL_TRACE_ID, value);
+	return TW_OK;
+}
+
 static enum tw_status read_source(struct snapshot *snapshot, const struct ini *ini,
 				  const struct ini_section *section, struct tw_unit *unit)
 {
@@ -163,10 +195,11 @@ static enum tw_status read_source(struct snapshot *snapshot, const struct ini *i
 
 	TRY(ini_need(ini, section, "type", &type, &snapshot->error));
 	unit->protocol = protocol_named(type->value);
+	if (unit_gives_records(unit))
+		return read_control(snapshot, ini, unit);
 	if (unit->protocol != TW_PROTOCOL_OTHER)
 		return read_registers(snapshot, ini, unit);
-	snprintf(skipped, sizeof(skipped), "%.40s trace is not decoded, only ETMv4 and ETE",
-		 type->value);
+	snprintf(skipped, sizeof(skipped), "%.40s trace is not decoded", type->value);
 	return keep(snapshot, skipped, &unit->skipped);
 }
 

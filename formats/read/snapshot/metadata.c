@@ -1,4 +1,5 @@
 /* The trace metadata: the buffers, the sources that wrote to each, and the core of each source. */
+#include "decoder/stream/protocols.h"
 #include "formats/read/snapshot/snapshot.h"
 
 #include <stdio.h>
@@ -261,7 +262,8 @@ static void link_orphans(struct snapshot *snapshot)
 	if (!last_core || last_core->unit.cpu || snapshot->lacks_devices)
 		return;
 	ARRAY_FOR(device, &snapshot->devices)
-		if (device->class == DEVICE_SOURCE && device->unit.protocol != TW_PROTOCOL_OTHER)
+		if (device->class == DEVICE_SOURCE && device->unit.protocol != TW_PROTOCOL_OTHER &&
+		    device->unit.protocol != TW_PROTOCOL_STM)
 			device->core = last_core;
 }
 
@@ -273,7 +275,8 @@ static enum tw_status report_orphans(struct snapshot *snapshot)
 		return TW_OK;
 	ARRAY_FOR(buffer, &snapshot->buffers)
 		ARRAY_FOR(source, &buffer->sources)
-			if (!source->device->core && !source->device->unit.skipped)
+			if (!source->device->core && !source->device->unit.skipped &&
+			    !unit_gives_records(&source->device->unit))
 				return SNAPSHOT_LOSE(
 					snapshot, TW_LOSS_MALFORMED_FILE,
 					"%s:%u: no device with class=trace_source is named %s, and %s "

@@ -89,6 +89,9 @@ MUST_CHECK enum tw_status snapshot_failure_to_loss(struct snapshot *snapshot,
 /* Takes the blanks out of a location, where they mean nothing. */
 void snapshot_tidy_location(char *location);
 
+/* The register that holds a source's trace ID. */
+const char *snapshot_id_register(enum tw_protocol protocol);
+
 /* The steps of reading, in their order. */
 MUST_CHECK enum tw_status snapshot_read_devices(struct snapshot *snapshot, const struct ini *index);
 MUST_CHECK enum tw_status snapshot_read_metadata(struct snapshot *snapshot);

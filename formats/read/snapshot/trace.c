@@ -62,17 +62,18 @@ static enum tw_status add_framed_unit(struct snapshot *snapshot, const struct bu
 	struct unit unit = unit_of(source, run->sink);
 	uint8_t id = unit.info.trace_id;
 	const struct unit *rival = capture_route(snapshot->capture, run, id);
+	const char *id_register = snapshot_id_register(unit.info.protocol);
 
 	if (!unit.info.skipped && !is_source_id(id))
 		TRY(SNAPSHOT_LOSE(snapshot, TW_LOSS_MISSING_TRACE,
-				  "%s: TRCTRACEIDR is missing or not from 0x01 to 0x6f, so frames "
+				  "%s: %s is missing or has no ID from 0x01 to 0x6f, so frames "
 				  "hold no trace of %s; give the ID that it used",
-				  source->device->ini_path, unit.info.name));
+				  source->device->ini_path, id_register, unit.info.name));
 	else if (!unit.info.skipped && rival)
 		TRY(SNAPSHOT_LOSE(snapshot, TW_LOSS_MISSING_TRACE,
 				  "%s: %s has the trace ID 0x%x too, and gets all its trace; "
-				  "correct TRCTRACEIDR",
-				  source->device->ini_path, rival->info.name, id));
+				  "correct %s",
+				  source->device->ini_path, rival->info.name, id, id_register));
 	return capture_add_unit(snapshot->capture, &unit);
 }
 

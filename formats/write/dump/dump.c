@@ -2,9 +2,9 @@
 #include "formats/write/dump/source.h"
 
 /* Lines at one offset come in this order. */
-static const struct dump_source_type *const types[] = { &raw_source, &packet_source,
-							&element_source, &spe_record_source,
-							&spe_packet_source };
+static const struct dump_source_type *const types[] = { &raw_source,	    &packet_source,
+							&element_source,    &spe_record_source,
+							&spe_packet_source, &port_source };
 
 enum {
 	LINES_PER_PROGRESS = 1 << 16
@@ -34,6 +34,7 @@ static enum tw_status open_source(struct dump *dump, size_t index)
 	*source = (struct dump_source){ .type = type,
 					.capture = dump->capture,
 					.selection = &dump->opts->selection,
+					.port = dump->opts->port,
 					.printer = &dump->printer };
 	dump->sources[index] = source;
 	if (type->open)
@@ -115,7 +116,7 @@ static enum tw_status run_dump(struct dump *dump, struct tw_losses *losses)
 		if (format == TABLE_CSV)
 			types[i]->print_csv_heading(dump->printer.out);
 	}
-	if (dump->live_count && format == TABLE_TEXT)
+	if (dump->live_count && format == TABLE_TEXT && layers != DUMP_PORT)
 		print_heading(&dump->printer);
 	TRY(merge(dump));
 	/* A layer's losses include those of the layers below it. */

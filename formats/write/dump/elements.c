@@ -1,11 +1,12 @@
 /* Elements as lines of a dump. */
 #include "formats/write/dump/location.h"
+#include "formats/write/dump/records.h"
 #include "formats/write/dump/source.h"
 
 enum {
 	INSTRUCTIONS_WIDTH = 3,
 	ENDING_WIDTH = 17,
-	ELEMENT_KINDS = TW_ELEMENT_GAP + 1,
+	ELEMENT_KINDS = TW_ELEMENT_FREQUENCY + 1,
 	WAYPOINT_KINDS = TW_WAYPOINT_TSTART + 1,
 	WORDED_FLAGS = TW_BRANCH_CONDITIONAL | TW_BRANCH_CALL | TW_BRANCH_RETURN |
 		       TW_BRANCH_EXCEPTION_RETURN,
@@ -45,6 +46,8 @@ static bool is_selected(struct element_source *self, const struct tw_element *el
 		binary = element->range.binary;
 	else if (element->kind == TW_ELEMENT_TARGET)
 		binary = element->target.binary;
+	else if (element->kind == TW_ELEMENT_PC_SAMPLE)
+		binary = element->record.binary;
 	else
 		return true;
 	return selects_binary_again(self->source.selection, &self->selected_binaries, binary);
@@ -194,6 +197,15 @@ static char *print_gap(struct out *out, char *at, const struct tw_gap *gap)
 	return out->at;
 }
 
+static char *print_record(struct element_source *self, char *at, const struct tw_element *element)
+{
+	const struct tw_record *record = &element->record;
+
+	at = put_record(at, element);
+	return record->binary ? print_location(self, at, record->binary, record->binary_address)
+			      : at;
+}
+
 /* Of any element but a range. */
 static char *print_meaning(struct element_source *self, char *at, const struct tw_element *element)
 {
@@ -230,7 +242,7 @@ static char *print_meaning(struct element_source *self, char *at, const struct t
 	case TW_ELEMENT_GAP:
 		return print_gap(self->source.printer->out, at, &element->gap);
 	default:
-		return at;
+		return is_record(element) ? print_record(self, at, element) : at;
 	}
 }
 
@@ -330,6 +342,12 @@ static void json_meaning(struct element_source *self, struct out *out,
 		json_gap(out, &element->gap);
 		break;
 	default:
+		if (!is_record(element))
+			break;
+		json_record(out, element);
+		if (element->record.binary)
+			json_location(&self->locations, out, element->record.binary,
+				      element->record.binary_address);
 		break;
 	}
 }

@@ -3,6 +3,9 @@
 #include "decoder/etm4/config.h"
 
 #include "analysis/names.h"
+#include "decoder/itm/fields.h"
+#include "decoder/stm/fields.h"
+#include "decoder/stream/protocols.h"
 #include "formats/write/text/columns.h"
 #include "formats/write/text/json.h"
 
@@ -23,12 +26,33 @@ struct features {
 	size_t count;
 };
 
+static struct features features_of_control(const struct tw_unit *unit)
+{
+	static const struct {
+		enum tw_protocol protocol;
+		uint64_t mask;
+		const char *name;
+	} rows[] = {
+		{ TW_PROTOCOL_ITM, ITMTCR_TSENA, "local timestamps" },
+		{ TW_PROTOCOL_ITM, ITMTCR_TSPRESCALE, "prescaler" },
+		{ TW_PROTOCOL_ITM, ITMTCR_GTSFREQ, "timestamps" },
+		{ TW_PROTOCOL_ITM, ITMTCR_TXENA, "DWT" },
+		{ TW_PROTOCOL_STM, STMTCSR_TSEN, "timestamps" },
+	};
+	struct features features = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
+		if (rows[i].protocol == unit->protocol && unit->control & rows[i].mask)
+			features.names[features.count++] = rows[i].name;
+	return features;
+}
+
 static struct features features_of(const struct tw_unit *unit)
 {
 	struct features features = { 0 };
 
 	if (!etm_is_protocol(unit->protocol))
-		return features;
+		return features_of_control(unit);
 
 	struct etm_config config = etm_config_of(unit);
 	uint32_t trcconfigr = unit->registers.trcconfigr;
@@ -93,6 +117,8 @@ static bool inferred_at(const struct tw_unit *unit, size_t index, struct inferre
 
 static const char *version_of(const struct tw_unit *unit, char room[VERSION_SIZE])
 {
+	if (unit_gives_records(unit))
+		return unit->protocol == TW_PROTOCOL_ITM ? "ITM" : "STM";
 	if (!etm_is_protocol(unit->protocol))
 		return unit->protocol == TW_PROTOCOL_SPE ? "SPE" : "other";
 
@@ -264,7 +290,7 @@ void inventory_print_text(struct out *out, const struct inventory *inventory)
 	}
 }
 
-static void json_etm(struct out *out, const struct tw_unit *unit)
+static void json_features(struct out *out, const struct tw_unit *unit)
 {
 	struct features features = features_of(unit);
 	char room[VERSION_SIZE];
@@ -277,6 +303,11 @@ static void json_etm(struct out *out, const struct tw_unit *unit)
 		out_json_string(out, features.names[i]);
 	}
 	out_char(out, ']');
+}
+
+static void json_etm(struct out *out, const struct tw_unit *unit)
+{
+	json_features(out, unit);
 	json_hex(out, "trcconfigr", unit->registers.trcconfigr);
 	json_hex(out, "trcidr0", unit->registers.trcidr0);
 	json_hex(out, "trcidr1", unit->registers.trcidr1);
@@ -308,6 +339,11 @@ static void json_unit(struct out *out, const struct tw_unit *unit)
 		json_number(out, "trace_id", unit->trace_id);
 	if (etm_is_protocol(unit->protocol))
 		json_etm(out, unit);
+	if (unit_gives_records(unit)) {
+		json_features(out, unit);
+		json_hex(out, unit->protocol == TW_PROTOCOL_ITM ? "itmtcr" : "stmtcsr",
+			 unit->control);
+	}
 	if (unit->inferred)
 		json_inferred(out, unit);
 	if (unit->midr)

@@ -23,7 +23,9 @@ enum tw_status print_time_span(struct out *out, const struct tw_capture *capture
 	TRY(trace_span_read(capture, opts, &span));
 	if (!json) {
 		out_format(out, "\n%s timestamps:%s\n",
-			   capture_has_trace(capture, TRACE_SAMPLES) ? "SPE" : "ETM",
+			   capture_has_trace(capture, TRACE_SAMPLES)   ? "SPE"
+			   : capture_has_trace(capture, TRACE_RECORDS) ? "Global"
+								       : "ETM",
 			   span.first ? "" : " none");
 		if (span.first) {
 			print_timestamp(out, "first", span.first, clock);

@@ -1,9 +1,10 @@
-/* ETMv4 and ETE packets as lines of a dump. */
+/* CoreSight packets as lines of a dump. */
+#include "formats/write/dump/records.h"
 #include "formats/write/dump/source.h"
 
 enum {
 	MAX_ATOMS = 32, /* that a packet's mask can hold */
-	PACKET_KINDS = TW_PACKET_CONDITIONAL + 1,
+	PACKET_KINDS = TW_PACKET_FREQUENCY + 1,
 };
 
 struct packet_source {
@@ -123,6 +124,8 @@ static char *put_meaning(const struct printer *printer, char *at, const struct t
 	default:
 		break;
 	}
+	if (is_record_packet(packet))
+		return put_record_packet(at, packet);
 	return put_common_fields(at, packet);
 }
 
@@ -201,7 +204,10 @@ static void json_meaning(const struct printer *printer, struct out *out,
 	default:
 		break;
 	}
-	json_common_fields(out, packet);
+	if (is_record_packet(packet))
+		json_record_packet(out, packet);
+	else
+		json_common_fields(out, packet);
 }
 
 static void print_json(struct dump_source *source)

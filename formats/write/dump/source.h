@@ -10,6 +10,7 @@ struct dump_source {
 	const struct dump_source_type *type;
 	const struct tw_capture *capture;
 	const struct selection *selection;
+	struct port_filter *port;
 	struct printer *printer;
 	/* Where the current item lies: */
 	const struct tw_run *run;
@@ -36,5 +37,6 @@ extern const struct dump_source_type packet_source;
 extern const struct dump_source_type element_source;
 extern const struct dump_source_type spe_packet_source;
 extern const struct dump_source_type spe_record_source;
+extern const struct dump_source_type port_source;
 
 #endif

@@ -1,0 +1,97 @@
+/* What the front ends of ITM and STM share: their input, their records and their losses. */
+#ifndef DECODER_CORE_RECORDS_H
+#define DECODER_CORE_RECORDS_H
+
+#include "decoder/core/protocol.h"
+
+/* ITMTCR.TraceBusID and STMTCSR.TRACEID. */
+#define CONTROL_TRACE_ID GENMASK(22, 16)
+
+/* What a parser is given. The SOURCE_SLACK bytes past the end may be read too. */
+struct source_bytes {
+	const uint8_t *at;
+	uint32_t size;
+	bool final; /* no more follow */
+};
+
+static inline struct source_bytes unread_bytes(const struct source_turn *turn)
+{
+	const struct source_buffer *buffer = turn->buffer;
+
+	return (struct source_bytes){ buffer->bytes + buffer->at, buffer->size - buffer->at,
+				      turn->final };
+}
+
+static inline struct source_bytes bytes_from(struct source_bytes bytes, size_t index)
+{
+	return (struct source_bytes){ bytes.at + index, bytes.size - (uint32_t)index, bytes.final };
+}
+
+/* The problem of a bad packet. */
+extern const char records_cut_packet[];
+
+/* The details of a protocol's losses, with their cures; or NULL. */
+struct loss_wording {
+	const char *unsynced;
+	const char *overflow;
+};
+
+/* The first member of such a front end. */
+struct record_front_end {
+	struct front_end base;
+	struct follower *follower;
+	const struct loss_wording *wording;
+	/* The bytes since the last packet are one loss, however many unsynced packets show them. */
+	struct tw_loss skipped;
+};
+
+/* Does a packet show a loss, or end one? Only then is one of the next two needed. */
+static inline bool records_meet_loss(const struct record_front_end *records,
+				     const struct tw_packet *packet)
+{
+	const uint64_t kinds =
+		BIT(TW_PACKET_UNSYNCED) | BIT(TW_PACKET_BAD) | BIT(TW_PACKET_OVERFLOW);
+
+	return UNLIKELY(kinds & BIT(packet->kind) || records->skipped.count);
+}
+
+/* For next_packet(): sets *loss if the packet shows one. */
+void records_describe_loss(struct record_front_end *records, const struct tw_packet *packet,
+			   struct tw_loss *loss);
+
+/* For decode(), before a packet's elements: gives the gap that it ends, and the one it is. */
+void records_give_gaps(struct record_front_end *records, const struct tw_packet *packet);
+
+/* For finish(): gives the gap of the bytes that are being skipped. */
+void records_end_skipping(struct record_front_end *records);
+
+/* The fields that a record has in common with its packet. */
+static inline struct tw_record record_of_packet(const struct tw_packet *packet)
+{
+	return (struct tw_record){ .value = packet->value,
+				   .time = packet->timestamp,
+				   .channel = packet->channel,
+				   .master = packet->master,
+				   .bits = packet->bits,
+				   .marked = packet->marked,
+				   .has_time = packet->has_timestamp };
+}
+
+/* Is its value a whole program counter? */
+static inline bool record_has_pc(enum tw_element_kind kind, const struct tw_record *record)
+{
+	return record->bits == 32 &&
+	       (kind == TW_ELEMENT_PC_SAMPLE ||
+		(kind == TW_ELEMENT_WATCHPOINT && record->access == TW_ACCESS_PC));
+}
+
+/* Copying a blank is quicker than the string instruction that clearing compiles to. */
+static ALWAYS_INLINE void packet_begin(struct tw_packet *packet, const uint8_t *bytes)
+{
+	static const struct tw_packet blank;
+
+	*packet = blank;
+	packet->bytes = bytes;
+}
+
+#endif

@@ -1,0 +1,173 @@
+/* From packets to elements. A local timestamp follows the events that it dates, so those wait. */
+#include "decoder/itm/itm.h"
+#include "decoder/itm/parser.h"
+
+enum {
+	/* An ITM's FIFO holds far fewer. After so many, timestamps must have been turned off. */
+	MAX_WAITING = 64
+};
+
+struct event {
+	enum tw_element_kind kind;
+	uint64_t offset;
+	struct tw_record record;
+};
+
+struct itm {
+	struct record_front_end records;
+	struct itm_parser parser;
+	uint64_t time; /* the sum of the local timestamps */
+	bool expects_timestamps;
+	uint32_t waiting_count;
+	struct event waiting[MAX_WAITING];
+};
+
+static struct itm *itm_of(struct front_end *front_end)
+{
+	return (struct itm *)front_end;
+}
+
+static void start(struct front_end *front_end, struct follower *follower)
+{
+	static const struct loss_wording wording = {
+		.unsynced =
+			"they spell no ITM packets; a few are usual at the start and at a reset, "
+			"and many mean a wrong baud rate or --framing",
+		.overflow = "the ITM's FIFO was full; speed up SWO, or send less",
+	};
+	struct itm *itm = itm_of(front_end);
+
+	itm->records = (struct record_front_end){ *front_end, follower, &wording, { 0 } };
+	itm->parser = (struct itm_parser){ 0 };
+	itm->time = 0;
+	itm->expects_timestamps = follower->unit->info.control & ITMTCR_TSENA;
+	itm->waiting_count = 0;
+}
+
+static ALWAYS_INLINE bool parse(struct itm *itm, const struct source_turn *turn,
+				struct tw_packet *packet)
+{
+	struct source_buffer *buffer = turn->buffer;
+
+	if (!itm_parse(&itm->parser, unread_bytes(turn), packet))
+		return false;
+	packet->offset = source_buffer_offset(buffer, buffer->at);
+	buffer->at += packet->size;
+	return true;
+}
+
+static bool next_packet(struct front_end *front_end, const struct source_turn *turn,
+			struct tw_packet *packet, struct tw_loss *loss)
+{
+	struct itm *itm = itm_of(front_end);
+
+	if (!parse(itm, turn, packet))
+		return false;
+	if (records_meet_loss(&itm->records, packet))
+		records_describe_loss(&itm->records, packet, loss);
+	return true;
+}
+
+static void give_waiting(struct itm *itm, bool has_time)
+{
+	for (struct event *event = itm->waiting; event < itm->waiting + itm->waiting_count;
+	     event++) {
+		event->record.time = has_time ? itm->time : 0;
+		event->record.has_time = has_time;
+		follower_pass_record(itm->records.follower, event->kind, event->offset,
+				     &event->record);
+	}
+	itm->waiting_count = 0;
+}
+
+static void locate(const struct follower *follower, struct tw_record *record)
+{
+	struct code_place place =
+		blocks_place(&follower->thread->blocks, follower->context, record->value);
+
+	record->binary = place.binary;
+	record->binary_address = place.address;
+}
+
+/* False if the packet gives no element. */
+static bool make_event(struct itm *itm, const struct tw_packet *packet, struct event *event)
+{
+	event->offset = packet->offset;
+	event->record = record_of_packet(packet);
+	switch (packet->kind) {
+	case TW_PACKET_STIMULUS:
+		event->kind = TW_ELEMENT_STIMULUS;
+		return true;
+	case TW_PACKET_HARDWARE:
+		event->kind = dwt_interpret(&event->record);
+		if (record_has_pc(event->kind, &event->record))
+			locate(itm->records.follower, &event->record);
+		return true;
+	case TW_PACKET_LOCAL_TIMESTAMP:
+		event->kind = TW_ELEMENT_LOCAL_TIMESTAMP;
+		event->record.value = packet->cycles;
+		event->record.delay = (uint8_t)packet->value;
+		return true;
+	case TW_PACKET_TIMESTAMP:
+		event->kind = TW_ELEMENT_TIMESTAMP;
+		return true;
+	case TW_PACKET_ASYNC:
+		event->kind = TW_ELEMENT_SYNC;
+		return true;
+	default:
+		return false;
+	}
+}
+
+static void take_packet(struct itm *itm, const struct tw_packet *packet)
+{
+	if (records_meet_loss(&itm->records, packet)) {
+		/* Their timestamp may be among what was lost. */
+		give_waiting(itm, false);
+		records_give_gaps(&itm->records, packet);
+	}
+	if (!make_event(itm, packet, &itm->waiting[itm->waiting_count]))
+		return;
+
+	/* A sync or a global timestamp waits only to keep its place. */
+	bool needs_time = itm->waiting_count++ || packet->bits;
+
+	if (packet->kind == TW_PACKET_LOCAL_TIMESTAMP) {
+		itm->time += packet->cycles;
+		itm->expects_timestamps = true;
+		give_waiting(itm, true);
+		return;
+	}
+	if (itm->waiting_count == MAX_WAITING)
+		itm->expects_timestamps = false;
+	if (!itm->expects_timestamps || !needs_time)
+		give_waiting(itm, false);
+}
+
+static bool decode(struct front_end *front_end, const struct source_turn *turn)
+{
+	struct itm *itm = itm_of(front_end);
+	struct tw_packet packet;
+
+	while (turn->buffer->at < turn->end && !follower_is_full(itm->records.follower)) {
+		if (!parse(itm, turn, &packet))
+			return false;
+		take_packet(itm, &packet);
+	}
+	return true;
+}
+
+static void finish(struct front_end *front_end)
+{
+	give_waiting(itm_of(front_end), false);
+	records_end_skipping(&itm_of(front_end)->records);
+}
+
+const struct protocol itm_protocol = {
+	.size = sizeof(struct itm),
+	.kind = TRACE_RECORDS,
+	.start = start,
+	.next_packet = next_packet,
+	.decode = decode,
+	.finish = finish,
+};

@@ -1,0 +1,247 @@
+#include "decoder/stm/parser.h"
+
+#include "decoder/stm/fields.h"
+
+enum {
+	/* Skipped bytes are shown this many at a time, wherever the input was cut. */
+	UNSYNCED_SIZE = 16,
+	/* The nibbles that hold any ASYNC which begins in so many bytes. */
+	SEARCH_NIBBLES = 2 * UNSYNCED_SIZE + STM_ASYNC_NIBBLES + 1,
+};
+
+struct form {
+	uint8_t kind;	 /* enum tw_packet_kind; 0 for an opcode that an STM does not send */
+	uint8_t nibbles; /* of the payload */
+	bool marked;
+	bool has_timestamp;
+};
+
+/* Sixteen places for each length of opcode, by its last nibble. */
+#define PLACE(opcode) (((opcode) > 0xff ? 32U : (opcode) > 0xf ? 16U : 0U) + (opcode) % 16)
+
+/* clang-format off */
+#define DATA_FORMS(d4, d8, marked, has_timestamp) \
+	[PLACE(d4)] = { TW_PACKET_STIMULUS, 1, marked, has_timestamp }, \
+	[PLACE(d8)] = { TW_PACKET_STIMULUS, 2, marked, has_timestamp }, \
+	{ TW_PACKET_STIMULUS, 4, marked, has_timestamp }, \
+	{ TW_PACKET_STIMULUS, 8, marked, has_timestamp }, \
+	{ TW_PACKET_STIMULUS, 16, marked, has_timestamp }
+
+static const struct form forms[3 * 16] = {
+	DATA_FORMS(STM_D4, STM_D8, false, false),
+	DATA_FORMS(STM_D4_M, STM_D8_M, true, false),
+	DATA_FORMS(STM_D4_TS, STM_D8_TS, false, true),
+	DATA_FORMS(STM_D4_MTS, STM_D8_MTS, true, true),
+	[PLACE(STM_FLAG)] = { TW_PACKET_STIMULUS, .marked = true },
+	[PLACE(STM_FLAG_TS)] = { TW_PACKET_STIMULUS, .marked = true, .has_timestamp = true },
+	[PLACE(STM_NULL)] = { .kind = TW_PACKET_IGNORE },
+	[PLACE(STM_NULL_TS)] = { TW_PACKET_TIMESTAMP, .has_timestamp = true },
+	[PLACE(STM_M8)] = { TW_PACKET_MASTER, .nibbles = 2 },
+	[PLACE(STM_C8)] = { TW_PACKET_CHANNEL, .nibbles = 2 },
+	[PLACE(STM_C16)] = { TW_PACKET_CHANNEL, .nibbles = 4 },
+	[PLACE(STM_MERR)] = { TW_PACKET_OVERFLOW, .nibbles = 2 },
+	[PLACE(STM_GERR)] = { TW_PACKET_OVERFLOW, .nibbles = 2 },
+	[PLACE(STM_VERSION)] = { TW_PACKET_VERSION, .nibbles = 1 },
+	[PLACE(STM_TRIG)] = { TW_PACKET_EVENT, .nibbles = 2 },
+	[PLACE(STM_TRIG_TS)] = { TW_PACKET_EVENT, .nibbles = 2, .has_timestamp = true },
+	[PLACE(STM_FREQ)] = { TW_PACKET_FREQUENCY, .nibbles = 8 },
+};
+/* clang-format on */
+
+/* A read may pass the end, and then means nothing. So that is checked before any decision. */
+struct nibbles {
+	const uint8_t *bytes;
+	uint32_t at;
+	uint32_t end;
+	bool final;
+};
+
+/* The next 15 or 16, from the top of a word down. */
+static ALWAYS_INLINE uint64_t peek(const struct nibbles *in)
+{
+	const uint64_t low_nibbles = UINT64_C(0x0f0f0f0f0f0f0f0f);
+	uint64_t word = __builtin_bswap64(load_le64(in->bytes + in->at / 2));
+
+	return ((word & low_nibbles) << 4 | (word >> 4 & low_nibbles)) << in->at % 2 * 4;
+}
+
+/* Up to 15. */
+static ALWAYS_INLINE uint64_t take_few(struct nibbles *in, unsigned count)
+{
+	uint64_t value = peek(in) >> 4 >> (60 - 4 * count);
+
+	in->at += count;
+	return value;
+}
+
+static ALWAYS_INLINE uint64_t take(struct nibbles *in, unsigned count)
+{
+	uint64_t first = count == 16 ? take_few(in, 1) << 60 : 0;
+
+	return first | take_few(in, MIN(count, 15));
+}
+
+static ALWAYS_INLINE unsigned take_opcode(struct nibbles *in)
+{
+	unsigned first = (unsigned)(peek(in) >> 52);
+	unsigned count = 1U + (first >> 8 == STM_ESCAPE) + (first >> 4 == STM_SECOND_ESCAPE);
+
+	in->at += count;
+	return first >> 4 * (3 - count);
+}
+
+static bool end_packet(struct stm_parser *parser, struct tw_packet *packet,
+		       enum tw_packet_kind kind, uint32_t end)
+{
+	packet->kind = kind;
+	packet->size = (end + 1) / 2;
+	parser->is_mid_byte = end % 2;
+	return true;
+}
+
+/* An ASYNC may begin right after the packet's first nibble, so the search for one begins there. */
+static bool give_up(struct stm_parser *parser, struct nibbles in, struct tw_packet *packet,
+		    const char *problem)
+{
+	bool is_cut = in.at > in.end;
+
+	if (is_cut && !in.final)
+		return false;
+	packet_begin(packet, in.bytes);
+	packet->problem = is_cut ? records_cut_packet : problem;
+	parser->is_aligned = false;
+	return end_packet(parser, packet, TW_PACKET_BAD,
+			  is_cut ? in.end : parser->is_mid_byte + 1U);
+}
+
+/* Steps over a run of F, and the nibble after it. Was that an ASYNC? */
+static bool take_async(struct nibbles *in, uint32_t limit)
+{
+	uint32_t start = in->at;
+	uint64_t nibble;
+
+	do
+		nibble = take_few(in, 1);
+	while (nibble == STM_ESCAPE && in->at < limit && in->at <= in->end);
+	return !nibble && in->at - start > STM_ASYNC_NIBBLES && in->at <= in->end;
+}
+
+static bool seek(struct stm_parser *parser, struct nibbles in, struct tw_packet *packet)
+{
+	while (in.at < MIN(in.end, SEARCH_NIBBLES)) {
+		uint32_t start = in.at;
+
+		if (!take_async(&in, SEARCH_NIBBLES))
+			continue;
+		/* It is found again after the bytes before it. */
+		if (start / 2)
+			return end_packet(parser, packet, TW_PACKET_UNSYNCED, start / 2 * 2);
+		parser->is_aligned = true;
+		return end_packet(parser, packet, TW_PACKET_ASYNC, in.at);
+	}
+	return (in.end >= SEARCH_NIBBLES || in.final) &&
+	       end_packet(parser, packet, TW_PACKET_UNSYNCED, MIN(in.end, 2 * UNSYNCED_SIZE));
+}
+
+/* For an opcode that has no form. The nibbles go on after it. */
+static NEVER_INLINE bool parse_other(struct stm_parser *parser, struct nibbles in, unsigned opcode,
+				     struct tw_packet *packet)
+{
+	if (opcode != STM_ASYNC)
+		return give_up(parser, in, packet, "a reserved opcode");
+	in.at = parser->is_mid_byte;
+	if (take_async(&in, SEARCH_NIBBLES))
+		return end_packet(parser, packet, TW_PACKET_ASYNC, in.at);
+	return give_up(parser, in, packet, "a broken ASYNC");
+}
+
+static uint64_t from_gray_code(uint64_t gray)
+{
+	for (unsigned shift = 1; shift < 64; shift *= 2)
+		gray ^= gray >> shift;
+	return gray;
+}
+
+/* Its nibbles replace the low ones of the last. False if its length is reserved. */
+static ALWAYS_INLINE bool take_timestamp(struct nibbles *in, uint64_t *timestamp)
+{
+	unsigned length = (unsigned)take_few(in, 1);
+	unsigned count = length == STM_LENGTH_16 ? 16 : length + (length == STM_LENGTH_14);
+
+	if (UNLIKELY(length == STM_LENGTH_RESERVED))
+		return false;
+	*timestamp = (*timestamp & UINT64_MAX << 2 * count << 2 * count) | take(in, count);
+	return true;
+}
+
+static ALWAYS_INLINE void update_source(struct stm_parser *parser, unsigned opcode,
+					uint64_t payload)
+{
+	switch (opcode) {
+	case STM_C8:
+		parser->channel = (uint16_t)((parser->channel & GENMASK(15, 8)) | payload);
+		break;
+	case STM_C16:
+		parser->channel = (uint16_t)payload;
+		break;
+	case STM_M8:
+		parser->master = (uint8_t)payload;
+		parser->channel = 0;
+		break;
+	case STM_MERR:
+		parser->channel = 0;
+		break;
+	case STM_VERSION:
+		parser->is_gray = payload == STM_VERSION_GRAY;
+		parser->channel = parser->master = 0;
+		break;
+	case STM_GERR:
+		parser->channel = parser->master = 0;
+		break;
+	default:
+		break;
+	}
+}
+
+static ALWAYS_INLINE void set_fields(struct stm_parser *parser, unsigned opcode, struct form form,
+				     struct tw_packet *packet)
+{
+	if (form.kind == TW_PACKET_STIMULUS)
+		packet->bits = (uint8_t)(4 * form.nibbles);
+	else
+		update_source(parser, opcode, packet->value);
+	packet->master = parser->master;
+	packet->channel = parser->channel;
+	packet->marked = form.marked;
+	if (!form.has_timestamp)
+		return;
+	packet->has_timestamp = true;
+	packet->timestamp = parser->is_gray ? from_gray_code(parser->timestamp) : parser->timestamp;
+	if (opcode == STM_NULL_TS)
+		packet->value = packet->timestamp;
+}
+
+bool stm_parse(struct stm_parser *parser, struct source_bytes bytes, struct tw_packet *packet)
+{
+	struct nibbles in = { bytes.at, parser->is_mid_byte, 2 * bytes.size, bytes.final };
+	uint64_t timestamp = parser->timestamp;
+
+	packet_begin(packet, bytes.at);
+	if (UNLIKELY(!parser->is_aligned))
+		return seek(parser, in, packet);
+
+	const unsigned opcode = take_opcode(&in);
+	const struct form form = forms[PLACE(opcode)];
+
+	if (UNLIKELY(!form.kind))
+		return parse_other(parser, in, opcode, packet);
+	packet->value = take(&in, form.nibbles);
+	if (UNLIKELY((form.has_timestamp && !take_timestamp(&in, &timestamp)) || in.at > in.end))
+		return give_up(parser, in, packet, "a timestamp of a reserved length");
+	if (UNLIKELY(opcode == STM_VERSION && packet->value != STM_VERSION_BINARY &&
+		     packet->value != STM_VERSION_GRAY))
+		return give_up(parser, in, packet, "an unknown version");
+	parser->timestamp = timestamp;
+	set_fields(parser, opcode, form, packet);
+	return end_packet(parser, packet, form.kind, in.at);
+}
