@@ -109,4 +109,14 @@ static inline const char *reader_string(struct reader *reader)
 	return bytes ? (const char *)bytes : "";
 }
 
+/* The same for one that has its size before it, in 32 bits. */
+static inline const char *reader_sized_string(struct reader *reader)
+{
+	struct reader string = reader_part(reader, reader_u32(reader));
+	const char *text = reader_string(&string);
+
+	reader->failed |= string.failed;
+	return text;
+}
+
 #endif

@@ -1,6 +1,7 @@
 add_executable(tracewalk
 	branch_lists.c
 	counting.c
+	debuginfod.c
 	dump.c
 	heap.c
 	history.c
@@ -23,6 +24,6 @@ add_executable(tracewalk
 	spe_options.c
 	window.c
 )
-target_link_libraries(tracewalk PRIVATE tracewalk_record)
+target_link_libraries(tracewalk PRIVATE tracewalk_record ${CMAKE_DL_LIBS})
 set_target_properties(tracewalk PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS tracewalk)

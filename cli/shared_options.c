@@ -2,6 +2,7 @@
 #include "cli/job.h"
 
 #include "analysis/names.h"
+#include "cli/debuginfod.h"
 #include "cli/input_files.h"
 #include "cli/spe_options.h"
 #include "decoder/stream/protocols.h"
@@ -308,6 +309,7 @@ bool job_prepare(struct job *job)
 
 	prepare_open(job);
 	prepare_decode(job);
+	debuginfod_allow(job->quiet);
 	job->selection.decode = &job->decode;
 	job->selection.binaries = job->binary.text ? &job->binary.regex : NULL;
 	for (size_t i = 0; i < job->operands.count; i++) {

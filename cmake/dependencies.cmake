@@ -2,7 +2,7 @@
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 
-set(TRACEWALK_MODULES capstone libelf libzstd zlib json-c libprotobuf-c)
+set(TRACEWALK_MODULES capstone libelf liblzma libzstd zlib json-c libprotobuf-c)
 pkg_check_modules(TRACEWALK_DEPS REQUIRED IMPORTED_TARGET ${TRACEWALK_MODULES})
 
 add_library(tracewalk_dependencies INTERFACE)

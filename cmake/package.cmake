@@ -14,7 +14,7 @@ set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_BINARY_DIR}/triggers ${PROJECT_
 file(WRITE ${PROJECT_BINARY_DIR}/triggers "activate-noawait ldconfig\n")
 file(WRITE ${PROJECT_BINARY_DIR}/shlibs
 	"libtracewalk ${abi_version} tracewalk (>= ${PROJECT_VERSION})\n")
-# For the emulated driver, and for linking the static library.
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "qemu-user, libcapstone-dev, libelf-dev, \
-libjson-c-dev, libprotobuf-c-dev, libzstd-dev, zlib1g-dev")
+# For debuginfod, for the emulated driver, and for linking the static library.
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libdebuginfod1, qemu-user, libcapstone-dev, libelf-dev, \
+libjson-c-dev, liblzma-dev, libprotobuf-c-dev, libzstd-dev, zlib1g-dev")
 include(CPack)

@@ -34,6 +34,7 @@ set(library_sources
 	base/store.c
 	base/table.c
 	base/text_lines.c
+	base/xz.c
 	decoder/core/attribution.c
 	decoder/core/block_counts.c
 	decoder/core/capture.c
@@ -109,10 +110,12 @@ set(library_sources
 	formats/read/perf/header.c
 	formats/read/perf/hiperf.c
 	formats/read/perf/huge_pages.c
+	formats/read/perf/jit.c
 	formats/read/perf/kernel.c
 	formats/read/perf/kernel_names.c
 	formats/read/perf/processes.c
 	formats/read/perf/reader.c
+	formats/read/perf/recorded_names.c
 	formats/read/perf/records.c
 	formats/read/perf/rings.c
 	formats/read/perf/runs.c
@@ -155,6 +158,9 @@ set(library_sources
 	image/spaces_lookup.c
 	image/symbols/elf_symbols.c
 	image/symbols/kallsyms.c
+	image/symbols/listed_files.c
+	image/symbols/mini_debug_info.c
+	image/symbols/perf_map.c
 	image/symbols/symbol_file.c
 	image/symbols/symbols.c
 )

@@ -37,6 +37,9 @@ enum {
 	PERF_RECORD_FEATURE = 80,
 	PERF_RECORD_COMPRESSED = 81,
 	PERF_RECORD_COMPRESSED2 = 83,
+	SIMPLEPERF_RECORD_KERNEL_SYMBOL = 32769,
+	SIMPLEPERF_RECORD_SPLIT = 32772, /* a piece of a record that is too large for its header */
+	SIMPLEPERF_RECORD_SPLIT_END = 32773,
 };
 
 enum perf_feature {

@@ -2,11 +2,12 @@
 
 #include "base/sort.h"
 #include "base/table.h"
+#include "image/archive.h"
 #include "image/attributes.h"
 #include "image/image_file.h"
 #include "image/patch.h"
 #include "image/search.h"
-#include "image/symbols/elf_symbols.h"
+#include "image/symbols/mini_debug_info.h"
 
 #include <ctype.h>
 #include <pthread.h>
@@ -32,6 +33,8 @@ struct tw_binary {
 	char recorded_checksum[CHECKSUM_DIGITS + 1];
 	struct search *search; /* of a recorded binary */
 	bool lacks_id;
+	bool stays_local;
+	bool expects_offsets;
 	char *image_path; /* of an image, with: */
 	struct image_place image_place;
 	bool is_copy_of_memory; /* which holds more than a build's code */
@@ -48,6 +51,7 @@ struct tw_binary {
 	struct symbol_table table;
 	bool has_full_table;
 
+	struct code_file mini_debug_info;
 	struct symbols symbols;
 
 	struct content_marks marks;
@@ -141,6 +145,16 @@ void binary_expect_checksum(struct tw_binary *binary, const char *checksum)
 		copy_hex(binary->recorded_checksum, sizeof(binary->recorded_checksum), checksum);
 }
 
+void binary_forbid_download(struct tw_binary *binary)
+{
+	binary->stays_local = true;
+}
+
+void binary_expect_offsets(struct tw_binary *binary)
+{
+	binary->expects_offsets = true;
+}
+
 static void describe(struct tw_binary *binary)
 {
 	const struct search_result *code = &binary->code;
@@ -156,6 +170,19 @@ static void describe(struct tw_binary *binary)
 		.has_fixed_address = code->file.header.e_type == ET_EXEC,
 	};
 	attributes_read(&code->file, &binary->image);
+}
+
+struct tw_binary *binary_without_file(const char *name)
+{
+	struct tw_binary *binary = binary_new(name);
+
+	if (!binary)
+		return NULL;
+	binary->code.state = BINARY_NO_FILE;
+	describe(binary);
+	binary->image.problem = NO_FILE_PROBLEM;
+	binary->stage = STAGE_LOADED;
+	return binary;
 }
 
 struct tw_binary *binary_name_only(const char *path)
@@ -208,6 +235,7 @@ void binary_release(const struct tw_binary *binary)
 		return;
 	ARRAY_FREE(&own->marks);
 	symbols_free(&own->symbols);
+	code_file_close(&own->mini_debug_info);
 	ARRAY_FOR(list, &own->lists)
 		symbol_list_free(list);
 	ARRAY_FREE(&own->lists);
@@ -298,6 +326,8 @@ static void load_code(struct tw_binary *binary)
 			      binary->recorded_checksum, code);
 	else
 		open_named_file(binary);
+	if (binary->search && !binary->stays_local)
+		download_binary(binary->recorded_id, code);
 	if (binary->lacks_id && *code->file.build_id)
 		reject_file(code, "has a build ID, and what ran had none");
 	/* A checksum is of the code as it was built. */
@@ -317,20 +347,25 @@ static bool has_dwarf(const struct code_file *file)
 	       code_file_section(file, ".zdebug_info", &header);
 }
 
+/* Without the binary, a debug file that has the recorded ID still gives names. */
 static void load_debug_file(struct tw_binary *binary)
 {
 	const struct code_file *file = &binary->code.file;
+	const char *build_id = file->elf ? file->build_id : binary->recorded_id;
 	GElf_Shdr header;
 
-	if (!file->elf)
+	if (!file->elf && (!*build_id || binary->code.state == BINARY_LOADED))
 		return;
 	if (has_dwarf(file) && file->bytes == lazy_file_bytes(file->source))
 		binary->dwarf = &binary->code;
-	if (!binary->dwarf || !code_file_section_of_type(file, SHT_SYMTAB, &header))
-		search_debug_file(binary->search, binary->path, &binary->code, &binary->debug);
+	if (binary->dwarf && code_file_section_of_type(file, SHT_SYMTAB, &header))
+		return;
+	search_debug_file(binary->search, binary->path, build_id, &binary->code, &binary->debug);
+	if (!binary->stays_local)
+		download_debug_file(build_id, &binary->debug);
 	if (binary->debug.state == BINARY_NO_MEMORY)
 		binary->is_incomplete = true;
-	if (!binary->dwarf && has_dwarf(&binary->debug.file))
+	if (file->elf && !binary->dwarf && has_dwarf(&binary->debug.file))
 		binary->dwarf = &binary->debug;
 }
 
@@ -354,6 +389,23 @@ static bool offer_other_symbols(struct tw_binary *binary)
 					binary->image.state == BINARY_LOADED ? 0
 									     : list->file_shift))
 			return false;
+	return symbols_offer_mini_debug_info(&binary->symbols, &binary->code.file,
+					     &binary->mini_debug_info);
+}
+
+static bool offer_table(struct tw_binary *binary)
+{
+	const struct code_file *file =
+		binary->image.is_elf ? &binary->code.file : &binary->debug.file;
+	uint64_t shift =
+		!binary->image.is_elf && binary->expects_offsets ? debug_file_shift(file) : 0;
+
+	if (!symbols_offer_table(&binary->symbols, file, &binary->table))
+		return false;
+	ARRAY_FOR(candidate, &binary->symbols.candidates) {
+		candidate->symbol.address -= shift;
+		candidate->section_end -= shift;
+	}
 	return true;
 }
 
@@ -361,8 +413,7 @@ static void load_symbols(struct tw_binary *binary)
 {
 	struct symbols *symbols = &binary->symbols;
 
-	if (symbols_offer_table(symbols, &binary->code.file, &binary->table) &&
-	    symbols_offer_stubs(symbols, &binary->code.file) &&
+	if (offer_table(binary) && symbols_offer_stubs(symbols, &binary->code.file) &&
 	    (binary->has_full_table || offer_other_symbols(binary)) && symbols_choose(symbols))
 		return;
 	symbols_free(symbols);
@@ -461,6 +512,13 @@ void binary_overwrite(const struct tw_binary *binary, uint64_t address, const ui
 		    binary_fetch(binary, segment->bytes + into, length))
 			memcpy((uint8_t *)segment->bytes + into, bytes + skipped, (size_t)length);
 	}
+}
+
+bool binary_find_member(const struct tw_binary *binary, uint64_t offset,
+			struct archive_member *member)
+{
+	return binary_load(binary)->state == BINARY_LOADED && is_archive(&binary->code.file) &&
+	       archive_member_at(&binary->code.file, offset, member);
 }
 
 bool binary_section_address(const struct tw_binary *binary, const char *name, uint64_t *address)

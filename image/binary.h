@@ -17,12 +17,15 @@ static inline bool is_placed(const struct tw_code_file *file)
 
 /* Where recorded binaries are looked for: stand-ins, the sysroot, the build-ID cache. */
 struct search;
+struct archive_member;
 struct lazy_file;
 struct symbol_list;
 
 /* Copies what it needs of opts. A code file that cannot be used is an error. */
 MUST_CHECK enum tw_status search_new(const struct tw_open_opts *opts, struct search **search,
 				     struct tw_error *error);
+/* Lets it look for the files of JIT compilers beside an input too. Returns TW_OK or TW_ENOMEM. */
+MUST_CHECK enum tw_status search_beside(struct search *search, const char *input);
 /* Binaries hold references of their own. Accepts NULL. */
 void search_release(struct search *search);
 
@@ -82,11 +85,20 @@ struct tw_binary *binary_from_image(const char *name, const char *path, uint64_t
 struct tw_binary *binary_from_memory(const char *name, const uint8_t *bytes, size_t size,
 				     uint64_t address);
 
+/* Memory that no file ever stood behind. */
+struct tw_binary *binary_without_file(const char *name);
+
 /* One that has a path and no code, in place of a file that has proved to be another build. */
 struct tw_binary *binary_name_only(const char *path);
 
 /* Before its first use, and if it has no recorded ID: a file with other code is another build. */
 void binary_expect_checksum(struct tw_binary *binary, const char *checksum);
+
+/* Before its first use: no server is to be asked for it. */
+void binary_forbid_download(struct tw_binary *binary);
+
+/* Likewise: if its file is not found, its addresses will be offsets in that. */
+void binary_expect_offsets(struct tw_binary *binary);
 
 /*
  * Before its first name is asked for: takes over a list of functions, for when it has no full ELF
@@ -142,6 +154,10 @@ const struct segment *binary_segment(const struct tw_binary *binary, uint64_t ad
  */
 void binary_overwrite(const struct tw_binary *binary, uint64_t address, const uint8_t *bytes,
 		      uint64_t size);
+
+/* As archive_member_at(), if it is an archive. */
+bool binary_find_member(const struct tw_binary *binary, uint64_t offset,
+			struct archive_member *member);
 
 /* The value of a symbol of any type, such as the kernel's _text. False if there is none. */
 bool binary_symbol_value(const struct tw_binary *binary, const char *name, uint64_t *value);

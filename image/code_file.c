@@ -293,6 +293,23 @@ const char *code_file_checksum(struct code_file *file)
 	return file->checksum;
 }
 
+/* Its own offsets are of no use. A linker puts each segment at the first that alignment allows. */
+uint64_t debug_file_shift(const struct code_file *file)
+{
+	uint64_t offset = 0;
+	GElf_Phdr program;
+
+	for (int i = 0; i < program_header_count(file); i++) {
+		if (!gelf_getphdr(file->elf, i, &program) || program.p_type != PT_LOAD)
+			continue;
+		offset += (program.p_vaddr - offset) % MAX(program.p_align, 1);
+		if (program.p_flags & PF_X)
+			return program.p_vaddr - offset;
+		offset += program.p_memsz;
+	}
+	return 0;
+}
+
 bool code_file_has_dwarf_unit(const struct code_file *file)
 {
 	GElf_Shdr info;

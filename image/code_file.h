@@ -89,6 +89,9 @@ Elf_Scn *code_file_section_of_type(const struct code_file *file, uint32_t type, 
 /* Of its executable segments, with their addresses, in hex. "" if the file is stale. */
 const char *code_file_checksum(struct code_file *file);
 
+/* Address - file offset, for the code of the binary that a debug file describes. */
+uint64_t debug_file_shift(const struct code_file *file);
+
 /* As binary_has_dwarf_unit(). */
 bool code_file_has_dwarf_unit(const struct code_file *file);
 

@@ -20,8 +20,9 @@ struct stand_in {
 
 struct search {
 	atomic_size_t references;
-	char *sysroot; /* with no slash at its end: "" is the root */
-	char *cache;   /* or NULL */
+	char *sysroot;	    /* with no slash at its end: "" is the root */
+	char *cache;	    /* or NULL */
+	char *input_folder; /* "" or with a slash at its end; or NULL */
 	ARRAY(struct stand_in) stand_ins;
 };
 
@@ -100,6 +101,12 @@ enum tw_status search_new(const struct tw_open_opts *opts, struct search **searc
 	return status;
 }
 
+enum tw_status search_beside(struct search *search, const char *input)
+{
+	search->input_folder = strndup(input, (size_t)(basename(input) - input));
+	return search->input_folder ? TW_OK : TW_ENOMEM;
+}
+
 struct search *search_retain(struct search *search)
 {
 	atomic_fetch_add(&search->references, 1);
@@ -115,6 +122,7 @@ void search_release(struct search *search)
 	ARRAY_FREE(&search->stand_ins);
 	free(search->sysroot);
 	free(search->cache);
+	free(search->input_folder);
 	free(search);
 }
 
@@ -271,7 +279,7 @@ static bool strip_suffix(char *string, const char *suffix)
 	return true;
 }
 
-static bool is_anonymous(const char *path)
+bool is_anonymous(const char *path)
 {
 	static const char *const prefixes[] = {
 		"//anon",    "/anon_hugepage", "/dev/zero", "/dev/ashmem", "/memfd:",
@@ -422,7 +430,7 @@ void search_binary(const struct search *search, const char *path, const char *bu
 	if (is_over(&lookup) || result->path)
 		return;
 	if (is_anonymous(name))
-		conclude(result, BINARY_NO_FILE, NULL, "it is memory with no file behind it");
+		conclude(result, BINARY_NO_FILE, NULL, NO_FILE_PROBLEM);
 	else
 		conclude(result, BINARY_MISSING, NULL,
 			 stale ? "it was deleted while it ran" : "no such file was found");
@@ -456,11 +464,11 @@ static void follow_debug_link(struct lookup *lookup, const char *recorded_path,
 			 (int)(basename(recorded_path) - recorded_path), recorded_path, name);
 }
 
-void search_debug_file(const struct search *search, const char *recorded_path,
+void search_debug_file(const struct search *search, const char *recorded_path, const char *build_id,
 		       const struct search_result *binary, struct search_result *result)
 {
 	struct lookup lookup = { .search = search,
-				 .build_id = binary->file.build_id,
+				 .build_id = build_id,
 				 .checksum = "",
 				 .debug_file = true,
 				 .result = result };
@@ -469,7 +477,42 @@ void search_debug_file(const struct search *search, const char *recorded_path,
 		consider_by_id(&lookup, search->sysroot, "/usr/lib/debug", ".debug");
 		consider_by_id(&lookup, search->cache, "", "/debug");
 	}
-	follow_debug_link(&lookup, recorded_path, binary);
+	if (binary->file.elf)
+		follow_debug_link(&lookup, recorded_path, binary);
+}
+
+__attribute__((weak)) bool search_download(const char *build_id, bool debug_file,
+					   char path[PATH_MAX])
+{
+	(void)build_id, (void)debug_file;
+	*path = '\0';
+	return false;
+}
+
+/* A recorder may have added zeros to an ID of 16 or 8 bytes. */
+static void download(const struct lookup *lookup)
+{
+	const size_t recorded = strlen(lookup->build_id);
+	const size_t lengths[] = { recorded, 32, 16 };
+	char id[BUILD_ID_SIZE], path[PATH_MAX];
+
+	for (size_t i = 0; recorded && i < ARRAY_SIZE(lengths) && !is_over(lookup); i++) {
+		snprintf(id, sizeof(id), "%.*s", (int)lengths[i], lookup->build_id);
+		if ((!i || (lengths[i] < recorded && build_ids_match(id, lookup->build_id))) &&
+		    search_download(id, lookup->debug_file, path))
+			consider(lookup, "%s", path);
+	}
+}
+
+void download_binary(const char *build_id, struct search_result *result)
+{
+	download(&(struct lookup){ .build_id = build_id, .checksum = "", .result = result });
+}
+
+void download_debug_file(const char *build_id, struct search_result *result)
+{
+	download(&(struct lookup){
+		.build_id = build_id, .checksum = "", .debug_file = true, .result = result });
 }
 
 PRINTF_LIKE(2) static bool exists(char path[PATH_MAX], const char *format, ...)
@@ -481,6 +524,16 @@ PRINTF_LIKE(2) static bool exists(char path[PATH_MAX], const char *format, ...)
 	length = vsnprintf(path, PATH_MAX, format, arguments);
 	va_end(arguments);
 	return length >= 0 && length < PATH_MAX && (!access(path, F_OK) || errno == EACCES);
+}
+
+bool search_jit_file(const struct search *search, const char *recorded_path, char path[PATH_MAX])
+{
+	const char *name = basename(recorded_path);
+
+	return (*search->sysroot && (exists(path, "%s%s", search->sysroot, recorded_path) ||
+				     exists(path, "%s/%s", search->sysroot, name))) ||
+	       (search->input_folder && exists(path, "%s%s", search->input_folder, name)) ||
+	       exists(path, "%s", recorded_path);
 }
 
 bool search_kallsyms(const struct search *search, const char *build_id, char path[PATH_MAX])

@@ -24,14 +24,32 @@ void search_result_judge(struct search_result *result, const char *path, const c
 			 const char *checksum);
 void search_result_free(struct search_result *result);
 
+/* Is it what perf calls memory with no file behind it? */
+bool is_anonymous(const char *path);
+
+#define NO_FILE_PROBLEM "it is memory with no file behind it"
+
 struct search *search_retain(struct search *search);
 
 void search_binary(const struct search *search, const char *path, const char *build_id,
 		   const char *checksum, struct search_result *result);
 
-/* Looks for the separate debug file of a loaded binary. search may be NULL. */
-void search_debug_file(const struct search *search, const char *recorded_path,
+/* Looks for the separate debug file of a binary, which need not be loaded. search may be NULL. */
+void search_debug_file(const struct search *search, const char *recorded_path, const char *build_id,
 		       const struct search_result *binary, struct search_result *result);
+
+/*
+ * Gets the binary or the debug file of a build from a server, on any thread. The library's finds
+ * nothing. It is weak, so that the command can link its own.
+ */
+bool search_download(const char *build_id, bool debug_file, char path[PATH_MAX]);
+
+/* Each asks for what the search has not found. build_id may be "". */
+void download_binary(const char *build_id, struct search_result *result);
+void download_debug_file(const char *build_id, struct search_result *result);
+
+/* Finds a file that a JIT compiler wrote. False if there is none. */
+bool search_jit_file(const struct search *search, const char *recorded_path, char path[PATH_MAX]);
 
 /* Finds the kernel's symbols in perf's caches. False if they are not there. */
 bool search_kallsyms(const struct search *search, const char *build_id, char path[PATH_MAX]);

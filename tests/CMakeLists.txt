@@ -27,5 +27,6 @@ foreach(test ${tests})
 		add_test(NAME ${name}
 			COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/${test} ${PROJECT_BINARY_DIR})
 	endif()
-	set_tests_properties(${name} PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77)
+	set_tests_properties(${name} PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77
+		ENVIRONMENT_MODIFICATION DEBUGINFOD_URLS=unset:)
 endforeach()

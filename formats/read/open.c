@@ -186,6 +186,7 @@ static enum tw_status read_input(struct input *input, int fd, struct tw_capture 
 	if (input->gzip_size && reader != &raw_reader)
 		TRY(input_check_expansion(input, input->gzip_size, input->store.size));
 	TRY(search_new(&input->opts, &input->search, input->error));
+	TRY(search_beside(input->search, input->name));
 	TRY(reader->read(input, capture));
 	for (size_t i = 0; i < input->opts.code_file_count; i++)
 		if (!reader->maps_code_files && is_placed(&input->opts.code_files[i]))

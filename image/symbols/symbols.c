@@ -14,7 +14,7 @@ enum tw_status symbol_list_add(struct symbol_list *list, struct text_line name, 
 {
 	struct listed_symbol symbol = { address, size, list->names.count };
 
-	if (!name.size || !size)
+	if (!name.size)
 		return TW_OK;
 	bytes_put(&list->names, name.text, name.size);
 	bytes_put_le(&list->names, 0, 1);

@@ -26,7 +26,7 @@ struct symbol_list {
 	uint64_t file_shift;
 };
 
-/* One without a name or a size is left out. Returns TW_OK or TW_ENOMEM. */
+/* One without a name is left out. Returns TW_OK or TW_ENOMEM. */
 MUST_CHECK enum tw_status symbol_list_add(struct symbol_list *list, struct text_line name,
 					  uint64_t address, uint64_t size);
 

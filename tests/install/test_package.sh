@@ -9,7 +9,7 @@ dpkg-deb -x packed/tracewalk_*.deb root
 PATH=$PWD/root/usr/bin:$PATH
 
 dpkg-deb -f packed/tracewalk_*.deb Depends >depends
-for package in libc6 libcapstone libdw libelf libjson-c libprotobuf-c libzstd zlib; do
+for package in libc6 libcapstone libdw libelf libjson-c liblzma libprotobuf-c libzstd zlib; do
 	expect_match depends "(^|, )$package"
 done
 

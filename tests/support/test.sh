@@ -7,6 +7,7 @@ build=$(realpath "$1")
 source_dir=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 scratch=$(mktemp -d)
 export build source_dir PATH="$build:$PATH" HOME="$scratch" LC_ALL=C
+unset DEBUGINFOD_URLS
 trap 'rm -rf "$scratch"' EXIT
 trap 'echo "${BASH_SOURCE[0]}:$LINENO: failed: $BASH_COMMAND" >&2' ERR
 set -o errtrace

@@ -3,22 +3,6 @@
 
 #include <stdio.h>
 
-/* simpleperf's lists of files. The newer one is made of protocol buffers. */
-enum {
-	FILE_KIND_MODULE = 1,
-	FILE_KIND_ELF = 2,
-	FILE2_PATH = 1,
-	FILE2_MIN_ADDRESS = 3,
-	FILE2_ELF = 6,
-	FILE2_MODULE = 7,
-	KIND_OFFSET = 1, /* in the message of either kind */
-	WIRE_NUMBER = 0,
-	WIRE_BYTES = 2,
-};
-
-#define TAG_WIRE  GENMASK(2, 0)
-#define TAG_FIELD GENMASK(63, 3)
-
 const char *perf_note_build_id(struct recording *recording, const char *path, const uint8_t *id,
 			       size_t size)
 {
@@ -76,19 +60,10 @@ static enum tw_status take_build_ids(struct recording *recording, struct reader 
 	return TW_OK;
 }
 
-const char *perf_feature_string(struct reader *reader)
-{
-	struct reader string = reader_part(reader, reader_u32(reader));
-	const char *text = reader_string(&string);
-
-	reader->failed |= string.failed;
-	return text;
-}
-
 static enum tw_status take_losses(struct recording *recording, struct reader contents)
 {
 	while (reader_left(&contents) && !contents.failed) {
-		const char *cause = perf_feature_string(&contents);
+		const char *cause = reader_sized_string(&contents);
 
 		TRY(perf_lose(recording, TW_LOSS_MISSING_TRACE, 0,
 			      *cause ? cause : "the recorder says so, in words that are damaged"));
@@ -107,8 +82,7 @@ static enum tw_status take_cpuid(struct recording *recording, struct reader cont
 static enum tw_status note_module(struct recording *recording, const char *path, uint64_t address,
 				  uint64_t offset)
 {
-	const char *copy = capture_string(recording->capture, path);
-	uint64_t *text = copy ? table_put(&recording->module_texts, string_id(copy), 0) : NULL;
+	uint64_t *text = table_put(&recording->module_texts, string_id(path), 0);
 
 	if (!text)
 		return TW_ENOMEM;
@@ -132,83 +106,46 @@ static enum tw_status note_elf(struct recording *recording, const char *path, ui
 	return shift ? TW_OK : TW_ENOMEM;
 }
 
-static enum tw_status note_file(struct recording *recording, bool is_module, const char *path,
-				uint64_t address, uint64_t offset)
+static enum tw_status note_file(struct recording *recording, struct listed_file *file)
 {
-	return (is_module ? note_module : note_elf)(recording, path, address, offset);
+	char *copy = strndup((const char *)file->path.text, file->path.size);
+	const char *path = copy ? capture_string(recording->capture, copy) : NULL;
+
+	free(copy);
+	if (!path)
+		return TW_ENOMEM;
+	if (file->has_offset && file->kind == LISTED_MODULE)
+		TRY(note_module(recording, path, file->address, file->offset));
+	if (file->has_offset && file->kind == LISTED_ELF)
+		TRY(note_elf(recording, path, file->address, file->offset));
+	return perf_keep_symbols(recording, path, file);
 }
 
-static enum tw_status take_files(struct recording *recording, struct reader contents)
+/* Of simpleperf. Each entry has a size, so a damaged one costs only itself. */
+static enum tw_status take_list(struct recording *recording, struct reader list,
+				listed_file_reader *read_file)
 {
-	while (reader_left(&contents)) {
-		struct reader file = reader_part(&contents, reader_u32(&contents));
-		const char *path = reader_string(&file);
-		uint32_t kind = reader_u32(&file);
-		uint64_t address = reader_u64(&file);
+	while (reader_left(&list)) {
+		struct listed_file file;
+		enum tw_status status = read_file(&list, &file);
 
-		if (kind != FILE_KIND_MODULE && kind != FILE_KIND_ELF)
-			continue;
-		for (uint32_t symbols = reader_u32(&file); symbols && !file.failed; symbols--) {
-			reader_bytes(&file, sizeof(uint64_t) + sizeof(uint32_t));
-			reader_string(&file);
-		}
-
-		uint64_t offset = reader_u64(&file);
-
-		if (!file.failed)
-			TRY(note_file(recording, kind == FILE_KIND_MODULE, path, address, offset));
+		if (status == TW_OK)
+			status = note_file(recording, &file);
+		symbol_list_free(&file.symbols);
+		if (status == TW_ENOMEM)
+			return status;
 	}
 	return TW_OK;
 }
 
-/* The first field of a number in a message. A number reads as a varint; a missing one fails. */
-static struct reader find_field(struct reader message, uint64_t number)
+static enum tw_status take_files(struct recording *recording, struct reader contents)
 {
-	while (reader_left(&message)) {
-		uint64_t tag = reader_varint(&message);
-		struct reader value = message;
-
-		if (FIELD_GET(TAG_WIRE, tag) == WIRE_BYTES)
-			value = reader_part(&message, reader_varint(&message));
-		else if (FIELD_GET(TAG_WIRE, tag) == WIRE_NUMBER)
-			reader_varint(&message);
-		else
-			break;
-		if (FIELD_GET(TAG_FIELD, tag) == number)
-			return value;
-	}
-	return reader_part(&message, UINT64_MAX);
-}
-
-static uint64_t number_field(struct reader message, uint64_t number)
-{
-	struct reader value = find_field(message, number);
-
-	return reader_varint(&value);
+	return take_list(recording, contents, read_simpleperf_file);
 }
 
 static enum tw_status take_files2(struct recording *recording, struct reader contents)
 {
-	enum tw_status status = TW_OK;
-
-	while (status == TW_OK && reader_left(&contents)) {
-		struct reader file = reader_part(&contents, reader_u32(&contents));
-		struct reader module = find_field(file, FILE2_MODULE);
-		struct reader kind = module.failed ? find_field(file, FILE2_ELF) : module;
-		struct reader name = find_field(file, FILE2_PATH);
-
-		if (kind.failed || name.failed)
-			continue;
-
-		char *path = strndup((const char *)name.data + name.at, reader_left(&name));
-
-		status = path ? note_file(recording, !module.failed, path,
-					  number_field(file, FILE2_MIN_ADDRESS),
-					  number_field(kind, KIND_OFFSET))
-			      : TW_ENOMEM;
-		free(path);
-	}
-	return status;
+	return take_list(recording, contents, read_simpleperf_file2);
 }
 
 /* Nothing else tells of an address filter: perf's --filter, or simpleperf's --addr-filter. */
@@ -334,12 +271,11 @@ static enum tw_status take_vdso(struct recording *recording, struct reader image
 	if (has_same_code(found, image))
 		return TW_OK;
 
-	struct tw_binary *code = binary_from_memory(name, image.data, image.size, 0);
+	struct tw_binary *code =
+		perf_own_binary(recording, binary_from_memory(name, image.data, image.size, 0));
 
-	if (!code || !ARRAY_PUSH(&recording->binaries, code)) {
-		binary_release(code);
+	if (!code)
 		return TW_ENOMEM;
-	}
 	/* A 32-bit process has another vDSO under the same name. */
 	ARRAY_FOR(change, &recording->changes)
 		if (change->kind == CHANGE_USER_MAP && change->name == name &&

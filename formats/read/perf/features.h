@@ -8,9 +8,6 @@
 
 MUST_CHECK enum tw_status perf_read_late_features(struct recording *recording);
 
-/* Steps over a string that has its size before it. Returns "" and fails if it is malformed. */
-const char *perf_feature_string(struct reader *reader);
-
 /* hiperf.c */
 
 /* Takes the build IDs of the list of files, which may be empty, and corrects the kernel's maps. */

@@ -8,8 +8,6 @@
 #include <stdio.h>
 
 enum {
-	FILE_KIND_KERNEL = 0,
-	FILE_KIND_MODULE = 1,
 	/* Each costs a search of vmlinux's symbols. Static functions can share a name, so one is
 	 * few. */
 	MAX_SLIDES = 32,
@@ -17,39 +15,10 @@ enum {
 	SLIDE_ALIGNMENT = 4096,
 };
 
-struct listed_file {
-	const char *path;
-	uint32_t kind;
-	const char *build_id;
-	uint32_t symbol_count;
-	struct reader symbols;
-};
-
 struct file_list {
 	struct table modules; /* the capture's copy of a name to 1 + an index into module_paths */
 	ARRAY(const char *) module_paths;
-	struct listed_file kernel;
 };
-
-static const char *next_symbol(struct reader *symbols, uint64_t *address)
-{
-	*address = reader_u64(symbols);
-	reader_u32(symbols); /* its size */
-	return perf_feature_string(symbols);
-}
-
-static bool next_file(struct reader *files, struct listed_file *file)
-{
-	file->path = perf_feature_string(files);
-	file->kind = reader_u32(files);
-	reader_bytes(files, 2 * sizeof(uint64_t)); /* the address and the offset of its code */
-	file->build_id = perf_feature_string(files);
-	file->symbol_count = reader_u32(files);
-	file->symbols = *files;
-	for (uint32_t left = file->symbol_count; left && !files->failed; left--)
-		next_symbol(files, &(uint64_t){ 0 });
-	return !files->failed;
-}
 
 static bool note_build_id(struct recording *recording, const char *path, const char *hex)
 {
@@ -93,43 +62,56 @@ static bool note_module(struct recording *recording, struct file_list *list, con
 	return true;
 }
 
+static enum tw_status note_file(struct recording *recording, struct file_list *list,
+				struct listed_file *file)
+{
+	const char *listed = (const char *)file->path.text;
+	bool is_module = file->kind == LISTED_MODULE;
+	const char *path = is_module && is_bare_name(listed)
+				   ? in_brackets(recording, listed)
+				   : capture_string(recording->capture, listed);
+
+	if (!path || !note_build_id(recording, path, file->build_id) ||
+	    (is_module && !note_module(recording, list, listed, path)))
+		return TW_ENOMEM;
+	return perf_keep_symbols(recording, path, file);
+}
+
 static enum tw_status read_list(struct recording *recording, struct reader files,
 				struct file_list *list)
 {
-	struct listed_file file;
+	enum tw_status status = TW_OK;
 
 	if (!reader_left(&files))
 		return TW_OK;
-	for (uint32_t left = reader_u32(&files); left && next_file(&files, &file); left--) {
-		bool is_module = file.kind == FILE_KIND_MODULE;
-		const char *path = is_module && is_bare_name(file.path)
-					   ? in_brackets(recording, file.path)
-					   : capture_string(recording->capture, file.path);
+	for (uint32_t left = reader_u32(&files); left && status == TW_OK; left--) {
+		struct listed_file file;
 
-		if (!path || !note_build_id(recording, path, file.build_id) ||
-		    (is_module && !note_module(recording, list, file.path, path)))
-			return TW_ENOMEM;
-		if (file.kind == FILE_KIND_KERNEL && !strcmp(path, PERF_KERNEL_NAME))
-			list->kernel = file;
+		status = read_hiperf_file(&files, &file);
+		if (status == TW_OK)
+			status = note_file(recording, list, &file);
+		symbol_list_free(&file.symbols);
 	}
 	if (!files.failed)
-		return TW_OK;
+		return status;
 	return perf_lose(recording, TW_LOSS_TRUNCATED_FILE, recording->file.size,
 			 "the list of files is damaged, so build IDs may be missing");
 }
 
 /* How far KASLR moved each symbol that vmlinux has too. Returns their number. */
-static size_t measure_slides(const struct tw_binary *vmlinux, struct listed_file kernel,
+static size_t measure_slides(const struct tw_binary *vmlinux, const struct symbol_list *kernel,
 			     uint64_t slides[MAX_SLIDES])
 {
 	size_t count = 0;
 
-	for (uint32_t left = MIN(kernel.symbol_count, MAX_SYMBOLS_TRIED);
-	     left && count < MAX_SLIDES; left--) {
-		uint64_t ran_at, linked;
+	for (size_t i = 0;
+	     kernel && i < MIN(kernel->symbols.count, MAX_SYMBOLS_TRIED) && count < MAX_SLIDES;
+	     i++) {
+		const struct listed_symbol *ran = &kernel->symbols.items[i];
+		uint64_t linked;
 
-		if (binary_symbol_value(vmlinux, next_symbol(&kernel.symbols, &ran_at), &linked))
-			slides[count++] = ran_at - linked;
+		if (binary_symbol_value(vmlinux, symbol_list_name(kernel, ran), &linked))
+			slides[count++] = ran->address - linked;
 	}
 	return count;
 }
@@ -153,8 +135,7 @@ static bool agree_on_slide(const uint64_t *slides, size_t count, uint64_t *slide
  * Starts the map where .text ran, as simpleperf does. hiperf seldom has the kernel's build ID, so
  * the symbols must also tell whether vmlinux is the right build. Returns TW_END if it is not.
  */
-static enum tw_status place_kernel(struct recording *recording, const struct file_list *list,
-				   struct change *map)
+static enum tw_status place_kernel(struct recording *recording, struct change *map)
 {
 	const struct tw_binary *vmlinux = perf_binary(recording, map->name, NULL);
 	uint64_t slides[MAX_SLIDES], slide, text;
@@ -162,7 +143,7 @@ static enum tw_status place_kernel(struct recording *recording, const struct fil
 	if (!vmlinux)
 		return TW_ENOMEM;
 
-	size_t count = measure_slides(vmlinux, list->kernel, slides);
+	size_t count = measure_slides(vmlinux, perf_kept_symbols(recording, map->name), slides);
 
 	if (!count || !binary_section_address(vmlinux, ".text", &text))
 		return TW_OK;
@@ -188,7 +169,7 @@ static enum tw_status correct_map(struct recording *recording, const struct file
 		/* As root, hiperf writes a second one, with all ones for its address. */
 		if (map->start == UINT64_MAX)
 			return TW_END;
-		return map->start ? TW_OK : place_kernel(recording, list, map);
+		return map->start ? TW_OK : place_kernel(recording, map);
 	}
 	if (is_bare_name(map->name)) {
 		const uint64_t *index = table_find(&list->modules, string_id(map->name), 0);

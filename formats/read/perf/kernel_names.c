@@ -21,7 +21,7 @@ static const struct change *kernel_map_of(const struct recording *recording)
 	return NULL;
 }
 
-/* NULL if there is none. */
+/* The capture itself, if simpleperf put it there. NULL if there is none. */
 static const char *find_file(struct recording *recording, const struct change *map,
 			     char path[PATH_MAX])
 {
@@ -33,6 +33,8 @@ static const char *find_file(struct recording *recording, const struct change *m
 		return input->opts.kallsyms;
 	if (!recording->traces_kernel)
 		return NULL;
+	if (recording->kallsyms.file.text.count)
+		return input->name;
 	snprintf(path, PATH_MAX, "%s/kcore_dir/kallsyms", input->name);
 	if (input->is_folder && !access(path, F_OK))
 		return path;
@@ -83,7 +85,10 @@ static enum tw_status read_file(struct recording *recording, const struct change
 	struct kallsyms *kallsyms = &recording->kallsyms;
 	enum tw_status parsed;
 
-	TRY(symbol_file_load(&kallsyms->file, recording->input->opts.kallsyms, error));
+	if (recording->input->opts.kallsyms)
+		kallsyms->file.text.count = 0;
+	if (!kallsyms->file.text.count)
+		TRY(symbol_file_load(&kallsyms->file, recording->input->opts.kallsyms, error));
 	parsed = kallsyms_parse(kallsyms, error);
 	if (map && parsed != TW_ENOMEM)
 		TRY(find_slide(recording, map, error));
@@ -146,8 +151,12 @@ enum tw_status perf_name_kernel_code(struct recording *recording, const struct m
 
 	size_t first = kallsyms_from(kallsyms, extent.start);
 	size_t count = kallsyms_from(kallsyms, add_saturating(extent.last, 1)) - first;
-	bool is_module = mapping->binary != recording->kcore && strcmp(path, PERF_KERNEL_NAME) != 0;
+	bool is_kernel = !strcmp(path, PERF_KERNEL_NAME);
+	bool is_module = !is_kernel && mapping->binary != recording->kcore;
 
+	if (is_kernel && !count)
+		return perf_give_symbols(recording, capture_string(recording->capture, path),
+					 mapping->binary, mapping->origin - mapping->start);
 	if (!count || (is_module && !lies_as_listed(kallsyms, path, first)) ||
 	    !take_room(&recording->kallsyms_room, count))
 		return TW_OK;

@@ -1,5 +1,40 @@
 /* Tells the address spaces what happened, in the order of time. */
 #include "formats/read/perf/recording.h"
+#include "image/archive.h"
+#include "image/search.h"
+
+#include <stdio.h>
+
+struct tw_binary *perf_own_binary(struct recording *recording, struct tw_binary *binary)
+{
+	if (binary && ARRAY_PUSH(&recording->binaries, binary))
+		return binary;
+	binary_release(binary);
+	return NULL;
+}
+
+static bool is_of_kernel(const char *path)
+{
+	return strstr(path, ".ko") || (*path == '[' && strcmp(path, "[vdso]") != 0);
+}
+
+static bool add_binary(struct recording *recording, const char *path, const char *build_id)
+{
+	struct tw_binary *binary = perf_own_binary(
+		recording, binary_recorded(recording->input->search, path, build_id));
+
+	if (!binary)
+		return false;
+	/* perf maps the kernel even if it is not traced, and vmlinux is very large. */
+	if (!recording->traces_kernel && is_of_kernel(path))
+		binary_forbid_download(binary);
+	if (!is_of_kernel(path))
+		binary_expect_offsets(binary);
+	/* The kernel's symbols must wait until it is placed. */
+	return !strcmp(path, PERF_KERNEL_NAME) ||
+	       strcmp(build_id, perf_build_id(recording, path)) != 0 ||
+	       perf_give_symbols(recording, path, binary, 0) == TW_OK;
+}
 
 const struct tw_binary *perf_binary(struct recording *recording, const char *path,
 				    const char *build_id)
@@ -10,18 +45,31 @@ const struct tw_binary *perf_binary(struct recording *recording, const char *pat
 	uint64_t *index = table_put(&recording->binary_index, string_id(path),
 				    *build_id ? string_id(build_id) : 0);
 
-	if (!index || !ARRAY_RESERVE(&recording->binaries, 1))
+	if (!index || (!*index && !add_binary(recording, path, build_id)))
 		return NULL;
-	if (!*index) {
-		struct tw_binary *binary =
-			binary_recorded(recording->input->search, path, build_id);
-
-		if (!binary)
-			return NULL;
-		recording->binaries.items[recording->binaries.count++] = binary;
+	if (!*index)
 		*index = recording->binaries.count;
-	}
 	return recording->binaries.items[*index - 1];
+}
+
+/* Android maps a library straight from its APK. It gets the name that simpleperf would give it. */
+static enum tw_status find_library_in_apk(struct recording *recording, struct mapping *mapping)
+{
+	const char *apk = tw_binary_path(mapping->binary);
+	const char *suffix = strrchr(apk, '.');
+	struct archive_member member;
+	char name[PATH_MAX];
+
+	if (!suffix || strcmp(suffix, ".apk") != 0 ||
+	    !binary_find_member(mapping->binary, mapping->origin, &member))
+		return TW_OK;
+	snprintf(name, sizeof(name), "%s!/%.*s", apk, (int)member.name.size, member.name.text);
+
+	const char *path = capture_string(recording->capture, name);
+
+	mapping->binary = path ? perf_binary(recording, path, NULL) : NULL;
+	mapping->origin -= member.offset;
+	return mapping->binary ? TW_OK : TW_ENOMEM;
 }
 
 static enum tw_status map_user(struct recording *recording, const struct change *map)
@@ -41,7 +89,10 @@ static enum tw_status map_user(struct recording *recording, const struct change 
 	/* Old kernels give the vDSO's address in place of its offset. */
 	if (!strcmp(map->name, "[vdso]") && map->offset == map->start)
 		mapping.origin = 0;
+	TRY(find_library_in_apk(recording, &mapping));
 	TRY(perf_find_copied_text(recording, map, &mapping));
+	if (is_anonymous(map->name) && binary_load(mapping.binary)->state == BINARY_NO_FILE)
+		return perf_map_anonymous(recording, map, mapping);
 	return spaces_map(recording->capture->spaces, map->pid, map->time, &mapping);
 }
 
@@ -53,8 +104,10 @@ static enum tw_status fork_task(struct recording *recording, const struct change
 
 	if (!name)
 		return TW_ENOMEM;
-	if (fork->pid != fork->parent_pid && fork->parent_pid >= 0)
+	if (fork->pid != fork->parent_pid && fork->parent_pid >= 0) {
 		TRY(spaces_fork(spaces, fork->parent_pid, fork->pid, fork->time));
+		TRY(perf_fork_jit(recording, fork));
+	}
 	return spaces_add_thread(spaces, fork->pid, fork->tid, fork->time, *name ? name : NULL);
 }
 

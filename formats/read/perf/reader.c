@@ -130,6 +130,13 @@ static void free_recording(struct recording *recording)
 		binary_release(*binary);
 	ARRAY_FREE(&recording->given_programs);
 	binary_release(recording->kcore);
+	ARRAY_FOR(list, &recording->symbol_lists)
+		symbol_list_free(list);
+	ARRAY_FREE(&recording->symbol_lists);
+	table_free(&recording->symbols_of_path);
+	ARRAY_FREE(&recording->split_record);
+	ARRAY_FREE(&recording->jit_processes);
+	table_free(&recording->jit_of_pid);
 	kallsyms_free(&recording->kallsyms);
 	ARRAY_FREE(&recording->trailers);
 	ARRAY_FREE(&recording->build_ids);

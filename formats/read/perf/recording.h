@@ -9,6 +9,7 @@
 #include "formats/perf_layout.h"
 #include "formats/read/input.h"
 #include "image/symbols/kallsyms.h"
+#include "image/symbols/listed_files.h"
 
 #define CPU_UNKNOWN (-1)
 
@@ -92,6 +93,12 @@ struct change {
 	bool is_hugetlb;
 };
 
+/* What a JIT compiler has told of a process's anonymous memory. */
+struct jit_process {
+	const struct tw_binary *perf_map; /* or NULL */
+	struct extent named;		  /* from its lowest function to its highest */
+};
+
 struct recording {
 	const struct input *input;
 	struct tw_capture *capture;
@@ -115,7 +122,9 @@ struct recording {
 	 */
 	struct table build_id_of_path; /* to 1 + an index into build_ids */
 	ARRAY(const char *) build_ids;
-	struct table module_texts; /* a path to where .text lies, from the module's base */
+	struct table module_texts;    /* a path to where .text lies, from the module's base */
+	struct table symbols_of_path; /* to 1 + an index into symbol_lists */
+	ARRAY(struct symbol_list) symbol_lists;
 	uint64_t midr;
 	struct section branch_list;
 	struct section payload_index; /* where the AUXTRACE records are */
@@ -129,7 +138,8 @@ struct recording {
 	ARRAY(struct payload) payloads;
 	ARRAY(struct aux_span) spans;
 	ARRAY(struct change) changes;
-	struct table pid_of_tid; /* 1 + the latest, so that repeats are not kept */
+	struct table pid_of_tid;   /* 1 + the latest, so that repeats are not kept */
+	struct bytes split_record; /* its pieces so far */
 	uint64_t now;
 	uint64_t first_start; /* the time of the earliest ITRACE_START; 0: none */
 	uint64_t bytes_packed;
@@ -139,7 +149,9 @@ struct recording {
 	struct table active_cpus; /* that any record shows a traced thread on */
 	struct table unit_of_cpu; /* 1 + an index into the capture's units */
 	struct unit model;	  /* for a CPU that AUXTRACE_INFO does not list */
-	struct table programs; /* a pid to 1 + the index in changes of its executable's mapping */
+	struct table programs;	 /* a pid to 1 + the index in changes of its executable's mapping */
+	struct table jit_of_pid; /* 1 + an index into jit_processes */
+	ARRAY(struct jit_process) jit_processes;
 	struct table binary_index;
 	ARRAY(struct tw_binary *) binaries;
 	ARRAY(struct tw_binary *) given_programs; /* by code file; each is made when it is needed */
@@ -256,6 +268,31 @@ MUST_CHECK enum tw_status perf_add_spaces(struct recording *recording);
 /* The one binary of a path and a build ID, which may be NULL or "". NULL if memory ran out. */
 const struct tw_binary *perf_binary(struct recording *recording, const char *path,
 				    const char *build_id);
+
+/* Takes over the reference to a binary, and returns it. NULL if it is NULL or memory ran out. */
+struct tw_binary *perf_own_binary(struct recording *recording, struct tw_binary *binary);
+
+/* recorded_names.c. A path is the capture's copy, and a status TW_OK or TW_ENOMEM. */
+
+/* Takes over the symbols of a file that the recorder listed. */
+MUST_CHECK enum tw_status perf_keep_symbols(struct recording *recording, const char *path,
+					    struct listed_file *file);
+/* NULL if it listed none. */
+struct symbol_list *perf_kept_symbols(const struct recording *recording, const char *path);
+/* Hands them on to a binary, at their addresses + shift. */
+MUST_CHECK enum tw_status perf_give_symbols(const struct recording *recording, const char *path,
+					    const struct tw_binary *binary, uint64_t shift);
+/* Keeps simpleperf's copy of kallsyms, and passes over any other record. */
+MUST_CHECK enum tw_status simpleperf_take_record(struct recording *recording,
+						 const struct record *record);
+
+/* jit.c */
+
+/* Maps memory that has no file, under the names of the process's perf-PID.map if there is one. */
+MUST_CHECK enum tw_status perf_map_anonymous(struct recording *recording, const struct change *map,
+					     struct mapping mapping);
+/* A child goes on compiling into memory that it inherited, and names that in a file of its own. */
+MUST_CHECK enum tw_status perf_fork_jit(struct recording *recording, const struct change *fork);
 
 /* huge_pages.c */
 

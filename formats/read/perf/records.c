@@ -105,14 +105,9 @@ static enum tw_status take_code(struct recording *recording, struct record *reco
 	    map->start != address)
 		return TW_OK;
 
-	struct tw_binary *code = binary_from_memory(map->name, bytes, size, map->offset);
-
-	if (!code || !ARRAY_PUSH(&recording->binaries, code)) {
-		binary_release(code);
-		return TW_ENOMEM;
-	}
-	map->code = code;
-	return TW_OK;
+	map->code =
+		perf_own_binary(recording, binary_from_memory(map->name, bytes, size, map->offset));
+	return map->code ? TW_OK : TW_ENOMEM;
 }
 
 static enum tw_status take_comm(struct recording *recording, struct record *record,
@@ -302,8 +297,7 @@ static enum tw_status take_recorder_record(struct recording *recording, struct r
 		feature = reader_u64(&record->body);
 		return perf_take_feature(recording, feature, record->body);
 	default:
-		/* simpleperf's SPLIT records too: only its symbol lists are so large. */
-		return TW_OK;
+		return simpleperf_take_record(recording, record);
 	}
 }
 
