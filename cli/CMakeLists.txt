@@ -20,6 +20,7 @@ add_executable(tracewalk
 	record_list.c
 	report.c
 	report_spe.c
+	sample_profile.c
 	shared_options.c
 	spe_options.c
 	window.c

@@ -247,10 +247,10 @@ bool check_source_lines(const struct job *job, struct counting *counting, bool a
 		    "not read",
 		    outcome, phrase_end_list(&unreadable));
 	if (lacking.items)
-		say("%s debug information: %s; build with -g, or put the debug files under the "
+		say("%s debug information: %s; build with %s, or put the debug files under the "
 		    "sysroot's /usr/lib/debug",
-		    kept || unreadable.items ? outcome : "no binary has",
-		    phrase_end_list(&lacking));
+		    kept || unreadable.items ? outcome : "no binary has", phrase_end_list(&lacking),
+		    counting->debug_flags ? counting->debug_flags : "-g");
 	return kept;
 }
 

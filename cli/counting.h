@@ -17,6 +17,7 @@ struct counting {
 	struct tw_counts *counts;	/* the last of those */
 	ARRAY(struct tw_binary_counts) selected; /* what ran, and --binary leaves */
 	bool wants_code; /* set it to have binaries named that have counts, but were not found */
+	const char *debug_flags; /* set it if lines need more than -g */
 	/* What would explain an empty result: */
 	bool has_trace; /* or what was saved of it */
 	bool has_runs;

@@ -32,6 +32,7 @@ set(library_sources
 	base/sort.c
 	base/status.c
 	base/store.c
+	base/string_set.c
 	base/table.c
 	base/text_lines.c
 	base/xz.c
@@ -181,16 +182,21 @@ set(presenting_sources
 	analysis/coverage/matches.c
 	analysis/inventory.c
 	analysis/profile/address_pairs.c
+	analysis/profile/function_order.c
+	analysis/profile/sample_counts.c
+	analysis/profile/sample_profile.c
+	analysis/profile/sample_sites.c
 	analysis/ranking/ranking.c
 	analysis/selection.c
 	analysis/source/debug_info.c
 	analysis/source/demangle.c
-	analysis/source/discarded.c
 	analysis/source/dwarf_defects.c
 	analysis/source/inline_stack.c
 	analysis/source/instances.c
+	analysis/source/line_programs.c
 	analysis/source/lines.c
 	analysis/source/paths.c
+	analysis/source/producer.c
 	analysis/source/text.c
 	analysis/spe/hot_spots.c
 	analysis/spe/latency.c
@@ -221,8 +227,11 @@ set(presenting_sources
 	formats/write/profile/advice.c
 	formats/write/profile/autofdo.c
 	formats/write/profile/bolt.c
+	formats/write/profile/gcc.c
 	formats/write/profile/jsonl.c
 	formats/write/profile/lcov.c
+	formats/write/profile/llvm.c
+	formats/write/profile/order.c
 	formats/write/profile/profgen.c
 	formats/write/profile/writers.c
 	formats/write/report/annotate.c

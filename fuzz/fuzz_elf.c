@@ -1,4 +1,5 @@
 /* An ELF file or an APK: its code, symbols and source lines. Further parts are debug files. */
+#include "analysis/profile/sample_counts.h"
 #include "analysis/source/demangle.h"
 #include "analysis/source/inline_stack.h"
 #include "fuzz/support/folder.h"
@@ -65,6 +66,26 @@ static void check_lines(const struct tw_binary *binary, uint64_t address)
 	source_has_dwarf(binary);
 }
 
+/* As if the start of a segment had run in a loop. */
+static void check_samples(const struct tw_binary *binary, const struct segment *segment)
+{
+	uint64_t start = segment->address, end = start + MIN(segment->size, 1024);
+	struct tw_range_count range = { .start = start, .last = end - 4, .end = end, .count = 1 };
+	struct tw_branch_count edge = {
+		.from = end - 4, .to = start, .to_binary = binary, .count = 1
+	};
+	struct sample_request request = {
+		.counts = &(struct tw_binary_counts){ binary, &range, 1, &edge, 1 },
+		.reader.family = segment->size % 2 ? COMPILER_LLVM : COMPILER_GCC,
+	};
+	struct sample_profile samples;
+
+	CHECK_OK(sample_profile_make(&samples, &request));
+	ARRAY_FOR(function, &samples.functions)
+		CHECK(*(*function)->name && (*function)->total <= end - start + 4);
+	sample_profile_free(&samples);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	const struct binary_image *image;
@@ -82,6 +103,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		check_segments(binary, image, size);
 		check_symbols(binary);
 		check_lines(binary, image->segments[0].address);
+		check_samples(binary, &image->segments[0]);
 	} else {
 		CHECK(image->state == BINARY_MISSING && image->problem);
 	}

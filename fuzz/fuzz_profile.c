@@ -72,7 +72,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (size_t i = 0; counts && (writer = profile_writer_at(i)); i++) {
 		struct bytes text = { 0 };
 
-		if (writer->write)
+		if (writer->write && writer->compiler == COMPILER_UNKNOWN)
 			text = write_as(writer, counts);
 		if (writer->write == write_profile_jsonl && text.count)
 			check_reads_back(&text, counts);

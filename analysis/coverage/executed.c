@@ -20,11 +20,9 @@ uint64_t instruction_total(const struct tw_binary_counts *counts)
 
 	for (size_t i = 0; i < counts->range_count; i++) {
 		const struct tw_range_count *range = &counts->ranges[i];
-		uint64_t product;
 
-		if (__builtin_mul_overflow(range->count, range->instructions, &product))
-			return UINT64_MAX;
-		total = add_saturating(total, product);
+		total = add_saturating(total,
+				       multiply_saturating(range->count, range->instructions));
 	}
 	return total;
 }

@@ -47,6 +47,13 @@ uint64_t executed_entries(const struct executed *executed, const struct tw_symbo
 /* How many instructions a binary ran in all. It needs no code. */
 uint64_t instruction_total(const struct tw_binary_counts *counts);
 
+static inline uint64_t multiply_saturating(uint64_t a, uint64_t b)
+{
+	uint64_t product;
+
+	return __builtin_mul_overflow(a, b, &product) ? UINT64_MAX : product;
+}
+
 static inline bool instruction_is_branch(const struct counted_instruction *instruction)
 {
 	return instruction->waypoint == TW_WAYPOINT_DIRECT ||

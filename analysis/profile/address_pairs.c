@@ -51,6 +51,25 @@ void pairs_add_lone_branches(struct address_pairs *pairs, const struct tw_binary
 	}
 }
 
+enum tw_status executed_init_samples(struct executed *executed,
+				     const struct tw_binary_counts *counts, bool sampled)
+{
+	struct address_pairs pairs = { 0 };
+	struct counted_instruction branch = { 0 };
+
+	TRY(executed_init(executed, counts));
+	if (lacks_ranges(counts, sampled))
+		pairs_add_lone_branches(&pairs, counts);
+	pairs_sort(&pairs);
+	ARRAY_FOR(pair, &pairs.list) {
+		pairs.failed |=
+			executed_decode(executed, TW_ISA_A64, pair->first, &branch) != TW_OK;
+		branch.count = pair->count;
+		pairs.failed |= !ARRAY_PUSH(&executed->instructions, branch);
+	}
+	return pairs_finish(&pairs);
+}
+
 void pairs_add_edges(struct address_pairs *pairs, const struct tw_binary_counts *counts,
 		     const struct incoming_edges *all_incoming)
 {

@@ -3,6 +3,7 @@
 #define ANALYSIS_PROFILE_ADDRESS_PAIRS_H
 
 #include "analysis/counts/incoming_edges.h"
+#include "analysis/coverage/executed.h"
 
 struct address_pair {
 	uint64_t first;
@@ -58,6 +59,11 @@ bool lacks_ranges(const struct tw_binary_counts *counts, bool sampled);
  * from these it learns the weight of every block that ends in a branch.
  */
 void pairs_add_lone_branches(struct address_pairs *pairs, const struct tw_binary_counts *counts);
+
+/* As executed_init(), but samples that lack ranges give those lone branches. */
+MUST_CHECK enum tw_status executed_init_samples(struct executed *executed,
+						const struct tw_binary_counts *counts,
+						bool sampled);
 
 /* Adds the taken edges that leave or enter a binary. An end in another binary is 0. */
 void pairs_add_edges(struct address_pairs *pairs, const struct tw_binary_counts *counts,

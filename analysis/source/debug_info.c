@@ -1,6 +1,6 @@
 #include "analysis/source/debug_info.h"
 
-#include "analysis/source/discarded.h"
+#include "analysis/source/line_programs.h"
 #include "base/sort.h"
 #include "image/binary.h"
 #include "image/lazy_file.h"
@@ -290,6 +290,7 @@ static void debug_info_free(struct debug_info *info)
 	}
 	ARRAY_FREE(&info->units);
 	ARRAY_FREE(&info->ranges);
+	table_free(&info->wide_discriminators);
 	close_dwarf(info);
 	free(info);
 }
@@ -310,7 +311,8 @@ struct debug_info *debug_info_of(struct source_lines *lines, const struct tw_bin
 	open_dwarf(info);
 	if (info->dwarf && !debug_info_is_live(info, 0))
 		move_discarded_lines(info->dwarf);
-	if (!index_units(info) || binary_is_incomplete(binary) ||
+	if ((info->dwarf && !narrow_discriminators(info->dwarf, &info->wide_discriminators)) ||
+	    !index_units(info) || binary_is_incomplete(binary) ||
 	    !ARRAY_PUSH(&lines->binaries, info)) {
 		debug_info_free(info);
 		return NULL;
@@ -325,5 +327,5 @@ void source_lines_free(struct source_lines *lines)
 		debug_info_free(*info);
 	ARRAY_FREE(&lines->binaries);
 	table_free(&lines->numbers);
-	source_paths_free(&lines->paths);
+	string_set_free(&lines->paths);
 }

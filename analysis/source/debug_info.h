@@ -11,6 +11,8 @@ struct debug_unit {
 	const char *folder; /* where it was compiled, or NULL */
 	bool has_read_lines;
 	bool has_read_instances;
+	bool has_sought_declarations;
+	bool has_declarations;
 	ARRAY(struct source_line) lines; /* by address */
 	ARRAY(struct function_instance) instances;
 	ARRAY(struct code_range) code;		/* the ranges of those */
@@ -37,6 +39,7 @@ struct debug_info {
 	struct dwarf_file supplement; /* of dwz */
 	ARRAY(struct debug_unit) units;
 	ARRAY(struct unit_range) ranges; /* sorted, and apart */
+	struct table wide_discriminators;
 };
 
 /* Opens it, the first time. NULL if memory ran out. */

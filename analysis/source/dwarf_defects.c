@@ -11,6 +11,11 @@ static int stop_if_declared(Dwarf_Die *function, void *unused)
 	return dwarf_hasattr_integrate(function, DW_AT_decl_line) ? DWARF_CB_ABORT : DWARF_CB_OK;
 }
 
+static bool is_assembly(struct debug_unit *unit)
+{
+	return dwarf_srclang(&unit->die) == DW_LANG_Mips_Assembler;
+}
+
 /* A unit may have only functions that the compiler made, to construct the variables it declares. */
 static bool declares_something(Dwarf_Die unit)
 {
@@ -20,6 +25,30 @@ static bool declares_something(Dwarf_Die unit)
 		if (dwarf_hasattr(&child, DW_AT_decl_line) || dwarf_tag(&child) == DW_TAG_namespace)
 			return true;
 	return dwarf_getfuncs(&unit, stop_if_declared, NULL, 0) > 0;
+}
+
+static bool has_declarations(const struct debug_info *info, struct debug_unit *unit)
+{
+	if (!unit->has_sought_declarations)
+		unit->has_declarations = declares_something(debug_unit_scopes(info, unit));
+	unit->has_sought_declarations = true;
+	return unit->has_declarations;
+}
+
+enum tw_status unit_has_declarations(struct source_lines *lines, const struct tw_binary *binary,
+				     uint64_t address, bool *answer)
+{
+	const struct debug_info *info = debug_info_of(lines, binary);
+	uint64_t end;
+
+	if (!info)
+		return TW_ENOMEM;
+
+	struct debug_unit *unit = debug_unit_at(info, address, &end);
+
+	memory_watch();
+	*answer = !unit || is_assembly(unit) || (unit->lines.count && has_declarations(info, unit));
+	return memory_ran_out() ? TW_ENOMEM : TW_OK;
 }
 
 static bool has_run(const struct tw_binary_counts *counts, const struct unit_range *range)
@@ -39,11 +68,9 @@ static bool declares_functions(const struct debug_info *info, const struct tw_bi
 	ARRAY_FOR(range, &info->ranges) {
 		struct debug_unit *unit = &info->units.items[range->unit];
 
-		if (!has_run(counts, range))
+		if (!has_run(counts, range) || is_assembly(unit))
 			continue;
-		if (dwarf_srclang(&unit->die) == DW_LANG_Mips_Assembler)
-			continue;
-		if (!declares_something(debug_unit_scopes(info, unit)))
+		if (!has_declarations(info, unit))
 			return false;
 		some_do = true;
 	}

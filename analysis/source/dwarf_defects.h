@@ -2,7 +2,7 @@
 #ifndef ANALYSIS_SOURCE_DWARF_DEFECTS_H
 #define ANALYSIS_SOURCE_DWARF_DEFECTS_H
 
-#include "base/status.h"
+#include "analysis/source/lines.h"
 
 #include <tracewalk/counts.h>
 
@@ -19,5 +19,13 @@ enum dwarf_defect {
 /* Returns TW_OK or TW_ENOMEM. */
 MUST_CHECK enum tw_status find_dwarf_defect(const struct tw_binary_counts *counts,
 					    enum dwarf_defect *defect);
+
+/*
+ * For an address whose line has been looked up: false if its unit has the first defect, or a line
+ * table that cannot be read. Returns TW_OK or TW_ENOMEM.
+ */
+MUST_CHECK enum tw_status unit_has_declarations(struct source_lines *lines,
+						const struct tw_binary *binary, uint64_t address,
+						bool *answer);
 
 #endif

@@ -1,6 +1,7 @@
 #include "analysis/source/lines.h"
 
 #include "analysis/source/debug_info.h"
+#include "analysis/source/line_programs.h"
 #include "base/sort.h"
 
 /* A row of libdw's table, which is sorted by address, reaches to the next. NULL: it has no line. */
@@ -19,7 +20,8 @@ static const char *read_row(Dwarf_Lines *rows, size_t index, struct source_line 
 	return dwarf_linesrc(row, NULL, NULL);
 }
 
-static enum tw_status read_unit(struct source_lines *lines, struct debug_unit *unit)
+static enum tw_status read_unit(struct source_lines *lines, const struct debug_info *info,
+				struct debug_unit *unit)
 {
 	struct source_line line = { 0 };
 	const char *latest_name = NULL;
@@ -37,6 +39,8 @@ static enum tw_status read_unit(struct source_lines *lines, struct debug_unit *u
 
 		if (!name)
 			continue;
+		line.discriminator =
+			widen_discriminator(&info->wide_discriminators, line.discriminator);
 		if (name != latest_name)
 			line.file = source_paths_add(&lines->paths, unit->folder, name);
 		latest_name = name;
@@ -75,7 +79,7 @@ enum tw_status source_lines_find(struct source_lines *lines, const struct tw_bin
 
 	if (!unit)
 		return TW_OK;
-	TRY(read_unit(lines, unit));
+	TRY(read_unit(lines, info, unit));
 
 	size_t index = line_after(unit, address);
 
@@ -109,7 +113,7 @@ enum tw_status source_lines_walk(struct source_lines *lines, const struct tw_bin
 	ARRAY_FOR(range, &info->ranges) {
 		struct debug_unit *unit = &info->units.items[range->unit];
 
-		TRY(read_unit(lines, unit));
+		TRY(read_unit(lines, info, unit));
 		TRY(walk_range(unit, range, visit, context));
 	}
 	return TW_OK;

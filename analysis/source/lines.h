@@ -25,7 +25,7 @@ struct debug_info;
 struct source_lines {
 	struct table numbers; /* of a binary: 1 + its index */
 	ARRAY(struct debug_info *) binaries;
-	struct source_paths paths;
+	struct string_set paths;
 };
 
 /*

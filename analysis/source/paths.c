@@ -38,28 +38,7 @@ static bool lacks_folder(const char *folder, const char *name)
 	       (strncmp(name, folder, length) != 0 || name[length] != '/');
 }
 
-/* Takes the path over. */
-static const char *keep(struct source_paths *paths, char *path)
-{
-	struct string_key key = string_key(path);
-	const char *kept = NULL;
-	uint64_t *number;
-
-	while (!kept && (number = table_put(&paths->numbers, key.a, key.b++))) {
-		if (!*number) {
-			if (!ARRAY_PUSH(&paths->texts, path))
-				break;
-			*number = paths->texts.count;
-			return path;
-		}
-		if (!strcmp(paths->texts.items[*number - 1], path))
-			kept = paths->texts.items[*number - 1];
-	}
-	free(path);
-	return kept;
-}
-
-const char *source_paths_add(struct source_paths *paths, const char *folder, const char *name)
+const char *source_paths_add(struct string_set *paths, const char *folder, const char *name)
 {
 	bool joined = lacks_folder(folder, name);
 	char *path;
@@ -67,13 +46,5 @@ const char *source_paths_add(struct source_paths *paths, const char *folder, con
 	if (asprintf(&path, "%s%s%s", joined ? folder : "", joined ? "/" : "", name) < 0)
 		return NULL;
 	tidy(path);
-	return keep(paths, path);
-}
-
-void source_paths_free(struct source_paths *paths)
-{
-	ARRAY_FOR(text, &paths->texts)
-		free(*text);
-	ARRAY_FREE(&paths->texts);
-	table_free(&paths->numbers);
+	return string_set_take(paths, path);
 }

@@ -76,7 +76,7 @@ TEST(tidies_paths_and_keeps_each_once)
 		{ "./lib", "../s/c.c", "s/c.c" },   { NULL, "../../a/../c.c", "../../c.c" },
 		{ "", "..a/.b/c..", "..a/.b/c.." },
 	};
-	struct source_paths paths = { 0 };
+	struct string_set paths = { 0 };
 
 	FOR_ROWS(row, rows) {
 		const char *path = source_paths_add(&paths, row->folder, row->name);
@@ -84,7 +84,7 @@ TEST(tidies_paths_and_keeps_each_once)
 		assert_string_equal(path, row->want);
 		assert_ptr_equal(source_paths_add(&paths, NULL, row->want), path);
 	}
-	source_paths_free(&paths);
+	string_set_free(&paths);
 }
 
 TEST(reads_lines_of_text)
