@@ -88,7 +88,10 @@ static struct wording wording_of(const struct tw_loss *loss)
 	if (image->problem)
 		wording.cause = image->problem;
 	if (image->state == BINARY_NO_FILE)
-		wording.cure = "supply it with --image FILE@ADDRESS, or run 'perf inject --jit'";
+		wording.cure =
+			strstr(wording.cause, "; ")
+				? NULL
+				: "have its compiler write a jitdump, or give --image FILE@ADDRESS; for SPE's report, perf-PID.map is enough";
 	if (strcmp(tw_binary_path(loss->binary), PERF_KERNEL_NAME) == 0)
 		wording.cure = "give --elf vmlinux, or record with --kcore; for SPE's report, "
 			       "--kallsyms FILE is enough";

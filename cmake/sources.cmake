@@ -112,8 +112,10 @@ set(library_sources
 	formats/read/perf/hiperf.c
 	formats/read/perf/huge_pages.c
 	formats/read/perf/jit.c
+	formats/read/perf/jitdumps.c
 	formats/read/perf/kernel.c
 	formats/read/perf/kernel_names.c
+	formats/read/perf/ksymbols.c
 	formats/read/perf/processes.c
 	formats/read/perf/reader.c
 	formats/read/perf/recorded_names.c
@@ -151,6 +153,7 @@ set(library_sources
 	image/code_file.c
 	image/hex_file.c
 	image/image_file.c
+	image/jitdump.c
 	image/lazy_file.c
 	image/patch.c
 	image/pieces.c

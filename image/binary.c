@@ -172,7 +172,7 @@ static void describe(struct tw_binary *binary)
 	attributes_read(&code->file, &binary->image);
 }
 
-struct tw_binary *binary_without_file(const char *name)
+struct tw_binary *binary_without_file(const char *name, const char *problem)
 {
 	struct tw_binary *binary = binary_new(name);
 
@@ -180,7 +180,7 @@ struct tw_binary *binary_without_file(const char *name)
 		return NULL;
 	binary->code.state = BINARY_NO_FILE;
 	describe(binary);
-	binary->image.problem = NO_FILE_PROBLEM;
+	binary->image.problem = problem;
 	binary->stage = STAGE_LOADED;
 	return binary;
 }

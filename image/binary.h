@@ -85,8 +85,8 @@ struct tw_binary *binary_from_image(const char *name, const char *path, uint64_t
 struct tw_binary *binary_from_memory(const char *name, const uint8_t *bytes, size_t size,
 				     uint64_t address);
 
-/* Memory that no file ever stood behind. */
-struct tw_binary *binary_without_file(const char *name);
+/* Memory that no file stands behind. problem is static, and may end in "; CURE". */
+struct tw_binary *binary_without_file(const char *name, const char *problem);
 
 /* One that has a path and no code, in place of a file that has proved to be another build. */
 struct tw_binary *binary_name_only(const char *path);

@@ -242,6 +242,24 @@ enum tw_status spaces_map(struct spaces *spaces, int32_t pid, uint64_t time,
 	return lay_last_mapping(spaces, latest_version(spaces, process));
 }
 
+enum tw_status spaces_unmap_shared(struct spaces *spaces, uint64_t time, struct extent extent,
+				   uint8_t memory_spaces)
+{
+	const struct version *version = latest_version(spaces, spaces->processes.items);
+	const struct piece *old = pieces_from(
+		&spaces->pieces, version->roots[FIELD_SHIFT(memory_spaces)], extent.start);
+
+	if (!old || old->extent.start > extent.last)
+		return TW_OK;
+	return spaces_map(spaces, PID_SHARED, time,
+			  &(struct mapping){
+				  .start = extent.start,
+				  .last = extent.last,
+				  .binary = spaces->mappings.items[old->mapping - 1].mapping.binary,
+				  .anchor = ANCHOR_REMOVED,
+				  .memory_spaces = memory_spaces });
+}
+
 enum tw_status spaces_fork(struct spaces *spaces, int32_t parent_pid, int32_t pid, uint64_t time)
 {
 	uint32_t parent = find_process(spaces, parent_pid);

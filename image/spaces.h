@@ -8,6 +8,7 @@
 #define IMAGE_SPACES_H
 
 #include "image/binary.h"
+#include "image/pieces.h"
 
 /* The pid of mappings that every thread sees: the kernel, a snapshot's memory, firmware. */
 #define PID_SHARED  (-1)
@@ -30,6 +31,7 @@ enum memory_space {
 enum mapping_anchor {
 	ANCHOR_FILE_OFFSET,
 	ANCHOR_ADDRESS, /* an ELF virtual address */
+	ANCHOR_REMOVED, /* nothing: the binary has been unmapped from here */
 };
 
 struct mapping {
@@ -53,6 +55,9 @@ void spaces_free(struct spaces *spaces);
 /* Retains the binary. The mapping replaces what it overlaps, from this time on. */
 MUST_CHECK enum tw_status spaces_map(struct spaces *spaces, int32_t pid, uint64_t time,
 				     const struct mapping *mapping);
+/* From this time on, nothing lies at these shared addresses. */
+MUST_CHECK enum tw_status spaces_unmap_shared(struct spaces *spaces, uint64_t time,
+					      struct extent extent, uint8_t memory_spaces);
 /* A new process with its parent's mappings. Every process starts with a thread whose ID is its pid.
  */
 MUST_CHECK enum tw_status spaces_fork(struct spaces *spaces, int32_t parent_pid, int32_t pid,

@@ -137,8 +137,8 @@ static void avoid(struct query *query, size_t place, uint32_t floor)
 }
 
 /*
- * The first version from low on that has the address, or their count. Nothing is ever unmapped, so
- * all that follow it have the address too.
+ * The first version from low on that has the address, or their count. Even a removal is a mapping,
+ * so all that follow it have the address too.
  */
 static size_t first_holding(const struct query *query, size_t low)
 {
@@ -166,9 +166,17 @@ static const struct mapping_record *narrow_to(struct query *query, size_t place,
 	return record;
 }
 
-/* Did the last version's mapping replace other code at the address, after the first version? */
+static bool is_removal(const struct mapping_record *record)
+{
+	return record->mapping.anchor == ANCHOR_REMOVED;
+}
+
+/*
+ * Did the last version's mapping replace other code at the address, after the first version? No
+ * code runs where none is mapped, so a removal gives way to the mapping before it.
+ */
 static bool replaced_other_code(struct query *query, struct version_span span,
-				const struct mapping *mapping)
+				const struct mapping_record **record)
 {
 	for (uint32_t number = holder(query, span.last); span.last > span.first;) {
 		size_t older;
@@ -184,7 +192,12 @@ static bool replaced_other_code(struct query *query, struct version_span span,
 			avoid(query, span.last, query->floor);
 			break;
 		}
-		if (!same_content(&narrow_to(query, span.last, number)->mapping, mapping))
+
+		const struct mapping_record *old = narrow_to(query, span.last, number);
+
+		if (is_removal(*record))
+			*record = old;
+		else if (!is_removal(old) && !same_content(&old->mapping, &(*record)->mapping))
 			return true;
 	}
 	return false;
@@ -201,9 +214,8 @@ static const struct mapping_record *find_mapping(struct query *query, struct ver
 	if (first == query->process->versions.count)
 		return NULL;
 	record = narrow_to(query, first, holder(query, first));
-	query->is_ambiguous |=
-		first == span.last && replaced_other_code(query, span, &record->mapping);
-	return record;
+	query->is_ambiguous |= first == span.last && replaced_other_code(query, span, &record);
+	return is_removal(record) ? NULL : record;
 }
 
 /* Narrows an extent to so many bytes below and above an address in it. */

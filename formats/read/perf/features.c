@@ -156,10 +156,18 @@ static enum tw_status take_command_line(struct recording *recording, struct read
 	return TW_OK;
 }
 
+static enum tw_status take_bpf_programs(struct recording *recording, struct reader contents)
+{
+	recording->bpf_programs.count = 0;
+	bytes_put(&recording->bpf_programs, contents.data + contents.at, reader_left(&contents));
+	return recording->bpf_programs.failed ? TW_ENOMEM : TW_OK;
+}
+
 static enum tw_status (*const takers[])(struct recording *, struct reader) = {
-	[PERF_FEATURE_BUILD_ID] = take_build_ids,   [PERF_FEATURE_CPUID] = take_cpuid,
-	[PERF_FEATURE_CMDLINE] = take_command_line, [SIMPLEPERF_FEATURE_FILE] = take_files,
-	[SIMPLEPERF_FEATURE_FILE2] = take_files2,   [TRACEWALK_FEATURE_LOSSES] = take_losses,
+	[PERF_FEATURE_BUILD_ID] = take_build_ids,	  [PERF_FEATURE_CPUID] = take_cpuid,
+	[PERF_FEATURE_CMDLINE] = take_command_line,	  [SIMPLEPERF_FEATURE_FILE] = take_files,
+	[SIMPLEPERF_FEATURE_FILE2] = take_files2,	  [TRACEWALK_FEATURE_LOSSES] = take_losses,
+	[PERF_FEATURE_BPF_PROG_INFO] = take_bpf_programs,
 };
 
 static bool is_taken(uint64_t feature)

@@ -2,6 +2,7 @@
 #include "formats/read/perf/recording.h"
 
 #include <inttypes.h>
+#include <time.h>
 
 enum {
 	/* A part of the file that is read whole. The largest in use are symbol lists of a few MiB.
@@ -57,6 +58,9 @@ enum tw_status perf_add_attr(struct recording *recording, struct reader attr, st
 		recording->usual_trailer = items;
 	recording->timed |= (items & PERF_SAMPLE_TIME) != 0;
 	recording->foreign_clock |= has_flag(recording, flags, PERF_ATTR_USE_CLOCKID);
+	reader_seek(&attr, offsetof(struct perf_event_attr, clockid));
+	recording->is_monotonic |= has_flag(recording, flags, PERF_ATTR_USE_CLOCKID) &&
+				   reader_u32(&attr) == CLOCK_MONOTONIC;
 	recording->traces_kernel |=
 		!is_dummy && !has_flag(recording, flags, PERF_ATTR_EXCLUDE_KERNEL);
 	while (reader_left(&ids) >= sizeof(uint64_t)) {

@@ -25,11 +25,12 @@ static enum tw_status make_perf_map(struct recording *recording, const char *nam
 				    struct symbol_list *list, const char *origin,
 				    struct jit_process *process)
 {
-	struct tw_binary *binary = perf_own_binary(recording, binary_without_file(name));
+	struct tw_binary *binary =
+		perf_own_binary(recording, binary_without_file(name, NO_FILE_PROBLEM));
 
 	if (!binary)
 		return TW_ENOMEM;
-	process->perf_map = binary;
+	process->anonymous = binary;
 	process->named = (struct extent){ UINT64_MAX, 0 };
 	ARRAY_FOR(symbol, &list->symbols) {
 		process->named.start = MIN(process->named.start, symbol->address);
@@ -65,8 +66,7 @@ static enum tw_status find_perf_map(struct recording *recording, int32_t pid,
 	return status;
 }
 
-/* It lasts until the next call. NULL if memory ran out. */
-static struct jit_process *jit_process_of(struct recording *recording, int32_t pid)
+struct jit_process *perf_jit_process(struct recording *recording, int32_t pid)
 {
 	size_t known = recording->jit_processes.count;
 	size_t number = TABLE_NUMBER(&recording->jit_of_pid, id_key(pid), 0,
@@ -84,16 +84,38 @@ static struct mapping at_run_time(struct mapping mapping, const struct tw_binary
 	return mapping;
 }
 
+static bool covers_a_file(const struct recording *recording, const struct change *map)
+{
+	const struct mapping *old =
+		spaces_latest_mapping(recording->capture->spaces, map->pid, map->start);
+
+	return old && old->start <= map->last && old->anchor == ANCHOR_FILE_OFFSET;
+}
+
 enum tw_status perf_map_anonymous(struct recording *recording, const struct change *map,
 				  struct mapping mapping)
 {
-	const struct jit_process *process = jit_process_of(recording, map->pid);
+	const struct jit_process *process = perf_jit_process(recording, map->pid);
 
 	if (!process)
 		return TW_ENOMEM;
-	if (process->perf_map)
-		mapping = at_run_time(mapping, process->perf_map);
+	/* Each change of protection maps the memory again, and must not hide the dump's functions.
+	 */
+	if (process->has_dump && !covers_a_file(recording, map))
+		return TW_OK;
+	if (process->anonymous)
+		mapping = at_run_time(mapping, process->anonymous);
 	return spaces_map(recording->capture->spaces, map->pid, map->time, &mapping);
+}
+
+enum tw_status perf_map_jit_load(struct recording *recording, const struct change *load)
+{
+	return spaces_map(recording->capture->spaces, load->pid, load->time,
+			  &(struct mapping){ .start = load->start,
+					     .last = load->last,
+					     .origin = load->offset,
+					     .binary = load->code,
+					     .anchor = ANCHOR_ADDRESS });
 }
 
 enum tw_status perf_fork_jit(struct recording *recording, const struct change *fork)
@@ -104,20 +126,22 @@ enum tw_status perf_fork_jit(struct recording *recording, const struct change *f
 	if (!parent)
 		return TW_OK;
 
-	const struct jit_process *child = jit_process_of(recording, fork->pid);
+	bool has_dump = recording->jit_processes.items[*parent - 1].has_dump;
+	struct jit_process *child = perf_jit_process(recording, fork->pid);
 	const struct mapping *old;
 
 	if (!child)
 		return TW_ENOMEM;
+	child->has_dump |= has_dump;
 	for (uint64_t at = child->named.start;
-	     child->perf_map && (old = spaces_latest_mapping(spaces, fork->pid, at)) &&
+	     child->anonymous && (old = spaces_latest_mapping(spaces, fork->pid, at)) &&
 	     old->start <= child->named.last;) {
 		struct mapping own = { .start = MAX(at, old->start),
 				       .last = MIN(old->last, child->named.last) };
 		bool is_inherited = old->anchor == ANCHOR_ADDRESS &&
 				    binary_load(old->binary)->state == BINARY_NO_FILE;
 
-		own = at_run_time(own, child->perf_map);
+		own = at_run_time(own, child->anonymous);
 		if (is_inherited)
 			TRY(spaces_map(spaces, fork->pid, fork->time, &own));
 		if (own.last == child->named.last)

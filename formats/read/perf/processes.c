@@ -134,14 +134,27 @@ static enum tw_status tell(struct recording *recording, const struct change *cha
 	struct spaces *spaces = recording->capture->spaces;
 
 	TRY(note_program(recording, change));
-	if (change->kind == CHANGE_USER_MAP)
+	switch (change->kind) {
+	case CHANGE_USER_MAP:
 		return map_user(recording, change);
-	if (change->kind == CHANGE_KERNEL_MAP)
+	case CHANGE_KERNEL_MAP:
 		return perf_map_kernel(recording, change);
-	if (change->kind == CHANGE_FORK)
+	case CHANGE_JIT_LOAD:
+		return perf_map_jit_load(recording, change);
+	case CHANGE_KSYMBOL:
+	case CHANGE_KSYMBOL_END:
+		return perf_map_ksymbol(recording, change);
+	case CHANGE_FORK:
 		return fork_task(recording, change);
-	if (change->kind == CHANGE_EXEC)
+	case CHANGE_BPF_PROGRAM:
+	case CHANGE_NONE:
+		return TW_OK;
+	case CHANGE_EXEC:
 		TRY(spaces_exec(spaces, change->pid, change->time));
+		break;
+	case CHANGE_THREAD:
+		break;
+	}
 	return spaces_add_thread(spaces, change->pid, change->tid, change->time, change->name);
 }
 
@@ -172,7 +185,9 @@ enum tw_status perf_add_spaces(struct recording *recording)
 	if (recording->incomplete || !recording->timed)
 		capture->has_all_switches = false;
 	ARRAY_SORT(&capture->switches, compare_switches);
+	TRY(perf_read_jitdumps(recording));
 	ARRAY_SORT(&recording->changes, compare_changes);
+	TRY(perf_find_bpf_code(recording));
 	TRY(perf_read_kallsyms(recording));
 	TRY(perf_prepare_kernel(recording));
 	ARRAY_FOR(change, &recording->changes) {

@@ -135,6 +135,7 @@ static void free_recording(struct recording *recording)
 	ARRAY_FREE(&recording->symbol_lists);
 	table_free(&recording->symbols_of_path);
 	ARRAY_FREE(&recording->split_record);
+	ARRAY_FREE(&recording->bpf_programs);
 	ARRAY_FREE(&recording->jit_processes);
 	table_free(&recording->jit_of_pid);
 	kallsyms_free(&recording->kallsyms);

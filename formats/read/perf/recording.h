@@ -73,6 +73,11 @@ enum change_kind {
 	CHANGE_FORK,
 	CHANGE_USER_MAP,
 	CHANGE_KERNEL_MAP,
+	CHANGE_JIT_LOAD, /* its offset is an address in its code */
+	CHANGE_KSYMBOL,
+	CHANGE_KSYMBOL_END,
+	CHANGE_BPF_PROGRAM, /* its offset is the program's ID */
+	CHANGE_NONE,
 };
 
 /* Something that happened to a thread or to an address space. Its strings are the capture's. */
@@ -95,8 +100,10 @@ struct change {
 
 /* What a JIT compiler has told of a process's anonymous memory. */
 struct jit_process {
-	const struct tw_binary *perf_map; /* or NULL */
-	struct extent named;		  /* from its lowest function to its highest */
+	const struct tw_binary
+		*anonymous;  /* stands for that memory, as its perf map does; or NULL */
+	struct extent named; /* from the map's lowest function to its highest */
+	bool has_dump;
 };
 
 struct recording {
@@ -111,6 +118,7 @@ struct recording {
 	bool has_feature_table;
 	bool timed;	    /* some records have a time */
 	bool foreign_clock; /* which TIME_CONV does not give */
+	bool is_monotonic;  /* that is CLOCK_MONOTONIC */
 	bool traces_kernel;
 	struct section data;
 	uint64_t features[PERF_FEATURE_COUNT / 64];
@@ -125,6 +133,7 @@ struct recording {
 	struct table module_texts;    /* a path to where .text lies, from the module's base */
 	struct table symbols_of_path; /* to 1 + an index into symbol_lists */
 	ARRAY(struct symbol_list) symbol_lists;
+	struct bytes bpf_programs; /* as the feature has them */
 	uint64_t midr;
 	struct section branch_list;
 	struct section payload_index; /* where the AUXTRACE records are */
@@ -228,6 +237,7 @@ MUST_CHECK enum tw_status perf_read_records(struct recording *recording, struct 
 
 /* records.c */
 
+MUST_CHECK enum tw_status perf_add_change(struct recording *recording, struct change *change);
 MUST_CHECK enum tw_status perf_take_record(struct recording *recording, struct record *record);
 /* An AUXTRACE record, and where the bytes that followed it are now. */
 MUST_CHECK enum tw_status perf_take_payload(struct recording *recording, struct record *record,
@@ -288,11 +298,30 @@ MUST_CHECK enum tw_status simpleperf_take_record(struct recording *recording,
 
 /* jit.c */
 
+/* It lasts until the next call. NULL if memory ran out. */
+struct jit_process *perf_jit_process(struct recording *recording, int32_t pid);
 /* Maps memory that has no file, under the names of the process's perf-PID.map if there is one. */
 MUST_CHECK enum tw_status perf_map_anonymous(struct recording *recording, const struct change *map,
 					     struct mapping mapping);
 /* A child goes on compiling into memory that it inherited, and names that in a file of its own. */
 MUST_CHECK enum tw_status perf_fork_jit(struct recording *recording, const struct change *fork);
+MUST_CHECK enum tw_status perf_map_jit_load(struct recording *recording, const struct change *load);
+
+/* jitdumps.c */
+
+/* Adds the functions of the jitdumps that were mapped to the changes, which are not yet sorted. */
+MUST_CHECK enum tw_status perf_read_jitdumps(struct recording *recording);
+
+/* ksymbols.c */
+
+MUST_CHECK enum tw_status perf_take_ksymbol(struct recording *recording, struct record *record,
+					    const struct trailer *trailer);
+MUST_CHECK enum tw_status perf_take_bpf_event(struct recording *recording, struct record *record,
+					      const struct trailer *trailer);
+/* Gives the changes, once they are sorted, the code that perf saved of BPF programs. */
+MUST_CHECK enum tw_status perf_find_bpf_code(struct recording *recording);
+MUST_CHECK enum tw_status perf_map_ksymbol(struct recording *recording,
+					   const struct change *change);
 
 /* huge_pages.c */
 

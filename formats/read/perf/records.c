@@ -13,7 +13,7 @@ static int32_t read_id(struct reader *reader)
 	return (int32_t)reader_u32(reader);
 }
 
-static enum tw_status add_change(struct recording *recording, struct change *change)
+enum tw_status perf_add_change(struct recording *recording, struct change *change)
 {
 	change->order = recording->changes.count;
 	return ARRAY_PUSH(&recording->changes, *change) ? TW_OK : TW_ENOMEM;
@@ -33,7 +33,7 @@ static enum tw_status note_thread(struct recording *recording, int32_t pid, int3
 	if (*known == 1 + id_key(pid))
 		return TW_OK;
 	*known = 1 + id_key(pid);
-	return add_change(
+	return perf_add_change(
 		recording,
 		&(struct change){ .kind = CHANGE_THREAD, .pid = pid, .tid = tid, .time = time });
 }
@@ -87,7 +87,7 @@ static enum tw_status take_map(struct recording *recording, struct record *recor
 	}
 	if (!kernel)
 		TRY(note_thread(recording, map.pid, map.tid, map.time));
-	return add_change(recording, &map);
+	return perf_add_change(recording, &map);
 }
 
 /* The emulated driver follows the mapping of its signal trampoline with the code. */
@@ -123,7 +123,7 @@ static enum tw_status take_comm(struct recording *recording, struct record *reco
 		return TW_ENOMEM;
 	if (record->body.failed || comm.pid < 0 || comm.tid < 0)
 		return TW_OK;
-	return add_change(recording, &comm);
+	return perf_add_change(recording, &comm);
 }
 
 static enum tw_status take_fork(struct recording *recording, struct record *record,
@@ -139,7 +139,7 @@ static enum tw_status take_fork(struct recording *recording, struct record *reco
 	fork.parent_tid = read_id(&record->body);
 	if (record->body.failed || fork.pid < 0 || fork.tid < 0)
 		return TW_OK;
-	return add_change(recording, &fork);
+	return perf_add_change(recording, &fork);
 }
 
 static enum tw_status take_aux(struct recording *recording, struct record *record,
@@ -313,6 +313,8 @@ static enum tw_status (*const kernel_records[])(struct recording *, struct recor
 	[PERF_RECORD_ITRACE_START] = take_start,
 	[PERF_RECORD_SWITCH] = take_switch,
 	[PERF_RECORD_SWITCH_CPU_WIDE] = take_switch,
+	[PERF_RECORD_KSYMBOL] = perf_take_ksymbol,
+	[PERF_RECORD_BPF_EVENT] = perf_take_bpf_event,
 	[PERF_RECORD_TEXT_POKE] = take_code,
 	[PERF_RECORD_AUX_OUTPUT_HW_ID] = take_hw_id,
 };
