@@ -125,10 +125,12 @@ set(library_sources
 	formats/read/perf/stream.c
 	formats/read/perf/units.c
 	formats/read/raw/detect.c
+	formats/read/raw/detect_records.c
 	formats/read/raw/etm4_depth.c
 	formats/read/raw/etm4_signs.c
 	formats/read/raw/infer_etm4.c
 	formats/read/raw/raw.c
+	formats/read/raw/record_signs.c
 	formats/read/raw/sample.c
 	formats/read/raw/survey.c
 	formats/read/raw/trial.c

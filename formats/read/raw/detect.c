@@ -5,6 +5,7 @@
 #include "formats/read/raw/detect.h"
 
 #include "decoder/etm4/fields.h"
+#include "formats/read/raw/detect_records.h"
 
 enum {
 	WINDOW_SIZE = 32 << 10,
@@ -14,6 +15,11 @@ enum {
 	FRAMES_PER_ODDITY = 4, /* real frames are better; packets read as frames are far worse */
 	STRETCH_SIZE = 256,    /* nearly every such stretch of packets holds a reserved ID */
 	FIRST_RESERVED_BYTE = 0xe1, /* the ID byte of 0x70 */
+	/*
+	 * An ITM or STM is looked for so far. A tight loop's instruction trace can spell an ITM's
+	 * packets, so the search for an A-sync then goes on as far again.
+	 */
+	RECORD_SEARCH_SIZE = 1 << 20,
 };
 
 struct window {
@@ -139,7 +145,7 @@ static struct layout judge(struct window *window, enum tw_framing only)
 	if (!memchr(window->bytes, ASYNC_END, window->size))
 		return bare.layout;
 	frames = best_frames(window, only);
-	if (!only)
+	if (!only || only == TW_FRAMING_NONE)
 		bare = read_as(window, TW_FRAMING_NONE, 0);
 	if (frames_win(window, frames, bare))
 		return frames.layout;
@@ -153,6 +159,7 @@ enum tw_status detect_layout(const struct store *store, enum tw_framing only, st
 {
 	uint64_t end = MIN(store->size, (uint64_t)MAX_SEARCH_MIB << 20);
 	struct window window = { .file_size = store->size };
+	struct layout records = { .framing = TW_FRAMING_AUTO };
 
 	*layout = (struct layout){ .framing = TW_FRAMING_AUTO };
 	for (uint64_t at = 0; at < end && !layout->framing; at += WINDOW_STEP) {
@@ -160,8 +167,14 @@ enum tw_status detect_layout(const struct store *store, enum tw_framing only, st
 		window.is_first = !at;
 		TRY(store_read(store, at, window.bytes, window.size));
 		*layout = judge(&window, only);
+		if (!layout->framing && !records.framing && at < RECORD_SEARCH_SIZE) {
+			TRY(detect_records(reader_of(window.bytes, window.size), only, &records));
+			end = records.framing ? MIN(end, at + RECORD_SEARCH_SIZE) : end;
+		}
 		if (at + window.size == store->size)
 			break;
 	}
+	if (!layout->framing)
+		*layout = records;
 	return TW_OK;
 }

@@ -3,6 +3,7 @@
 #define FORMATS_READ_RAW_DETECT_H
 
 #include "base/store.h"
+#include "formats/read/raw/record_signs.h"
 #include "formats/read/raw/survey.h"
 
 enum {
@@ -14,9 +15,10 @@ struct layout {
 	enum tw_framing framing; /* TW_FRAMING_AUTO: it is not trace */
 	uint32_t start;		 /* of the first whole frame or block */
 	uint64_t end;		 /* of the trace; left to the caller */
+	struct record_signs records; /* of an ITM or STM, if no A-sync told the framing */
 };
 
-/* Tries every framing, or only the one given. Returns TW_OK or TW_EIO. */
+/* Tries every framing, or only the one given. Returns TW_OK, TW_EIO or TW_ENOMEM. */
 MUST_CHECK enum tw_status detect_layout(const struct store *store, enum tw_framing only,
 					struct layout *layout);
 

@@ -46,7 +46,7 @@ static uint32_t given_settings(const struct tw_open_opts *opts)
 	       (registers->trcdevarch ? TW_SETTING_TRCDEVARCH : 0U);
 }
 
-/* The making of ETM units. The large samples are taken only if a source needs its own. */
+/* The making of CoreSight's units. The large samples are taken only if a source needs its own. */
 struct sources {
 	const struct input *input;
 	struct tw_capture *capture;
@@ -56,6 +56,7 @@ struct sources {
 	struct samples small;
 	struct samples large;
 	bool has_large;
+	struct record_signs records[TRACE_ID_COUNT]; /* in frames */
 };
 
 static enum tw_status infer_unit(const struct sources *sources, const struct sample *sample,
@@ -76,7 +77,31 @@ static enum tw_status infer_unit(const struct sources *sources, const struct sam
 	return infer_etm4(&trial, sources->known, unit, wants_more);
 }
 
-static enum tw_status add_unit(struct sources *sources, uint8_t id)
+static bool is_record_protocol(enum tw_protocol protocol)
+{
+	return unit_gives_records(&(struct tw_unit){ .protocol = protocol });
+}
+
+static bool protocol_is_given(const struct sources *sources)
+{
+	return sources->known.given & TW_SETTING_PROTOCOL;
+}
+
+static enum tw_status add_record_unit(const struct sources *sources, uint8_t id,
+				      struct record_signs signs)
+{
+	const bool is_given = protocol_is_given(sources);
+	struct tw_unit unit = { .protocol = is_given ? sources->input->opts.protocol
+						     : signs.protocol,
+				.cpu = -1,
+				.trace_id = id,
+				.inferred = is_given ? 0 : TW_SETTING_PROTOCOL };
+
+	unit.control = unit.protocol == signs.protocol ? signs.control : 0;
+	return capture_add_unit(sources->capture, &(struct unit){ .info = unit });
+}
+
+static enum tw_status add_etm_unit(struct sources *sources, uint8_t id)
 {
 	uint8_t index = sources->layout.framing == TW_FRAMING_NONE ? TRACE_ID_NONE : id;
 	struct unit unit = { 0 };
@@ -94,11 +119,31 @@ static enum tw_status add_unit(struct sources *sources, uint8_t id)
 	return capture_add_unit(sources->capture, &unit);
 }
 
+/* Adds the unit that has an ID in the frames, if its bytes show one that is wanted. */
+static enum tw_status add_framed_unit(struct sources *sources, uint8_t id)
+{
+	const enum tw_protocol wanted = sources->input->opts.protocol;
+	const bool has_sync = sources->small.of[id].starts.count;
+	const struct record_signs signs = sources->records[id];
+
+	if (!has_sync && shows_records(&signs) && (!protocol_is_given(sources) || signs.protocol == wanted))
+		return add_record_unit(sources, id, signs);
+	if (is_record_protocol(wanted))
+		return sources->given_id ? add_record_unit(sources, id, signs) : TW_OK;
+	if (has_sync || sources->given_id || sources->small.may_lack_sources)
+		return add_etm_unit(sources, id);
+	return TW_OK;
+}
+
 static enum tw_status add_units(struct sources *sources)
 {
 	const struct input *input = sources->input;
+	const struct record_signs *records = &sources->layout.records;
 	bool is_framed = sources->layout.framing != TW_FRAMING_NONE;
 
+	if (!is_framed && (protocol_is_given(sources) ? is_record_protocol(input->opts.protocol)
+						      : shows_records(records)))
+		return add_record_unit(sources, sources->given_id, *records);
 	if (is_framed && sources->given_id && !is_source_id(sources->given_id))
 		return FAIL(input->error, TW_EINVAL,
 			    "%s: holds frames, where no source has the ID 0x%x; "
@@ -106,11 +151,17 @@ static enum tw_status add_units(struct sources *sources)
 			    input->name, sources->given_id);
 	TRY(samples_take(&sources->small, &input->store, sources->layout, sources->given_id,
 			 SAMPLE_SMALL));
-	if (!is_framed || sources->given_id)
-		return add_unit(sources, sources->given_id);
+	if (!is_framed)
+		return add_etm_unit(sources, sources->given_id);
+	TRY(record_signs_read(sources->small.heads, sources->records));
 	for (unsigned id = TRACE_ID_NONE + 1; id <= TRACE_ID_LAST; id++)
-		if (sources->small.of[id].starts.count || sources->small.may_lack_sources)
-			TRY(add_unit(sources, (uint8_t)id));
+		if (!sources->given_id || id == sources->given_id)
+			TRY(add_framed_unit(sources, (uint8_t)id));
+	if (!sources->capture->units.count && is_record_protocol(input->opts.protocol))
+		return FAIL(input->error, TW_EFORMAT,
+			    "%s: no source in its frames shows that protocol; check the framing, "
+			    "or name the source with --reg TRCTRACEIDR=ID",
+			    input->name);
 	if (!sources->capture->units.count)
 		return FAIL(input->error, TW_EFORMAT,
 			    "%s: is not trace: no source in its frames has a sync point (A-sync); "
@@ -119,7 +170,7 @@ static enum tw_status add_units(struct sources *sources)
 	return TW_OK;
 }
 
-static enum tw_status add_etm_units(const struct input *input, struct tw_capture *capture,
+static enum tw_status add_coresight_units(const struct input *input, struct tw_capture *capture,
 				    struct known_settings known, struct layout layout)
 {
 	struct sources sources = {
@@ -142,16 +193,18 @@ static enum tw_status find_layout(const struct input *input, struct layout *layo
 	enum tw_framing given = input->opts.framing;
 
 	*layout = (struct layout){ .framing = TW_FRAMING_NONE };
-	if (given == TW_FRAMING_NONE || input->opts.protocol == TW_PROTOCOL_SPE)
+	if (input->opts.protocol == TW_PROTOCOL_SPE)
 		return TW_OK;
 	TRY(detect_layout(&input->store, given, layout));
+	if (!layout->framing && is_record_protocol(input->opts.protocol))
+		layout->framing = TW_FRAMING_NONE;
 	if (given)
 		layout->framing = given;
 	if (layout->framing)
 		return TW_OK;
 	return FAIL(input->error, TW_EFORMAT,
 		    "%s: is not trace: it is no perf.data file or snapshot, and holds no ETMv4 or "
-		    "ETE sync point (A-sync)%s; for raw SPE add --protocol spe, "
+		    "ETE sync point (A-sync)%s; for other raw trace add --protocol spe, itm or stm, "
 		    "and for ETM record until the trace unit synchronises",
 		    input->name,
 		    input->store.size >> 20 >= MAX_SEARCH_MIB ? " near its start" : "");
@@ -203,8 +256,8 @@ static enum tw_status read_raw(const struct input *input, struct tw_capture *cap
 	TRY(find_layout(input, &layout));
 	TRY(find_end(input, &layout));
 	TRY(map_code(input, capture, &known));
-	if (etm_is_protocol(opts->protocol)) {
-		TRY(add_etm_units(input, capture, known, layout));
+	if (opts->protocol != TW_PROTOCOL_SPE) {
+		TRY(add_coresight_units(input, capture, known, layout));
 		return add_run(capture, layout, -1);
 	}
 	TRY(capture_add_unit(capture, &(struct unit){ .info = { .protocol = opts->protocol,

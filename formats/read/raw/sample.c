@@ -127,7 +127,7 @@ enum tw_status samples_take(struct samples *samples, const struct store *store,
 	struct sampler sampler = {
 		.store = store,
 		.layout = layout,
-		.survey = { .framing = layout.framing, .samples = samples->of },
+		.survey = { .framing = layout.framing, .samples = samples->of, .heads = samples->heads },
 		.scale = scale,
 		.windows = is_whole ? 1
 				    : (uint32_t)MIN(MAX(size / BYTES_PER_WINDOW, MIN_WINDOWS),
@@ -155,5 +155,6 @@ void samples_free(struct samples *samples)
 	for (unsigned id = 0; id < TRACE_ID_COUNT; id++) {
 		ARRAY_FREE(&samples->of[id].bytes);
 		ARRAY_FREE(&samples->of[id].starts);
+		ARRAY_FREE(&samples->heads[id]);
 	}
 }

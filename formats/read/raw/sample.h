@@ -17,6 +17,7 @@ enum sample_scale {
 /* By trace ID; bare packets are TRACE_ID_NONE. All zeros is empty. */
 struct samples {
 	struct sample of[TRACE_ID_COUNT];
+	struct bytes heads[TRACE_ID_COUNT];
 	bool may_lack_sources; /* the file is too large to be read twice */
 };
 

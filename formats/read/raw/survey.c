@@ -85,6 +85,12 @@ static void note_oddity(struct survey *survey, bool odd)
 	survey->late_oddities += odd && survey->syncs;
 }
 
+static void add_to_head(struct survey *survey, uint8_t id, const uint8_t *bytes, size_t size)
+{
+	if (survey->heads && survey->heads[id].count < HEAD_SIZE)
+		bytes_put(&survey->heads[id], bytes, size);
+}
+
 static void take_span(struct survey *survey, uint8_t id, const uint8_t *bytes, size_t size)
 {
 	static const uint8_t padding[FRAME_SIZE];
@@ -97,7 +103,10 @@ static void take_span(struct survey *survey, uint8_t id, const uint8_t *bytes, s
 	/* A sink has few sources, so that even a valid ID is a little odd the first time. */
 	note_oddity(survey, !is_source_id(id) || !source->seen);
 	source->seen = survey->has_id = true;
-	for (size_t at = 0; is_source_id(id) && at < size; at++)
+	if (!is_source_id(id))
+		return;
+	add_to_head(survey, id, bytes, size);
+	for (size_t at = 0; at < size; at++)
 		take_byte(survey, source, bytes[at]);
 }
 
@@ -167,6 +176,7 @@ static void take_port_byte(struct survey *survey, uint8_t byte)
 void survey_feed(struct survey *survey, const uint8_t *bytes, size_t size)
 {
 	if (survey->framing == TW_FRAMING_NONE) {
+		add_to_head(survey, TRACE_ID_NONE, bytes, size);
 		for (size_t at = 0; at < size; at++)
 			take_byte(survey, &survey->sources[0], bytes[at]);
 	} else if (survey->framing == TW_FRAMING_MEMORY) {

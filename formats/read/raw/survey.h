@@ -7,6 +7,10 @@
 
 #include <tracewalk/capture.h>
 
+enum {
+	HEAD_SIZE = 32 << 10
+};
+
 /* Other IDs are padding, or reserved. */
 static inline bool is_source_id(unsigned id)
 {
@@ -35,6 +39,7 @@ struct survey {
 	enum tw_framing framing;
 	uint32_t block_offset;	/* of the first byte, in its DSTREAM block */
 	struct sample *samples; /* by ID, or NULL. With them, it heeds only the sources with room */
+	struct bytes *heads;	/* likewise: the first HEAD_SIZE bytes that it sees of each */
 	uint64_t syncs;
 	uint64_t full_syncs;  /* those that a Trace Info follows */
 	bool opens_with_sync; /* the data begins with just an A-sync */

@@ -1,0 +1,12 @@
+/* Tells the framing of an ITM's or an STM's trace by its packets, for want of A-syncs. */
+#ifndef FORMATS_READ_RAW_DETECT_RECORDS_H
+#define FORMATS_READ_RAW_DETECT_RECORDS_H
+
+#include "base/reader.h"
+#include "formats/read/raw/detect.h"
+
+/* As detect_layout(), for a window at a multiple of DSTREAM_BLOCK_SIZE. TW_OK or TW_ENOMEM. */
+MUST_CHECK enum tw_status detect_records(struct reader window, enum tw_framing only,
+					 struct layout *layout);
+
+#endif

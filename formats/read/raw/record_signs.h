@@ -1,0 +1,28 @@
+/* Tells an ITM's or an STM's bytes from others. Neither has a sync that a survey would find. */
+#ifndef FORMATS_READ_RAW_RECORD_SIGNS_H
+#define FORMATS_READ_RAW_RECORD_SIGNS_H
+
+#include "base/array.h"
+#include "base/status.h"
+#include "decoder/frames/frame.h"
+
+#include <tracewalk/capture.h>
+
+/* All zeros means that the bytes are neither's. */
+struct record_signs {
+	enum tw_protocol protocol;
+	uint32_t control; /* the bits of its register that the packets show */
+	uint32_t sound;	  /* bytes of packets */
+	uint32_t faulty;  /* other bytes, but for filler */
+};
+
+static inline bool shows_records(const struct record_signs *signs)
+{
+	return signs->sound;
+}
+
+/* Of the first bytes that each ID has, to which it adds slack. Returns TW_OK or TW_ENOMEM. */
+MUST_CHECK enum tw_status record_signs_read(struct bytes heads[TRACE_ID_COUNT],
+					    struct record_signs signs[TRACE_ID_COUNT]);
+
+#endif
