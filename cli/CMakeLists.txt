@@ -19,6 +19,7 @@ add_executable(tracewalk
 	record.c
 	record_list.c
 	report.c
+	report_records.c
 	report_spe.c
 	sample_profile.c
 	shared_options.c

@@ -49,6 +49,7 @@ static bool count_capture(struct job *job, struct counting *counting, const char
 {
 	counting->has_trace |= has_trace(capture);
 	counting->has_runs |= !capture->saved;
+	counting->has_only_records |= capture_has_only(capture, TRACE_RECORDS);
 	counting->has_spe |= capture_has_trace(capture, TRACE_SAMPLES);
 	counting->has_exact |= has_trace(capture) && !capture_has_trace(capture, TRACE_SAMPLES) &&
 			       !(capture->saved && capture->saved->sampled);
@@ -87,6 +88,9 @@ static const char *cause_of_no_counts(const struct job *job, const struct counti
 		return "the input holds no trace; record it again, with an event such as cs_etm//u";
 	if (!counting->passed_filters)
 		return "the filter matched nothing, as is said above";
+	if (counting->has_only_records)
+		return "an ITM or STM traces no instructions; 'tracewalk report' ranks its PC "
+		       "samples, and 'tracewalk dump' shows its events";
 	if (counting->lacks_code)
 		return "the binaries that ran were not found; supply them with --sysroot DIR, "
 		       "--elf FILE or --image FILE@ADDRESS";
@@ -252,6 +256,27 @@ bool check_source_lines(const struct job *job, struct counting *counting, bool a
 		    kept || unreadable.items ? outcome : "no binary has", phrase_end_list(&lacking),
 		    counting->debug_flags ? counting->debug_flags : "-g");
 	return kept;
+}
+
+bool check_kept(const struct kept_binaries *binaries)
+{
+	ARRAY_FOR(binary, &binaries->list)
+		if (!check_complete(*binary))
+			return false;
+	return true;
+}
+
+void warn_of_missing_lines(const struct job *job, const struct kept_binaries *binaries)
+{
+	struct counting counting = { 0 };
+	bool listed = true;
+
+	ARRAY_FOR(binary, &binaries->list)
+		if (listed && selects_binary(&job->selection, *binary))
+			listed = ARRAY_PUSH(&counting.selected,
+					    (struct tw_binary_counts){ .binary = *binary });
+	check_source_lines(job, &counting, false);
+	counting_free(&counting);
 }
 
 void counting_free(struct counting *counting)

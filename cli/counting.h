@@ -2,6 +2,7 @@
 #ifndef CLI_COUNTING_H
 #define CLI_COUNTING_H
 
+#include "analysis/kept_binaries.h"
 #include "cli/job.h"
 
 #include <tracewalk/counts.h>
@@ -23,6 +24,7 @@ struct counting {
 	bool has_runs;
 	bool passed_filters;
 	bool lacks_code;
+	bool has_only_records; /* some input has */
 	bool has_spe;
 	bool has_exact; /* an input that is not sampled */
 };
@@ -44,6 +46,10 @@ bool check_source_lines(const struct job *job, struct counting *counting, bool a
 
 /* As check_complete(), for every binary that has counts. */
 bool check_counted(const struct counting *counting);
+
+/* The same two for the binaries of samples. */
+bool check_kept(const struct kept_binaries *binaries);
+void warn_of_missing_lines(const struct job *job, const struct kept_binaries *binaries);
 
 void counting_free(struct counting *counting);
 

@@ -281,6 +281,22 @@ enum exit_status job_run_on_capture(struct job *job, const void *values, capture
 	return job_finish(job, done);
 }
 
+bool job_visit_inputs(struct job *job, struct tw_capture *first, capture_visitor *visit,
+		      void *context)
+{
+	bool done = true;
+
+	for (size_t i = 0; done && i < job->operands.count; i++) {
+		const char *path = job->operands.items[i];
+		struct tw_capture *capture = i ? NULL : first;
+
+		done = (capture || job_open_input(job, path, &capture)) &&
+		       visit(job, context, path, capture);
+		tw_capture_free(capture);
+	}
+	return done;
+}
+
 void job_free(struct job *job)
 {
 	outputs_discard();

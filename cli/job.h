@@ -121,6 +121,13 @@ typedef bool capture_printer(struct job *job, const void *values, const char *pa
 /* All the steps of a command that prints for one input. */
 enum exit_status job_run_on_capture(struct job *job, const void *values, capture_printer *print);
 
+typedef bool capture_visitor(struct job *job, void *context, const char *path,
+			     const struct tw_capture *capture);
+
+/* Opens, visits and frees each input in turn. The first is open already. */
+bool job_visit_inputs(struct job *job, struct tw_capture *first, capture_visitor *visit,
+		      void *context);
+
 void job_free(struct job *job);
 
 /* An operand as messages call it. */

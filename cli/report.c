@@ -3,8 +3,10 @@
 #include "analysis/source/demangle.h"
 #include "cli/command.h"
 #include "cli/counting.h"
+#include "cli/report_records.h"
 #include "cli/report_spe.h"
 #include "decoder/core/capture.h"
+#include "decoder/stream/protocols.h"
 #include "image/binary.h"
 
 enum {
@@ -29,7 +31,7 @@ static const struct option options[] = {
 	{ "annotate", .value = "FUNCTION", .type = OPTION_TEXT, FIELD(function),
 	  .help = "list a function's instructions, with source lines and counts" },
 	{ "section", .value = "NAME", .type = OPTION_CHOICE, FIELD(section),
-	  .choice = spe_section_name, .help = "which part of a report on SPE" },
+	  .choice = report_section_name, .help = "which part of a report on SPE, ITM or STM" },
 	{ "limit", .value = "N", .type = OPTION_NUMBER, FIELD(limit), .most = UINT64_MAX,
 	  .help = "how many rows to show (default 20, or 10 for SPE; 0: all)" },
 	{ "format", .value = "NAME", .type = OPTION_CHOICE, FIELD(format),
@@ -100,8 +102,8 @@ static bool report_on_trace(struct job *job, const struct report_values *values,
 	struct report report = report_of(job, values, DEFAULT_LIMIT);
 	struct counting counting = { .first = first, .wants_code = true };
 	bool done =
-		(values->section == SPE_SECTION_ALL ||
-		 REFUSE("--section is for SPE, which the input does not hold; use --by")) &&
+		(values->section == SECTION_ALL ||
+		 REFUSE("--section is for SPE, ITM and STM, which the input does not hold; use --by")) &&
 		count_inputs(job, &counting) &&
 		(!counting.has_spe ||
 		 REFUSE("only some of the inputs hold SPE; report on those by themselves")) &&
@@ -120,17 +122,97 @@ static bool report_on_trace(struct job *job, const struct report_values *values,
 	return done;
 }
 
+static bool suits_samples(const struct report_values *values)
+{
+	return !values->function && values->by <= RANK_BY_ADDRESS;
+}
+
 static bool report_on_samples(struct job *job, const struct report_values *values,
 			      struct tw_capture *first)
 {
 	struct spe_report report = { .report = report_of(job, values, DEFAULT_SPE_LIMIT),
 				     .by = (enum rank_by)values->by };
 
-	if (!values->function && values->by <= RANK_BY_ADDRESS)
-		return report_spe(job, first, &report, (enum spe_section)values->section);
+	if (suits_samples(values) && values->section != SECTION_EXCEPTIONS)
+		return report_spe(job, first, &report, (enum report_section)values->section);
 	tw_capture_free(first);
+	if (values->section == SECTION_EXCEPTIONS)
+		return REFUSE("--section exceptions is for an ITM, and the input holds SPE");
 	return REFUSE("SPE is ranked by function, binary, line or address, and not annotated; "
 		      "try --by address --op branch, or 'tracewalk profile --format jsonl'");
+}
+
+static bool report_on_records(struct job *job, const struct report_values *values,
+			      struct tw_capture *first)
+{
+	const enum report_section section = (enum report_section)values->section;
+	struct report report = report_of(job, values, DEFAULT_LIMIT);
+	struct record_summary summary = { 0 };
+
+	if (!suits_samples(values) || !is_record_section(section)) {
+		tw_capture_free(first);
+		return REFUSE("an ITM or STM has the sections events, hot-spots and exceptions; PC "
+			      "samples are ranked by function, binary, line or address, and not "
+			      "annotated");
+	}
+
+	bool done = summarise_records(job, first, &summary) &&
+		    report_records(job, &report, &summary, section, (enum rank_by)values->by);
+
+	record_summary_free(&summary);
+	return done;
+}
+
+/* Instructions come first. The records follow, if one report can hold both. */
+static bool report_on_both(struct job *job, const struct report_values *values,
+			   struct tw_capture *first)
+{
+	struct report report = report_of(job, values, DEFAULT_LIMIT);
+	struct record_summary summary = { 0 };
+
+	if (!suits_samples(values))
+		return report_on_trace(job, values, first);
+	if (job->operands.count > 1 || report.format == TABLE_CSV) {
+		if (!job->quiet)
+			say("these are the instructions; for the ITM or STM, add --section events, "
+			    "hot-spots or exceptions");
+		return report_on_trace(job, values, first);
+	}
+
+	bool done = summarise_records_beside_flow(job, first, &summary);
+
+	if (done) {
+		report.has_printed = report_on_trace(job, values, first);
+		done = report.has_printed;
+		done &= report_records(job, &report, &summary, SECTION_ALL,
+				       (enum rank_by)values->by);
+	} else {
+		tw_capture_free(first);
+	}
+	record_summary_free(&summary);
+	return done;
+}
+
+static bool selects_some(const struct job *job, const struct tw_capture *capture,
+			 bool (*is_of_kind)(const struct tw_unit *unit))
+{
+	const struct tw_unit *unit;
+
+	for (size_t i = 0; (unit = tw_capture_unit(capture, i)); i++)
+		if (is_of_kind(unit) && selects_unit(&job->selection, unit))
+			return true;
+	return false;
+}
+
+static bool report_on(struct job *job, const struct report_values *values, struct tw_capture *first)
+{
+	if (capture_has_trace(first, TRACE_SAMPLES))
+		return report_on_samples(job, values, first);
+	if (!selects_some(job, first, unit_gives_records))
+		return report_on_trace(job, values, first);
+	if (values->section == SECTION_ALL && selects_some(job, first, unit_traces_flow))
+		return report_on_both(job, values, first);
+	return report_on_records(job, values, first);
 }
 
 static enum exit_status run(struct job *job, const void *own)
@@ -144,9 +226,7 @@ static enum exit_status run(struct job *job, const void *own)
 	}
 	if (!job_open_output(job) || !job_open_input(job, job->operands.items[0], &first))
 		return job_finish(job, false);
-	return job_finish(job, capture_has_trace(first, TRACE_SAMPLES)
-				       ? report_on_samples(job, values, first)
-				       : report_on_trace(job, values, first));
+	return job_finish(job, report_on(job, values, first));
 }
 
 const struct command report_command = {
@@ -157,7 +237,8 @@ const struct command report_command = {
 		   "branches by how often they went their rarer way; or the targets of indirect\n"
 		   "calls. All the inputs are added up.\n"
 		   "For SPE, it shows each event's hot spots, latencies, data sources, and the\n"
-		   "cache lines and pages that threads touch.\n",
+		   "cache lines and pages that threads touch.\n"
+		   "For an ITM, it ranks PC samples, and exceptions by the time that they took.\n",
 	.examples = "  tracewalk report perf.data --sysroot rootfs --by line\n"
 		    "  tracewalk report perf.data --annotate 'Parser::next' | less\n"
 		    "  tracewalk report spe.data --event llc-miss --by address\n",

@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-static bool add_capture(struct job *job, struct spe_samples *samples, const char *path,
+static bool add_capture(struct job *job, void *samples, const char *path,
 			const struct tw_capture *capture)
 {
 	struct tw_losses losses = { 0 };
@@ -25,21 +25,6 @@ static bool add_capture(struct job *job, struct spe_samples *samples, const char
 	return done;
 }
 
-static bool add_inputs(struct job *job, struct tw_capture *capture, struct spe_samples *samples)
-{
-	bool done = true;
-
-	for (size_t i = 0; done && i < job->operands.count; i++) {
-		const char *path = job->operands.items[i];
-
-		done = (capture || job_open_input(job, path, &capture)) &&
-		       add_capture(job, samples, path, capture);
-		tw_capture_free(capture);
-		capture = NULL;
-	}
-	return done;
-}
-
 static bool refuse_empty(const struct job *job, const struct spe_samples *samples)
 {
 	if (samples->decoded)
@@ -55,37 +40,23 @@ static bool refuse_empty(const struct job *job, const struct spe_samples *sample
 		"or with a shorter period");
 }
 
-static void warn_of_missing_lines(const struct job *job, const struct spe_samples *samples)
-{
-	struct counting counting = { 0 };
-	bool listed = true;
-
-	ARRAY_FOR(binary, &samples->binaries)
-		if (listed && selects_binary(&job->selection, *binary))
-			listed = ARRAY_PUSH(&counting.selected,
-					    (struct tw_binary_counts){ .binary = *binary });
-	check_source_lines(job, &counting, false);
-	counting_free(&counting);
-}
-
 bool report_spe(struct job *job, struct tw_capture *first, struct spe_report *report,
-		enum spe_section section)
+		enum report_section section)
 {
 	/* One file of CSV holds one table. */
-	if (section == SPE_SECTION_ALL && report->report.format == TABLE_CSV)
-		section = SPE_SECTION_HOT_SPOTS;
+	if (section == SECTION_ALL && report->report.format == TABLE_CSV)
+		section = SECTION_HOT_SPOTS;
 
 	struct spe_samples samples = { .without_usages = !spe_section_needs_usages(section) };
-	bool done = add_inputs(job, first, &samples) &&
+	bool done = job_visit_inputs(job, first, add_capture, &samples) &&
 		    (samples.kept || refuse_empty(job, &samples)) && job_check_strict(job);
 
 	report->samples = &samples;
 	report->events = job->selection.spe.events;
 	if (done && report->by == RANK_BY_LINE)
-		warn_of_missing_lines(job, &samples);
+		warn_of_missing_lines(job, &samples.binaries);
 	done = done && (spe_report_print(report, section) == TW_OK || REFUSE("out of memory"));
-	ARRAY_FOR(binary, &samples.binaries)
-		done = done && check_complete(*binary);
+	done = done && check_kept(&samples.binaries);
 	report->samples = NULL;
 	spe_samples_free(&samples);
 	return done;

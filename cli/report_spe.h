@@ -10,6 +10,6 @@
  * report's samples and events are filled in here. False after saying why.
  */
 bool report_spe(struct job *job, struct tw_capture *first, struct spe_report *report,
-		enum spe_section section);
+		enum report_section section);
 
 #endif

@@ -186,12 +186,15 @@ set(presenting_sources
 	analysis/coverage/listing.c
 	analysis/coverage/matches.c
 	analysis/inventory.c
+	analysis/kept_binaries.c
 	analysis/profile/address_pairs.c
 	analysis/profile/function_order.c
 	analysis/profile/sample_counts.c
 	analysis/profile/sample_profile.c
 	analysis/profile/sample_sites.c
 	analysis/ranking/ranking.c
+	analysis/records/exceptions.c
+	analysis/records/summary.c
 	analysis/selection.c
 	analysis/source/debug_info.c
 	analysis/source/demangle.c
@@ -242,6 +245,8 @@ set(presenting_sources
 	formats/write/report/annotate.c
 	formats/write/report/cells.c
 	formats/write/report/ranking.c
+	formats/write/report/record_report.c
+	formats/write/report/sections.c
 	formats/write/report/spe_hot_spots.c
 	formats/write/report/spe_memory.c
 	formats/write/report/spe_report.c

@@ -20,9 +20,10 @@ static int compare_rows(const void *left, const void *right)
 static enum tw_status add_to_group(struct ranking *ranking, struct table *groups,
 				   struct ranking_row row)
 {
-	uint64_t *number = row.group.file
-				   ? table_put(groups, (uintptr_t)row.group.file, row.group.line)
-				   : table_put(groups, (uintptr_t)row.group.symbol, 0);
+	uint64_t *number =
+		row.group.file
+			? table_put(groups, (uintptr_t)row.group.file, row.group.line)
+			: table_put(groups, (uintptr_t)row.group.symbol, (uintptr_t)row.binary);
 
 	if (!number)
 		return TW_ENOMEM;
@@ -188,6 +189,13 @@ static enum tw_status add_binary(struct ranking *ranking, enum rank_by by,
 	return status;
 }
 
+static void sum_and_sort(struct ranking *ranking)
+{
+	ARRAY_FOR(row, &ranking->rows)
+		ranking->total = add_saturating(ranking->total, row->weight);
+	ARRAY_SORT(&ranking->rows, compare_rows);
+}
+
 enum tw_status ranking_make(struct ranking *ranking, enum rank_by by,
 			    const struct tw_binary_counts *binaries, size_t count,
 			    struct source_lines *lines)
@@ -195,8 +203,38 @@ enum tw_status ranking_make(struct ranking *ranking, enum rank_by by,
 	*ranking = (struct ranking){ 0 };
 	for (size_t i = 0; i < count; i++)
 		TRY(add_binary(ranking, by, &binaries[i], lines));
-	ARRAY_FOR(row, &ranking->rows)
-		ranking->total = add_saturating(ranking->total, row->weight);
-	ARRAY_SORT(&ranking->rows, compare_rows);
+	sum_and_sort(ranking);
 	return TW_OK;
+}
+
+static enum tw_status add_samples(struct ranking *ranking, struct table *groups, enum rank_by by,
+				  const struct pc_samples *pc, struct source_lines *lines)
+{
+	struct ranking_row row = { pc->count, .binary = pc->binary, .address = pc->address };
+	struct source_line line = { 0 };
+
+	if (by == RANK_BY_ADDRESS)
+		return add_row(ranking, row);
+	if (pc->binary && by == RANK_BY_LINE)
+		TRY(source_lines_find(lines, pc->binary, pc->address, &line));
+	if (pc->binary && by != RANK_BY_BINARY)
+		row.group.symbol = tw_binary_symbol(pc->binary, pc->address);
+	row.group.file = line.file;
+	row.group.line = line.number;
+	return add_to_group(ranking, groups, row);
+}
+
+enum tw_status ranking_of_samples(struct ranking *ranking, enum rank_by by,
+				  const struct pc_samples *pcs, size_t count,
+				  struct source_lines *lines)
+{
+	struct table groups = { 0 };
+	enum tw_status status = TW_OK;
+
+	*ranking = (struct ranking){ 0 };
+	for (size_t i = 0; i < count && status == TW_OK; i++)
+		status = add_samples(ranking, &groups, by, &pcs[i], lines);
+	table_free(&groups);
+	sum_and_sort(ranking);
+	return status;
 }

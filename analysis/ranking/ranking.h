@@ -48,4 +48,16 @@ MUST_CHECK enum tw_status ranking_make(struct ranking *ranking, enum rank_by by,
 				       const struct tw_binary_counts *binaries, size_t count,
 				       struct source_lines *lines);
 
+/* How often a program counter was sampled. */
+struct pc_samples {
+	const struct tw_binary *binary; /* NULL if no code is known; address is then the PC */
+	uint64_t address;
+	uint64_t count;
+};
+
+/* The same by function, binary, line or address. Each row has an address that was sampled. */
+MUST_CHECK enum tw_status ranking_of_samples(struct ranking *ranking, enum rank_by by,
+					     const struct pc_samples *pcs, size_t count,
+					     struct source_lines *lines);
+
 #endif

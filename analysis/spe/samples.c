@@ -77,25 +77,12 @@ static const char *keep_command(struct spe_samples *samples, const char *command
 	return number ? samples->commands.items[number - 1] : NULL;
 }
 
-/* The first that was met of the same path, build and names. NULL if memory ran out. */
-static const struct tw_binary *keep_binary(struct spe_samples *samples,
-					   const struct tw_binary *binary)
-{
-	struct string_key path = string_key(tw_binary_path(binary));
-	struct string_key build = string_key(tw_binary_build_id(binary));
-	uint64_t names = binary_symbols_digest(binary);
-	size_t number = TABLE_NUMBER(&samples->binary_index, path.a + build.b + names,
-				     path.b + build.a, &samples->binaries, binary_retain(binary));
-
-	return number ? samples->binaries.items[number - 1] : NULL;
-}
-
 static NEVER_INLINE enum tw_status add_comm_dso(struct summing *summing,
 						const struct tw_binary *binary, const char *command,
 						uint32_t *index)
 {
 	struct spe_samples *samples = summing->samples;
-	struct spe_comm_dso comm_dso = { binary ? keep_binary(samples, binary) : NULL,
+	struct spe_comm_dso comm_dso = { binary ? keep_binary(&samples->binaries, binary) : NULL,
 					 keep_command(samples, command) };
 
 	if (!comm_dso.command || (binary && !comm_dso.binary))
@@ -445,8 +432,7 @@ enum tw_status spe_samples_add(struct spe_samples *samples, const struct tw_capt
 
 void spe_samples_free(struct spe_samples *samples)
 {
-	ARRAY_FOR(binary, &samples->binaries)
-		binary_release(*binary);
+	kept_binaries_free(&samples->binaries);
 	ARRAY_FOR(binary, &samples->wrong_binaries)
 		binary_release(*binary);
 	ARRAY_FOR(command, &samples->commands)
@@ -456,7 +442,6 @@ void spe_samples_free(struct spe_samples *samples)
 	ARRAY_FREE(&samples->threads);
 	ARRAY_FREE(&samples->usages);
 	ARRAY_FREE(&samples->source_counts);
-	ARRAY_FREE(&samples->binaries);
 	ARRAY_FREE(&samples->wrong_binaries);
 	ARRAY_FREE(&samples->commands);
 	free(samples->latencies);
@@ -465,6 +450,5 @@ void spe_samples_free(struct spe_samples *samples)
 	table_free(&samples->thread_index);
 	table_free(&samples->usage_index);
 	table_free(&samples->source_count_index);
-	table_free(&samples->binary_index);
 	table_free(&samples->command_index);
 }

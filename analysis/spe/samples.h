@@ -2,6 +2,7 @@
 #ifndef ANALYSIS_SPE_SAMPLES_H
 #define ANALYSIS_SPE_SAMPLES_H
 
+#include "analysis/kept_binaries.h"
 #include "analysis/selection.h"
 #include "decoder/core/losses.h"
 
@@ -97,13 +98,13 @@ struct spe_samples {
 	ARRAY(struct spe_thread) threads;
 	ARRAY(struct spe_line_usage) usages;
 	ARRAY(struct spe_source_count) source_counts;
-	ARRAY(const struct tw_binary *) binaries; /* each holds a reference */
+	struct kept_binaries binaries;
 	/* Likewise: an index may have them as keys. */
 	ARRAY(const struct tw_binary *) wrong_binaries;
 	ARRAY(char *) commands;
 	uint64_t (*latencies)[SPE_LATENCY_VALUES]; /* SPE_LATENCY_KINDS of them */
 	struct table comm_dso_index, pc_count_index, thread_index, usage_index, source_count_index,
-		binary_index, command_index;
+		command_index;
 };
 
 /*

@@ -78,7 +78,7 @@ enum tw_status spe_drop_wrong_images(struct spe_samples *samples, struct tw_loss
 		    evidence->contradictions < evidence->pc_counts / PC_COUNTS_PER_CONTRADICTION ||
 		    !binary_load(wrong)->is_elf)
 			continue;
-		ARRAY_FOR(binary, &samples->binaries)
+		ARRAY_FOR(binary, &samples->binaries.list)
 			if (*binary == wrong)
 				status = drop(samples, binary, losses);
 	}

@@ -82,3 +82,27 @@ void cell_place(struct table_writer *table, struct source_lines *lines,
 	cell_line(table, &line);
 	cell_offset(table, binary, address);
 }
+
+enum tw_status cell_hot_spot(struct table_writer *table, struct source_lines *lines,
+			     enum rank_by by, const struct tw_binary *binary, uint64_t address)
+{
+	struct source_line line = { 0 };
+
+	cell_binary(table, binary);
+	if (by == RANK_BY_ADDRESS) {
+		cell_address(table, address);
+		cell_offset(table, binary, address);
+	} else if (by != RANK_BY_BINARY) {
+		const struct tw_symbol *function =
+			binary ? tw_binary_symbol(binary, address) : NULL;
+
+		if (by == RANK_BY_LINE && binary)
+			TRY(source_lines_find(lines, binary, address, &line));
+		if (by == RANK_BY_LINE)
+			cell_line(table, &line);
+		else
+			cell_function_address(table, function);
+		cell_function(table, function);
+	}
+	return TW_OK;
+}

@@ -2,7 +2,7 @@
 #ifndef FORMATS_WRITE_REPORT_CELLS_H
 #define FORMATS_WRITE_REPORT_CELLS_H
 
-#include "analysis/source/lines.h"
+#include "analysis/ranking/ranking.h"
 #include "formats/write/text/table_writer.h"
 
 /* Each list of columns is filled by the function below it. A prefix goes before each key. */
@@ -34,6 +34,21 @@ void cell_line(struct table_writer *table, const struct source_line *line);
 /* All that is known of an address. */
 void cell_place(struct table_writer *table, struct source_lines *lines, const struct tw_binary *binary,
 		 uint64_t address);
+
+/* A list of columns for each enum rank_by up to the address. They follow those that are given. */
+#define COLUMN_LIST(...) (const struct table_column[]){ __VA_ARGS__, { 0 } }
+#define HOT_SPOT_COLUMNS(...) { \
+	[RANK_BY_FUNCTION] = COLUMN_LIST(__VA_ARGS__, BINARY_COLUMNS("", "binary"), \
+		{ .key = "address" }, FUNCTION_COLUMNS("", "function")), \
+	[RANK_BY_BINARY] = COLUMN_LIST(__VA_ARGS__, BINARY_COLUMNS("", "binary")), \
+	[RANK_BY_LINE] = COLUMN_LIST(__VA_ARGS__, BINARY_COLUMNS("", "binary"), \
+		LINE_COLUMNS("line"), FUNCTION_COLUMNS("", "function")), \
+	[RANK_BY_ADDRESS] = COLUMN_LIST(__VA_ARGS__, BINARY_COLUMNS("", "binary"), \
+		{ "address", "address", true }, OFFSET_COLUMNS("", "function")) }
+/* What holds a sampled address. binary may be NULL. Returns TW_OK or TW_ENOMEM. */
+MUST_CHECK enum tw_status cell_hot_spot(struct table_writer *table, struct source_lines *lines,
+					enum rank_by by, const struct tw_binary *binary,
+					uint64_t address);
 
 /* clang-format on */
 

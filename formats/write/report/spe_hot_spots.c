@@ -48,8 +48,8 @@ enum tw_status spe_print_events(struct spe_report *report)
 	struct grouped room;
 	struct table_writer table;
 
-	spe_title(report, "Events in %s record%s", group_digits(report->samples->kept, &room),
-		  plural(report->samples->kept));
+	report_title(&report->report, "Events in %s record%s",
+		     group_digits(report->samples->kept, &room), plural(report->samples->kept));
 	report_begin_table(&report->report, &table, "event_total", columns);
 	for (size_t i = 0; i < count; i++) {
 		spe_cell_weight(report, &table, events[i].weight, report->samples->kept);
@@ -60,46 +60,10 @@ enum tw_status spe_print_events(struct spe_report *report)
 }
 
 /* clang-format off */
-#define FIRST_COLUMNS \
-	{ .key = "event" }, SPE_WEIGHT_COLUMNS, { .heading = "command" }, { .key = "command" }, \
-	{ .key = "commands" }, BINARY_COLUMNS("", "binary")
-
-static const struct table_column *const columns_by[] = {
-	[RANK_BY_FUNCTION] = (const struct table_column[]){
-		FIRST_COLUMNS, { .key = "address" }, FUNCTION_COLUMNS("", "function"), { 0 } },
-	[RANK_BY_BINARY] = (const struct table_column[]){ FIRST_COLUMNS, { 0 } },
-	[RANK_BY_LINE] = (const struct table_column[]){
-		FIRST_COLUMNS, LINE_COLUMNS("line"), FUNCTION_COLUMNS("", "function"), { 0 } },
-	[RANK_BY_ADDRESS] = (const struct table_column[]){
-		FIRST_COLUMNS, { "address", "address", true }, OFFSET_COLUMNS("", "function"), { 0 } },
-};
+static const struct table_column *const columns_by[] = HOT_SPOT_COLUMNS(
+	{ .key = "event" }, SPE_WEIGHT_COLUMNS, { .heading = "command" }, { .key = "command" },
+	{ .key = "commands" });
 /* clang-format on */
-
-static enum tw_status print_place(struct hot_spot_writer *writer, const struct spe_hot_spot *row)
-{
-	const struct tw_binary *binary = row->binary;
-	enum rank_by by = writer->report->by;
-	struct table_writer *table = &writer->table;
-	struct source_line line = { 0 };
-
-	cell_binary(table, binary);
-	if (by == RANK_BY_ADDRESS) {
-		cell_address(table, row->address);
-		cell_offset(table, binary, row->address);
-	} else if (by != RANK_BY_BINARY) {
-		const struct tw_symbol *function =
-			binary ? tw_binary_symbol(binary, row->address) : NULL;
-
-		if (by == RANK_BY_LINE && binary)
-			TRY(source_lines_find(&writer->lines, binary, row->address, &line));
-		if (by == RANK_BY_LINE)
-			cell_line(table, &line);
-		else
-			cell_function_address(table, function);
-		cell_function(table, function);
-	}
-	return TW_OK;
-}
 
 static enum tw_status print_row(struct hot_spot_writer *writer, const struct named_event *event,
 				const struct spe_hot_spot *row)
@@ -115,7 +79,7 @@ static enum tw_status print_row(struct hot_spot_writer *writer, const struct nam
 		cell_string(table, command);
 	cell_string(table, *command ? command : NULL);
 	cell_count(table, row->commands);
-	return print_place(writer, row);
+	return cell_hot_spot(table, &writer->lines, writer->report->by, row->binary, row->address);
 }
 
 static void begin_table(struct hot_spot_writer *writer)
@@ -137,16 +101,16 @@ static enum tw_status print_event(struct hot_spot_writer *writer, const struct n
 	enum tw_status status = TW_OK;
 	struct grouped room;
 
-	spe_title(report, "%s: %s record%s, by %s", event->name,
-		  group_digits(event->weight.count, &room), plural(event->weight.count),
-		  rank_by_name(report->by));
+	report_title(&report->report, "%s: %s record%s, by %s", event->name,
+		     group_digits(event->weight.count, &room), plural(event->weight.count),
+		     rank_by_name(report->by));
 	if (own_table)
 		begin_table(writer);
 	for (size_t i = 0; i < shown && status == TW_OK && !report->report.out->error; i++)
 		status = print_row(writer, event, &writer->hot.rows[i]);
 	if (own_table)
 		table_writer_end(&writer->table);
-	spe_footer(report, count);
+	report_footer(&report->report, count);
 	return status;
 }
 

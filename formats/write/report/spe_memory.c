@@ -159,7 +159,8 @@ static enum tw_status print_regions(struct memory_writer *writer,
 	struct spe_memory *memory = &writer->memory;
 	enum tw_status status = TW_OK;
 
-	spe_title(report, "%s", memory->region_count ? layout->title : layout->title_if_empty);
+	report_title(&report->report, "%s",
+		     memory->region_count ? layout->title : layout->title_if_empty);
 	report_begin_table(&report->report, &writer->table, layout->kind, layout->columns);
 	ARRAY_FOR(region, &memory->regions) {
 		status = spe_memory_list_accessors(memory, region);
@@ -168,7 +169,7 @@ static enum tw_status print_regions(struct memory_writer *writer,
 		layout->print(writer, region);
 	}
 	table_writer_end(&writer->table);
-	spe_footer(report, memory->region_count);
+	report_footer(&report->report, memory->region_count);
 	return status;
 }
 

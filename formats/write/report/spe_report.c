@@ -5,37 +5,9 @@
 #include "analysis/spe/latency.h"
 #include "formats/write/text/spe_words.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
 enum {
-	BAR_WIDTH = 40,
-	MAX_TITLE_SIZE = 256,
+	BAR_WIDTH = 40
 };
-
-void spe_title(struct spe_report *report, const char *format, ...)
-{
-	char title[MAX_TITLE_SIZE];
-	va_list arguments;
-
-	if (report->report.format != TABLE_TEXT)
-		return;
-	va_start(arguments, format);
-	vsnprintf(title, sizeof(title), format, arguments);
-	va_end(arguments);
-	out_format(report->report.out, "%s%s\n", report->has_printed ? "\n" : "", title);
-	report->has_printed = true;
-}
-
-void spe_footer(const struct spe_report *report, size_t rows)
-{
-	size_t shown = report_shown(&report->report, rows);
-	struct grouped room;
-
-	if (report->report.format == TABLE_TEXT && shown < rows)
-		out_format(report->report.out, "(%zu of %s; --limit 0 shows all)\n", shown,
-			   group_digits(rows, &room));
-}
 
 void spe_cell_weight(const struct spe_report *report, struct table_writer *table,
 		     struct spe_weight weight, uint64_t total)
@@ -79,8 +51,9 @@ static enum tw_status print_latency(struct spe_report *report)
 	const struct spe_samples *samples = report->samples;
 	struct table_writer table;
 
-	spe_title(report, report->samples->has_latency ? "Latency, in cycles"
-						       : "No record has a total latency.");
+	report_title(&report->report, report->samples->has_latency
+					      ? "Latency, in cycles"
+					      : "No record has a total latency.");
 	report_begin_table(&report->report, &table, "latency", columns);
 	print_percentiles(&table, "total", "all", spe_distribution_of(samples, 0, SPE_LATENCY_OPS));
 	for (size_t op = 0; op < SPE_LATENCY_OPS; op++)
@@ -109,9 +82,9 @@ static enum tw_status print_histogram(struct spe_report *report)
 
 	for (size_t i = 0; i < SPE_BUCKET_COUNT; i++)
 		most = MAX(most, buckets[i]);
-	if (total || !report->has_printed)
-		spe_title(report, total ? "Histogram of total latency, in cycles"
-					: "No record has a total latency.");
+	if (total || !report->report.has_printed)
+		report_title(&report->report, total ? "Histogram of total latency, in cycles"
+						    : "No record has a total latency.");
 	report_begin_table(&report->report, &table, "latency_bucket", columns);
 	for (size_t i = 0; shown < total; shown += buckets[i++]) {
 		if (!shown && !buckets[i])
@@ -140,12 +113,13 @@ static enum tw_status print_sources(struct spe_report *report)
 
 	TRY(spe_rank_sources(&ranking, report->samples));
 	if (!ranking.any_stated)
-		spe_title(report, "No load has a data source.");
+		report_title(&report->report, "No load has a data source.");
 	else
-		spe_title(report, "Loads by data source%s",
-			  ranking.any_named
-				  ? ""
-				  : " (--reg MIDR=VALUE names the CPU, if the capture does not)");
+		report_title(
+			&report->report, "Loads by data source%s",
+			ranking.any_named
+				? ""
+				: " (--reg MIDR=VALUE names the CPU, if the capture does not)");
 	report_begin_table(&report->report, &table, "data_source", columns);
 	for (size_t i = 0;
 	     ranking.any_stated && i < report_shown(&report->report, ranking.rows.count); i++) {
@@ -160,54 +134,37 @@ static enum tw_status print_sources(struct spe_report *report)
 		cell_string(&table, row->name);
 	}
 	table_writer_end(&table);
-	spe_footer(report, ranking.rows.count);
+	report_footer(&report->report, ranking.rows.count);
 	ARRAY_FREE(&ranking.rows);
 	return TW_OK;
 }
 
-const char *spe_section_name(size_t section)
-{
-	static const char *const names[] = {
-		[SPE_SECTION_ALL] = "all",
-		[SPE_SECTION_EVENTS] = "events",
-		[SPE_SECTION_HOT_SPOTS] = "hot-spots",
-		[SPE_SECTION_LATENCY] = "latency",
-		[SPE_SECTION_HISTOGRAM] = "histogram",
-		[SPE_SECTION_SOURCES] = "sources",
-		[SPE_SECTION_CACHE_LINES] = "cache-lines",
-		[SPE_SECTION_SHARING] = "sharing",
-		[SPE_SECTION_PAGES] = "pages",
-	};
-
-	return NAME_AT(names, section);
-}
-
-static enum tw_status print_section(struct spe_report *report, enum spe_section section)
+static enum tw_status print_section(struct spe_report *report, enum report_section section)
 {
 	switch (section) {
-	case SPE_SECTION_EVENTS:
+	case SECTION_EVENTS:
 		return spe_print_events(report);
-	case SPE_SECTION_HOT_SPOTS:
+	case SECTION_HOT_SPOTS:
 		return spe_print_hot_spots(report);
-	case SPE_SECTION_LATENCY:
+	case SECTION_LATENCY:
 		return print_latency(report);
-	case SPE_SECTION_HISTOGRAM:
+	case SECTION_HISTOGRAM:
 		return print_histogram(report);
-	case SPE_SECTION_SOURCES:
+	case SECTION_SOURCES:
 		return print_sources(report);
-	case SPE_SECTION_CACHE_LINES:
+	case SECTION_CACHE_LINES:
 		return spe_print_memory(report, SPE_CACHE_LINES);
-	case SPE_SECTION_SHARING:
+	case SECTION_SHARING:
 		return spe_print_memory(report, SPE_CONTENDED_LINES);
 	default:
 		return spe_print_memory(report, SPE_PAGES);
 	}
 }
 
-enum tw_status spe_report_print(struct spe_report *report, enum spe_section section)
+enum tw_status spe_report_print(struct spe_report *report, enum report_section section)
 {
-	for (enum spe_section each = SPE_SECTION_EVENTS; each <= SPE_SECTION_PAGES; each++)
-		if (section == SPE_SECTION_ALL || section == each)
+	for (enum report_section each = SECTION_EVENTS; each <= SECTION_PAGES; each++)
+		if (section == SECTION_ALL || section == each)
 			TRY(print_section(report, each));
 	return TW_OK;
 }
