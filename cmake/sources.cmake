@@ -132,6 +132,7 @@ set(library_sources
 	formats/read/raw/raw.c
 	formats/read/raw/record_signs.c
 	formats/read/raw/sample.c
+	formats/read/raw/slips.c
 	formats/read/raw/survey.c
 	formats/read/raw/trial.c
 	formats/read/saved/branch_lists.c

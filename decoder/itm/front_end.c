@@ -42,6 +42,11 @@ static void start(struct front_end *front_end, struct follower *follower)
 	itm->time = 0;
 	itm->expects_timestamps = follower->unit->info.control & ITMTCR_TSENA;
 	itm->waiting_count = 0;
+	if (follower->run->cut_start)
+		follow_op(follower, &(struct flow_op){ .kind = OP_GAP,
+						       .offset = follower->run->info.offset,
+						       .value = TW_LOSS_FRAMING,
+						       .detail = "the probe dropped bytes" });
 }
 
 static ALWAYS_INLINE bool parse(struct itm *itm, const struct source_turn *turn,

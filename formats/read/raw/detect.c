@@ -128,7 +128,7 @@ static struct reading best_frames(const struct window *window, enum tw_framing o
 
 static bool frames_win(const struct window *window, struct reading frames, struct reading bare)
 {
-	uint32_t start = frames.layout.start;
+	uint64_t start = frames.layout.start;
 	bool in_step = !start || start == window->file_size % FRAME_SIZE;
 
 	if (frames.tidy && in_step)

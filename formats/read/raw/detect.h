@@ -12,10 +12,11 @@ enum {
 };
 
 struct layout {
-	enum tw_framing framing; /* TW_FRAMING_AUTO: it is not trace */
-	uint32_t start;		 /* of the first whole frame or block */
-	uint64_t end;		 /* of the trace; left to the caller */
+	enum tw_framing framing;     /* TW_FRAMING_AUTO: it is not trace */
+	uint64_t start;		     /* of the first whole frame or block */
+	uint64_t end;		     /* of the trace; left to the caller */
 	struct record_signs records; /* of an ITM or STM, if no A-sync told the framing */
+	uint8_t records_id;
 };
 
 /* Tries every framing, or only the one given. Returns TW_OK, TW_EIO or TW_ENOMEM. */

@@ -8,6 +8,8 @@ enum {
 	FAULT_COST = 8, /* in bytes of sound packets */
 	/* An ITM has at least this share of all but zeros, or another's A-syncs would tell. */
 	BYTES_PER_ITM_BYTE = 4,
+	OPENING_SIZE = 2 << 10,
+	CLEAR_LEAD = 4 * FRAME_SIZE, /* more than the parts of frames at both ends can give */
 };
 
 struct record_reading {
@@ -27,8 +29,11 @@ static void weigh(struct record_reading *reading, const struct survey *survey,
 		reading->score += of->sound - FAULT_COST * (int64_t)of->faulty;
 		/* An STM's sign is sure enough for a buffer that ends in old memory. */
 		if (of->protocol == TW_PROTOCOL_STM ||
-		    (shows_records(of) && of->sound >= bytes / BYTES_PER_ITM_BYTE))
+		    (shows_records(of) &&
+		     of->sound >= MIN(bytes / BYTES_PER_ITM_BYTE, AMPLE_RECORD_BYTES))) {
 			reading->layout.records = *of;
+			reading->layout.records_id = (uint8_t)(of - signs);
+		}
 	}
 }
 
@@ -56,17 +61,35 @@ static enum tw_status try_reading(struct record_reading *best, struct reader win
 	return status;
 }
 
+/* If the frames slip, most of the window may be cut otherwise than its opening. */
+static enum tw_status fit_to_opening(struct layout *layout, struct reader window)
+{
+	const struct reader opening = reader_of(window.data, OPENING_SIZE);
+	struct record_reading best = { 0 };
+
+	TRY(try_reading(&best, opening, TW_FRAMING_MEMORY, (uint32_t)layout->start));
+	best.score += CLEAR_LEAD;
+	for (uint32_t start = 0; start < FRAME_SIZE; start++)
+		TRY(try_reading(&best, opening, TW_FRAMING_MEMORY, start));
+	if (best.layout.framing)
+		layout->start = best.layout.start;
+	return TW_OK;
+}
+
 enum tw_status detect_records(struct reader window, enum tw_framing only, struct layout *layout)
 {
 	struct record_reading best = { 0 };
 
 	for (enum tw_framing framing = TW_FRAMING_NONE;
 	     framing <= TW_FRAMING_DSTREAM && best.layout.framing != TW_FRAMING_NONE; framing++) {
-		const size_t starts = MIN(framing == TW_FRAMING_MEMORY ? FRAME_SIZE : 1, window.size);
+		const size_t starts =
+			MIN(framing == TW_FRAMING_MEMORY ? FRAME_SIZE : 1, window.size);
 
 		for (uint32_t start = 0; start < starts && (!only || only == framing); start++)
 			TRY(try_reading(&best, window, framing, start));
 	}
 	*layout = best.layout;
-	return TW_OK;
+	return layout->framing == TW_FRAMING_MEMORY && window.size > OPENING_SIZE
+		       ? fit_to_opening(layout, window)
+		       : TW_OK;
 }

@@ -4,6 +4,7 @@
 #include "formats/read/input.h"
 #include "formats/read/raw/infer.h"
 #include "formats/read/raw/sample.h"
+#include "formats/read/raw/slips.h"
 #include "formats/read/zeros.h"
 
 #define BUFFER_NAME "raw"
@@ -91,8 +92,8 @@ static enum tw_status add_record_unit(const struct sources *sources, uint8_t id,
 				      struct record_signs signs)
 {
 	const bool is_given = protocol_is_given(sources);
-	struct tw_unit unit = { .protocol = is_given ? sources->input->opts.protocol
-						     : signs.protocol,
+	struct tw_unit unit = { .protocol =
+					is_given ? sources->input->opts.protocol : signs.protocol,
 				.cpu = -1,
 				.trace_id = id,
 				.inferred = is_given ? 0 : TW_SETTING_PROTOCOL };
@@ -126,7 +127,8 @@ static enum tw_status add_framed_unit(struct sources *sources, uint8_t id)
 	const bool has_sync = sources->small.of[id].starts.count;
 	const struct record_signs signs = sources->records[id];
 
-	if (!has_sync && shows_records(&signs) && (!protocol_is_given(sources) || signs.protocol == wanted))
+	if (!has_sync && shows_records(&signs) &&
+	    (!protocol_is_given(sources) || signs.protocol == wanted))
 		return add_record_unit(sources, id, signs);
 	if (is_record_protocol(wanted))
 		return sources->given_id ? add_record_unit(sources, id, signs) : TW_OK;
@@ -154,6 +156,9 @@ static enum tw_status add_units(struct sources *sources)
 	if (!is_framed)
 		return add_etm_unit(sources, sources->given_id);
 	TRY(record_signs_read(sources->small.heads, sources->records));
+	/* It may have shown only after noise, or a slip. */
+	if (shows_records(records))
+		sources->records[sources->layout.records_id] = *records;
 	for (unsigned id = TRACE_ID_NONE + 1; id <= TRACE_ID_LAST; id++)
 		if (!sources->given_id || id == sources->given_id)
 			TRY(add_framed_unit(sources, (uint8_t)id));
@@ -171,7 +176,7 @@ static enum tw_status add_units(struct sources *sources)
 }
 
 static enum tw_status add_coresight_units(const struct input *input, struct tw_capture *capture,
-				    struct known_settings known, struct layout layout)
+					  struct known_settings known, struct layout layout)
 {
 	struct sources sources = {
 		.input = input,
@@ -202,12 +207,12 @@ static enum tw_status find_layout(const struct input *input, struct layout *layo
 		layout->framing = given;
 	if (layout->framing)
 		return TW_OK;
-	return FAIL(input->error, TW_EFORMAT,
-		    "%s: is not trace: it is no perf.data file or snapshot, and holds no ETMv4 or "
-		    "ETE sync point (A-sync)%s; for other raw trace add --protocol spe, itm or stm, "
-		    "and for ETM record until the trace unit synchronises",
-		    input->name,
-		    input->store.size >> 20 >= MAX_SEARCH_MIB ? " near its start" : "");
+	return FAIL(
+		input->error, TW_EFORMAT,
+		"%s: is not trace: it is no perf.data file or snapshot, and holds no ETMv4 or "
+		"ETE sync point (A-sync)%s; for other raw trace add --protocol spe, itm or stm, "
+		"and for ETM record until the trace unit synchronises",
+		input->name, input->store.size >> 20 >= MAX_SEARCH_MIB ? " near its start" : "");
 }
 
 /* Leaves out the zeros of an unfilled buffer, but for those that the last packet may end in. */
@@ -225,21 +230,50 @@ static enum tw_status find_end(const struct input *input, struct layout *layout)
 
 static enum tw_status add_run(struct tw_capture *capture, struct layout layout, int32_t cpu)
 {
+	const bool follows_slip = capture->runs.count;
+
 	if (layout.start)
 		TRY(losses_add(
 			&capture->losses,
-			&(struct tw_loss){ .reason = TW_LOSS_UNSYNCED,
-					   .count = 1,
-					   .bytes = layout.start,
-					   .detail = "the file begins inside a frame or block",
-					   .buffer = BUFFER_NAME }));
+			&(struct tw_loss){
+				.reason = follows_slip ? TW_LOSS_FRAMING : TW_LOSS_UNSYNCED,
+				.count = 1,
+				.bytes = follows_slip ? 0 : layout.start,
+				.detail = follows_slip
+						  ? "the probe dropped bytes; lower SWO's baud rate"
+						  : "the file begins inside a frame or block",
+				.buffer = BUFFER_NAME,
+				.offset = follows_slip ? layout.start : 0 }));
 	return capture_add_run(capture, &(struct run){ .info = { .framing = layout.framing,
 								 .buffer = BUFFER_NAME,
 								 .offset = layout.start,
 								 .size = layout.end - layout.start,
 								 .cpu = cpu,
 								 .tid = TID_UNKNOWN },
-						       .store = INPUT_STORE });
+						       .store = INPUT_STORE,
+						       .cut_start = follows_slip });
+}
+
+/* Frames that hold an ITM's trace may have come through a UART. Each slip then begins a run. */
+static enum tw_status add_runs(const struct input *input, struct tw_capture *capture,
+			       struct layout layout)
+{
+	struct id_set ids = { 0 };
+	bool has_itm = false;
+
+	ARRAY_FOR(unit, &capture->units) {
+		id_set_add(&ids, unit->info.trace_id);
+		has_itm |= unit->info.protocol == TW_PROTOCOL_ITM;
+	}
+	if (!has_itm || layout.framing != TW_FRAMING_MEMORY)
+		return add_run(capture, layout, -1);
+	do {
+		struct layout part = layout;
+
+		TRY(cut_at_slip(&input->store, ids, &part, &layout.start));
+		TRY(add_run(capture, part, -1));
+	} while (layout.start < layout.end);
+	return TW_OK;
 }
 
 static enum tw_status read_raw(const struct input *input, struct tw_capture *capture)
@@ -249,8 +283,7 @@ static enum tw_status read_raw(const struct input *input, struct tw_capture *cap
 	struct layout layout;
 
 	if (!protocol_of(opts->protocol) || opts->framing > TW_FRAMING_DSTREAM)
-		return FAIL(input->error, TW_EINVAL,
-			    "%s: the protocol or framing is not known",
+		return FAIL(input->error, TW_EINVAL, "%s: the protocol or framing is not known",
 			    input->name);
 	capture->format = "raw";
 	TRY(find_layout(input, &layout));
@@ -258,7 +291,7 @@ static enum tw_status read_raw(const struct input *input, struct tw_capture *cap
 	TRY(map_code(input, capture, &known));
 	if (opts->protocol != TW_PROTOCOL_SPE) {
 		TRY(add_coresight_units(input, capture, known, layout));
-		return add_run(capture, layout, -1);
+		return add_runs(input, capture, layout);
 	}
 	TRY(capture_add_unit(capture, &(struct unit){ .info = { .protocol = opts->protocol,
 								.midr = opts->midr } }));

@@ -15,7 +15,6 @@ enum {
 	LEAST_REPEATS = 2,
 	/* What is no frames gives many IDs, and the few bytes of one may well spell packets. */
 	FEW_IDS = 6,
-	LEAST_AMONG_MANY = 1024,
 };
 
 static uint32_t itm_control_for(const struct tw_packet *packet)
@@ -58,25 +57,32 @@ static struct record_signs read_as_itm(struct source_bytes bytes)
 	struct itm_parser parser = { 0 };
 	struct headers headers = { 0 };
 	struct tw_packet packet;
-	bool follows_value = true;
+	bool follows_value = true, has_clean_stretch = false;
+	uint32_t clean = 0;
 
 	for (; bytes.size && signs.faulty <= most_faulty && itm_parse(&parser, bytes, &packet);
 	     bytes = bytes_from(bytes, packet.size)) {
-		/* Spaces and digits spell short timestamps, but a real one has something to date. */
+		/* Spaces and digits spell short timestamps, but a real one has something to date.
+		 */
 		bool is_idle = packet.kind == TW_PACKET_LOCAL_TIMESTAMP && packet.size == 1 &&
 			       !follows_value;
 
 		follows_value = packet.bits || packet.kind == TW_PACKET_OVERFLOW;
 		if (is_faulty(&packet) || is_idle) {
 			signs.faulty += packet.size;
+			clean = 0;
 		} else if (packet.kind != TW_PACKET_IGNORE) {
 			signs.sound += packet.size;
 			signs.control |= itm_control_for(&packet);
+			clean += packet.size;
+			has_clean_stretch |= clean >= AMPLE_RECORD_BYTES;
 		}
 		if (packet.bits)
 			take_header(&headers, packet.bytes);
 	}
-	if (signs.sound < SOUND_PER_FAULTY * signs.faulty || headers.repeats < LEAST_REPEATS ||
+	/* Such a stretch outweighs any noise from a reset or a slip of the frames. */
+	if ((!has_clean_stretch && signs.sound < SOUND_PER_FAULTY * signs.faulty) ||
+	    headers.repeats < LEAST_REPEATS ||
 	    headers.count > HEADERS_PER_SIGN * MIN(headers.repeats, headers.unprintable))
 		return (struct record_signs){ 0 };
 	return signs;
@@ -114,7 +120,8 @@ static struct record_signs read_head(struct source_bytes bytes, bool has_many_id
 	if (shows_records(&signs))
 		return signs;
 	signs = read_as_itm(bytes);
-	return has_many_ids && signs.sound < LEAST_AMONG_MANY ? (struct record_signs){ 0 } : signs;
+	return has_many_ids && signs.sound < AMPLE_RECORD_BYTES ? (struct record_signs){ 0 }
+								: signs;
 }
 
 enum tw_status record_signs_read(struct bytes heads[TRACE_ID_COUNT],

@@ -8,6 +8,10 @@
 
 #include <tracewalk/capture.h>
 
+enum {
+	AMPLE_RECORD_BYTES = 1024 /* so many sound ones are no chance, whatever lies beside them */
+};
+
 /* All zeros means that the bytes are neither's. */
 struct record_signs {
 	enum tw_protocol protocol;

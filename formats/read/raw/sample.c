@@ -127,7 +127,9 @@ enum tw_status samples_take(struct samples *samples, const struct store *store,
 	struct sampler sampler = {
 		.store = store,
 		.layout = layout,
-		.survey = { .framing = layout.framing, .samples = samples->of, .heads = samples->heads },
+		.survey = { .framing = layout.framing,
+			    .samples = samples->of,
+			    .heads = samples->heads },
 		.scale = scale,
 		.windows = is_whole ? 1
 				    : (uint32_t)MIN(MAX(size / BYTES_PER_WINDOW, MIN_WINDOWS),
