@@ -13,6 +13,12 @@ enum {
 	M_IRQ_COUNT = 496,
 };
 
+/* The A-profile exception types of calls. In ETMv3 and PTM, the first is only SMC's. */
+enum {
+	A_CALL = 2,
+	A_ETM3X_SVC = 10,
+};
+
 const char *isa_name(size_t isa)
 {
 	static const char *const names[] = {
@@ -30,6 +36,7 @@ const char *waypoint_name(size_t waypoint)
 		[TW_WAYPOINT_NONE] = "none",	     [TW_WAYPOINT_DIRECT] = "direct",
 		[TW_WAYPOINT_INDIRECT] = "indirect", [TW_WAYPOINT_ISB] = "isb",
 		[TW_WAYPOINT_WAIT] = "wait",	     [TW_WAYPOINT_TSTART] = "tstart",
+		[TW_WAYPOINT_BARRIER] = "barrier",
 	};
 
 	return NAME_AT(names, waypoint);
@@ -128,6 +135,53 @@ const char *exception_number_name(uint64_t number, char room[EXCEPTION_NAME_SIZE
 	if (number >= M_LOW_IRQ_BASE)
 		return irq_name(number - M_LOW_IRQ_BASE, room);
 	return number ? exception_name(number, true, room) : "thread mode";
+}
+
+static const char *etm3x_exception_name(uint64_t type, bool m_profile, char *room)
+{
+	static const char *const a_names[] = {
+		[1] = "debug halt",
+		[2] = "SMC",
+		[3] = "Hyp entry",
+		[4] = "asynchronous abort",
+		[5] = "Jazelle or ThumbEE check",
+		[8] = "reset",
+		[9] = "undefined instruction",
+		[10] = "SVC",
+		[11] = "prefetch abort",
+		[12] = "data abort",
+		[13] = "generic",
+		[14] = "IRQ",
+		[15] = "FIQ",
+	};
+	/* The architecture's numbers, where they differ; 0 if the type is reserved. */
+	static const uint8_t m_numbers[] = { 0,	 17, 18, 19, 20, 21, 22, 23, 16, 6, 2, 11,
+					     12, 4,  14, 15, 0,	 1,  0,	 3,  0,	 5, 0, 0 };
+
+	if (!m_profile)
+		return NAME_AT(a_names, type);
+	if (type < ARRAY_SIZE(m_numbers))
+		type = m_numbers[type];
+	return type ? exception_number_name(type, room) : NULL;
+}
+
+static bool has_etm3x_types(const struct tw_unit *unit)
+{
+	return unit->protocol == TW_PROTOCOL_ETM3 || unit->protocol == TW_PROTOCOL_PTM;
+}
+
+const char *unit_exception_name(const struct tw_unit *unit, uint64_t type,
+				char room[EXCEPTION_NAME_SIZE])
+{
+	if (has_etm3x_types(unit))
+		return etm3x_exception_name(type, unit->m_profile, room);
+	return exception_name(type, unit->m_profile, room);
+}
+
+bool exception_is_call(const struct tw_unit *unit, uint64_t type)
+{
+	return !unit->m_profile &&
+	       (type == A_CALL || (has_etm3x_types(unit) && type == A_ETM3X_SVC));
 }
 
 const char *binary_short_name(const struct tw_binary *binary)

@@ -43,7 +43,8 @@ const struct tw_unit *unit_of(const struct tw_capture *capture, const struct tw_
 
 bool has_trace_id(const struct tw_unit *unit)
 {
-	return unit && (unit->trace_id || unit_traces_flow(unit));
+	return unit &&
+	       (unit->trace_id || (unit_traces_flow(unit) && unit->protocol != TW_PROTOCOL_MTB));
 }
 
 bool selects_run(const struct selection *selection, const struct tw_capture *capture,

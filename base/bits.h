@@ -12,6 +12,7 @@
 #define FIELD_SHIFT(mask)   __builtin_ctzll(mask)
 #define FIELD_GET(mask, v)  (((uint64_t)(v) & (mask)) >> FIELD_SHIFT(mask))
 #define FIELD_PREP(mask, v) (((uint64_t)(v) << FIELD_SHIFT(mask)) & (mask))
+#define EACH_BYTE	    UINT64_C(0x0101010101010101) /* times a byte, it fills a word */
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN(a, b)	  ((a) < (b) ? (a) : (b))

@@ -6,6 +6,7 @@
 #include "cli/input_files.h"
 #include "cli/spe_options.h"
 #include "decoder/stream/protocols.h"
+#include "formats/registers.h"
 #include "image/image_file.h"
 
 #include <stdio.h>
@@ -19,44 +20,27 @@ enum {
 
 #define FIELD(member) .field = offsetof(struct job, member)
 
-#define REGISTER(name, member, setting)                                                            \
-	{                                                                                          \
-		name, offsetof(struct tw_open_opts, member),                                       \
-			sizeof(((struct tw_open_opts *)NULL)->member) == sizeof(uint64_t), setting \
-	}
-
-static const struct {
-	const char *name;
-	size_t field;
-	bool is_64_bit;
-	uint32_t setting; /* enum tw_setting; 0 if it is never worked out */
-} registers[] = {
-	REGISTER("TRCCONFIGR", registers.trcconfigr, TW_SETTING_TRCCONFIGR),
-	REGISTER("TRCTRACEIDR", registers.trctraceidr, 0),
-	REGISTER("TRCIDR0", registers.trcidr0, TW_SETTING_TRCIDR0),
-	REGISTER("TRCIDR1", registers.trcidr1, 0),
-	REGISTER("TRCIDR2", registers.trcidr2, TW_SETTING_TRCIDR2),
-	REGISTER("TRCIDR8", registers.trcidr8, TW_SETTING_TRCIDR8),
-	REGISTER("TRCDEVARCH", registers.trcdevarch, TW_SETTING_TRCDEVARCH),
-	REGISTER("MIDR", midr, 0),
-};
-
-static bool set_register(struct tw_open_opts *opts, size_t index, const char *text,
-			 struct tw_error *error)
+/* A NULL register is MIDR. */
+static bool set_register(struct tw_open_opts *opts, const struct named_register *named,
+			 const char *text, struct tw_error *error)
 {
-	bool is_64_bit = registers[index].is_64_bit;
 	uint64_t value;
 
-	if (!parse_number(text, &value) || (!is_64_bit && value > UINT32_MAX))
+	if (!parse_number(text, &value) || (named && value > UINT32_MAX))
 		return FAIL(error, false, "the value must be a %d-bit number, with 0x if it is hex",
-			    is_64_bit ? 64 : 32);
-	opts->given |= registers[index].setting;
-	if (is_64_bit)
-		memcpy((char *)opts + registers[index].field, &value, sizeof(value));
-	else
-		memcpy((char *)opts + registers[index].field, &(uint32_t){ (uint32_t)value },
-		       sizeof(uint32_t));
+			    named ? 32 : 64);
+	if (!named) {
+		opts->midr = value;
+		return true;
+	}
+	opts->given |= named->setting;
+	register_set(&opts->registers, named, (uint32_t)value);
 	return true;
+}
+
+static bool assigns_to(const char *text, const char *name)
+{
+	return !strncasecmp(text, name, strlen(name)) && text[strlen(name)] == '=';
 }
 
 /* Those that a snapshot or perf.data lists beside the rest, and that decoding does not need. */
@@ -74,17 +58,19 @@ static bool is_idle_register(const char *text)
 
 static bool take_register(void *field, const char *text, struct tw_error *error)
 {
-	size_t size = strcspn(text, "=");
+	const struct named_register *named;
 	struct phrase names = { 0 };
 
 	if (is_idle_register(text))
 		return true;
-	for (size_t i = 0; i < ARRAY_SIZE(registers); i++) {
-		if (text[size] && strlen(registers[i].name) == size &&
-		    strncasecmp(registers[i].name, text, size) == 0)
-			return set_register(field, i, text + size + 1, error);
-		phrase_add_item(&names, "%s", registers[i].name);
+	if (assigns_to(text, "MIDR"))
+		return set_register(field, NULL, strchr(text, '=') + 1, error);
+	for (size_t i = 0; (named = register_at(i)); i++) {
+		if (assigns_to(text, named->name))
+			return set_register(field, named, strchr(text, '=') + 1, error);
+		phrase_add_item(&names, "%s", named->name);
 	}
+	phrase_add_item(&names, "MIDR");
 	return FAIL(error, false, "give NAME=VALUE, where NAME is one of %s",
 		    phrase_end_list(&names));
 }

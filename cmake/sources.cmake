@@ -46,12 +46,22 @@ set(library_sources
 	decoder/core/follower_atoms.c
 	decoder/core/follower_chunks.c
 	decoder/core/follower_segments.c
+	decoder/core/follower_straight.c
 	decoder/core/follower_walks.c
 	decoder/core/losses.c
 	decoder/core/records.c
 	decoder/core/segment_cache.c
+	decoder/core/skipped.c
 	decoder/core/source_buffer.c
 	decoder/core/thread_context.c
+	decoder/etm3/front_end.c
+	decoder/etm3/parser.c
+	decoder/etm3x/config.c
+	decoder/etm3x/flow_ops.c
+	decoder/etm3x/front_end.c
+	decoder/etm3x/parse_fields.c
+	decoder/etm3x/parser.c
+	decoder/etm3x/segments.c
 	decoder/etm4/address_forms.c
 	decoder/etm4/atoms.c
 	decoder/etm4/config.c
@@ -75,6 +85,9 @@ set(library_sources
 	decoder/itm/dwt.c
 	decoder/itm/front_end.c
 	decoder/itm/parser.c
+	decoder/mtb/front_end.c
+	decoder/ptm/front_end.c
+	decoder/ptm/parser.c
 	decoder/spe/front_end.c
 	decoder/spe/locator.c
 	decoder/spe/meaning.c
@@ -106,6 +119,7 @@ set(library_sources
 	disasm/it_block.c
 	disasm/scanner.c
 	disasm/walk.c
+	formats/read/mtb_ring.c
 	formats/read/open.c
 	formats/read/perf/features.c
 	formats/read/perf/header.c
@@ -148,6 +162,7 @@ set(library_sources
 	formats/read/snapshot/trace.c
 	formats/read/spool.c
 	formats/read/zeros.c
+	formats/registers.c
 	formats/write/profile/branch_lists.c
 	formats/write/text/out.c
 	image/archive.c

@@ -51,8 +51,9 @@ static uint32_t run_out_of_memory(struct blocks *blocks)
 uint32_t blocks_context(struct blocks *blocks, const struct code_context *context)
 {
 	const struct version_span shared = context->view.shared;
-	uint64_t mode = (uint64_t)(context->memory_spaces << 2 | context->aarch64 << 1 |
-				   context->waits_are_waypoints);
+	uint64_t mode = (uint64_t)(context->memory_spaces << 1 | context->aarch64)
+				<< OPTIONAL_WAYPOINT_BITS |
+			context->optional_waypoints;
 	uint64_t key[2];
 
 	/* A table's key has two words, so the process's own memory gets a number first. */
@@ -75,8 +76,9 @@ uint32_t blocks_context(struct blocks *blocks, const struct code_context *contex
 
 static uint32_t section_number(struct blocks *blocks, const struct code_section *section)
 {
-	uint64_t shape = (uint64_t)section->size << 3 | (uint64_t)section->misalignment << 1 |
-			 section->waits_are_waypoints;
+	uint64_t shape = ((uint64_t)section->size << 2 | section->misalignment)
+				 << OPTIONAL_WAYPOINT_BITS |
+			 section->optional_waypoints;
 	uint64_t *number = table_put(&blocks->section_index, (uintptr_t)section->bytes, shape);
 
 	if (!number || (!*number && !ARRAY_PUSH(&blocks->sections, *section)))
@@ -115,7 +117,7 @@ static struct code_region look_up_region(struct blocks *blocks, uint32_t number,
 					       .address = code.address + skipped,
 					       .size = (uint32_t)(region.last - region.start + 1),
 					       .misalignment = region.start % sizeof(uint32_t),
-					       .waits_are_waypoints = context->waits_are_waypoints,
+					       .optional_waypoints = context->optional_waypoints,
 				       });
 	return region;
 }
@@ -162,7 +164,7 @@ static uint32_t scan_block(struct blocks *blocks, uint32_t number, uint32_t offs
 					.limit = limit,
 					.address = (uint64_t)section->misalignment + offset,
 					.isa = isa,
-					.waits_are_waypoints = section->waits_are_waypoints };
+					.optional_waypoints = section->optional_waypoints };
 	struct stretch stretch;
 
 	if (!blocks_fetch(blocks, section, offset, limit))

@@ -21,7 +21,7 @@ struct code_context {
 	struct view view;
 	uint8_t memory_spaces;
 	bool aarch64;
-	bool waits_are_waypoints;
+	uint8_t optional_waypoints; /* enum optional_waypoint */
 };
 
 /* Code that is mapped in one piece. */
@@ -32,8 +32,8 @@ struct code_section {
 	uint32_t size;
 	uint32_t directory; /* where its part of the index of blocks begins */
 	uint32_t block_count;
-	uint8_t misalignment; /* the low bits of its run-time address, which BLX depends on */
-	bool waits_are_waypoints;
+	uint8_t misalignment;	    /* the low bits of its run-time address, which BLX depends on */
+	uint8_t optional_waypoints; /* enum optional_waypoint */
 };
 
 /* Run-time addresses that, in one context, all lie in one section or all lack code. */

@@ -81,7 +81,10 @@ static bool end_at(struct stretch *stretch, struct meaning meaning,
 		   const struct scan_request *request)
 {
 	if (meaning.waypoint == TW_WAYPOINT_NONE ||
-	    (meaning.waypoint == TW_WAYPOINT_WAIT && !request->waits_are_waypoints))
+	    (meaning.waypoint == TW_WAYPOINT_WAIT &&
+	     !(request->optional_waypoints & WAITS_ARE_WAYPOINTS)) ||
+	    (meaning.waypoint == TW_WAYPOINT_BARRIER &&
+	     !(request->optional_waypoints & BARRIERS_ARE_WAYPOINTS)))
 		return false;
 	stretch->waypoint = meaning.waypoint;
 	stretch->branch_flags = meaning.branch_flags;

@@ -16,6 +16,14 @@ struct stretch {
 	uint8_t branch_flags; /* enum tw_branch_flag */
 };
 
+/* The waypoints that only some trace units have, as a set. */
+enum optional_waypoint {
+	WAITS_ARE_WAYPOINTS = 1 << 0,
+	BARRIERS_ARE_WAYPOINTS = 1 << 1,
+};
+
+#define OPTIONAL_WAYPOINT_BITS 2
+
 struct scan_request {
 	const uint8_t *code; /* all that can be read: T32 looks behind start for an IT */
 	size_t size;
@@ -24,7 +32,7 @@ struct scan_request {
 			 */
 	uint64_t address; /* of code[start] at run time; only its low two bits matter */
 	enum tw_isa isa;
-	bool waits_are_waypoints;
+	uint8_t optional_waypoints; /* enum optional_waypoint */
 };
 
 /* Holds Capstone's handles, each opened on first use. One a thread. */

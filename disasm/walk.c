@@ -50,7 +50,7 @@ static struct block step(struct blocks *blocks, uint32_t context, uint64_t addre
 		.limit = 1,
 		.address = address,
 		.isa = isa,
-		.waits_are_waypoints = blocks->contexts.items[context].key.waits_are_waypoints,
+		.optional_waypoints = blocks->contexts.items[context].key.optional_waypoints,
 	};
 	struct block block = { 0 };
 
@@ -77,6 +77,8 @@ static bool has_arrived(const struct walk *walk, struct walk_goal goal)
 		return true;
 	if (goal.stop == STOP_AT_WAYPOINT)
 		return walk->last.waypoint != TW_WAYPOINT_NONE;
+	if (goal.stop == STOP_AT_JUMP)
+		return !block_can_fall_through(&walk->last);
 	return goal.stop == STOP_AT_BRANCH && is_branch(walk->last.waypoint);
 }
 

@@ -12,6 +12,7 @@ enum {
 enum walk_stop {
 	STOP_AT_WAYPOINT,
 	STOP_AT_BRANCH,
+	STOP_AT_JUMP,	/* a branch that cannot fall through */
 	STOP_AT_LIMITS, /* passes every waypoint */
 };
 
@@ -23,6 +24,11 @@ struct walk_goal {
 };
 
 #define TO_WAYPOINT ((struct walk_goal){ STOP_AT_WAYPOINT, UINT64_MAX, UINT64_MAX })
+
+static inline struct walk_goal so_many_bytes(uint64_t size)
+{
+	return (struct walk_goal){ STOP_AT_LIMITS, size, UINT64_MAX };
+}
 
 enum walk_end {
 	WALK_ARRIVED,

@@ -83,9 +83,6 @@ enum perf_feature {
 #define HW_ID_MINOR    GENMASK(59, 56)
 #define HW_ID_MAJOR    GENMASK(63, 60)
 
-/* Both are set in the ETMIDR of a PTM. */
-#define ETMIDR_PTM GENMASK(9, 8)
-
 /* AUXTRACE_INFO. */
 enum perf_trace_kind {
 	PERF_TRACE_INTEL_PT = 1,
@@ -109,7 +106,7 @@ enum perf_trace_kind {
 enum {
 	CORESIGHT_CONFIGR,
 	CORESIGHT_TRACEIDR,
-	CORESIGHT_IDR0,
+	CORESIGHT_IDR0, /* ETMCCER, of ETMv3 */
 	CORESIGHT_IDR1, /* ETMIDR, of ETMv3 */
 	CORESIGHT_IDR2,
 	CORESIGHT_IDR8,

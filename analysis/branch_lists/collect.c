@@ -34,7 +34,8 @@ struct listed_span {
 struct list_source {
 	struct follower *follower;
 	enum list_state state;
-	uint64_t position; /* at run time */
+	uint64_t position;  /* at run time */
+	uint64_t ran_until; /* likewise, just past a waypoint update since the last atom; or 0 */
 	struct branch_list list;
 	struct bytes atoms;
 	struct listed_span span;       /* of the latest list */
@@ -65,10 +66,16 @@ struct collector {
 
 static const char *caveat_of(const struct flow_config *config)
 {
+	if (config->atom_scope != ATOM_PER_WAYPOINT)
+		return "ETMv3 and the MTB have no atom for each branch, so a list needs the binary; "
+		       "supply it";
+	if (config->optional_waypoints & BARRIERS_ARE_WAYPOINTS)
+		return "DMB and DSB have an atom, and without the binary a list cannot leave that "
+		       "out; supply it, or write --format jsonl";
 	if (config->return_stack)
 		return "the return stack is on, and without the binary a list cannot say where a "
 		       "return went; supply it, or record without retstack";
-	if (config->waits_are_waypoints)
+	if (config->optional_waypoints & WAITS_ARE_WAYPOINTS)
 		return "WFI and WFE have an atom, and without the binary a list cannot leave that "
 		       "out; supply it, or write --format jsonl";
 	return NULL;
@@ -185,8 +192,10 @@ static enum tw_status open_list(struct collector *collector, struct list_source 
 				    .binary = span->binary });
 	if (span->binary_index == COUNTED_BINARY)
 		return TW_OK;
-	source->state = IN_LIST;
-	collector->lists->binaries.items[span->binary_index].runs++;
+	if (source->follower->config.atom_scope == ATOM_PER_WAYPOINT) {
+		source->state = IN_LIST;
+		collector->lists->binaries.items[span->binary_index].runs++;
+	}
 	source->list = (struct branch_list){ .position = source->position + span->shift,
 					     .count = 1,
 					     .binary_index = (uint32_t)span->binary_index };
@@ -266,10 +275,11 @@ static enum tw_status take_exception(struct collector *collector, struct list_so
 				     const struct flow_op *op)
 {
 	struct follower *follower = source->follower;
-	uint64_t address = op->value & ~POSITION_THUMB;
+	bool has_address =
+		(op->flags & (OP_HAS_ADDRESS | OP_NOT_IN_CODE | OP_AT_TARGET)) == OP_HAS_ADDRESS;
+	uint64_t address = has_address ? op->value & ~POSITION_THUMB : source->ran_until;
 
-	if ((op->flags & (OP_HAS_ADDRESS | OP_NOT_IN_CODE | OP_AT_TARGET)) != OP_HAS_ADDRESS ||
-	    !follower->wanted)
+	if ((!has_address && !address) || !follower->wanted)
 		return TW_OK;
 	if (source->state == AT_ADDRESS && address > source->position)
 		TRY(open_list(collector, source));
@@ -281,11 +291,16 @@ static enum tw_status take_exception(struct collector *collector, struct list_so
 static enum tw_status take_op(struct collector *collector, struct list_source *source,
 			      const struct flow_op *op)
 {
-	if (op->kind == OP_ATOMS)
-		return take_atoms(collector, source, op->value, op->count);
 	if (op->kind == OP_EXCEPTION)
 		TRY(take_exception(collector, source, op));
+	if (op_runs_code(op->kind) || op->kind == OP_ADDRESS)
+		source->ran_until =
+			op->kind == OP_WAYPOINT_UPDATE ? (op->value | POSITION_THUMB) + 1 : 0;
 	switch (op->kind) {
+	case OP_ATOMS:
+	case OP_INSTRUCTIONS:
+	case OP_FALL_THROUGH:
+		return take_atoms(collector, source, op->value, op->count);
 	case OP_ADDRESS:
 		return go_to(collector, source, op->value);
 	case OP_Q:

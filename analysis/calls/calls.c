@@ -426,16 +426,19 @@ static enum tw_status take_exception(struct call_walker *walker, const struct tw
 		return_address = item->address;
 	} else if (walker->transfer == BY_EXCEPTION) {
 		return_address = walker->next_address;
-	} else if (walker->transfer == BY_EXCEPTION_RETURN && stack->exceptions) {
-		/* An M-profile core chains from one handler to the next. */
+	} else if (stack->exceptions &&
+		   (walker->transfer == BY_EXCEPTION_RETURN ||
+		    (walker->transfer == BY_RETURN && item->unit->m_profile))) {
+		/* An M-profile core chains from one handler to the next. ETMv3 may cancel the
+		 * return. */
 		size_t frame = stack_find_exception(stack) - 1;
 
 		return_address = stack->frames.items[frame].return_address;
 		TRY(stack_unwind(stack, frame));
 	}
 	walker->exception = (struct call){
-		.function = function_of_exception(walker->functions, item->exception.type,
-						  item->unit->m_profile),
+		.function =
+			function_of_exception(walker->functions, item->unit, item->exception.type),
 		.start = stack_now(stack),
 	};
 	note_transfer(walker, BY_EXCEPTION, return_address);

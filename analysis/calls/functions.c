@@ -105,18 +105,21 @@ struct function *function_of_unreadable(struct functions *functions, const struc
 		   binary ? binary_short_name(binary) : "unmapped");
 }
 
-struct function *function_of_exception(struct functions *functions, uint16_t type, bool m_profile)
+struct function *function_of_exception(struct functions *functions, const struct tw_unit *unit,
+				       uint16_t type)
 {
-	uint64_t key = 2 * (uint64_t)type + m_profile;
+	uint64_t key = (uint64_t)unit->protocol << 32 | (2U * type + unit->m_profile);
 	struct function *function = known(functions, KEY_OF(FUNCTION_EXCEPTION), key);
 	char room[EXCEPTION_NAME_SIZE];
-	const char *name = exception_name(type, m_profile, room);
+	const char *name = unit_exception_name(unit, type, room);
 
 	if (function)
 		return function;
 	return add(functions, KEY_OF(FUNCTION_EXCEPTION), key,
 		   (struct function){ .kind = FUNCTION_EXCEPTION }, "[exception: %s]",
-		   name ? name : "reserved");
+		   name				       ? name
+		   : unit->protocol == TW_PROTOCOL_MTB ? "unknown"
+						       : "reserved");
 }
 
 struct function *function_of_gap(struct functions *functions)

@@ -4,7 +4,7 @@
 
 #include "base/table.h"
 
-#include <tracewalk/code.h>
+#include <tracewalk/capture.h>
 
 enum function_kind {
 	FUNCTION_NAMED,
@@ -35,7 +35,8 @@ struct function *function_at(struct functions *functions, const struct tw_binary
 			     uint64_t address);
 struct function *function_of_unreadable(struct functions *functions,
 					const struct tw_binary *binary);
-struct function *function_of_exception(struct functions *functions, uint16_t type, bool m_profile);
+struct function *function_of_exception(struct functions *functions, const struct tw_unit *unit,
+				       uint16_t type);
 struct function *function_of_gap(struct functions *functions);
 
 void functions_free(struct functions *functions);

@@ -18,6 +18,7 @@ struct attribution_query {
 	int32_t traced_tid;    /* as the trace has it; or TID_UNKNOWN */
 	int32_t usual_tid;     /* for when nothing else tells */
 	bool is_user;	       /* it ran at EL0 */
+	bool may_be_user;      /* the protocol does not tell */
 };
 
 /* The query for a whole run, with nothing known from its trace. */

@@ -124,6 +124,7 @@ enum tw_status capture_add_unit(struct tw_capture *capture, const struct unit *u
 	copy.protocol = capture->protocol_of(info->protocol);
 	if (copy.protocol && copy.protocol->configure)
 		copy.protocol->configure(info);
+	copy.protocol = capture->protocol_of(info->protocol);
 	TRY(adopt(capture, &info->name));
 	TRY(adopt(capture, &info->skipped));
 	if (!route || !ARRAY_PUSH(&capture->units, copy))

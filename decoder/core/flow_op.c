@@ -19,3 +19,17 @@ size_t segment_to_ops(const struct segment_batch *batch, const struct flow_segme
 						     segment_packet_index(batch, segment, i));
 	return count;
 }
+
+void pe_context_update(struct pe_context *context, const struct tw_context *sent)
+{
+	context->exception_level = sent->exception_level;
+	context->security = (uint8_t)sent->security;
+	context->aarch64 = sent->aarch64;
+	context->known = true;
+	if (sent->has_context_id)
+		context->context_id = sent->context_id;
+	if (sent->has_vmid)
+		context->vmid = sent->vmid;
+	context->has_context_id |= sent->has_context_id;
+	context->has_vmid |= sent->has_vmid;
+}

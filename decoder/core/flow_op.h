@@ -14,27 +14,45 @@
 enum thread_field {
 	THREAD_IN_NOTHING,
 	THREAD_IN_CONTEXT_ID,
-	THREAD_IN_VMID, /* the kernel runs at EL2 */
+	THREAD_IN_VMID,	  /* the kernel runs at EL2 */
+	THREAD_IN_PROCID, /* 32-bit Linux keeps an ASID below it in the context ID */
+};
+
+#define CONTEXTIDR_PROCID GENMASK(31, 8)
+
+/* What trace has an atom for. */
+enum atom_scope {
+	ATOM_PER_WAYPOINT,
+	ATOM_PER_INSTRUCTION,
+	ATOM_PER_HALFWORD, /* likewise, but a wide T32 instruction has two */
+	ATOM_NEVER,
 };
 
 /* What the follower must know of a trace unit. */
 struct flow_config {
 	enum thread_field thread_field;
+	enum atom_scope atom_scope;
+	const char *lacks_address;  /* the detail of a gap where a branch's target did not come */
+	uint8_t optional_waypoints; /* enum optional_waypoint */
 	bool m_profile;
 	bool return_stack;
-	bool waits_are_waypoints;
+	/* An address comes only with its own atom, so a branch with none has popped the stack. */
+	bool pops_at_once;
 	bool implies_exception_returns; /* they have no packet, so the code must show them */
 };
 
 /* Each kind lists the fields of struct flow_op that it sets. Addresses have POSITION_THUMB. */
 enum flow_op_kind {
 	OP_NONE,
-	OP_ATOMS,     /* count atoms in value, the oldest in bit 0 */
-	OP_ADDRESS,   /* value */
-	OP_CONTEXT,   /* context */
-	OP_EXCEPTION, /* of type count, to return to value; maybe a context, which comes first */
-	OP_Q,	      /* count instructions, and then value */
-	OP_SOURCE_ADDRESS, /* value: the next branch that was taken */
+	OP_ATOMS,	 /* count atoms in value, the oldest in bit 0 */
+	OP_INSTRUCTIONS, /* likewise, where each instruction that ran has an atom */
+	OP_ADDRESS,	 /* value */
+	OP_CONTEXT,	 /* context */
+	OP_EXCEPTION,	 /* of type count, to return to value; maybe a context, which comes first */
+	OP_Q,		 /* count instructions, and then value */
+	OP_SOURCE_ADDRESS,  /* value: the next branch that was taken */
+	OP_WAYPOINT_UPDATE, /* value: an instruction that ran, with no waypoint before it */
+	OP_FALL_THROUGH,    /* value: execution got there, and no branch on the way was taken */
 	OP_EXCEPTION_RETURN,
 	OP_TRANSACTION, /* value is an enum tw_transaction */
 	OP_TRACE_ON,
@@ -58,20 +76,34 @@ enum flow_op_flag {
 	OP_AT_TARGET = 1 << 2,	 /* its address is also the last branch's target */
 	OP_NOT_IN_CODE = 1 << 3, /* its address is a special value, and nothing ran up to it */
 	OP_SYSTEM_CALL = 1 << 4,
+	OP_AT_POSITION = 1 << 5, /* it has no address, and returns to where execution has got */
+	/* Of falling through: */
+	OP_THEN_JUMPS = 1 << 6, /* the instruction there ran too, and was taken */
 };
+
+/* Does it say that instructions ran? */
+static inline bool op_runs_code(enum flow_op_kind kind)
+{
+	return BIT(kind) &
+	       (BIT(OP_ATOMS) | BIT(OP_INSTRUCTIONS) | BIT(OP_Q) | BIT(OP_SOURCE_ADDRESS) |
+		BIT(OP_WAYPOINT_UPDATE) | BIT(OP_FALL_THROUGH));
+}
 
 /* The state that a core runs in. Like flow ops it has no padding: checkpoints compare as bytes. */
 struct pe_context {
 	uint32_t context_id;
 	uint32_t vmid;
-	uint8_t exception_level;
-	uint8_t security; /* enum tw_security */
+	uint8_t exception_level; /* or TW_LEVEL_UNKNOWN */
+	uint8_t security;	 /* enum tw_security */
 	bool aarch64;
 	bool has_context_id;
 	bool has_vmid;
 	bool known;
 	uint16_t unused;
 };
+
+/* An ID that the packet leaves out keeps its value. */
+void pe_context_update(struct pe_context *context, const struct tw_context *sent);
 
 struct flow_op {
 	uint64_t offset; /* of its packet */
@@ -156,9 +188,18 @@ enum {
 	BATCH_LOOK_AHEAD = 8, /* so many segments past the last are the follower's to use */
 };
 
+struct follower;
+
 /* Segments that follow one another. The follower may change them as it takes them. */
 struct segment_batch {
 	const uint32_t *atoms_of_packet; /* by its byte; each word as for ATOMS_NONE */
+	/*
+	 * In place of that, for segments whose packets are a word of the front end's own: gives
+	 * one's ops to follow_segment_op(). Such batches are only for where
+	 * follower_caches_segments().
+	 */
+	void (*replay)(struct follower *follower, const struct segment_batch *batch,
+		       const struct flow_segment *segment);
 	struct source_buffer *buffer;
 	struct segment_hash hash; /* follower_segment_hash(); or zeros, and the slots are not set */
 	uint32_t first_byte;	  /* an index into the buffer */

@@ -5,7 +5,7 @@
 
 #include <assert.h>
 
-_Static_assert(sizeof(struct follower_state) == 80, "the state has no padding");
+_Static_assert(sizeof(struct follower_state) == 88, "the state has no padding");
 
 const char return_stack_was_lost[] = "the return stack was lost in code that could not be followed";
 
@@ -20,7 +20,12 @@ static uint8_t memory_space_of(const struct pe_context *context)
 		[TW_REALM] = { MEMORY_REALM_EL1, MEMORY_REALM_EL1, MEMORY_REALM_EL2, MEMORY_ROOT },
 	};
 
-	return context->known ? spaces[context->security][context->exception_level] : MEMORY_ANY;
+	if (!context->known)
+		return MEMORY_ANY;
+	if (context->exception_level == TW_LEVEL_UNKNOWN)
+		return context->security == TW_SECURE ? MEMORY_SECURE_EL1 | MEMORY_EL3
+						      : MEMORY_NON_SECURE_EL1;
+	return spaces[context->security][context->exception_level];
 }
 
 struct attribution_query follower_attribution_query(const struct follower *follower)
@@ -31,9 +36,12 @@ struct attribution_query follower_attribution_query(const struct follower *follo
 
 	if (follower->config.thread_field == THREAD_IN_VMID && context->has_vmid)
 		query.traced_tid = (int32_t)context->vmid;
+	else if (follower->config.thread_field == THREAD_IN_PROCID && context->has_context_id)
+		query.traced_tid = (int32_t)FIELD_GET(CONTEXTIDR_PROCID, context->context_id);
 	else if (follower->config.thread_field != THREAD_IN_NOTHING && context->has_context_id)
 		query.traced_tid = (int32_t)context->context_id;
 	query.is_user = context->known && !context->exception_level;
+	query.may_be_user = context->exception_level == TW_LEVEL_UNKNOWN;
 	return query;
 }
 
@@ -57,7 +65,7 @@ static void enter_code_context(struct follower *follower)
 				       .view = follower->attribution.view,
 				       .memory_spaces = memory_space_of(context),
 				       .aarch64 = context->aarch64,
-				       .waits_are_waypoints = follower->config.waits_are_waypoints,
+				       .optional_waypoints = follower->config.optional_waypoints,
 			       });
 
 	if (number != follower->context)
@@ -135,6 +143,7 @@ void follower_attribute(struct follower *follower)
 	const uint32_t old_date = follower->state.date;
 	const struct run_dates *dates = NULL;
 
+	follower_end_range(follower);
 	follower_flush(follower);
 	if (!follower->attribution_is_fixed)
 		attribute_whole_run(follower);
@@ -308,6 +317,9 @@ static void dispatch(struct follower *follower, const struct flow_op *op)
 	case OP_ATOMS:
 		follow_atoms(follower, op->value | BIT(op->count));
 		break;
+	case OP_INSTRUCTIONS:
+		follow_instructions(follower, op->value | BIT(op->count));
+		break;
 	case OP_ADDRESS:
 		follow_address(follower, op->value);
 		break;
@@ -322,6 +334,12 @@ static void dispatch(struct follower *follower, const struct flow_op *op)
 		break;
 	case OP_SOURCE_ADDRESS:
 		follow_source_address(follower, op->value);
+		break;
+	case OP_WAYPOINT_UPDATE:
+		follow_waypoint_update(follower, op->value);
+		break;
+	case OP_FALL_THROUGH:
+		follow_fall_through(follower, op->value, op->flags & OP_THEN_JUMPS);
 		break;
 	case OP_EXCEPTION_RETURN:
 		follower->state.branch.returns_from_exception =
@@ -374,13 +392,25 @@ static void dispatch(struct follower *follower, const struct flow_op *op)
 	}
 }
 
-static void walk_op(struct follower *follower, const struct flow_op *op)
+/* Completes what earlier ops have left open, if this one needs that. */
+static void settle(struct follower *follower, enum flow_op_kind kind)
+{
+	const uint64_t need_target = BIT(OP_EXCEPTION) | BIT(OP_EXCEPTION_RETURN) |
+				     BIT(OP_WAYPOINT_UPDATE) | BIT(OP_SYNC) | BIT(OP_END);
+
+	if (UNLIKELY(follower->state.atoms_ahead) && kind != OP_INSTRUCTIONS && kind < OP_TIMESTAMP)
+		follower_end_range(follower);
+	if (UNLIKELY(follower->config.pops_at_once) && need_target & BIT(kind))
+		follower_pop_target(follower);
+}
+
+void follow_segment_op(struct follower *follower, const struct flow_op *op)
 {
 	if (UNLIKELY(follower->state.awaits_sync) && op->kind != OP_SYNC && op->kind != OP_GAP)
 		return;
 	follower->offset = op->offset;
+	settle(follower, op->kind);
 	dispatch(follower, op);
-	count_path(follower);
 }
 
 static void hand_over(struct follower *follower, const struct flow_op *op)
@@ -399,10 +429,12 @@ void follow_op(struct follower *follower, const struct flow_op *op)
 	follower->offset = op->offset;
 	if (UNLIKELY(op->offset >= follower->attribution_until))
 		follower_attribute(follower);
-	if (follower->thread->flow_sink)
+	if (follower->thread->flow_sink) {
 		hand_over(follower, op);
-	else
-		walk_op(follower, op);
+	} else {
+		follow_segment_op(follower, op);
+		count_path(follower);
+	}
 }
 
 void follower_pass_record(struct follower *follower, enum tw_element_kind kind, uint64_t offset,

@@ -2,7 +2,8 @@
  * The follower: it takes one source's flow ops through the code, and gives its sink what ran.
  *
  * follower.c has the ops that need no code, follower_atoms.c the loop over atoms, and
- * follower_walks.c what that loop cannot take. follower_segments.c and follower_chunks.c skip the
+ * follower_walks.c what that loop cannot take. follower_straight.c finds the waypoints for trace
+ * that has no atoms for just those. follower_segments.c and follower_chunks.c skip the
  * loop for trace that their caches know.
  */
 #ifndef DECODER_CORE_FOLLOWER_H
@@ -39,6 +40,8 @@ struct follower_state {
 	struct open_branch branch;
 	struct pe_context context;
 	uint64_t timestamp;    /* the latest, if the filters depend on it */
+	uint64_t atoms_ahead;  /* of instructions from the position on that no range has told of yet
+				*/
 	uint32_t date;	       /* 1 + an index into the run's dates; 0: they are not needed */
 	uint8_t pc_state;      /* enum pc_state */
 	bool after_sync;       /* whose address is still to come; calls push nothing until then */
@@ -92,6 +95,8 @@ void follower_set_timestamp(struct follower *follower, uint64_t timestamp);
 
 void follow_op(struct follower *follower, const struct flow_op *op);
 void follow_segments(struct follower *follower, struct segment_batch *batch);
+/* For a batch's replay(). */
+void follow_segment_op(struct follower *follower, const struct flow_op *op);
 /* Gives the sink an element of an ITM or STM, if the filters keep it. */
 void follower_pass_record(struct follower *follower, enum tw_element_kind kind, uint64_t offset,
 			  const struct tw_record *record);
@@ -116,6 +121,12 @@ static inline bool follower_is_full(const struct follower *follower)
 static inline bool follower_makes_ranges(const struct follower *follower)
 {
 	return follower->thread->sink == SINK_ELEMENTS && follower->wanted;
+}
+
+/* Does its sink take segments by way of the cache? That never changes. */
+static inline bool follower_caches_segments(const struct follower *follower)
+{
+	return follower->thread->sink == SINK_COUNTS || follower->thread->sink == SINK_TOTALS;
 }
 
 static inline struct segment_hash follower_segment_hash(const struct follower *follower)

@@ -113,15 +113,13 @@ void follow_address(struct follower *follower, uint64_t address)
 
 void follower_pop_target(struct follower *follower)
 {
+	static const char empty_stack[] = "a branch with no address and an empty return stack";
 	const struct follower_state *state = &follower->state;
 
 	if (state->pc_state != PC_AFTER_BRANCH)
 		return;
 	if (!follower->config.return_stack)
-		follower_miss_address(
-			follower, "an indirect branch with no address; check that this code "
-				  "ran, and if the return stack was on, that TRCCONFIGR has bit "
-				  "12 set (--reg, for raw trace)");
+		follower_miss_address(follower, follower->config.lacks_address);
 	else if (state->branch.has_prediction)
 		arrive(follower, PC_WALKED, state->branch.prediction);
 	else if (follower->stack.depth)
@@ -129,8 +127,10 @@ void follower_pop_target(struct follower *follower)
 	/* Just after a sync point the fault lies before it, and its address is due. */
 	else if (state->stack_incomplete || state->after_sync)
 		follower_miss_address(follower, return_stack_was_lost);
+	else if (follower->config.pops_at_once)
+		follower_miss_address(follower, empty_stack);
 	else
-		follower_await_sync(follower, "a branch with no address and an empty return stack");
+		follower_await_sync(follower, empty_stack);
 }
 
 /* The trace unit compares the target with its stack before it pushes a call's link. */
@@ -199,6 +199,10 @@ static ALWAYS_INLINE struct code_place waypoint_of(const struct blocks *blocks,
 
 void follower_move(struct follower *follower, enum pc_state pc_state, uint64_t position)
 {
+	if (UNLIKELY(follower->config.atom_scope != ATOM_PER_WAYPOINT)) {
+		follower->state.atoms_ahead = FIELD_GET(CACHED_ATOMS_AHEAD, position);
+		position &= ~CACHED_ATOMS_AHEAD;
+	}
 	position = position_of(follower, position);
 	set_pc(follower, pc_state, position);
 	if (pc_state != PC_AFTER_BRANCH)
@@ -325,8 +329,7 @@ static ALWAYS_INLINE void pass_block(struct follower *follower, bool taken, enum
 	follower->has_left_section |= !follower->block;
 }
 
-/* False if the position is not known. Atoms then say nothing. */
-static NEVER_INLINE bool regain_position(struct follower *follower)
+NEVER_INLINE bool follower_regain_position(struct follower *follower)
 {
 	follower_pop_target(follower);
 	if (can_walk(follower))
@@ -349,7 +352,7 @@ static ALWAYS_INLINE void follow_word(struct follower *follower, struct atom_wor
 				      enum output output)
 {
 	for (; word.atoms != ATOMS_NONE; drop_atom(&word, &follower->offset)) {
-		if (UNLIKELY(!can_walk(follower)) && !regain_position(follower))
+		if (UNLIKELY(!can_walk(follower)) && !follower_regain_position(follower))
 			return;
 		if (!follower->block)
 			find_block(follower, follower->state.position);
@@ -421,6 +424,10 @@ void walk_segment(struct follower *follower, const struct segment_batch *batch,
 	uint32_t number = 0;
 
 	follower->thread->stats.segments_walked++;
+	if (UNLIKELY(batch->replay)) {
+		batch->replay(follower, batch, segment);
+		return;
+	}
 	for (uint64_t packets = segment->atoms & SEGMENT_PACKETS; packets;) {
 		follower->offset = source_buffer_offset(
 			batch->buffer, segment_packet_index(batch, segment, number));

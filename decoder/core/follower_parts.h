@@ -5,6 +5,9 @@
 #include "decoder/core/follower.h"
 #include "disasm/walk.h"
 
+/* Of a position in a cache. The protocols that have such atoms have 32-bit addresses. */
+#define CACHED_ATOMS_AHEAD GENMASK(63, 48)
+
 static ALWAYS_INLINE struct blocks *blocks_of(const struct follower *follower)
 {
 	return &follower->thread->blocks;
@@ -119,6 +122,8 @@ void follower_await_sync(struct follower *follower, const char *problem);
 void follow_atoms(struct follower *follower, uint64_t atoms);
 /* Takes a due target from the return stack, as the next atom would. */
 void follower_pop_target(struct follower *follower);
+/* For when it cannot walk. False if that stays so, and atoms say nothing. */
+bool follower_regain_position(struct follower *follower);
 void follow_address(struct follower *follower, uint64_t address);
 /* Follows one segment through the code. target stands for its own, which may have been shifted. */
 void walk_segment(struct follower *follower, const struct segment_batch *batch,
@@ -132,6 +137,10 @@ void follower_move(struct follower *follower, enum pc_state pc_state, uint64_t p
 
 /* In follower_walks.c. */
 
+/* Walks from the position, and changes nothing yet. */
+struct walk follower_walk(struct follower *follower, struct walk_goal goal);
+/* Reports a walk as what ran, with the outcome of any branch that it ends in, and moves on. */
+void follower_take_walk(struct follower *follower, const struct walk *walked, bool taken);
 /* Takes an atom that no block with links stands for. */
 void walk_to_waypoint(struct follower *follower, bool taken);
 /* The trace is impossible for the code at an address. */
@@ -141,6 +150,15 @@ void follower_miss_address(struct follower *follower, const char *detail);
 void follow_exception(struct follower *follower, const struct flow_op *op);
 void follow_q(struct follower *follower, const struct flow_op *op);
 void follow_source_address(struct follower *follower, uint64_t source);
+
+/* In follower_straight.c. */
+
+/* Follows a word of atoms, as for ATOMS_NONE, that are one for each instruction. */
+void follow_instructions(struct follower *follower, uint64_t atoms);
+/* Reports the instructions whose atoms are ahead of the position, though no waypoint ends them. */
+void follower_end_range(struct follower *follower);
+void follow_waypoint_update(struct follower *follower, uint64_t last);
+void follow_fall_through(struct follower *follower, uint64_t address, bool then_jumps);
 
 /* In follower_segments.c. */
 

@@ -29,6 +29,7 @@ bool follower_segment_state(const struct follower *follower, struct segment_stat
 	    follower->context - 1 >= FIELD_GET(MODE_CONTEXT, UINT32_MAX))
 		return false;
 	state->position = is_after_branch ? block_position(follower) : own->position;
+	state->position |= FIELD_PREP(CACHED_ATOMS_AHEAD, own->atoms_ahead);
 	state->pc_state = own->pc_state;
 	state->mode = (uint32_t)(FIELD_PREP(MODE_CONTEXT, follower->context) |
 				 FIELD_PREP(MODE_PROTOCOL, follower->unit->info.protocol) |

@@ -14,11 +14,6 @@ static void walk(struct follower *follower, uint64_t position, struct walk_goal 
 	walk_from(blocks_of(follower), follower->context, position, goal, result);
 }
 
-static struct walk_goal so_many_bytes(uint64_t size)
-{
-	return (struct walk_goal){ STOP_AT_LIMITS, size, UINT64_MAX };
-}
-
 static void emit_whole_range(struct follower *follower, const struct walk *walked, bool taken)
 {
 	emit(follower, TW_ELEMENT_RANGE)->range = (struct tw_range){
@@ -111,20 +106,32 @@ static void abandon(struct follower *follower, const struct walk *walked)
 	lose_position(follower);
 }
 
-void walk_to_waypoint(struct follower *follower, bool taken)
+struct walk follower_walk(struct follower *follower, struct walk_goal goal)
 {
 	struct walk walked;
 
-	walk(follower, follower->state.position, TO_WAYPOINT, &walked);
-	if (walked.outcome != WALK_ARRIVED) {
-		abandon(follower, &walked);
+	walk(follower, follower->state.position, goal, &walked);
+	return walked;
+}
+
+void follower_take_walk(struct follower *follower, const struct walk *walked, bool taken)
+{
+	if (walked->outcome != WALK_ARRIVED) {
+		abandon(follower, walked);
 		return;
 	}
-	emit_range(follower, &walked, taken);
-	follower_leave_walk(follower, &walked, taken);
-	if (!taken && !block_can_fall_through(&walked.last))
-		follower_contradict(follower, walked.end - walked.last.last_size,
+	emit_range(follower, walked, taken);
+	follower_leave_walk(follower, walked, taken);
+	if (!taken && !block_can_fall_through(&walked->last))
+		follower_contradict(follower, walked->end - walked->last.last_size,
 				    "an unconditional branch that was not taken");
+}
+
+void walk_to_waypoint(struct follower *follower, bool taken)
+{
+	struct walk walked = follower_walk(follower, TO_WAYPOINT);
+
+	follower_take_walk(follower, &walked, taken);
 }
 
 /* Reports what ran from the position up to an exception's return address. */
@@ -158,6 +165,10 @@ void follow_exception(struct follower *follower, const struct flow_op *op)
 	bool has_address = op->flags & OP_HAS_ADDRESS;
 	bool is_code = has_address && !(op->flags & OP_NOT_IN_CODE);
 
+	if (op->flags & OP_AT_POSITION) {
+		address = follower->state.position & ~POSITION_THUMB;
+		has_address = follower_has_position(follower);
+	}
 	/* An exception can follow an exception return that has neither an address nor a pop. */
 	if (follower->config.return_stack && !(op->flags & OP_AT_TARGET) &&
 	    !follower->state.branch.returns_from_exception && is_code)

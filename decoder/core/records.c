@@ -1,7 +1,5 @@
 #include "decoder/core/records.h"
 
-const char records_cut_packet[] = "the trace ends inside a packet";
-
 /* Zeros alone are an idle port, or a buffer that was not filled. */
 static bool is_filler(const struct tw_packet *packet)
 {

@@ -3,6 +3,7 @@
 #define DECODER_CORE_RECORDS_H
 
 #include "decoder/core/protocol.h"
+#include "decoder/core/skipped.h"
 
 /* ITMTCR.TraceBusID and STMTCSR.TRACEID. */
 #define CONTROL_TRACE_ID GENMASK(22, 16)
@@ -26,9 +27,6 @@ static inline struct source_bytes bytes_from(struct source_bytes bytes, size_t i
 {
 	return (struct source_bytes){ bytes.at + index, bytes.size - (uint32_t)index, bytes.final };
 }
-
-/* The problem of a bad packet. */
-extern const char records_cut_packet[];
 
 /* The details of a protocol's losses, with their cures; or NULL. */
 struct loss_wording {

@@ -3,29 +3,7 @@
 
 void etm4_skip(struct etm4 *etm, const uint8_t *bytes, size_t size, uint64_t offset)
 {
-	struct etm4_state *state = &etm->state;
-
-	if (!state->skipped)
-		state->skipped_from = offset;
-	state->skipped += size;
-	if (!state->loss && !etm_is_filler(bytes, size))
-		state->loss = TW_LOSS_UNSYNCED;
-}
-
-static void report_skipped(struct etm4 *etm)
-{
-	struct etm4_state *state = &etm->state;
-
-	if (state->loss)
-		follow_op(etm->follower,
-			  &(struct flow_op){ .kind = OP_GAP,
-					     .offset = state->skipped_from,
-					     .value = state->loss,
-					     .count = (uint32_t)MIN(state->skipped, UINT32_MAX),
-					     .detail = state->problem });
-	state->skipped = state->skipped_from = 0;
-	state->problem = NULL;
-	state->loss = 0;
+	skipped_add(&etm->state.skipped, bytes, size, offset, ETM_IGNORE);
 }
 
 static void drop_uncommitted(struct etm4 *etm)
@@ -49,14 +27,13 @@ static void reject(struct etm4 *etm, const struct tw_packet *packet, enum tw_los
 	lose_sync(etm, packet);
 	etm->state.marker_seen = false;
 	etm4_skip(etm, packet->bytes, packet->size, packet->offset);
-	etm->state.loss = (uint16_t)reason;
-	etm->state.problem = problem;
+	etm->state.skipped.loss = reason;
+	etm->state.skipped.problem = problem;
 }
 
-/* Where the capture has reported that the run's end is cut, half a packet is part of that loss. */
 static void take_bad(struct etm4 *etm, const struct tw_packet *packet)
 {
-	if (packet->problem == etm_cut_packet && etm->follower->run->cut_end)
+	if (is_known_cut(etm->follower, packet))
 		lose_sync(etm, packet);
 	else
 		reject(etm, packet, TW_LOSS_BAD_PACKET, packet->problem);
@@ -65,7 +42,7 @@ static void take_bad(struct etm4 *etm, const struct tw_packet *packet)
 static void take_overflow(struct etm4 *etm, const struct tw_packet *packet)
 {
 	drop_uncommitted(etm);
-	report_skipped(etm);
+	skipped_report(&etm->state.skipped, etm->follower);
 	follow_op(etm->follower, &(struct flow_op){ .kind = OP_GAP,
 						    .offset = packet->offset,
 						    .value = TW_LOSS_OVERFLOW });
@@ -142,26 +119,12 @@ static const char *add_context(struct etm4 *etm, const struct tw_packet *packet)
 			       0);
 }
 
-/* An ID that a context leaves out keeps its value, even if the one that gave it is cancelled. */
-static void note_context(struct pe_context *context, const struct tw_context *sent)
-{
-	context->exception_level = sent->exception_level;
-	context->security = (uint8_t)sent->security;
-	context->aarch64 = sent->aarch64;
-	context->known = true;
-	if (sent->has_context_id)
-		context->context_id = sent->context_id;
-	if (sent->has_vmid)
-		context->vmid = sent->vmid;
-	context->has_context_id |= sent->has_context_id;
-	context->has_vmid |= sent->has_vmid;
-}
-
 static const char *take_context(struct etm4 *etm, const struct tw_packet *packet)
 {
 	if (!packet->has_context)
 		return NULL;
-	note_context(&etm->state.context, &packet->context);
+	/* Its IDs hold from now on, even if it is cancelled. */
+	pe_context_update(&etm->state.context, &packet->context);
 	if (etm->state.unfinished.kind == OP_NONE)
 		return add_context(etm, packet);
 	etm->state.unfinished.context = etm->state.context;
@@ -330,7 +293,7 @@ static const char *begin_decoding(struct etm4 *etm, const struct tw_packet *info
 {
 	const char *problem = NULL;
 
-	report_skipped(etm);
+	skipped_report(&etm->state.skipped, etm->follower);
 	etm->state.phase = PHASE_DECODING;
 	if (info->count)
 		problem = speculation_enqueue(&etm->queue,
@@ -375,7 +338,7 @@ static void check_sync_point(struct etm4 *etm, const struct tw_packet *info)
 		reject(etm, info, TW_LOSS_BAD_FLOW, "a sync point with another speculation depth");
 	else
 		return;
-	etm->state.skipped = 0;
+	etm->state.skipped.size = 0;
 	etm->state.phase = PHASE_ALIGNED;
 }
 
@@ -399,5 +362,5 @@ void etm4_take_packet(struct etm4 *etm, const struct tw_packet *packet)
 void etm4_take_end(struct etm4 *etm)
 {
 	drop_uncommitted(etm);
-	report_skipped(etm);
+	skipped_report(&etm->state.skipped, etm->follower);
 }

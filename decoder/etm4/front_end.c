@@ -2,7 +2,7 @@
 
 #include "decoder/etm4/etm4.h"
 
-_Static_assert(sizeof(struct etm4_state) == 128, "the state has no padding");
+_Static_assert(sizeof(struct etm4_state) == 136, "the state has no padding");
 
 static struct etm4 *etm4_of(struct front_end *front_end)
 {
@@ -20,11 +20,16 @@ static struct flow_config flow_config(const struct tw_unit *unit)
 {
 	struct etm_config config = etm_config_of(unit);
 
-	return (struct flow_config){ .thread_field = config.thread_field,
-				     .m_profile = config.m_profile,
-				     .return_stack = config.return_stack,
-				     .waits_are_waypoints = config.waits_are_waypoints,
-				     .implies_exception_returns = config.ete };
+	return (struct flow_config){
+		.thread_field = config.thread_field,
+		.m_profile = config.m_profile,
+		.return_stack = config.return_stack,
+		.optional_waypoints = config.waits_are_waypoints ? WAITS_ARE_WAYPOINTS : 0,
+		.implies_exception_returns = config.ete,
+		.lacks_address =
+			"an indirect branch with no address; check that this code ran, and if the "
+			"return stack was on, that TRCCONFIGR has bit 12 set (--reg, for raw trace)"
+	};
 }
 
 static void start(struct front_end *front_end, struct follower *follower)
@@ -58,27 +63,12 @@ static ALWAYS_INLINE bool parse(struct etm4 *etm, const struct source_turn *turn
 	return true;
 }
 
-/* The skipped bytes up to an A-sync are one loss, however many packets show them. */
 static void describe_loss(struct etm4 *etm, const struct tw_packet *packet, struct tw_loss *loss)
 {
-	struct etm4_state *state = &etm->state;
-
-	if (packet->kind == TW_PACKET_ASYNC) {
-		state->loss = 0;
-	} else if (packet->kind == TW_PACKET_OVERFLOW) {
+	if (packet->kind == TW_PACKET_OVERFLOW)
 		*loss = (struct tw_loss){ .reason = TW_LOSS_OVERFLOW, .count = 1 };
-	} else if (packet->kind == TW_PACKET_BAD) {
-		if (packet->problem != etm_cut_packet || !etm->follower->run->cut_end)
-			*loss = (struct tw_loss){ .reason = TW_LOSS_BAD_PACKET,
-						  .count = 1,
-						  .bytes = packet->size,
-						  .detail = packet->problem };
-	} else if (state->loss || !etm_is_filler(packet->bytes, packet->size)) {
-		*loss = (struct tw_loss){ .reason = TW_LOSS_UNSYNCED,
-					  .count = !state->loss,
-					  .bytes = packet->size };
-		state->loss = TW_LOSS_UNSYNCED;
-	}
+	else
+		skipped_describe(&etm->state.skipped, etm->follower, packet, ETM_IGNORE, loss);
 }
 
 static bool next_packet(struct front_end *front_end, const struct source_turn *turn,

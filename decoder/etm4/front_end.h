@@ -6,6 +6,7 @@
 #define DECODER_ETM4_FRONT_END_H
 
 #include "decoder/core/protocol.h"
+#include "decoder/core/skipped.h"
 #include "decoder/etm4/length_table.h"
 #include "decoder/etm4/parser.h"
 #include "decoder/etm4/speculation.h"
@@ -21,12 +22,9 @@ struct etm4_state {
 	struct parser parser;
 	struct flow_op unfinished; /* an exception or a Q that waits for its address */
 	struct pe_context context; /* the latest parsed, with the IDs of earlier ones */
-	uint64_t skipped;	   /* bytes since decoding stopped */
-	uint64_t skipped_from;
-	const char *problem; /* why it stopped, if the trace was at fault */
-	uint32_t phase;	     /* enum etm4_phase */
-	uint16_t loss;	     /* enum tw_loss_reason of those bytes; 0 while they are only padding */
-	uint16_t marker_seen;
+	struct skipped skipped;
+	uint32_t phase; /* enum etm4_phase */
+	uint32_t marker_seen;
 };
 
 struct etm4 {

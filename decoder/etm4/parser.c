@@ -1,12 +1,11 @@
 /* Finding and keeping alignment. What is inside a packet is for the parse_*.c files. */
+#include "decoder/core/skipped.h"
 #include "decoder/etm4/parse.h"
 
 /* Skipped bytes are shown this many at a time, wherever the input was cut. */
 enum {
 	UNSYNCED_SIZE = 16
 };
-
-const char etm_cut_packet[] = "the trace ends inside a packet";
 
 /* The search for an A-sync begins right after a bad header, since its payload proves nothing. */
 static void give_up(struct parser *parser, const struct parse *parse)
@@ -18,7 +17,7 @@ static void give_up(struct parser *parser, const struct parse *parse)
 		.kind = TW_PACKET_BAD,
 		.bytes = packet->bytes,
 		.size = doubting || parse->in.failed ? (uint32_t)parse->in.at : 1,
-		.problem = parse->in.failed ? etm_cut_packet : packet->problem,
+		.problem = parse->in.failed ? cut_packet : packet->problem,
 	};
 	parser->sync = doubting ? PARSER_DOUBTING : PARSER_SEEKING;
 }
@@ -51,14 +50,6 @@ size_t etm_skippable(const uint8_t *bytes, size_t size, bool final)
 	size_t at = find_async(bytes, size);
 
 	return at < size || final ? at : size - MIN(size, ASYNC_ZEROS);
-}
-
-bool etm_is_filler(const uint8_t *bytes, size_t size)
-{
-	for (size_t i = 0; i < size; i++)
-		if (bytes[i] && bytes[i] != ETM_IGNORE)
-			return false;
-	return true;
 }
 
 static bool parse_seeking(struct parser *parser, const struct etm_config *config, size_t size,

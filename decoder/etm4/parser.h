@@ -39,9 +39,6 @@ bool etm_parse(struct parser *parser, const struct etm_config *config, const uin
 /* How many of these bytes cannot be part of an A-sync, whatever follows. */
 size_t etm_skippable(const uint8_t *bytes, size_t size, bool final);
 
-/* Are these bytes padding, which holds no trace? */
-bool etm_is_filler(const uint8_t *bytes, size_t size);
-
 static inline void parser_remember(struct parser *parser, uint64_t address)
 {
 	parser->history[2] = parser->history[1];
@@ -70,8 +67,5 @@ static inline void parser_take_history(struct parser *parser, const uint64_t *pa
 	for (size_t i = 0; i < ETM_ADDRESS_HISTORY; i++)
 		parser->history[i] = past[-1 - (ptrdiff_t)i];
 }
-
-/* The problem of a bad packet that lacks only its end. Compare it by address. */
-extern const char etm_cut_packet[];
 
 #endif

@@ -339,6 +339,7 @@ static struct cursor parse_batch(struct etm4 *etm, struct segment_parser *parser
 				 .depth = etm->queue.depth };
 
 	batch->atoms_of_packet = etm_atom_headers;
+	batch->replay = NULL;
 	batch->buffer = buffer;
 	batch->hash = rules.hash;
 	batch->first_byte = parser->window_start;

@@ -21,7 +21,7 @@ _Static_assert(ITM_FILLER_SIZE + (ENOUGH_PACKETS - 1) * (1 + ITM_MAX_GLOBAL_PAYL
 static bool is_plausible(const struct tw_packet *packet, bool comes_first)
 {
 	if (packet->kind == TW_PACKET_BAD)
-		return packet->problem == records_cut_packet && !comes_first;
+		return packet->problem == cut_packet && !comes_first;
 	/* Text spells these, as 'H' and 'x' do, and a false page would misname all that follows. */
 	if (packet->kind == TW_PACKET_EXTENSION)
 		return !comes_first;

@@ -18,7 +18,7 @@ static bool set_bad(struct tw_packet *packet, size_t size, const char *problem)
 
 static bool set_cut(struct source_bytes bytes, struct tw_packet *packet)
 {
-	return bytes.final && set_bad(packet, bytes.size, records_cut_packet);
+	return bytes.final && set_bad(packet, bytes.size, cut_packet);
 }
 
 static size_t leading_zeros(const uint8_t *bytes, size_t size)

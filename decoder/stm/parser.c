@@ -108,7 +108,7 @@ static bool give_up(struct stm_parser *parser, struct nibbles in, struct tw_pack
 	if (is_cut && !in.final)
 		return false;
 	packet_begin(packet, in.bytes);
-	packet->problem = is_cut ? records_cut_packet : problem;
+	packet->problem = is_cut ? cut_packet : problem;
 	parser->is_aligned = false;
 	return end_packet(parser, packet, TW_PACKET_BAD,
 			  is_cut ? in.end : parser->is_mid_byte + 1U);

@@ -142,7 +142,7 @@ static struct attribution attribution_of(const struct dating *dating,
 	if (stretch->all_agree)
 		attribution.view = first->view;
 	/* A switch lies inside kernel code that is neither thread's more than the other's. */
-	if (attribution.several_threads && !stretch->query.is_user &&
+	if (attribution.several_threads && !stretch->query.is_user && !stretch->query.may_be_user &&
 	    stretch->query.span.from > stretch->query.run->time_from)
 		attribution = (struct attribution){ .view = first->view, .tid = first->tid };
 	return attribution;

@@ -1,14 +1,18 @@
 #include "decoder/stream/protocols.h"
 
+#include "decoder/etm3/etm3.h"
 #include "decoder/etm4/etm4.h"
 #include "decoder/itm/itm.h"
+#include "decoder/mtb/mtb.h"
+#include "decoder/ptm/ptm.h"
 #include "decoder/spe/front_end.h"
 #include "decoder/stm/stm.h"
 
 static const struct protocol *const protocols[] = {
 	[TW_PROTOCOL_ETM4] = &etm4_protocol, [TW_PROTOCOL_ETE] = &etm4_protocol,
 	[TW_PROTOCOL_SPE] = &spe_protocol,   [TW_PROTOCOL_ITM] = &itm_protocol,
-	[TW_PROTOCOL_STM] = &stm_protocol,
+	[TW_PROTOCOL_STM] = &stm_protocol,   [TW_PROTOCOL_PTM] = &ptm_protocol,
+	[TW_PROTOCOL_ETM3] = &etm3_protocol, [TW_PROTOCOL_MTB] = &mtb_protocol,
 };
 
 const struct protocol *protocol_of(enum tw_protocol protocol)

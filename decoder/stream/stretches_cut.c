@@ -218,7 +218,7 @@ static void take(struct flow_sink *sink, struct follower *follower, const struct
 
 	if (op->kind == OP_CONTEXT || (op->kind == OP_EXCEPTION && op->context.known))
 		take_context(cutter, follower, op->offset);
-	if (op->kind == OP_ATOMS || op->kind == OP_Q || op->kind == OP_SOURCE_ADDRESS)
+	if (op_runs_code(op->kind))
 		cutting->in_interrupt = false;
 	if (op->kind == OP_LOST ||
 	    (op->kind == OP_TRACE_ON && !cutting->in_interrupt && !cutting->is_over))
@@ -227,8 +227,7 @@ static void take(struct flow_sink *sink, struct follower *follower, const struct
 		op->kind == OP_SYNC && cutter->sources[cutter->decoder->current].all.count;
 	if (op->kind == OP_END)
 		take_end(cutter, follower);
-	if (op->kind == OP_ATOMS || op->kind == OP_ADDRESS || op->kind == OP_Q ||
-	    op->kind == OP_SOURCE_ADDRESS)
+	if (op_runs_code(op->kind) || op->kind == OP_ADDRESS)
 		note_progress(cutter, follower);
 	else if (op->kind == OP_EXCEPTION)
 		take_exception(cutter, follower, op);

@@ -131,7 +131,8 @@ static void follow_candidates(struct trier *trier, struct stretch_trial *trial,
 	}
 	/* Atoms with no address before them were not followed, so nothing shows that all agree. */
 	trial->has_start |= op->kind == OP_ADDRESS;
-	for (uint64_t left = trial->all; op->kind == OP_ATOMS && !trial->has_start && left;
+	for (uint64_t left = trial->all;
+	     (op->kind == OP_ATOMS || op->kind == OP_INSTRUCTIONS) && !trial->has_start && left;
 	     left &= left - 1)
 		trial->candidates[FIELD_SHIFT(left)].digest += left;
 }

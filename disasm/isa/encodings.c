@@ -60,10 +60,12 @@ static const struct encoding a64_beyond[] = {
 };
 
 static const struct encoding a32_beyond[] = {
-	{ 0xff000000, 0xfe000000, ORDINARY, NULL },    /* MCR2, which the next mask would take */
-	{ 0x0fff0fff, 0x0e070f95, STAYS(ISB), NULL },  /* MCR p15, 0, Rt, c7, c5, 4 */
-	{ 0xff000000, 0xf3000000, ORDINARY, NULL },    /* vector arithmetic, likewise */
-	{ 0x0ffffffe, 0x0320f002, STAYS(WAIT), NULL }, /* WFE, WFI: mere hints to Capstone 5 */
+	{ 0xff000000, 0xfe000000, ORDINARY, NULL },	  /* MCR2, which the next mask would take */
+	{ 0x0fff0fff, 0x0e070f95, STAYS(ISB), NULL },	  /* MCR p15, 0, Rt, c7, c5, 4 */
+	{ 0x0fff0fdf, 0x0e070f9a, STAYS(BARRIER), NULL }, /* MCR p15, 0, Rt, c7, c10, 4 or 5 */
+	{ 0xfff000e0, 0xf5700040, STAYS(BARRIER), NULL }, /* DSB, DMB */
+	{ 0xff000000, 0xf3000000, ORDINARY, NULL },	  /* vector arithmetic, likewise */
+	{ 0x0ffffffe, 0x0320f002, STAYS(WAIT), NULL },	  /* WFE, WFI: mere hints to Capstone 5 */
 };
 
 static const struct encoding t32_beyond[] = {
@@ -74,6 +76,8 @@ static const struct encoding t32_beyond[] = {
 	{ 0xffff0000, 0xe89f0000, ORDINARY, "clrm {{L0}}" }, /* reads as an LDM from the PC */
 	{ 0xfff0d000, 0xf3d08000, EXCEPTION_RETURN, NULL },  /* SUBS PC, LR; ERET */
 	{ 0xffff0fff, 0xee070f95, STAYS(ISB), NULL },	     /* MCR p15, 0, Rt, c7, c5, 4 */
+	{ 0xffff0fdf, 0xee070f9a, STAYS(BARRIER), NULL },    /* MCR p15, 0, Rt, c7, c10, 4 or 5 */
+	{ 0xffffffe0, 0xf3bf8f40, STAYS(BARRIER), NULL },    /* DSB, DMB */
 	{ 0xffef0000, 0xbf200000, STAYS(WAIT), NULL },	     /* WFE, WFI */
 	{ 0xfffffffe, 0xf3af8002, STAYS(WAIT), NULL },	     /* WFE.W, WFI.W */
 	/* Armv8.1-M puts its loops where BLX immediate has bit 0 set. */

@@ -32,12 +32,29 @@ enum tw_framing {
 	TW_FRAMING_DSTREAM, /* port data in 512-byte blocks */
 };
 
-/* The registers of an ETMv4 or ETE trace unit that decoding depends on. Its size is fixed. */
+/*
+ * The registers of a trace unit that decoding depends on: those of ETMv4 and ETE, or in their
+ * places those of ETMv3 and PTM, or of the MTB. Its size is fixed.
+ */
 struct tw_registers {
-	uint32_t trcconfigr;
-	uint32_t trctraceidr;
-	uint32_t trcidr0;
-	uint32_t trcidr1;
+	union {
+		uint32_t trcconfigr;
+		uint32_t etmcr;
+		uint32_t mtb_master;
+	};
+	union {
+		uint32_t trctraceidr;
+		uint32_t etmtraceidr;
+	};
+	union {
+		uint32_t trcidr0;
+		uint32_t etmccer;
+		uint32_t mtb_position; /* for files; records that are fed come oldest first */
+	};
+	union {
+		uint32_t trcidr1;
+		uint32_t etmidr; /* 0: it and ETMCCER are those of a Cortex-M4, A7 or A15 */
+	};
 	uint32_t trcidr2;
 	uint32_t trcidr8;
 	uint32_t trcdevarch;
@@ -53,6 +70,11 @@ enum tw_setting {
 	TW_SETTING_TRCIDR2 = 1 << 4,
 	TW_SETTING_TRCIDR8 = 1 << 5,
 	TW_SETTING_TRCDEVARCH = 1 << 6,
+	TW_SETTING_ETMCR = 1 << 7,
+	TW_SETTING_ETMCCER = 1 << 8,
+	TW_SETTING_ETMIDR = 1 << 9,
+	TW_SETTING_MTB_POSITION = 1 << 10,
+	TW_SETTING_MTB_MASTER = 1 << 11,
 };
 
 /* A source of trace: one core's ETM, ETE or SPE. */

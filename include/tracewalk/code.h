@@ -18,6 +18,7 @@ enum tw_waypoint {
 	TW_WAYPOINT_ISB,
 	TW_WAYPOINT_WAIT, /* WFI and WFE, on trace units that report them */
 	TW_WAYPOINT_TSTART,
+	TW_WAYPOINT_BARRIER, /* DMB and DSB, on PTMs that report them */
 };
 
 enum tw_branch_flag {

@@ -9,13 +9,13 @@
 
 /* Each kind names the member of struct tw_element that it sets. */
 enum tw_element_kind {
-	TW_ELEMENT_RANGE,  /* range. One an atom, never merged */
+	TW_ELEMENT_RANGE,  /* range. One a waypoint, never merged */
 	TW_ELEMENT_TARGET, /* target: where an exception, or a branch that needs an address, went */
 	TW_ELEMENT_UNKNOWN_PATH, /* unknown_path */
 	TW_ELEMENT_EXCEPTION,	 /* exception */
 	TW_ELEMENT_EXCEPTION_RETURN,
 	TW_ELEMENT_CONTEXT, /* context */
-	TW_ELEMENT_SYNC,    /* a sync point: Trace Info */
+	TW_ELEMENT_SYNC,    /* a sync point: Trace Info or I-sync */
 	TW_ELEMENT_TRACE_ON,
 	TW_ELEMENT_TIMESTAMP, /* timestamp */
 	TW_ELEMENT_TIMESTAMP_MARKER,
@@ -74,7 +74,7 @@ struct tw_unknown_path {
 
 struct tw_exception {
 	uint64_t return_address; /* the first instruction that did not run */
-	uint16_t type;		 /* the packet's TYPE, whose meaning depends on m_profile */
+	uint16_t type;		 /* as sent, so it depends on the protocol and m_profile; MTB: 0 */
 	bool has_return_address;
 };
 

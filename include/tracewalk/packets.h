@@ -11,6 +11,9 @@ enum tw_security {
 	TW_REALM,
 };
 
+/* In place of an exception level: ETMv3 and PTM tell only Hyp mode, EL2, from the others. */
+#define TW_LEVEL_UNKNOWN 0xff
+
 /* The state that a core runs in. Its size is fixed. */
 struct tw_context {
 	uint32_t context_id;
@@ -20,6 +23,20 @@ struct tw_context {
 	bool aarch64;
 	bool has_context_id;
 	bool has_vmid;
+};
+
+/* Why ETMv3 or PTM sent an I-sync. Before any but the first kind, execution was not traced. */
+enum tw_sync_reason {
+	TW_SYNC_PERIODIC,
+	TW_SYNC_ENABLED,
+	TW_SYNC_OVERFLOW,
+	TW_SYNC_DEBUG,
+};
+
+/* The flags of an MTB's record. */
+enum tw_jump_flag {
+	TW_JUMP_EXCEPTION = 1 << 0, /* A: the instruction at the source has not run */
+	TW_JUMP_START = 1 << 1,	    /* S: the first record since tracing started */
 };
 
 /* Each kind lists the fields of struct tw_packet that it sets. */
@@ -56,6 +73,21 @@ enum tw_packet_kind {
 	TW_PACKET_RESYNC,
 	TW_PACKET_DATA_SYNC,   /* data trace: delimited, not interpreted */
 	TW_PACKET_CONDITIONAL, /* conditional-instruction trace: likewise */
+	/*
+	 * ETMv3 and PTM. Their atoms and addresses may have cycles. An address may have a context,
+	 * and then value (the type of an exception, or 0) and cancel.
+	 */
+	TW_PACKET_ISYNC,	   /* address, context, value (enum tw_sync_reason), maybe cycles */
+	TW_PACKET_WAYPOINT_UPDATE, /* address */
+	TW_PACKET_EXCEPTION_ENTRY,
+	/* ETMv3's data trace. Each may have the data's address, and count is a tag. */
+	TW_PACKET_DATA,		    /* value; maybe count, if it is a placeholder's */
+	TW_PACKET_DATA_PLACEHOLDER, /* count */
+	TW_PACKET_DATA_NOT_TRACED,
+	TW_PACKET_DATA_SUPPRESSED,
+	TW_PACKET_STORE_FAILED,
+	/* The MTB. */
+	TW_PACKET_JUMP, /* value (the source), address, count (enum tw_jump_flag) */
 	/* Of an ITM or STM. They also have some of the above; STM's errors are overflows. */
 	TW_PACKET_STIMULUS,	   /* master, channel, bits, value, marked */
 	TW_PACKET_HARDWARE,	   /* the DWT's: channel (the discriminator), bits, value */
@@ -96,6 +128,9 @@ struct tw_packet {
 	bool mispredict;
 	bool at_target; /* the next address is also the last branch's target */
 	bool fault_pending;
+	bool cancel;   /* the last instruction did not complete */
+	bool jazelle;  /* the address is of Java bytecode */
+	bool thumb_ee; /* with thumb: it is of ThumbEE */
 	struct tw_context context;
 	const char *problem; /* static words */
 	uint64_t timestamp;  /* whole, of an STM packet that carries one */

@@ -107,7 +107,7 @@ static size_t compare_walkers(struct bytes code)
 {
 	struct scanner *fast = scanner_new(TW_WALKER_FAST), *slow = scanner_new(TW_WALKER_CAPSTONE);
 	struct scan_request request = { code.items, code.count, .limit = ALL, .isa = TW_ISA_A64,
-					.waits_are_waypoints = true };
+					.optional_waypoints = UINT8_MAX };
 	size_t stretches = 0;
 
 	for (struct stretch a, b; request.start < code.count; request.start += a.size) {
@@ -164,7 +164,7 @@ TEST(walkers_agree_on_t32)
 			uint8_t code[4];
 			struct scan_request request = { code, sizeof(code), .limit = 1,
 							.isa = TW_ISA_T32,
-							.waits_are_waypoints = true };
+							.optional_waypoints = UINT8_MAX };
 			struct stretch a, b;
 
 			second |= 0xf << 4 * random_below(&random, 6);

@@ -155,8 +155,10 @@ static const struct row a32_rows[] = {
 	{ "mcr p15, 0, r3, c7, c5, 4", STAYS(ISB) },
 	{ "wfe", STAYS(WAIT) },
 	{ "wfine", STAYS(WAIT) },
-	{ "mcr2 p15, 0, r3, c7, c5, 4; mcr p15, 0, r3, c7, c10, 4", NONE },
-	{ "nop; yield; sev; dmb", NONE },
+	{ "mcr2 p15, 0, r3, c7, c5, 4", NONE },
+	{ "mcr p15, 0, r3, c7, c10, 4", STAYS(BARRIER) },
+	{ "dmb", STAYS(BARRIER) },
+	{ "nop; yield; sev", NONE },
 	{ "msr cpsr_c, r0; msr cpsr_f, #0xf0000000; mrs r0, cpsr; cps #19", NONE },
 	{ "stl r0, [r1]; strex r0, r1, [r2]; pld [r0]; pli [r0]", NONE, "stl r0, [r1]" },
 	{ "cmp pc, #0; tst pc, r0; str pc, [r0]; push {r4, pc}", NONE },
@@ -223,7 +225,8 @@ static const struct row t32_rows[] = {
 	{ "it eq; moveq r0, r1; bx lr", INDIRECT(RET) },
 	{ "ittt eq; moveq r0, r1; moveq.w r0, #1; moveq r0, r1; b.n .", DIRECT(0, 0) },
 	{ "svc #0; udf #0; bkpt #0; udf.w #0; smc #0", NONE },
-	{ "nop; yield; sev; nop.w; dmb", NONE },
+	{ "nop; yield; sev; nop.w", NONE },
+	{ "dsb", STAYS(BARRIER) },
 	{ "mrs r0, cpsr; msr cpsr_c, r0; cpsid i; hvc #0", NONE },
 	{ "pld [r0]; pli [r0, #-4]; pld [r0, r1]; cmp.w r0, #1", NONE },
 	{ "mov r0, pc; add r0, pc; pop {r4}; push {lr}; pop.w {r4, lr}", NONE },
@@ -262,7 +265,7 @@ static void check_row(struct scanner *scanner, enum tw_isa isa, const struct row
 					.size = 2 * SLOT,
 					.limit = SLOT,
 					.isa = isa,
-					.waits_are_waypoints = true };
+					.optional_waypoints = UINT8_MAX };
 	uint32_t instructions = 1;
 	struct instruction_text text;
 	struct stretch got;
@@ -277,9 +280,12 @@ static void check_row(struct scanner *scanner, enum tw_isa isa, const struct row
 	REQUIRE(row->waypoint ? got.instructions == instructions : got.size == SLOT,
 		"%s: %u instructions in %u bytes", row->source, got.instructions, got.size);
 
-	request.waits_are_waypoints = false;
+	request.optional_waypoints = 0;
 	REQUIRE_OK(scanner_scan(scanner, &request, &got));
-	REQUIRE(got.waypoint == (row->waypoint == TW_WAYPOINT_WAIT ? 0 : row->waypoint),
+	REQUIRE(got.waypoint ==
+			(row->waypoint == TW_WAYPOINT_WAIT || row->waypoint == TW_WAYPOINT_BARRIER
+				 ? 0
+				 : row->waypoint),
 		"%s: waypoint %d where waits are not traced", row->source, got.waypoint);
 
 	REQUIRE_OK(scanner_text(scanner, isa, 0, code, SLOT, 0x1000, &text));

@@ -1,4 +1,4 @@
-/* Runs the cases in tests/etm4/cases/. */
+/* Runs the text cases of each protocol of instruction trace. */
 #include "tests/support/script.h"
 #include "tests/support/test.h"
 
@@ -19,7 +19,7 @@ int main(int argc, char **argv)
 	glob_t files;
 	int failures;
 
-	if (glob(SOURCE_DIR "/tests/etm4/cases/*.txt", 0, NULL, &files))
+	if (glob(SOURCE_DIR "/tests/*/cases/*.txt", 0, NULL, &files))
 		return 1;
 	for (char **path = argc > 1 ? argv + 1 : files.gl_pathv; *path; path++)
 		if (!ARRAY_PUSH(&tests, (struct CMUnitTest){ .name = basename(*path),

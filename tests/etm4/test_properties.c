@@ -12,6 +12,10 @@ static uint64_t rounds = 1;
 /* NOLINTBEGIN(bugprone-macro-parentheses): seed is a name that the macro declares. */
 #define FOR_SEEDS(seed, first, count) \
 	for (uint64_t seed = (first); seed < (first) + (count)*rounds; seed++)
+/* Those, and then as many for ETMv3, PTM and the MTB. */
+#define FOR_ALL_SEEDS(seed, first, count)                                           \
+	for (uint64_t family = 0; family <= AARCH32_SEEDS; family += AARCH32_SEEDS) \
+	FOR_SEEDS(seed, family + (first), count)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 static void make(struct scenario *scenario, uint64_t seed)
@@ -45,7 +49,7 @@ static bool decodes_to_paths(const struct scenario *scenario, struct tw_capture 
 
 TEST(decoding_gives_back_the_path)
 {
-	FOR_SEEDS(seed, 0, 200)
+	FOR_ALL_SEEDS(seed, 0, 200)
 	{
 		struct scenario scenario;
 
@@ -125,7 +129,7 @@ static struct tuning any_tuning(struct random *random)
 
 TEST(cutting_the_input_changes_nothing)
 {
-	FOR_SEEDS(seed, 1 << 20, 50)
+	FOR_ALL_SEEDS(seed, 1 << 20, 50)
 	{
 		struct random random = { seed };
 		struct tw_capture *whole = capture_of(seed, IN_ONE_PIECE);
@@ -142,7 +146,7 @@ TEST(cutting_the_input_changes_nothing)
 
 TEST(counts_are_the_sums_of_elements)
 {
-	FOR_SEEDS(seed, 2 << 20, 120)
+	FOR_ALL_SEEDS(seed, 2 << 20, 120)
 	{
 		struct random random = { seed };
 		struct tw_capture *capture = capture_of(seed, IN_ONE_PIECE);
@@ -161,10 +165,10 @@ TEST(all_sinks_agree)
 	struct sink_checks made = { 0 };
 	struct decode_stats stats = { 0 };
 
-	FOR_SEEDS(seed, 5 << 20, 24)
+	FOR_ALL_SEEDS(seed, 5 << 20, 24)
 	{
 		struct tw_capture *capture =
-			capture_of(seed % 4 ? 2 * seed : seed + 1, IN_ONE_PIECE);
+			capture_of(seed % 4 ? 2 * seed - family : seed + 1, IN_ONE_PIECE);
 		struct decode_stats more = stats_of_decoding(capture, SINK_COUNTS);
 
 		REQUIRE(sinks_agree(capture, &made), "seed %" PRIu64, seed);
@@ -220,7 +224,8 @@ static uint64_t recovery_point(const struct tw_capture *capture, uint64_t from)
 	REQUIRE_OK(tw_packets_new(capture, NULL, &packets));
 	while (offset == UINT64_MAX && tw_packets_next(packets, &packet) == TW_OK) {
 		synced |= packet->kind == TW_PACKET_ASYNC && packet->offset >= from;
-		if (synced && !at_exception && packet->has_address && packet->has_context)
+		if (synced && !at_exception && packet->has_address &&
+		    (packet->has_context || packet->kind == TW_PACKET_ISYNC))
 			offset = packet->offset;
 		at_exception = packet->kind == TW_PACKET_EXCEPTION;
 	}
@@ -245,7 +250,7 @@ TEST(damage_loses_nothing_beyond_the_next_sync_point)
 {
 	size_t compared = 0;
 
-	FOR_SEEDS(seed, 3 << 20, 300)
+	FOR_ALL_SEEDS(seed, 3 << 20, 300)
 	{
 		struct scenario_plan plan = scenario_plan(seed);
 		struct random random = { seed };
@@ -255,6 +260,9 @@ TEST(damage_loses_nothing_beyond_the_next_sync_point)
 		struct bytes *trace = &scenario.cpus[0].trace;
 		size_t size, end;
 
+		/* The MTB has no sync points. */
+		if (plan.protocol == TW_PROTOCOL_MTB)
+			continue;
 		plan.cpus = 1;
 		plan.framing = TW_FRAMING_NONE;
 		plan.steps = 300;

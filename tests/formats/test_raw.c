@@ -226,9 +226,9 @@ TEST(gives_context_packets_the_usual_sizes)
 		uint8_t context_id_size;
 		uint8_t vmid_size;
 	} rows[] = {
-		{ TW_PROTOCOL_ETM4, { 0 }, 4, 1 },
+		{ TW_PROTOCOL_ETM4, { .reserved = 0 }, 4, 1 },
 		{ TW_PROTOCOL_ETM4, { .trcidr1 = 0x4100f423 }, 4, 4 },
-		{ TW_PROTOCOL_ETE, { 0 }, 4, 4 },
+		{ TW_PROTOCOL_ETE, { .reserved = 0 }, 4, 4 },
 		{ TW_PROTOCOL_ETM4, { .trcidr2 = 0x8 }, 0, 0 },
 	};
 

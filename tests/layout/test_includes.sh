@@ -15,6 +15,7 @@ may_include() {
 	image/*) echo 'base|image' ;;
 	disasm/*) echo 'base|image|disasm' ;;
 	decoder/stream/*) echo "$core|decoder" ;;
+	decoder/etm3/* | decoder/ptm/*) echo "$core|decoder/etm3x" ;;
 	decoder/*) echo "$core" ;;
 	analysis/spe/*) echo "$analysis|decoder/spe" ;;
 	analysis/*) echo "$analysis" ;;

@@ -1,4 +1,5 @@
 /* How perf.data's records become runs and trace units. */
+#include "analysis/names.h"
 #include "tests/support/perf_file.h"
 #include "tests/support/test.h"
 
@@ -257,12 +258,11 @@ TEST(matches_many_spans)
 
 static struct words words_for_units(const struct tw_capture *capture)
 {
-	static const char *const protocols[] = { "etm4", "ete", "spe", "other" };
 	struct words words = { "" };
 
 	ARRAY_FOR(unit, &capture->units)
 		words_add(&words, "%s cpu%d id %x idr8 %u midr %x%s %s",
-			  protocols[unit->info.protocol], unit->info.cpu, unit->info.trace_id,
+			  protocol_name(unit->info.protocol), unit->info.cpu, unit->info.trace_id,
 			  unit->info.registers.trcidr8, (unsigned)unit->info.midr,
 			  unit->system_time ? " timed" : "",
 			  unit->info.skipped ? unit->info.skipped : "ok");
@@ -278,8 +278,8 @@ TEST(reads_descriptions_of_units)
 	} rows[] = {
 		{ INFO(3, 0, 3, 0, ETM3, 0, 0, 0x10, 0, 0x200, ETM3, 1, 0, 0x12, 0, 0x300, ETM4, 5,
 		       0, 0x1a, 0, 0, 0, 9, 0),
-		  "other cpu0 id 10 idr8 0 midr 0 ETMv3 trace is not decoded, "
-		  "other cpu1 id 12 idr8 0 midr 0 PTM trace is not decoded, "
+		  "etm3 cpu0 id 10 idr8 0 midr 0 ok, "
+		  "ptm cpu1 id 12 idr8 0 midr 0 ok, "
 		  "etm4 cpu5 id 1a idr8 9 midr 0 ok" },
 		{ INFO(3, 1, 2, 0, ETE, 0, 8, 0, 0x80000010, 0, 0, 0, 1, 0, 0x47724a13, ETM4, 1, 2,
 		       0, 0x12),

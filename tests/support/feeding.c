@@ -10,6 +10,9 @@ struct tw_unit plain_unit(enum tw_protocol protocol, int32_t cpu)
 {
 	bool ete = protocol == TW_PROTOCOL_ETE;
 
+	if (!ete && protocol != TW_PROTOCOL_ETM4)
+		return (struct tw_unit){ protocol, cpu, FIRST_TRACE_ID + cpu,
+					 .registers.etmtraceidr = FIRST_TRACE_ID + cpu };
 	return (struct tw_unit){
 		.protocol = protocol,
 		.cpu = cpu,

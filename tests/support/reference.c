@@ -1,5 +1,6 @@
 #include "tests/support/reference.h"
 
+#include "decoder/etm4/config.h"
 #include "decoder/stream/run_input.h"
 #include "tests/support/test.h"
 
@@ -51,7 +52,7 @@ static struct stretch instruction_at(struct reference *reference, uint64_t posit
 	REQUIRE_OK(scanner_scan(reference->scanner,
 				&(struct scan_request){ bytes, sizeof(bytes), 0, 1, address,
 							isa_at(reference, position),
-							source->config.waits_are_waypoints },
+							source->config.optional_waypoints },
 				&instruction));
 	return instruction;
 }
@@ -139,7 +140,8 @@ static void take(struct flow_sink *sink, struct follower *source, const struct f
 	struct core *core = &reference->cores[reference->input.decoder->current];
 
 	reference->source = source;
-	reference->is_whole &= op->kind != OP_Q && op->kind != OP_SOURCE_ADDRESS;
+	reference->is_whole &= op->kind != OP_Q && op->kind != OP_SOURCE_ADDRESS &&
+			       etm_is_protocol(source->unit->info.protocol);
 	if (!reference->is_whole)
 		return;
 	if (op->kind == OP_ATOMS) {

@@ -9,7 +9,7 @@
 
 /*
  * Appends the ranges that ran, with their addresses, instructions, outcomes and units. It knows
- * only trace without losses. False if there is a Q or a Source Address, which it does not follow.
+ * only trace without losses. False unless that is ETMv4 or ETE, with no Q or Source Address.
  */
 bool reference_ranges(const struct tw_capture *capture, struct element_list *ranges);
 

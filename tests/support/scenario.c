@@ -2,6 +2,7 @@
 #include "tests/support/scenario.h"
 
 #include "decoder/core/capture.h"
+#include "decoder/etm3x/config.h"
 #include "record/encoder/frames.h"
 
 /* Where a binary says that its code is. It runs somewhere else. */
@@ -11,6 +12,23 @@
 static uint32_t maybe(struct random *random, uint32_t low, uint32_t high)
 {
 	return random_below(random, 2) ? low + random_below(random, high - low + 1) : 0;
+}
+
+static void choose_aarch32_protocol(struct scenario_plan *plan, struct random *random)
+{
+	static const enum tw_protocol protocols[] = { TW_PROTOCOL_PTM, TW_PROTOCOL_ETM3,
+						      TW_PROTOCOL_MTB, TW_PROTOCOL_PTM,
+						      TW_PROTOCOL_ETM3 };
+
+	plan->protocol = protocols[plan->seed % ARRAY_SIZE(protocols)];
+	plan->m_profile = plan->protocol == TW_PROTOCOL_MTB ||
+			  (plan->protocol == TW_PROTOCOL_ETM3 && maybe(random, 1, 1));
+	plan->isa = plan->m_profile || maybe(random, 1, 1) ? TW_ISA_T32 : TW_ISA_A32;
+	plan->interworks = !plan->m_profile;
+	plan->context_ids &= !plan->m_profile;
+	plan->load_offset *= plan->context_ids;
+	if (plan->protocol == TW_PROTOCOL_MTB)
+		plan->framing = TW_FRAMING_NONE;
 }
 
 struct scenario_plan scenario_plan(uint64_t seed)
@@ -42,6 +60,8 @@ struct scenario_plan scenario_plan(uint64_t seed)
 	plan.sync_odds = maybe(&random, 2, 40);
 	plan.long_form_odds = maybe(&random, 2, 20);
 	plan.load_offset = plan.context_ids ? 0x100 * maybe(&random, 1, 0x400) : 0;
+	if (seed & AARCH32_SEEDS)
+		choose_aarch32_protocol(&plan, &random);
 	return plan;
 }
 
@@ -50,6 +70,14 @@ static struct tw_unit unit_of(const struct scenario_plan *plan, int32_t cpu)
 	struct tw_unit unit = plain_unit(plan->protocol, cpu);
 
 	unit.m_profile = plan->m_profile;
+	if (!etm_is_protocol(plan->protocol)) {
+		unit.registers.etmcr = plan->return_stack * ETMCR_RETURN_STACK |
+				       plan->context_ids * ETMCR_CONTEXT_ID_SIZE |
+				       plan->opts.branch_broadcast * ETMCR_BRANCH_BROADCAST |
+				       plan->opts.timestamps * ETMCR_TIMESTAMPS |
+				       !!plan->opts.cycle_threshold * ETMCR_CYCLE_ACCURATE;
+		return unit;
+	}
 	unit.registers.trcconfigr |= plan->return_stack * TRCCONFIGR_RS |
 				     plan->context_ids * TRCCONFIGR_CID |
 				     plan->opts.branch_broadcast * TRCCONFIGR_BB |
@@ -73,8 +101,9 @@ void scenario_make(struct scenario *scenario, const struct scenario_plan *plan)
 
 	*scenario = (struct scenario){ .plan = *plan };
 	for (size_t i = 0; i < IMAGE_COUNT; i++) {
-		struct random_code_opts opts = { addresses[i][plan->isa != TW_ISA_A64], plan->isa,
-						 plan->m_profile, i == IMAGE_KERNEL };
+		struct random_code_opts opts = { addresses[i][plan->isa != TW_ISA_A64],
+						 scenario_isa(plan, i), plan->m_profile,
+						 i == IMAGE_KERNEL };
 
 		if (i == IMAGE_SECOND_PROCESS && plan->load_offset) {
 			opts.address += plan->load_offset;

@@ -18,6 +18,8 @@
 #include "tests/support/random_code.h"
 
 #define SCENARIO_MAX_CPUS 4
+/* Seeds with this bit give plans for ETMv3, PTM and the MTB, and the others for ETMv4 and ETE. */
+#define AARCH32_SEEDS BIT(30)
 
 struct scenario_plan {
 	uint64_t seed;
@@ -26,7 +28,8 @@ struct scenario_plan {
 	enum tw_framing framing;
 	enum tw_protocol protocol;
 	enum tw_isa isa;
-	bool m_profile; /* needs ETMv4 and T32 */
+	bool m_profile;	 /* needs T32, and not ETE or PTM */
+	bool interworks; /* the library is T32 if the rest is A32, and the other way round */
 	bool return_stack;
 	bool commit_mode_1;
 	bool context_ids; /* there are then two processes, with different code at one address */
@@ -67,6 +70,13 @@ struct scenario {
 static inline int32_t scenario_pid(enum scenario_image process)
 {
 	return 100 * (1 + (int32_t)process);
+}
+
+static inline enum tw_isa scenario_isa(const struct scenario_plan *plan, enum scenario_image image)
+{
+	if (plan->interworks && image == IMAGE_LIBRARY)
+		return plan->isa == TW_ISA_T32 ? TW_ISA_A32 : TW_ISA_T32;
+	return plan->isa;
 }
 
 /* A random choice of everything. */

@@ -1,11 +1,13 @@
 /* Runs a scenario's code on one CPU, tracing it and noting what a decoder should find. */
+#include "tests/support/aarch32_encoder.h"
 #include "tests/support/encoding.h"
 #include "tests/support/scenario.h"
 
 /* Deeper than a trace unit's return stack. */
-#define CALL_DEPTH     24
-#define MAX_WRONG_PATH 8
-#define M_PROFILE_IRQ  0x208
+#define CALL_DEPTH	   24
+#define MAX_WRONG_PATH	   8
+#define M_PROFILE_IRQ	   0x208
+#define ETM3_M_PROFILE_IRQ 44
 
 struct place {
 	enum scenario_image image;
@@ -25,6 +27,8 @@ struct core {
 	struct scenario_cpu *cpu;
 	struct random *random;
 	struct path_encoder encoder;
+	struct aarch32_encoder *aarch32; /* in place of that; or NULL */
+	size_t up_to_jump;		 /* how much of the path an MTB has recorded */
 	struct task threads[2];
 	struct task handler;
 	struct task *task;
@@ -45,7 +49,12 @@ static struct code_address address_of(const struct core *core, struct place plac
 {
 	return (struct code_address){ random_block_address(block_at(core, place),
 							   place.instruction),
-				      core->plan->isa == TW_ISA_T32 };
+				      scenario_isa(core->plan, place.image) == TW_ISA_T32 };
+}
+
+static uint32_t position_of(const struct core *core, struct place place)
+{
+	return address_of(core, place).value | address_of(core, place).thumb;
 }
 
 static struct place anywhere_in(struct core *core, enum scenario_image image)
@@ -91,7 +100,7 @@ static void run_until(struct core *core, uint32_t instruction, enum tw_waypoint 
 	struct place *place = &core->task->place;
 	struct tw_range range = { .start = address_of(core, *place).value,
 				  .instructions = instruction - place->instruction,
-				  .isa = core->plan->isa,
+				  .isa = scenario_isa(core->plan, place->image),
 				  .waypoint = waypoint,
 				  .taken = taken };
 
@@ -109,6 +118,50 @@ static void note_target(struct core *core, bool of_exception)
 	     (struct tw_element){ TW_ELEMENT_TARGET,
 				  .target = { .address = address_of(core, core->task->place).value,
 					      .of_exception = of_exception } });
+}
+
+static void update_aarch32(struct core *core)
+{
+	core->aarch32->time = core->encoder.time;
+	core->aarch32->cycles = 1 + random_below(core->random, 1 << random_below(core->random, 12));
+	core->aarch32->context.context_id =
+		FIELD_PREP(CONTEXTIDR_PROCID, tid_of(core)) | core->process;
+}
+
+/* Traces what ran from a place up to an instruction of its block, and where the task now is. */
+static void trace_aarch32(struct core *core, struct place from, uint32_t until,
+			  struct aarch32_range range)
+{
+	range.instructions = until - from.instruction;
+	if (!range.instructions)
+		return;
+	range.last = position_of(core, (struct place){ from.image, from.block, until - 1 });
+	range.next = position_of(core, (struct place){ from.image, from.block, until });
+	range.target = position_of(core, core->task->place);
+	aarch32_run(core->aarch32, &range);
+	update_aarch32(core);
+}
+
+/* A new context ID comes after the target, as if the kernel had set it before it returned. */
+static void end_aarch32_block(struct core *core, struct place from,
+			      const struct path_branch *branch)
+{
+	const struct tw_element ran = *ARRAY_LAST(&core->cpu->path);
+
+	trace_aarch32(core, from, block_at(core, from)->instructions,
+		      (struct aarch32_range){ .waypoint = ran.range.waypoint,
+					      .taken = ran.range.taken,
+					      .branch_flags = branch->link * TW_BRANCH_CALL |
+							      branch->exception_return *
+								      TW_BRANCH_EXCEPTION_RETURN });
+	if (branch->indirect && branch->taken) {
+		note_target(core, false);
+		ARRAY_LAST(&core->cpu->path)->tid = ran.tid;
+	}
+	if (ran.tid != tid_of(core))
+		aarch32_put_context_id(core->aarch32);
+	if (ran.range.taken)
+		core->up_to_jump = core->cpu->path.count;
 }
 
 /* Traces up to most branches that never ran, and withdraws them. */
@@ -211,6 +264,10 @@ static void run_block(struct core *core)
 		take_branch(core, block, next);
 	else
 		core->task->place = next;
+	if (core->aarch32) {
+		end_aarch32_block(core, place, &branch);
+		return;
+	}
 	branch.target = address_of(core, core->task->place);
 	trace_branch(core, &branch, conditional);
 	if (branch.exception_return && !core->plan->m_profile) {
@@ -222,19 +279,30 @@ static void run_block(struct core *core)
 		note_target(core, false);
 }
 
+static uint16_t interrupt_type(const struct scenario_plan *plan)
+{
+	if (!plan->m_profile)
+		return EXCEPTION_IRQ;
+	if (plan->protocol == TW_PROTOCOL_MTB)
+		return 0;
+	return plan->protocol == TW_PROTOCOL_ETM3 ? ETM3_M_PROFILE_IRQ : M_PROFILE_IRQ;
+}
+
 static void take_interrupt(struct core *core)
 {
-	struct place *place = &core->task->place;
-	uint32_t left = block_at(core, *place)->instructions - place->instruction;
-	struct tw_exception exception = { .type = core->plan->m_profile ? M_PROFILE_IRQ
-									: EXCEPTION_IRQ,
+	const struct place from = core->task->place, *place = &core->task->place;
+	uint32_t left = block_at(core, from)->instructions - from.instruction;
+	struct tw_exception exception = { .type = interrupt_type(core->plan),
 					  .has_return_address = true };
 
-	run_until(core, place->instruction + random_below(core->random, left), TW_WAYPOINT_NONE,
+	run_until(core, from.instruction + random_below(core->random, left), TW_WAYPOINT_NONE,
 		  false);
 	exception.return_address = address_of(core, *place).value;
 	note(core, (struct tw_element){ TW_ELEMENT_EXCEPTION, .exception = exception });
-	path_exception(&core->encoder, exception.type, address_of(core, *place));
+	if (core->aarch32)
+		trace_aarch32(core, from, place->instruction, (struct aarch32_range){ 0 });
+	else
+		path_exception(&core->encoder, exception.type, address_of(core, *place));
 }
 
 static void enter_handler(struct core *core)
@@ -244,9 +312,23 @@ static void enter_handler(struct core *core)
 	core->handler = (struct task){ anywhere_in(core, IMAGE_KERNEL) };
 	core->task = &core->handler;
 	context = context_of(core);
-	path_enter_handler(&core->encoder, address_of(core, core->task->place),
-			   core->plan->m_profile ? NULL : &context);
+	if (core->aarch32)
+		aarch32_exception(core->aarch32, interrupt_type(core->plan),
+				  position_of(core, core->task->place), happens(core, 2));
+	else
+		path_enter_handler(&core->encoder, address_of(core, core->task->place),
+				   core->plan->m_profile ? NULL : &context);
 	note_target(core, true);
+	core->up_to_jump = core->cpu->path.count;
+}
+
+/* What ran after an MTB's last record is not known. */
+static void stop_tracing(struct core *core)
+{
+	/* Nothing else would tell where a last return went. */
+	core->encoder.owes_address = true;
+	if (core->plan->protocol == TW_PROTOCOL_MTB)
+		core->cpu->path.count = core->up_to_jump;
 }
 
 static void start_tracing(struct core *core)
@@ -255,7 +337,12 @@ static void start_tracing(struct core *core)
 
 	schedule(core);
 	context = context_of(core);
-	path_trace_on(&core->encoder, address_of(core, core->task->place), &context);
+	if (!core->aarch32) {
+		path_trace_on(&core->encoder, address_of(core, core->task->place), &context);
+		return;
+	}
+	update_aarch32(core);
+	aarch32_trace_on(core->aarch32, position_of(core, core->task->place));
 }
 
 static void vary_packets(struct core *core)
@@ -278,7 +365,10 @@ void scenario_run_cpu(const struct scenario *scenario, struct scenario_cpu *cpu,
 {
 	struct core core = { scenario, &scenario->plan, cpu, random };
 	struct etm_config config = etm_config_of(&cpu->unit);
+	struct aarch32_encoder aarch32 = aarch32_encoder_of(&cpu->unit);
 
+	aarch32.sync_period = core.plan->opts.sync_period;
+	core.aarch32 = etm_is_protocol(core.plan->protocol) ? NULL : &aarch32;
 	path_init(&core.encoder, &config, &core.plan->opts);
 	core.threads[0].place = anywhere_in(&core, IMAGE_FIRST_PROCESS);
 	core.threads[1].place = anywhere_in(&core, IMAGE_SECOND_PROCESS);
@@ -287,20 +377,22 @@ void scenario_run_cpu(const struct scenario *scenario, struct scenario_cpu *cpu,
 		vary_packets(&core);
 		if (core.task != &core.handler && happens(&core, core.plan->exception_odds)) {
 			take_interrupt(&core);
-			if (happens(&core, 3))
+			if (!core.aarch32 && happens(&core, 3))
 				start_tracing(&core);
 			else
 				enter_handler(&core);
 		} else if (happens(&core, core.plan->pause_odds)) {
-			core.encoder.owes_address = true;
+			stop_tracing(&core);
 			start_tracing(&core);
 		} else {
 			run_block(&core);
 		}
 	}
-	/* Nothing else would tell where a last return went. */
-	core.encoder.owes_address = true;
-	path_flush(&core.encoder);
-	REQUIRE(!core.encoder.packets.out.failed, "out of memory");
-	cpu->trace = core.encoder.packets.out;
+	stop_tracing(&core);
+	if (core.aarch32)
+		aarch32_flush(&aarch32);
+	else
+		path_flush(&core.encoder);
+	cpu->trace = core.aarch32 ? aarch32.out : core.encoder.packets.out;
+	REQUIRE(!cpu->trace.failed, "out of memory");
 }

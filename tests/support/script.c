@@ -1,6 +1,7 @@
 /* Reads a file of cases, builds each as a capture, and checks what it decodes to. */
 #include "tests/support/script.h"
 
+#include "analysis/names.h"
 #include "decoder/core/capture.h"
 #include "record/encoder/frames.h"
 #include "tests/support/assemble.h"
@@ -38,6 +39,7 @@ struct script_unit {
 	int32_t tid;
 	bool added; /* to the capture. Until then, another unit line replaces it */
 	struct encoder encoder;
+	struct aarch32_encoder aarch32; /* in its place, for ETMv3, PTM and the MTB */
 	struct expectation elements;
 };
 
@@ -151,7 +153,7 @@ static struct script read_script(const char *path)
 	return script;
 }
 
-static void do_unit(struct build *build, struct script_words *words)
+static void take_etm4_options(struct tw_unit *unit, struct script_words *words)
 {
 	static const struct {
 		const char *flag;
@@ -168,19 +170,10 @@ static void do_unit(struct build *build, struct script_words *words)
 		{ "start-is-not-p0", { .trcidr0 = TRCIDR0_COMMTRANS } },
 		{ "waits", { .trcidr2 = TRCIDR2_WFXMODE } },
 	};
-	bool ete = take_flag(words, "ete");
+	bool ete = unit->protocol == TW_PROTOCOL_ETE;
 	uint64_t version = take_number(words, "version");
-	struct tw_registers *registers;
+	struct tw_registers *registers = &unit->registers;
 
-	REQUIRE(ete || take_flag(words, "etm4"), "%s: a unit is etm4 or ete", words->place);
-	while (build->unit->added)
-		REQUIRE(++build->unit < build->units + MAX_UNITS, "%s: too many units",
-			words->place);
-	build->unit->info =
-		plain_unit(ete ? TW_PROTOCOL_ETE : TW_PROTOCOL_ETM4, build->unit - build->units);
-	build->unit->info.m_profile = take_flag(words, "m-profile");
-	build->unit->tid = take_number(words, "tid");
-	registers = &build->unit->info.registers;
 	registers->trcconfigr |= take_number(words, "trcconfigr");
 	registers->trcidr8 = take_number(words, "maxspec");
 	if (version && ete)
@@ -195,6 +188,26 @@ static void do_unit(struct build *build, struct script_words *words)
 			registers->trcidr2 |= flag->bits.trcidr2;
 		}
 	}
+}
+
+static void do_unit(struct build *build, struct script_words *words)
+{
+	const char *name = take_word(words);
+	enum tw_protocol protocol = 0;
+
+	while (protocol_name(protocol) && strcmp(protocol_name(protocol), name) != 0)
+		protocol++;
+	REQUIRE(protocol_name(protocol), "%s: \"%s\" is no protocol", words->place, name);
+	while (build->unit->added)
+		REQUIRE(++build->unit < build->units + MAX_UNITS, "%s: too many units",
+			words->place);
+	build->unit->info = plain_unit(protocol, build->unit - build->units);
+	build->unit->info.m_profile = take_flag(words, "m-profile");
+	build->unit->tid = take_number(words, "tid");
+	if (etm_is_protocol(protocol))
+		take_etm4_options(&build->unit->info, words);
+	else
+		script_take_aarch32_options(&build->unit->info, words);
 }
 
 static void do_cpu(struct build *build, struct script_words *words)
@@ -278,7 +291,8 @@ static void do_show(struct build *build, struct script_words *words)
 static void send_packets(struct build *build)
 {
 	struct script_unit *unit = build->unit;
-	struct bytes *out = &unit->encoder.out;
+	struct bytes *out =
+		etm_is_protocol(unit->info.protocol) ? &unit->encoder.out : &unit->aarch32.out;
 
 	encode_flush(&unit->encoder);
 	if (build->framing == TW_FRAMING_NONE)
@@ -303,8 +317,10 @@ static void do_trace_item(struct build *build, struct script_words *words)
 		if (take_flag(&again, "run")) {
 			send_packets(build);
 			REQUIRE_OK(tw_capture_end_run(build->capture, build->unit->info.cpu));
-		} else {
+		} else if (etm_is_protocol(build->unit->info.protocol)) {
 			script_encode(&build->unit->encoder, &again);
+		} else {
+			script_encode_aarch32(&build->unit->aarch32, &again);
 		}
 		words_end(&again);
 	}
@@ -317,6 +333,7 @@ static void do_trace(struct build *build, char *text, const char *place)
 	if (!unit->added) {
 		add_unit(build->capture, &unit->info, unit->tid);
 		unit->encoder.config = etm_config_of(&unit->info);
+		unit->aarch32 = aarch32_encoder_of(&unit->info);
 		unit->added = true;
 	}
 	while (text) {
@@ -396,6 +413,7 @@ static void free_build(struct build *build)
 {
 	FOR_ROWS(unit, build->units) {
 		ARRAY_FREE(&unit->encoder.out);
+		ARRAY_FREE(&unit->aarch32.out);
 		lines_free(&unit->elements.lines);
 	}
 	ARRAY_FREE(&build->formatter.out);

@@ -3,6 +3,7 @@
 #define TESTS_SUPPORT_SCRIPT_H
 
 #include "record/encoder/packets.h"
+#include "tests/support/aarch32_encoder.h"
 #include "tests/support/sinks.h"
 
 /* Runs every case of a file, and prints what is wrong. Returns the number that failed. */
@@ -41,7 +42,14 @@ void words_end(struct script_words *words);
 /* Takes all the words, as bytes in hex. */
 void take_bytes(struct script_words *words, struct bytes *bytes);
 
+/* Hex, with a t after it for T32. */
+struct code_address take_address(struct script_words *words);
+
 /* Encodes the packets that one item of a trace line names. */
 void script_encode(struct encoder *encoder, struct script_words *words);
+void script_encode_aarch32(struct aarch32_encoder *encoder, struct script_words *words);
+
+/* Takes what a unit line says of the registers of an ETMv3 or a PTM. */
+void script_take_aarch32_options(struct tw_unit *unit, struct script_words *words);
 
 #endif

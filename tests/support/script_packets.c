@@ -5,8 +5,7 @@
 
 #include <stdio.h>
 
-/* Hex, with a t after it for T32. */
-static struct code_address take_address(struct script_words *words)
+struct code_address take_address(struct script_words *words)
 {
 	const char *word = take_word(words);
 	char *end;

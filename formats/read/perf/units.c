@@ -110,6 +110,18 @@ static void describe_etm(struct unit *unit, bool ete, const struct words *parame
 	unit->system_time = word_at(parameters, time_source) == CORESIGHT_TIME_IS_KERNELS;
 }
 
+/* In place of ETMCR, perf gives the event's configuration, whose bits are the same. */
+static void describe_etm3x(struct unit *unit, const struct words *parameters)
+{
+	/* A PTM is told from this by its ETMIDR, when the unit is added. */
+	unit->info.protocol = TW_PROTOCOL_ETM3;
+	unit->info.registers = (struct tw_registers){
+		.etmcr = (uint32_t)word_at(parameters, CORESIGHT_CONFIGR),
+		.etmccer = (uint32_t)word_at(parameters, CORESIGHT_IDR0),
+		.etmidr = (uint32_t)word_at(parameters, CORESIGHT_IDR1),
+	};
+}
+
 static enum tw_status add_coresight_block(struct recording *recording, struct words *words,
 					  uint64_t version)
 {
@@ -123,12 +135,10 @@ static enum tw_status add_coresight_block(struct recording *recording, struct wo
 		return fail_damaged(recording);
 	if (magic == CORESIGHT_MAGIC_ETM4 || magic == CORESIGHT_MAGIC_ETE)
 		describe_etm(&unit, magic == CORESIGHT_MAGIC_ETE, &parameters);
-	else if (magic != CORESIGHT_MAGIC_ETM3)
-		unit.info.skipped = "trace of an unknown protocol is not decoded";
-	else if ((word_at(&parameters, CORESIGHT_IDR1) & ETMIDR_PTM) == ETMIDR_PTM)
-		unit.info.skipped = "PTM trace is not decoded";
+	else if (magic == CORESIGHT_MAGIC_ETM3)
+		describe_etm3x(&unit, &parameters);
 	else
-		unit.info.skipped = "ETMv3 trace is not decoded";
+		unit.info.skipped = "trace of an unknown protocol is not decoded";
 	identify(recording, &unit, word_at(&parameters, CORESIGHT_TRACEIDR));
 	return add_unit(recording, &unit);
 }

@@ -1,5 +1,6 @@
 #include "formats/read/raw/etm4_signs.h"
 
+#include "decoder/core/skipped.h"
 #include "decoder/etm4/parser.h"
 
 enum {
@@ -214,7 +215,7 @@ static enum tw_status take_packet(void *context, const struct tw_packet *packet)
 		return TW_OK;
 	}
 	/* A piece of the sample can end anywhere. */
-	if (packet->kind == TW_PACKET_BAD && packet->problem != etm_cut_packet)
+	if (packet->kind == TW_PACKET_BAD && packet->problem != cut_packet)
 		period_spoil(&reading->period, packet->offset);
 	note_profile(reading, packet);
 	return take_by_kind(reading, packet);

@@ -2,8 +2,10 @@
 #include "formats/read/snapshot/snapshot.h"
 
 #include "decoder/core/records.h"
+#include "decoder/etm3x/config.h"
 #include "decoder/etm4/fields.h"
 #include "decoder/stream/protocols.h"
+#include "formats/registers.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -12,20 +14,6 @@ enum {
 	MAX_DEVICES = 4096, /* a core and a source for each of 2,048 CPUs */
 	MAX_DEVICE_DUMPS = 1 << 16,
 	TRCDEVARCH_ETE_1_0 = 0x47705a13,
-};
-
-static const struct {
-	const char *name;
-	size_t offset;
-	bool needed;
-} registers[] = {
-	{ "TRCCONFIGR", offsetof(struct tw_registers, trcconfigr), true },
-	{ "TRCTRACEIDR", offsetof(struct tw_registers, trctraceidr), false },
-	{ "TRCIDR0", offsetof(struct tw_registers, trcidr0), true },
-	{ "TRCIDR1", offsetof(struct tw_registers, trcidr1), false },
-	{ "TRCIDR2", offsetof(struct tw_registers, trcidr2), true },
-	{ "TRCIDR8", offsetof(struct tw_registers, trcidr8), false },
-	{ "TRCDEVARCH", offsetof(struct tw_registers, trcdevarch), false },
 };
 
 static const struct {
@@ -87,13 +75,21 @@ static bool lacks_a64(const char *type)
 /* The minor version after the dot is not to be trusted: the registers give it. */
 static enum tw_protocol protocol_named(const char *type)
 {
-	if (begins_with(type, "ETM4") || begins_with(type, "ETMv4"))
-		return TW_PROTOCOL_ETM4;
-	if (begins_with(type, "ITM"))
-		return TW_PROTOCOL_ITM;
-	if (begins_with(type, "STM"))
-		return TW_PROTOCOL_STM;
-	return begins_with(type, "ETE") ? TW_PROTOCOL_ETE : TW_PROTOCOL_OTHER;
+	static const struct {
+		const char *start;
+		enum tw_protocol protocol;
+	} types[] = {
+		{ "ETM4", TW_PROTOCOL_ETM4 },  { "ETMv4", TW_PROTOCOL_ETM4 },
+		{ "ETE", TW_PROTOCOL_ETE },    { "ETM3", TW_PROTOCOL_ETM3 },
+		{ "ETMv3", TW_PROTOCOL_ETM3 }, { "PTM", TW_PROTOCOL_PTM },
+		{ "PFT", TW_PROTOCOL_PTM },    { "MTB", TW_PROTOCOL_MTB },
+		{ "ITM", TW_PROTOCOL_ITM },    { "STM", TW_PROTOCOL_STM },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(types); i++)
+		if (begins_with(type, types[i].start))
+			return types[i].protocol;
+	return TW_PROTOCOL_OTHER;
 }
 
 static enum tw_status keep(struct snapshot *snapshot, const char *string, const char **kept)
@@ -136,24 +132,28 @@ static enum tw_status read_dump(struct snapshot *snapshot, const struct ini *ini
 static enum tw_status read_registers(struct snapshot *snapshot, const struct ini *ini,
 				     struct tw_unit *unit)
 {
+	const struct named_register *named;
 	const struct ini_section *section;
 
 	TRY(ini_need_section(ini, "regs", &section, &snapshot->error));
 	ARRAY_FOR(entry, &section->entries)
 		ini_cut_extra(entry->key);
-	for (size_t i = 0; i < ARRAY_SIZE(registers); i++) {
+	for (size_t i = 0; (named = register_at(i)); i++) {
 		const struct ini_entry *entry;
 		uint64_t value;
 
-		TRY(ini_get(ini, section, registers[i].name, &entry, &snapshot->error));
+		if (!register_is_of(named, unit->protocol))
+			continue;
+		TRY(ini_get(ini, section, named->name, &entry, &snapshot->error));
 		TRY(ini_number(ini, entry, UINT32_MAX, &value, &snapshot->error));
-		memcpy((char *)&unit->registers + registers[i].offset,
-		       &(uint32_t){ (uint32_t)value }, sizeof(uint32_t));
-		if (!entry && registers[i].needed)
+		register_set(&unit->registers, named, (uint32_t)value);
+		if (!entry && unit->protocol == TW_PROTOCOL_MTB)
+			unit->inferred |= named->setting;
+		if (!entry && named->is_needed)
 			TRY(SNAPSHOT_LOSE(snapshot, TW_LOSS_MALFORMED_FILE,
 					  "%s:%u: [regs] has no %s, and packets may be misread "
 					  "with 0 in its place; add it",
-					  ini->path, section->line, registers[i].name));
+					  ini->path, section->line, named->name));
 	}
 	if (unit->protocol == TW_PROTOCOL_ETE && !unit->registers.trcdevarch)
 		unit->registers.trcdevarch = TRCDEVARCH_ETE_1_0;
@@ -165,6 +165,8 @@ const char *snapshot_id_register(enum tw_protocol protocol)
 {
 	if (protocol == TW_PROTOCOL_ITM)
 		return "ITMTCR";
+	if (is_etm3x(protocol))
+		return "ETMTRACEIDR";
 	return protocol == TW_PROTOCOL_STM ? "STMTCSR" : "TRCTRACEIDR";
 }
 

@@ -147,7 +147,7 @@ static char *next_source(const struct snapshot *snapshot, char **list)
 
 /* Snapshots name sources that they leave out, so an unknown one matters only if it leaves an
  * orphan. */
-static enum tw_status link_core(struct snapshot *snapshot, const struct ini_entry *entry)
+static void link_core(struct snapshot *snapshot, const struct ini_entry *entry)
 {
 	const struct device *core = find_device(snapshot, entry->key, DEVICE_CORE);
 	char *list = entry->value;
@@ -160,13 +160,9 @@ static enum tw_status link_core(struct snapshot *snapshot, const struct ini_entr
 				(struct ini_entry){ entry->key, item, entry->line };
 		if (source && core)
 			source->core = core;
-		else if (source && !snapshot->lacks_devices)
-			TRY(SNAPSHOT_LOSE(snapshot, TW_LOSS_MALFORMED_FILE,
-					  "%s:%u: no device with class=core is named %s; "
-					  "correct the name, or add its file to [device_list]",
-					  snapshot->metadata.path, entry->line, entry->key));
+		else if (source)
+			source->unknown_core = entry;
 	}
-	return TW_OK;
 }
 
 static enum tw_status add_source(struct snapshot *snapshot, struct buffer *buffer,
@@ -242,7 +238,7 @@ static enum tw_status read_links(struct snapshot *snapshot, struct names *buffer
 
 		ARRAY_FOR(entry, &section->entries) {
 			if (of_cores)
-				TRY(link_core(snapshot, entry));
+				link_core(snapshot, entry);
 			if (of_buffers)
 				TRY(link_buffers(snapshot, buffer_names, entry));
 			linked |= of_buffers;
@@ -265,6 +261,24 @@ static void link_orphans(struct snapshot *snapshot)
 		if (device->class == DEVICE_SOURCE && device->unit.protocol != TW_PROTOCOL_OTHER &&
 		    device->unit.protocol != TW_PROTOCOL_STM)
 			device->core = last_core;
+}
+
+/* Snapshots also leave out the cores whose sources wrote to no buffer. */
+static enum tw_status report_unknown_cores(struct snapshot *snapshot)
+{
+	ARRAY_FOR(buffer, &snapshot->buffers) {
+		ARRAY_FOR(source, &buffer->sources) {
+			const struct ini_entry *entry = source->device->unknown_core;
+
+			if (entry && !snapshot->lacks_devices)
+				TRY(SNAPSHOT_LOSE(
+					snapshot, TW_LOSS_MALFORMED_FILE,
+					"%s:%u: no device with class=core is named %s; "
+					"correct the name, or add its file to [device_list]",
+					snapshot->metadata.path, entry->line, entry->key));
+		}
+	}
+	return TW_OK;
 }
 
 static enum tw_status report_orphans(struct snapshot *snapshot)
@@ -299,5 +313,7 @@ enum tw_status snapshot_read_metadata(struct snapshot *snapshot)
 	ARRAY_FREE(&sections);
 	ARRAY_FREE(&listed);
 	ARRAY_FREE(&buffer_names);
-	return status == TW_OK ? report_orphans(snapshot) : status;
+	TRY(status);
+	TRY(report_unknown_cores(snapshot));
+	return report_orphans(snapshot);
 }

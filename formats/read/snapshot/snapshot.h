@@ -34,7 +34,9 @@ struct device {
 	/* Of any device, name. Of a core, cpu and m_profile. Of a source, the rest. */
 	struct tw_unit unit;
 	const struct device *core; /* of a source; NULL if none is given */
-	bool lacks_a64;		   /* of a core */
+	const struct ini_entry
+		*unknown_core; /* of a source: the line that gives it one which no device is */
+	bool lacks_a64;	       /* of a core */
 	ARRAY(struct memory_dump) dumps;
 };
 

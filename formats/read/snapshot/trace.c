@@ -1,4 +1,5 @@
 /* Turns each buffer into units and runs. A buffer's index is the sink of both. */
+#include "formats/read/mtb_ring.h"
 #include "formats/read/raw/detect.h"
 #include "formats/read/snapshot/snapshot.h"
 
@@ -172,6 +173,15 @@ static enum tw_status add_units(struct snapshot *snapshot, const struct buffer *
 	return TW_OK;
 }
 
+static enum tw_status add_ring(struct snapshot *snapshot, const struct buffer *buffer,
+			       struct run *run)
+{
+	run->info.framing = TW_FRAMING_NONE;
+	TRY(add_only_unit(snapshot, buffer, run));
+	return mtb_add_runs(snapshot->capture, run, only_source(buffer)->device->ini_path,
+			    &snapshot->error);
+}
+
 static enum tw_status add_buffer(struct snapshot *snapshot, const struct buffer *buffer)
 {
 	struct tw_capture *capture = snapshot->capture;
@@ -194,6 +204,8 @@ static enum tw_status add_buffer(struct snapshot *snapshot, const struct buffer 
 	if (only_source(buffer)->is_replica)
 		return TW_OK;
 	TRY(open_buffer(snapshot, buffer, &breaks));
+	if (only_source(buffer)->device->unit.protocol == TW_PROTOCOL_MTB && breaks.count)
+		return add_ring(snapshot, buffer, &run);
 	if (run.info.framing == TW_FRAMING_AUTO) {
 		struct layout layout;
 

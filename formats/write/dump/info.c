@@ -3,9 +3,11 @@
 #include "decoder/etm4/config.h"
 
 #include "analysis/names.h"
+#include "decoder/etm3x/config.h"
 #include "decoder/itm/fields.h"
 #include "decoder/stm/fields.h"
 #include "decoder/stream/protocols.h"
+#include "formats/registers.h"
 #include "formats/write/text/columns.h"
 #include "formats/write/text/json.h"
 
@@ -29,20 +31,30 @@ struct features {
 static struct features features_of_control(const struct tw_unit *unit)
 {
 	static const struct {
-		enum tw_protocol protocol;
+		uint64_t protocols; /* as bits */
 		uint64_t mask;
 		const char *name;
 	} rows[] = {
-		{ TW_PROTOCOL_ITM, ITMTCR_TSENA, "local timestamps" },
-		{ TW_PROTOCOL_ITM, ITMTCR_TSPRESCALE, "prescaler" },
-		{ TW_PROTOCOL_ITM, ITMTCR_GTSFREQ, "timestamps" },
-		{ TW_PROTOCOL_ITM, ITMTCR_TXENA, "DWT" },
-		{ TW_PROTOCOL_STM, STMTCSR_TSEN, "timestamps" },
+		{ BIT(TW_PROTOCOL_ITM), ITMTCR_TSENA, "local timestamps" },
+		{ BIT(TW_PROTOCOL_ITM), ITMTCR_TSPRESCALE, "prescaler" },
+		{ BIT(TW_PROTOCOL_ITM), ITMTCR_GTSFREQ, "timestamps" },
+		{ BIT(TW_PROTOCOL_ITM), ITMTCR_TXENA, "DWT" },
+		{ BIT(TW_PROTOCOL_STM), STMTCSR_TSEN, "timestamps" },
+		{ ETM3X_PROTOCOLS, ETMCR_TIMESTAMPS, "timestamps" },
+		{ ETM3X_PROTOCOLS, ETMCR_CYCLE_ACCURATE, "cycle counts" },
+		{ BIT(TW_PROTOCOL_PTM), ETMCR_RETURN_STACK, "return stack" },
+		{ ETM3X_PROTOCOLS, ETMCR_BRANCH_BROADCAST, "branch broadcast" },
+		{ ETM3X_PROTOCOLS, ETMCR_CONTEXT_ID_SIZE, "context IDs" },
+		{ ETM3X_PROTOCOLS, ETMCR_VMID, "VMIDs" },
+		{ BIT(TW_PROTOCOL_ETM3), ETMCR_DATA_VALUES | ETMCR_DATA_ADDRESSES, "data trace" },
 	};
+	const uint32_t control = is_etm3x(unit->protocol) ? unit->registers.etmcr : unit->control;
 	struct features features = { 0 };
 
+	if (unit->m_profile && unit_traces_flow(unit))
+		features.names[features.count++] = "M profile";
 	for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
-		if (rows[i].protocol == unit->protocol && unit->control & rows[i].mask)
+		if (rows[i].protocols & BIT(unit->protocol) && control & rows[i].mask)
 			features.names[features.count++] = rows[i].name;
 	return features;
 }
@@ -92,25 +104,19 @@ struct inferred {
 /* Number index of the unit's. False past the last. */
 static bool inferred_at(const struct tw_unit *unit, size_t index, struct inferred *inferred)
 {
-	const struct tw_registers *registers = &unit->registers;
-	const struct {
-		enum tw_setting setting;
-		struct inferred inferred;
-	} rows[] = {
-		{ TW_SETTING_PROTOCOL, { "protocol", NULL, 0 } },
-		{ TW_SETTING_PROFILE, { "profile", NULL, 0 } },
-		{ TW_SETTING_TRCCONFIGR, { "trcconfigr", "TRCCONFIGR", registers->trcconfigr } },
-		{ TW_SETTING_TRCIDR0, { "trcidr0", "TRCIDR0", registers->trcidr0 } },
-		{ TW_SETTING_TRCIDR2, { "trcidr2", "TRCIDR2", registers->trcidr2 } },
-		{ TW_SETTING_TRCIDR8, { "trcidr8", "TRCIDR8", registers->trcidr8 } },
-		{ TW_SETTING_TRCDEVARCH, { "trcdevarch", "TRCDEVARCH", registers->trcdevarch } },
-	};
+	const struct named_register *named;
 
-	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
-		if (unit->inferred & rows[i].setting && !index--) {
-			*inferred = rows[i].inferred;
+	*inferred = (struct inferred){ .name = "protocol" };
+	if (unit->inferred & TW_SETTING_PROTOCOL && !index--)
+		return true;
+	inferred->name = "profile";
+	if (unit->inferred & TW_SETTING_PROFILE && !index--)
+		return true;
+	for (size_t i = 0; (named = register_at(i)); i++) {
+		*inferred = (struct inferred){ named->key, named->name,
+					       register_get(&unit->registers, named) };
+		if (unit->inferred & named->setting && !index--)
 			return true;
-		}
 	}
 	return false;
 }
@@ -119,6 +125,14 @@ static const char *version_of(const struct tw_unit *unit, char room[VERSION_SIZE
 {
 	if (unit_gives_records(unit))
 		return unit->protocol == TW_PROTOCOL_ITM ? "ITM" : "STM";
+	if (unit->protocol == TW_PROTOCOL_MTB)
+		return "MTB";
+	if (is_etm3x(unit->protocol)) {
+		snprintf(room, VERSION_SIZE, "%s.%u",
+			 unit->protocol == TW_PROTOCOL_PTM ? "PTM 1" : "ETMv3",
+			 etm3x_config_of(unit).minor);
+		return room;
+	}
 	if (!etm_is_protocol(unit->protocol))
 		return unit->protocol == TW_PROTOCOL_SPE ? "SPE" : "other";
 
@@ -305,15 +319,14 @@ static void json_features(struct out *out, const struct tw_unit *unit)
 	out_char(out, ']');
 }
 
-static void json_etm(struct out *out, const struct tw_unit *unit)
+static void json_registers(struct out *out, const struct tw_unit *unit)
 {
+	const struct named_register *named;
+
 	json_features(out, unit);
-	json_hex(out, "trcconfigr", unit->registers.trcconfigr);
-	json_hex(out, "trcidr0", unit->registers.trcidr0);
-	json_hex(out, "trcidr1", unit->registers.trcidr1);
-	json_hex(out, "trcidr2", unit->registers.trcidr2);
-	json_hex(out, "trcidr8", unit->registers.trcidr8);
-	json_hex(out, "trcdevarch", unit->registers.trcdevarch);
+	for (size_t i = 0; (named = register_at(i)); i++)
+		if (named->key && register_is_of(named, unit->protocol))
+			json_hex(out, named->key, register_get(&unit->registers, named));
 }
 
 static void json_inferred(struct out *out, const struct tw_unit *unit)
@@ -337,8 +350,8 @@ static void json_unit(struct out *out, const struct tw_unit *unit)
 	json_id(out, "cpu", unit->cpu);
 	if (has_trace_id(unit))
 		json_number(out, "trace_id", unit->trace_id);
-	if (etm_is_protocol(unit->protocol))
-		json_etm(out, unit);
+	if (unit_traces_flow(unit))
+		json_registers(out, unit);
 	if (unit_gives_records(unit)) {
 		json_features(out, unit);
 		json_hex(out, unit->protocol == TW_PROTOCOL_ITM ? "itmtcr" : "stmtcsr",

@@ -150,8 +150,9 @@ void json_bytes(struct out *out, const char *key, const uint8_t *bytes, size_t s
 
 char *put_context(char *at, const struct tw_context *context)
 {
-	at = put_decimal(put_text(at, "EL"), context->exception_level);
-	at = put_text(put_text(at, " "), security_name(context->security));
+	if (context->exception_level != TW_LEVEL_UNKNOWN)
+		at = put_text(put_decimal(put_text(at, "EL"), context->exception_level), " ");
+	at = put_text(at, security_name(context->security));
 	at = put_text(at, context->aarch64 ? " AArch64 " : " AArch32 ");
 	if (context->has_context_id)
 		at = put_named_hex(at, "context_id", context->context_id);
@@ -162,7 +163,8 @@ char *put_context(char *at, const struct tw_context *context)
 
 void json_context(struct out *out, const struct tw_context *context)
 {
-	json_number(out, "exception_level", context->exception_level);
+	if (context->exception_level != TW_LEVEL_UNKNOWN)
+		json_number(out, "exception_level", context->exception_level);
 	json_name(out, "security", security_name(context->security));
 	json_bool(out, "aarch64", context->aarch64);
 	if (context->has_context_id)
@@ -178,7 +180,12 @@ static const char *name_of_type(const struct tw_unit *unit, uint64_t type,
 	if (!unit || (unit->protocol == TW_PROTOCOL_ETM4 && !unit->m_profile &&
 		      type == EXCEPTION_TRANSACTION_FAILURE))
 		return NULL;
-	return exception_name(type, unit->m_profile, room);
+	return unit_exception_name(unit, type, room);
+}
+
+static bool tells_type(const struct tw_unit *unit)
+{
+	return !unit || unit->protocol != TW_PROTOCOL_MTB;
 }
 
 char *put_exception(char *at, const struct tw_unit *unit, uint64_t type)
@@ -188,13 +195,14 @@ char *put_exception(char *at, const struct tw_unit *unit, uint64_t type)
 
 	if (name)
 		at = put_text(put_text(at, name), " ");
-	return put_named_hex(at, "type", type);
+	return tells_type(unit) ? put_named_hex(at, "type", type) : at;
 }
 
 void json_exception(struct out *out, const struct tw_unit *unit, uint64_t type)
 {
 	char room[EXCEPTION_NAME_SIZE];
 
-	json_number(out, "type", type);
+	if (tells_type(unit))
+		json_number(out, "type", type);
 	json_string(out, "name", name_of_type(unit, type, room));
 }

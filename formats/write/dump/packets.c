@@ -53,6 +53,24 @@ static bool has_count(const struct tw_packet *packet)
 	       packet->kind == TW_PACKET_CANCEL;
 }
 
+static const char *count_name(const struct tw_packet *packet, const char *usual)
+{
+	return packet->kind == TW_PACKET_DATA || packet->kind == TW_PACKET_DATA_PLACEHOLDER ? "tag"
+											    : usual;
+}
+
+static const char *sync_reason_name(const struct tw_packet *packet)
+{
+	static const char *const names[] = {
+		[TW_SYNC_PERIODIC] = "periodic",
+		[TW_SYNC_ENABLED] = "enabled",
+		[TW_SYNC_OVERFLOW] = "overflow",
+		[TW_SYNC_DEBUG] = "debug",
+	};
+
+	return names[packet->value];
+}
+
 /* Eight letters at a time: each byte keeps its own bit of the mask, which carries into its top. */
 static ALWAYS_INLINE char *put_atoms(char *at, const struct tw_packet *packet)
 {
@@ -76,14 +94,18 @@ static char *put_common_fields(char *at, const struct tw_packet *packet)
 	if (packet->has_address)
 		at = put_text(put_0x(at, packet->address), " ");
 	if (packet->has_address && packet->thumb)
-		at = put_text(at, "T32 ");
+		at = put_text(at, packet->thumb_ee ? "ThumbEE " : "T32 ");
+	if (packet->jazelle)
+		at = put_text(at, "Jazelle ");
 	if (packet->has_context)
 		at = put_context(at, &packet->context);
 	if (packet->has_cycles)
 		at = put_named_number(at, "cycles", packet->cycles);
 	if (has_count(packet))
 		at = put_named_number(at,
-				      packet->kind == TW_PACKET_CYCLE_COUNT ? "commit" : "count",
+				      count_name(packet, packet->kind == TW_PACKET_CYCLE_COUNT
+								 ? "commit"
+								 : "count"),
 				      packet->count);
 	if (packet->mispredict && packet->kind != TW_PACKET_MISPREDICT)
 		at = put_text(at, "mispredict ");
@@ -91,10 +113,18 @@ static char *put_common_fields(char *at, const struct tw_packet *packet)
 		at = put_text(at, "at_target ");
 	if (packet->fault_pending)
 		at = put_text(at, "fault_pending ");
+	if (packet->cancel)
+		at = put_text(at, "cancel ");
 	return at;
 }
 
-/* Of any packet but an atom. */
+static char *put_jump(char *at, const struct tw_packet *packet)
+{
+	at = put_0x(put_text(put_0x(at, packet->value), " to "), packet->address);
+	at = put_text(at, packet->count & TW_JUMP_EXCEPTION ? " exception" : "");
+	return put_text(at, packet->count & TW_JUMP_START ? " start" : "");
+}
+
 static char *put_meaning(const struct printer *printer, char *at, const struct tw_packet *packet)
 {
 	switch (packet->kind) {
@@ -112,8 +142,18 @@ static char *put_meaning(const struct printer *printer, char *at, const struct t
 			return put_text(at, "as before");
 		break;
 	case TW_PACKET_EXCEPTION:
-		at = put_exception(at, unit_if_known(printer, packet->unit), packet->value);
+	case TW_PACKET_ADDRESS:
+		if (packet->kind == TW_PACKET_EXCEPTION || packet->value)
+			at = put_exception(at, unit_if_known(printer, packet->unit), packet->value);
 		break;
+	case TW_PACKET_ISYNC:
+		at = put_text(put_text(at, sync_reason_name(packet)), " ");
+		break;
+	case TW_PACKET_DATA:
+		at = put_named_hex(at, "value", packet->value);
+		break;
+	case TW_PACKET_JUMP:
+		return put_jump(at, packet);
 	case TW_PACKET_INSTRUMENTATION:
 		at = put_decimal(put_text(at, "EL"), packet->context.exception_level);
 		return put_0x(put_text(at, " "), packet->value);
@@ -145,7 +185,7 @@ static void print_text(struct dump_source *source)
 	const struct short_text *kind = &own(source)->kinds[packet->kind];
 
 	/* Most packets are atoms, whose line takes no further decision. */
-	if (packet->kind == TW_PACKET_ATOM) {
+	if (packet->kind == TW_PACKET_ATOM && !packet->has_cycles) {
 		char *at = begin_line_fast(printer, origin_of(packet), packet->bytes, 1, kind);
 
 		out_commit(printer->out, put_text(put_atoms(at, packet), "\n"));
@@ -164,15 +204,18 @@ static void json_common_fields(struct out *out, const struct tw_packet *packet)
 	if (packet->has_address)
 		json_hex(out, "address", packet->address);
 	json_flag(out, "thumb", packet->thumb);
+	json_flag(out, "thumb_ee", packet->thumb_ee);
+	json_flag(out, "jazelle", packet->jazelle);
 	if (packet->has_context)
 		json_context(out, &packet->context);
 	if (packet->has_cycles)
 		json_number(out, "cycles", packet->cycles);
 	if (has_count(packet))
-		json_number(out, "count", packet->count);
+		json_number(out, count_name(packet, "count"), packet->count);
 	json_flag(out, "mispredict", packet->mispredict);
 	json_flag(out, "at_target", packet->at_target);
 	json_flag(out, "fault_pending", packet->fault_pending);
+	json_flag(out, "cancel", packet->cancel);
 }
 
 static void json_meaning(const struct printer *printer, struct out *out,
@@ -191,7 +234,17 @@ static void json_meaning(const struct printer *printer, struct out *out,
 		json_number(out, "threshold", packet->cycles);
 		return;
 	case TW_PACKET_EXCEPTION:
-		json_exception(out, unit_if_known(printer, packet->unit), packet->value);
+	case TW_PACKET_ADDRESS:
+		if (packet->kind == TW_PACKET_EXCEPTION || packet->value)
+			json_exception(out, unit_if_known(printer, packet->unit), packet->value);
+		break;
+	case TW_PACKET_ISYNC:
+		json_name(out, "reason", sync_reason_name(packet));
+		break;
+	case TW_PACKET_JUMP:
+		json_hex(out, "source", packet->value);
+		json_flag(out, "exception", packet->count & TW_JUMP_EXCEPTION);
+		json_flag(out, "start", packet->count & TW_JUMP_START);
 		break;
 	case TW_PACKET_INSTRUMENTATION:
 		json_number(out, "exception_level", packet->context.exception_level);
@@ -199,6 +252,7 @@ static void json_meaning(const struct printer *printer, struct out *out,
 		return;
 	case TW_PACKET_TIMESTAMP:
 	case TW_PACKET_EVENT:
+	case TW_PACKET_DATA:
 		json_hex(out, "value", packet->value);
 		break;
 	default:

@@ -176,7 +176,7 @@ static char *put_event(char *at, const struct tw_item *item)
 static enum tw_status print_interrupted(struct item_writer *writer, const struct tw_item *item)
 {
 	const struct segment *segment = binary_segment(item->binary, item->binary_address);
-	bool is_call = !item->unit->m_profile && item->exception.type == EXCEPTION_CALL;
+	bool is_call = exception_is_call(item->unit, item->exception.type);
 	/* In AArch32, a branch may have changed the instruction set. */
 	bool knows_isa = writer->end && (writer->isa == TW_ISA_A64 || item->unit->m_profile ||
 					 writer->end == item->address);

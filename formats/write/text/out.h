@@ -10,8 +10,6 @@
 
 #include "base/array.h"
 
-#define EACH_BYTE UINT64_C(0x0101010101010101)
-
 enum {
 	DECIMAL8_LIMIT = 100000000,
 	OUT_BUFFER_SIZE = 64 * 1024,
