@@ -27,7 +27,7 @@ static uint32_t itm_control_for(const struct tw_packet *packet)
 static bool is_faulty(const struct tw_packet *packet)
 {
 	return packet->kind == TW_PACKET_UNSYNCED ||
-	       (packet->kind == TW_PACKET_BAD && packet->problem != records_cut_packet) ||
+	       (packet->kind == TW_PACKET_BAD && packet->problem != cut_packet) ||
 	       (packet->kind == TW_PACKET_HARDWARE && !dwt_is_known(packet));
 }
 
