@@ -19,7 +19,7 @@ int main(int argc, char **argv)
 	glob_t files;
 	int failures;
 
-	if (glob(SOURCE_DIR "/tests/*/cases/*.txt", 0, NULL, &files))
+	if (glob(SOURCE_DIR "/tests/{etm4,etm3,ptm,mtb}/cases/*.txt", GLOB_BRACE, NULL, &files))
 		return 1;
 	for (char **path = argc > 1 ? argv + 1 : files.gl_pathv; *path; path++)
 		if (!ARRAY_PUSH(&tests, (struct CMUnitTest){ .name = basename(*path),
