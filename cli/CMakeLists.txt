@@ -2,6 +2,7 @@ add_executable(tracewalk
 	branch_lists.c
 	counting.c
 	debuginfod.c
+	diff.c
 	dump.c
 	heap.c
 	history.c

@@ -14,10 +14,10 @@ struct list_collection {
 	size_t count; /* of those that --binary leaves */
 };
 
-static bool add_capture(struct list_collection *listing, const char *path,
+static bool add_capture(struct job *job, void *context, const char *path,
 			const struct tw_capture *capture)
 {
-	struct job *job = listing->job;
+	struct list_collection *listing = context;
 
 	if ((capture->saved && !saved_lists_of(capture)) ||
 	    capture_has_trace(capture, TRACE_SAMPLES))
@@ -35,16 +35,15 @@ static bool add_capture(struct list_collection *listing, const char *path,
 static bool add_inputs(struct list_collection *listing)
 {
 	struct job *job = listing->job;
-	bool done = tw_branch_lists_new(&listing->lists) == TW_OK || REFUSE("out of memory");
 
-	for (size_t i = 0; done && i < job->operands.count; i++) {
-		struct tw_capture *capture = NULL;
-
-		done = job_open_input(job, job->operands.items[i], &capture) &&
-		       add_capture(listing, job->operands.items[i], capture);
-		tw_capture_free(capture);
-	}
-	return done;
+	if (tw_branch_lists_new(&listing->lists) != TW_OK)
+		return REFUSE("out of memory");
+	if (!job_visit_inputs(job, NULL, add_capture, listing))
+		return false;
+	/* The job's are those of the lists, and the inputs that were left out. */
+	losses_free(&listing->lists->inherited);
+	return losses_inherit(&listing->lists->inherited, &job->losses) == TW_OK ||
+	       REFUSE("out of memory");
 }
 
 static const struct list_binary *list_binary_at(const struct list_collection *listing, size_t index)

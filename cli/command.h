@@ -22,6 +22,7 @@ extern const struct command info_command;
 extern const struct command dump_command;
 extern const struct command profile_command;
 extern const struct command report_command;
+extern const struct command diff_command;
 extern const struct command history_command;
 extern const struct command record_command;
 

@@ -75,7 +75,7 @@ static bool count_input(struct job *job, struct counting *counting, const char *
 {
 	struct tw_capture *capture = counting->first;
 	bool done = (capture || job_open_input(job, path, &capture)) &&
-		    count_capture(job, counting, path, capture);
+		    (!capture || count_capture(job, counting, path, capture));
 
 	counting->first = NULL;
 	tw_capture_free(capture);
@@ -193,11 +193,12 @@ static void warn_of_missing(const struct counting *counting)
 
 bool count_inputs(struct job *job, struct counting *counting)
 {
-	size_t count = job->operands.count;
+	const struct operands *inputs =
+		counting->operands.count ? &counting->operands : &job->operands;
 
-	for (size_t i = 0; i < count; i++)
-		if (!begin_sum(counting) || !count_input(job, counting, job->operands.items[i]) ||
-		    !merge_sums(counting, i + 1 == count))
+	for (size_t i = 0; i < inputs->count; i++)
+		if (!begin_sum(counting) || !count_input(job, counting, inputs->items[i]) ||
+		    !merge_sums(counting, i + 1 == inputs->count))
 			return false;
 	counting->counts = counting->sums.items[0].counts;
 	if (counting->has_exact && tw_counts_sampled(counting->counts))

@@ -13,7 +13,8 @@ struct partial_sum {
 
 /* All zeros is an empty one. */
 struct counting {
-	struct tw_capture *first;	/* the first operand, if it is open already; it is freed */
+	struct operands operands;	/* what to add up, if not all of the job's */
+	struct tw_capture *first;	/* the first of those, if it is open already; it is freed */
 	ARRAY(struct partial_sum) sums; /* each far outweighs the next; in the end there is one */
 	struct tw_counts *counts;	/* the last of those */
 	ARRAY(struct tw_binary_counts) selected; /* what ran, and --binary leaves */
@@ -30,7 +31,7 @@ struct counting {
 };
 
 /*
- * Adds up every operand, and reports its losses. False, after saying why, if one cannot be read, if
+ * Adds up the operands, and reports their losses. False, after saying why, if none can be read, if
  * --strict forbids a loss, or if nothing is selected.
  */
 bool count_inputs(struct job *job, struct counting *counting);

@@ -100,6 +100,37 @@ static void warn_of_unused_options(const struct job *job, const char *path,
 		    input_name(path));
 }
 
+/* A name that leads to nothing is a mistake in the call, as a lack of memory is no input's fault.
+ */
+static bool may_leave_out(const struct job *job, const char *path, enum tw_status status)
+{
+	return job->adds_inputs && job->operands.count > 1 && status != TW_ENOMEM &&
+	       (is_standard_input(path) || !access(path, F_OK));
+}
+
+/* Even -q does not hide it, because all of an input is lost. */
+static bool leave_out(struct job *job, const char *cause)
+{
+	struct tw_loss loss = { TW_LOSS_MALFORMED_FILE, .count = 1, .detail = cause };
+	struct tw_losses losses = { 0 };
+	bool is_kept = losses_add(&losses, &loss) == TW_OK &&
+		       losses_inherit(&job->losses, &losses) == TW_OK;
+
+	losses_free(&losses);
+	job->lost = true;
+	say("left out: %s", cause);
+	if (++job->inputs_left_out == job->operands.count)
+		return REFUSE("none of the inputs can be read");
+	return is_kept || REFUSE("out of memory");
+}
+
+/* A window may well hold all of one input, and none of another. */
+static bool check_window(struct job *job)
+{
+	return ++job->inputs_opened < job->operands.count || job->window.is_interpolated ||
+	       window_check(&job->window);
+}
+
 bool job_open_input(struct job *job, const char *path, struct tw_capture **capture)
 {
 	struct tw_error error = { "" };
@@ -116,10 +147,12 @@ bool job_open_input(struct job *job, const char *path, struct tw_capture **captu
 	else
 		status = tw_capture_open_fd(STDIN_FILENO, input_name(path), &job->open, capture,
 					    &error);
-	if (status != TW_OK && *error.message)
-		return REFUSE("%s", error.message);
+	if (status != TW_OK && !*error.message)
+		error_set(&error, "%s: %s", input_name(path), tw_status_text(status));
+	if (status != TW_OK && may_leave_out(job, path, status))
+		return leave_out(job, error.message) && check_window(job);
 	if (status != TW_OK)
-		return REFUSE("%s: %s", input_name(path), tw_status_text(status));
+		return REFUSE("%s", error.message);
 	if ((*capture)->saved &&
 	    (window_is_given(&job->window) || !capture_takes_filters(*capture, &job->decode)))
 		return REFUSE(
@@ -127,12 +160,21 @@ bool job_open_input(struct job *job, const char *path, struct tw_capture **captu
 			"and --time cannot apply; give them when it is made",
 			input_name(path));
 	warn_of_unused_options(job, path, *capture);
-	if (!spares_inputs(job) ||
-	    !window_apply(&job->window, input_name(path), *capture, &job->decode))
-		return false;
-	/* A window may well hold all of one input, and none of another. */
-	return ++job->inputs_opened < job->operands.count || job->window.is_interpolated ||
-	       window_check(&job->window);
+	return spares_inputs(job) &&
+	       window_apply(&job->window, input_name(path), *capture, &job->decode) &&
+	       check_window(job);
+}
+
+bool job_open_first(struct job *job, struct tw_capture **capture)
+{
+	while (job_open_input(job, job->operands.items[0], capture)) {
+		if (*capture)
+			return true;
+		job->operands.items++;
+		job->operands.count--;
+		job->inputs_opened = job->inputs_left_out = 0;
+	}
+	return false;
 }
 
 /* Is a value new to the set? Without memory it seems so, and is merely listed twice. */
@@ -291,7 +333,7 @@ bool job_visit_inputs(struct job *job, struct tw_capture *first, capture_visitor
 		struct tw_capture *capture = i ? NULL : first;
 
 		done = (capture || job_open_input(job, path, &capture)) &&
-		       visit(job, context, path, capture);
+		       (!capture || visit(job, context, path, capture));
 		tw_capture_free(capture);
 	}
 	return done;

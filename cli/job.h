@@ -76,7 +76,9 @@ struct job {
 	/* The state of the run: */
 	struct output_file output;
 	bool output_is_open;
-	size_t inputs_opened;
+	bool adds_inputs;     /* set it to have one of several that cannot be read be a loss */
+	size_t inputs_opened; /* or left out */
+	size_t inputs_left_out;
 	struct progress progress;
 	struct tw_losses losses; /* all that job_report() has seen, as a saved file keeps them */
 	bool lost;		 /* there are some, or the output has left something out */
@@ -95,8 +97,11 @@ bool job_open_output(struct job *job);
 bool job_open_output_in(struct job *job, struct output_folder *folder, const char *name,
 			const char *extension);
 
-/* Opens the next operand, and sets the time filter for it. */
+/* Opens the next operand, and sets the time filter for it. One that is left out stays NULL. */
 bool job_open_input(struct job *job, const char *path, struct tw_capture **capture);
+
+/* Opens the first operand that is not left out, and drops those before it. */
+bool job_open_first(struct job *job, struct tw_capture **capture);
 
 /* False, after saying what the capture has, if --buffer, --cpu or --trace-id matches nothing. */
 bool job_check_filters(const struct job *job, const char *path, const struct tw_capture *capture);
@@ -124,7 +129,7 @@ enum exit_status job_run_on_capture(struct job *job, const void *values, capture
 typedef bool capture_visitor(struct job *job, void *context, const char *path,
 			     const struct tw_capture *capture);
 
-/* Opens, visits and frees each input in turn. The first is open already. */
+/* Opens, visits and frees each input in turn. first, unless it is NULL, is open already. */
 bool job_visit_inputs(struct job *job, struct tw_capture *first, capture_visitor *visit,
 		      void *context);
 

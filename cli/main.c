@@ -6,9 +6,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-static const struct command *const commands[] = { &info_command,    &dump_command,
-						  &profile_command, &report_command,
-						  &history_command, &record_command };
+static const struct command *const commands[] = { &info_command,   &dump_command, &profile_command,
+						  &report_command, &diff_command, &history_command,
+						  &record_command };
 
 enum {
 	MAX_GROUPS = 1 + SHARED_GROUP_COUNT + 1 /* a command's own, the shared ones, and the end */
@@ -100,8 +100,9 @@ static bool check_operands(const struct command *command, const struct operands 
 		return REFUSE("%s needs %s; see 'tracewalk %s --help'", command->name,
 			      command->operands, command->name);
 	if (operands->count > command->most_operands)
-		return REFUSE("%s takes one %s, but '%s' is another", command->name,
-			      command->operands, operands->items[command->most_operands]);
+		return REFUSE("%s takes %s%s, but '%s' is another", command->name,
+			      command->most_operands == 1 ? "one " : "", command->operands,
+			      operands->items[command->most_operands]);
 	return true;
 }
 

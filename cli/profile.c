@@ -268,6 +268,7 @@ static enum exit_status run(struct job *job, const void *own)
 		say("--gcc-version is for --format gcc");
 		return EXIT_USAGE;
 	}
+	job->adds_inputs = true;
 
 	bool done =
 		(writing.folder || job_open_output(job)) &&

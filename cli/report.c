@@ -218,13 +218,14 @@ static bool report_on(struct job *job, const struct report_values *values, struc
 static enum exit_status run(struct job *job, const void *own)
 {
 	const struct report_values *values = own;
-	struct tw_capture *first;
+	struct tw_capture *first = NULL;
 
 	if (values->function && values->by != RANK_BY_FUNCTION) {
 		say("--annotate lists one function, and --by ranks many; give one of them");
 		return EXIT_USAGE;
 	}
-	if (!job_open_output(job) || !job_open_input(job, job->operands.items[0], &first))
+	job->adds_inputs = true;
+	if (!job_open_output(job) || !job_open_first(job, &first))
 		return job_finish(job, false);
 	return job_finish(job, report_on(job, values, first));
 }

@@ -6,7 +6,7 @@
 #include "cli/job.h"
 
 enum {
-	NEWEST_GCC_VERSION = 15 /* 16 reads a third version of the file */
+	NEWEST_GCC_VERSION = 15 /* that is known to read version 2 of the file */
 };
 
 /* Returns TW_OK or, after saying why, TW_EUNSUPPORTED or TW_ENOMEM. Free the profile either way. */

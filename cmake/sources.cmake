@@ -201,6 +201,8 @@ set(presenting_sources
 	analysis/coverage/executed.c
 	analysis/coverage/listing.c
 	analysis/coverage/matches.c
+	analysis/diff/diff.c
+	analysis/diff/pairing.c
 	analysis/inventory.c
 	analysis/kept_binaries.c
 	analysis/profile/address_pairs.c
@@ -260,6 +262,7 @@ set(presenting_sources
 	formats/write/profile/writers.c
 	formats/write/report/annotate.c
 	formats/write/report/cells.c
+	formats/write/report/diff.c
 	formats/write/report/ranking.c
 	formats/write/report/record_report.c
 	formats/write/report/sections.c

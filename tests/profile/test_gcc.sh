@@ -8,7 +8,7 @@ gcc=${GCC:-aarch64-linux-gnu-gcc}
 # expect_entries FUNCTION COUNT: the count of its first block, as GCC has read it.
 expect_entries() {
 	expect_equal "entries of $1" "$(sed -n "/^;; Function .*[( ]$1,/,/^}/p" dump |
-		grep -Eom 1 '<bb 2> \[count: [0-9]+' | grep -Eo '[0-9]+$')" "$2"
+		sed -n 's/.*<bb 2> \[count: \([0-9]*\).*/\1/p' | sed -n 1p)" "$2"
 }
 
 # compile SOURCE
@@ -68,7 +68,7 @@ compile parts.c
 expect_entries check 100
 
 # Its DWARF gives these functions no mangled names, and two pairs of them one plain name.
-"${gcc%cc}++" -O2 -g "$programs/steps.cc" -o app
+"$gcc" -O2 -g "$programs/steps.cc" -lstdc++ -o app
 record
 profile gcc
 compile "$programs/steps.cc"

@@ -113,6 +113,23 @@ void cell_count(struct table_writer *table, uint64_t count)
 	close_cell(table);
 }
 
+void cell_change(struct table_writer *table, uint64_t before, uint64_t after)
+{
+	uint64_t size = MAX(before, after) - MIN(before, after);
+	const char *sign = after < before ? "-" : "";
+	struct grouped room;
+
+	if (table->format == TABLE_TEXT) {
+		cell_printf(table, "%s%s", after > before ? "+" : sign, group_digits(size, &room));
+		return;
+	}
+	if (open_cell(table, false)) {
+		out_text(table->out, sign);
+		out_decimal(table->out, size);
+	}
+	close_cell(table);
+}
+
 /* Printed as whole numbers, so that no locale can turn the point into a comma. */
 void cell_percent(struct table_writer *table, uint64_t part, uint64_t whole)
 {

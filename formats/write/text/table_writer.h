@@ -39,6 +39,8 @@ void table_writer_begin(struct table_writer *table, struct out *out, enum table_
 void cell_blank(struct table_writer *table);
 /* In text, its digits are grouped. */
 void cell_count(struct table_writer *table, uint64_t count);
+/* after - before, which may be negative. */
+void cell_change(struct table_writer *table, uint64_t before, uint64_t after);
 /* A percentage. Blank if whole is 0. */
 void cell_percent(struct table_writer *table, uint64_t part, uint64_t whole);
 void cell_address(struct table_writer *table, uint64_t address);
