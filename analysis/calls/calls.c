@@ -453,8 +453,7 @@ static enum tw_status take_other(struct call_walker *walker, const struct tw_ite
 		TRY(arrive(walker, function_of_unreadable(walker->functions, item->error.binary),
 			   item->address, 0));
 		note_transfer(walker, BY_UNKNOWN_WAY, NO_RETURN_ADDRESS);
-	} else if (item->kind == TW_ITEM_ERROR || item->event == TW_EVENT_OVERFLOW ||
-		   item->event == TW_EVENT_UNKNOWN_PATH) {
+	} else if (item_is_gap(item)) {
 		note_transfer(walker, BY_UNKNOWN_WAY, NO_RETURN_ADDRESS);
 	} else if (item->event == TW_EVENT_EXCEPTION) {
 		return take_exception(walker, item);
@@ -477,8 +476,7 @@ static enum tw_status walk(struct call_walker *walker, struct tw_history *histor
 	for (uint64_t id = 0, end; id < interval->to; id = end) {
 		TRY(history_find(history, id));
 
-		bool is_range =
-			span->entry->element.kind == TW_ELEMENT_RANGE && !span->is_cpu_change;
+		bool is_range = span_is_range(span);
 
 		end = MIN(span->id + span->size, interval->to);
 		stack->now.id = id;

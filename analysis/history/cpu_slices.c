@@ -5,9 +5,9 @@ static struct element_place place_of(const struct tw_element *element)
 	return (struct element_place){ element->offset, element->run->index };
 }
 
-static bool thread_is_chosen(const struct slicer *slicer, const struct track_slices *sliced)
+static bool thread_is_kept(const struct slicer *slicer, size_t thread)
 {
-	return sliced->thread && sliced->thread == slicer->chosen;
+	return thread && (thread == slicer->chosen || slicer->keeps_all_threads);
 }
 
 static void count(struct slicer *slicer, struct track_slices *sliced,
@@ -16,7 +16,7 @@ static void count(struct slicer *slicer, struct track_slices *sliced,
 	enum tw_item_event event;
 	struct tw_history_stats *stats = &slicer->index->stats;
 
-	if (sliced->claimed && !thread_is_chosen(slicer, sliced))
+	if (sliced->claimed && !thread_is_kept(slicer, sliced->thread))
 		return;
 	if (event_of(element, &event))
 		(sliced->claimed ? stats->events : sliced->events)[event]++;
@@ -32,7 +32,7 @@ static void release(struct slicer *slicer, struct track_slices *sliced, uint64_t
 
 	struct tw_thread *thread = &slicer->index->threads.items[sliced->thread - 1];
 
-	if (thread_is_chosen(slicer, sliced))
+	if (thread_is_kept(slicer, sliced->thread))
 		ARRAY_LAST(&sliced->slices)->end = position;
 	thread->instructions += sliced->instructions;
 	sliced->instructions = 0;
@@ -55,22 +55,23 @@ static enum tw_status give(struct slicer *slicer, uint32_t track, size_t thread,
 	struct track_slices *sliced = &slicer->tracks[track];
 	struct tw_history_stats *stats = &slicer->index->stats;
 	bool goes_on = thread == sliced->thread && !sliced->may_have_left;
-	bool is_chosen = thread == slicer->chosen;
+	bool is_kept = thread_is_kept(slicer, thread);
 
-	if (is_chosen && goes_on) {
+	if (is_kept && goes_on) {
 		ARRAY_LAST(&sliced->slices)->end = UINT64_MAX;
 		sliced->dated_ends = MIN(sliced->dated_ends, sliced->slices.count - 1);
-	} else if (is_chosen &&
-		   !ARRAY_PUSH(&sliced->slices, (struct cpu_slice){ .start = sliced->from,
-								    .claim = position,
-								    .end = UINT64_MAX,
-								    .place = place,
-								    .track = track })) {
+	} else if (is_kept && !ARRAY_PUSH(&sliced->slices,
+					  (struct cpu_slice){ .start = sliced->from,
+							      .claim = position,
+							      .end = UINT64_MAX,
+							      .place = place,
+							      .track = track,
+							      .thread = (uint32_t)thread - 1 })) {
 		return TW_ENOMEM;
 	}
-	for (size_t i = 0; is_chosen && i < ARRAY_SIZE(sliced->events); i++)
+	for (size_t i = 0; is_kept && i < ARRAY_SIZE(sliced->events); i++)
 		stats->events[i] += sliced->events[i];
-	for (size_t i = 0; is_chosen && i < ARRAY_SIZE(sliced->errors); i++)
+	for (size_t i = 0; is_kept && i < ARRAY_SIZE(sliced->errors); i++)
 		stats->errors[i] += sliced->errors[i];
 	forget_unclaimed(sliced);
 	sliced->thread = thread;

@@ -1,5 +1,5 @@
 /*
- * Tells whose each item of a track is, and puts the chosen thread's slices on the CPUs in order.
+ * Tells whose each item of a track is, and puts each kept thread's slices on the CPUs in order.
  *
  * A trace unit reports a sync point, a Trace On and a timestamp before it names the thread that
  * they lead up to. So from such an item on, items are unclaimed, until code runs.
@@ -15,7 +15,7 @@ struct element_place {
 	uint32_t run;
 };
 
-/* Positions during which the chosen thread cannot have been on another CPU. */
+/* Positions during which a thread cannot have been on another CPU. */
 struct cpu_slice {
 	uint64_t start;
 	uint64_t claim; /* the position that dates it */
@@ -24,6 +24,7 @@ struct cpu_slice {
 	uint64_t last_time;
 	struct element_place place;
 	uint32_t track;
+	uint32_t thread; /* an index into threads */
 };
 
 /* One track's part. All zeros is the start. */
@@ -50,6 +51,7 @@ struct slicer {
 	struct track_slices *tracks; /* one a track */
 	struct table threads;	     /* tid and unit to 1 + an index into the index's threads */
 	size_t chosen;		     /* likewise; 0: none has matched yet */
+	bool keeps_all_threads;
 };
 
 /* A new run of the track begins at this position. */
@@ -67,7 +69,7 @@ MUST_CHECK enum tw_status slicer_take(struct slicer *slicer, uint32_t track, uin
 /* Dates what lies in an interval that has just ended. */
 void track_slices_date(struct track_slices *sliced, const struct interval *interval);
 
-/* Could any item from this position up to now be the chosen thread's? */
+/* Could any item from this position up to now be a kept thread's? */
 bool track_slices_wants(const struct track_slices *sliced, uint64_t position);
 
 /*

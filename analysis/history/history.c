@@ -40,6 +40,24 @@ enum tw_status tw_history_new(const struct tw_capture *capture, const struct tw_
 	return history_new(capture, opts, DEFAULT_WINDOW_LIMITS, history);
 }
 
+enum tw_status history_new_of_all_threads(const struct tw_capture *capture,
+					  const struct tw_decode_opts *opts,
+					  struct tw_history **history)
+{
+	struct window_limits limits = DEFAULT_WINDOW_LIMITS;
+
+	limits.keeps_all_threads = true;
+	return history_new(capture, opts, limits, history);
+}
+
+void history_choose_thread(struct tw_history *history, size_t thread)
+{
+	if (history->index.stats.thread == tw_history_thread(history, thread))
+		return;
+	index_choose(&history->index, thread);
+	history->span.size = history->page_end_id = history->next_id = history->starts_of = 0;
+}
+
 void tw_history_free(struct tw_history *history)
 {
 	if (!history)
@@ -70,9 +88,14 @@ const struct tw_thread *tw_history_thread(const struct tw_history *history, size
 	return index < history->index.threads.count ? &history->index.threads.items[index] : NULL;
 }
 
+static const struct history_part *parts_of(const struct history_index *index)
+{
+	return &index->parts.items[index->chosen.first];
+}
+
 static uint64_t end_id_of(const struct history_index *index, const struct history_part *part)
 {
-	return part == ARRAY_LAST(&index->parts) ? index->stats.items : part[1].id;
+	return part + 1 == parts_of(index) + index->chosen.count ? index->stats.items : part[1].id;
 }
 
 static uint64_t id_at(const struct history_part *part, uint64_t position)
@@ -125,9 +148,9 @@ enum tw_status history_search(struct tw_history *history, uint64_t id)
 	    entry != history->page->entries.items) {
 		entry--;
 	} else {
-		PARTITION_POINT(after, history->index.parts.count,
-				history->index.parts.items[after].id <= id);
-		part = &history->index.parts.items[after - 1];
+		part = parts_of(&history->index);
+		PARTITION_POINT(after, history->index.chosen.count, part[after].id <= id);
+		part += after - 1;
 
 		uint64_t position = position_at(part, id);
 
@@ -193,12 +216,12 @@ enum tw_status tw_history_seek_time(struct tw_history *history, uint64_t time,
 	enum tw_status status = TW_OK;
 	uint64_t found;
 
-	if (!time || !index->parts.count)
+	if (!time || !index->chosen.count)
 		return tw_history_seek(history, 0, item);
-	PARTITION_POINT(found, index->parts.count, index->parts.items[found].floor < time);
+	PARTITION_POINT(found, index->chosen.count, parts_of(index)[found].floor < time);
 
 	/* The index knows when each window ends, so only one is decoded. */
-	const struct history_part *part = &index->parts.items[found - 1];
+	const struct history_part *part = &parts_of(index)[found - 1];
 	const struct track *track = &index->tracks[part->track];
 	const struct track_window *windows = track->windows.items;
 

@@ -33,9 +33,39 @@ struct tw_history {
 	uint64_t starts_of; /* 1 + the range's first ID */
 };
 
+static inline bool thread_is_selected(const struct tw_thread *thread,
+				      const struct tw_decode_opts *opts)
+{
+	return !(opts->filters & TW_FILTER_TID) || thread->tid == opts->tid;
+}
+
+static inline bool span_is_range(const struct item_span *span)
+{
+	return span->entry->element.kind == TW_ELEMENT_RANGE && !span->is_cpu_change;
+}
+
+/* Did instructions run there that are not items? */
+static inline bool item_is_gap(const struct tw_item *item)
+{
+	return item->kind == TW_ITEM_ERROR ||
+	       (item->kind == TW_ITEM_EVENT &&
+		(item->event == TW_EVENT_OVERFLOW || item->event == TW_EVENT_UNKNOWN_PATH));
+}
+
 MUST_CHECK enum tw_status history_new(const struct tw_capture *capture,
 				      const struct tw_decode_opts *opts,
 				      struct window_limits limits, struct tw_history **history);
+
+/*
+ * One pass for the histories of all threads. It begins as tw_history_new()'s does, but the events
+ * and errors in its statistics are those of all threads together.
+ */
+MUST_CHECK enum tw_status history_new_of_all_threads(const struct tw_capture *capture,
+						     const struct tw_decode_opts *opts,
+						     struct tw_history **history);
+
+/* Turns such a history into that of tw_history_thread(history, thread). */
+void history_choose_thread(struct tw_history *history, size_t thread);
 
 MUST_CHECK enum tw_status history_search(struct tw_history *history, uint64_t id);
 

@@ -236,12 +236,21 @@ static void *shrink(void *items, size_t count, size_t *capacity, size_t item_siz
 	return smaller ? smaller : items;
 }
 
+void index_choose(struct history_index *index, size_t thread)
+{
+	index->chosen = index->thread_parts[thread];
+	index->stats.items = index->chosen.items;
+	index->stats.thread = &index->threads.items[thread];
+	index->stats.instructions = index->stats.thread->instructions;
+}
+
 static void sum_up(struct history_index *index, size_t chosen)
 {
 	struct tw_history_stats *stats = &index->stats;
 
 	stats->index_bytes = index->track_count * sizeof(*index->tracks) + SHRINK(&index->parts);
-	stats->index_bytes += SHRINK(&index->threads);
+	stats->index_bytes +=
+		SHRINK(&index->threads) + index->threads.count * sizeof(*index->thread_parts);
 	for (struct track *track = index->tracks; track < index->tracks + index->track_count;
 	     track++) {
 		stats->index_bytes += SHRINK(&track->windows);
@@ -254,10 +263,8 @@ static void sum_up(struct history_index *index, size_t chosen)
 			stats->errors[reason] = 0;
 		}
 	}
-	if (chosen) {
-		stats->thread = &index->threads.items[chosen - 1];
-		stats->instructions = stats->thread->instructions;
-	}
+	if (chosen)
+		index_choose(index, chosen - 1);
 	losses_sort(&index->losses);
 }
 
@@ -293,7 +300,10 @@ enum tw_status index_build(struct history_index *index, const struct tw_capture 
 			     .capture = capture,
 			     .opts = opts,
 			     .limits = limits,
-			     .slicer = { .index = index, .capture = capture, .opts = opts } };
+			     .slicer = { .index = index,
+					 .capture = capture,
+					 .opts = opts,
+					 .keeps_all_threads = limits.keeps_all_threads } };
 	enum tw_status status = make(&pass);
 
 	for (size_t i = 0; pass.growths && i < index->track_count; i++)
@@ -313,5 +323,6 @@ void index_free(struct history_index *index)
 	free(index->tracks);
 	ARRAY_FREE(&index->parts);
 	ARRAY_FREE(&index->threads);
+	free(index->thread_parts);
 	losses_free(&index->losses);
 }

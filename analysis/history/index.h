@@ -16,10 +16,11 @@
 struct window_limits {
 	uint32_t step_size;
 	uint32_t window_items;
-	uint32_t window_bytes; /* of runs, other units' frames included */
+	uint32_t window_bytes;	/* of runs, other units' frames included */
+	bool keeps_all_threads; /* otherwise only the windows of the chosen thread are kept */
 };
 
-#define DEFAULT_WINDOW_LIMITS ((struct window_limits){ 4096, 1 << 16, 1 << 20 })
+#define DEFAULT_WINDOW_LIMITS ((struct window_limits){ 4096, 1 << 16, 1 << 20, false })
 
 struct track_window {
 	struct track_timeline start;
@@ -44,11 +45,20 @@ struct history_part {
 	bool order_is_unknown; /* of that change: it may not have run next */
 };
 
+/* Where a thread's parts lie among those of all threads. */
+struct thread_parts {
+	size_t first;
+	size_t count;
+	uint64_t items;
+};
+
 struct history_index {
 	struct track *tracks; /* one for each of the capture's units */
 	size_t track_count;
 	ARRAY(struct history_part) parts;
 	ARRAY(struct tw_thread) threads;
+	struct thread_parts *thread_parts; /* one for each of those */
+	struct thread_parts chosen;
 	struct tw_history_stats stats;
 	struct tw_losses losses;
 };
@@ -57,6 +67,9 @@ struct history_index {
 MUST_CHECK enum tw_status index_build(struct history_index *index, const struct tw_capture *capture,
 				      const struct tw_decode_opts *opts,
 				      struct window_limits limits);
+
+/* Makes the IDs and the totals those of a thread, by its index into threads. */
+void index_choose(struct history_index *index, size_t thread);
 
 void index_free(struct history_index *index);
 

@@ -1,9 +1,20 @@
-/* Merges the thread's slices on all CPUs into one sequence. A thread is on one CPU at a time. */
+/* Merges each thread's slices on all CPUs into one sequence. A thread is on one CPU at a time. */
 #include "analysis/history/cpu_slices.h"
 
 struct cpu_slices {
-	ARRAY(struct cpu_slice) all;
+	struct cpu_slice *items;
+	size_t count;
 };
+
+static int by_thread(const void *left, const void *right)
+{
+	const struct cpu_slice *a = left;
+	const struct cpu_slice *b = right;
+
+	if (a->thread != b->thread)
+		return COMPARE(a->thread, b->thread);
+	return a->track != b->track ? COMPARE(a->track, b->track) : COMPARE(a->start, b->start);
+}
 
 static int by_place(const void *left, const void *right)
 {
@@ -35,13 +46,13 @@ static void sort_slices(struct cpu_slices *slices, const struct history_index *i
 {
 	uint64_t time = 0;
 
-	ARRAY_SORT(&slices->all, by_place);
-	ARRAY_FOR(slice, &slices->all) {
+	ARRAY_SORT(slices, by_place);
+	ARRAY_FOR(slice, slices) {
 		if (!has_times(index, slice))
 			slice->time = time;
 		time = slice->time;
 	}
-	ARRAY_SORT(&slices->all, by_time);
+	ARRAY_SORT(slices, by_time);
 }
 
 static struct time_span span_of(const struct slicer *slicer, const struct cpu_slice *slice)
@@ -50,7 +61,7 @@ static struct time_span span_of(const struct slicer *slicer, const struct cpu_sl
 
 	return attribution_span_of_thread(capture, &capture->runs.items[slice->place.run],
 					  &capture->units.items[slice->track],
-					  slicer->index->threads.items[slicer->chosen - 1].tid);
+					  slicer->index->threads.items[slice->thread].tid);
 }
 
 /* Timestamps show it, or a buffer that is the thread's own, or the times of the runs. */
@@ -69,53 +80,69 @@ static bool is_in_order(const struct slicer *slicer, const struct cpu_slice *a,
 static enum tw_status join_slices(const struct cpu_slices *slices, const struct slicer *slicer)
 {
 	struct history_index *index = slicer->index;
-	struct tw_history_stats *stats = &index->stats;
+	struct thread_parts *own = &index->thread_parts[slices->items->thread];
 	const struct cpu_slice *before = NULL;
 	uint64_t floor = 0;
 
-	ARRAY_FOR(slice, &slices->all) {
+	own->first = index->parts.count;
+	ARRAY_FOR(slice, slices) {
 		bool changes_cpu = before && before->track != slice->track;
 
 		if ((!before || changes_cpu || before->end != slice->start) &&
 		    !ARRAY_PUSH(&index->parts,
 				(struct history_part){
-					stats->items, slice->start, floor, slice->track,
-					changes_cpu,
+					own->items, slice->start, floor, slice->track, changes_cpu,
 					changes_cpu && !is_in_order(slicer, before, slice) }))
 			return TW_ENOMEM;
-		stats->events[TW_EVENT_CPU_CHANGE] += changes_cpu;
-		stats->items += changes_cpu + slice->end - slice->start;
+		index->stats.events[TW_EVENT_CPU_CHANGE] += changes_cpu;
+		own->items += changes_cpu + slice->end - slice->start;
 		floor = MAX(floor, slice->last_time);
 		before = slice;
 	}
+	own->count = index->parts.count - own->first;
 	return TW_OK;
 }
 
-static enum tw_status gather_slices(struct cpu_slices *slices, struct slicer *slicer)
+/* all is sorted by_thread(). */
+static enum tw_status order_threads(struct cpu_slices all, const struct slicer *slicer)
 {
-	for (size_t i = 0; i < slicer->index->track_count; i++) {
-		uint64_t time = 0;
+	while (all.count) {
+		struct cpu_slices own = { all.items, 1 };
 
-		ARRAY_FOR(slice, &slicer->tracks[i].slices) {
+		for (; own.count < all.count && all.items[own.count].thread == own.items->thread;
+		     own.count++) {
+			struct cpu_slice *slice = &own.items[own.count];
+
 			/* Times are estimates, and must not reorder the slices of one track. */
-			time = slice->time = MAX(slice->time, time);
-			if (!ARRAY_PUSH(&slices->all, *slice))
-				return TW_ENOMEM;
+			if (slice->track == slice[-1].track)
+				slice->time = MAX(slice->time, slice[-1].time);
 		}
-		ARRAY_FREE(&slicer->tracks[i].slices);
+		sort_slices(&own, slicer->index);
+		TRY(join_slices(&own, slicer));
+		all = (struct cpu_slices){ all.items + own.count, all.count - own.count };
 	}
 	return TW_OK;
 }
 
 enum tw_status history_order_parts(struct slicer *slicer)
 {
-	struct cpu_slices slices = { 0 };
-	enum tw_status status = gather_slices(&slices, slicer);
+	struct history_index *index = slicer->index;
+	ARRAY(struct cpu_slice) all = { 0 };
+	enum tw_status status = TW_OK;
 
-	if (status == TW_OK) {
-		sort_slices(&slices, slicer->index);
-		status = join_slices(&slices, slicer);
+	for (size_t i = 0; i < index->track_count; i++) {
+		ARRAY_FOR(slice, &slicer->tracks[i].slices)
+			if (!ARRAY_PUSH(&all, *slice))
+				status = TW_ENOMEM;
+		ARRAY_FREE(&slicer->tracks[i].slices);
 	}
-	ARRAY_FREE(&slices.all);
+	ARRAY_SORT(&all, by_thread);
+	index->thread_parts = calloc(index->threads.count + 1, sizeof(*index->thread_parts));
+	if (status == TW_OK)
+		status =
+			index->thread_parts
+				? order_threads((struct cpu_slices){ all.items, all.count }, slicer)
+				: TW_ENOMEM;
+	ARRAY_FREE(&all);
 	return status;
 }

@@ -144,6 +144,27 @@ static unsigned migrate(struct machine *machine, enum order order, int32_t cpus[
 	return changes;
 }
 
+/* One index of all threads gives each the items of its own index. */
+static void expect_same_among_all_threads(struct machine *machine)
+{
+	const struct tw_item *item, *expected;
+	struct tw_history *all;
+
+	REQUIRE_OK(history_new_of_all_threads(machine->capture, NULL, &all));
+	for (size_t thread = 2; thread--;) {
+		struct tw_history *own = open_thread(machine, tw_history_thread(all, thread)->tid);
+
+		history_choose_thread(all, thread);
+		while (tw_history_next(own, &expected) == TW_OK) {
+			REQUIRE_OK(tw_history_next(all, &item));
+			assert_memory_equal(item, expected, offsetof(struct tw_item, has_sync));
+		}
+		assert_int_equal(tw_history_next(all, &item), TW_END);
+		tw_history_free(own);
+	}
+	tw_history_free(all);
+}
+
 TEST(follows_a_thread_across_cpus)
 {
 	for (uint64_t seed = 0; seed < 30; seed++) {
@@ -176,6 +197,7 @@ TEST(follows_a_thread_across_cpus)
 		assert_int_equal(stats->events[TW_EVENT_EXCEPTION], LOOPS);
 		assert_int_equal(tw_history_thread(history, 1)->tid, OTHER_THREAD);
 		assert_null(tw_history_thread(history, 2));
+		expect_same_among_all_threads(&machine);
 		stop(&machine, history);
 	}
 }

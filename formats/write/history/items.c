@@ -209,6 +209,15 @@ static void print_error(struct out *out, const struct tw_item *item)
 		out_format(out, ": %s", item->error.detail);
 }
 
+void print_gap(struct out *out, const struct tw_item *item)
+{
+	if (item->kind == TW_ITEM_ERROR)
+		print_error(out, item);
+	else
+		out_commit(out,
+			   put_event(put_text(out_reserve(out, OUT_MAX_RESERVE), "-- "), item) - 1);
+}
+
 static enum tw_status print_text(struct item_writer *writer, const struct tw_item *item)
 {
 	struct out *out = writer->out;

@@ -3,6 +3,7 @@
 #define FORMATS_WRITE_HISTORY_PRINT_H
 
 #include "analysis/calls/calls.h"
+#include "analysis/history/history.h"
 #include "formats/write/text/json.h"
 
 enum history_format {
@@ -25,16 +26,13 @@ MUST_CHECK enum tw_status print_call_tree(const struct history_printer *printer)
 MUST_CHECK enum tw_status print_folded_stacks(const struct history_printer *printer);
 MUST_CHECK enum tw_status print_chrome_trace(const struct history_printer *printer);
 
+/* An item for which item_is_gap(), as the text of a history has it. */
+void print_gap(struct out *out, const struct tw_item *item);
+
 void print_stats(const struct history_printer *printer);
 /* Those that TW_FILTER_TID keeps. kind is that of their JSON lines. */
 void print_threads(const struct history_printer *printer, const struct tw_decode_opts *opts,
 		   const char *kind);
-
-static inline bool thread_is_selected(const struct tw_thread *thread,
-				      const struct tw_decode_opts *opts)
-{
-	return !(opts->filters & TW_FILTER_TID) || thread->tid == opts->tid;
-}
 
 /* What a visitor returns after it has printed. TW_END stops the walk, and is no failure. */
 static inline enum tw_status status_of_out(const struct out *out)
