@@ -184,6 +184,18 @@ bool exception_is_call(const struct tw_unit *unit, uint64_t type)
 	       (type == A_CALL || (has_etm3x_types(unit) && type == A_ETM3X_SVC));
 }
 
+bool exception_is_fault(const struct tw_unit *unit, uint64_t type)
+{
+	/* Traps, undefined instructions, aborts and all that is called a fault, by the tables
+	 * above. */
+	const uint64_t a_types =
+		has_etm3x_types(unit) ? BIT(9) | GENMASK(12, 11) : BIT(0x03) | GENMASK(0x0c, 0x0a);
+	const uint64_t m_types =
+		has_etm3x_types(unit) ? BIT(9) | BIT(13) | BIT(19) | BIT(21) : GENMASK(0x07, 0x03);
+
+	return type < 64 && (unit->m_profile ? m_types : a_types) & BIT(type);
+}
+
 const char *binary_short_name(const struct tw_binary *binary)
 {
 	const char *path = tw_binary_path(binary);

@@ -30,6 +30,9 @@ const char *unit_exception_name(const struct tw_unit *unit, uint64_t type,
 /* Is it the A or R profile's SVC, HVC or SMC, which has run when it is taken? */
 bool exception_is_call(const struct tw_unit *unit, uint64_t type);
 
+/* Is it raised by an instruction that cannot complete? */
+bool exception_is_fault(const struct tw_unit *unit, uint64_t type);
+
 /* The last part of a binary's path. */
 const char *binary_short_name(const struct tw_binary *binary);
 

@@ -4,6 +4,11 @@ add_executable(tracewalk
 	debuginfod.c
 	diff.c
 	dump.c
+	gdb_console.c
+	gdb_files.c
+	gdb_packets.c
+	gdb_stub.c
+	gdb_target.c
 	heap.c
 	history.c
 	info.c
@@ -19,6 +24,7 @@ add_executable(tracewalk
 	progress.c
 	record.c
 	record_list.c
+	replay.c
 	report.c
 	report_records.c
 	report_spe.c

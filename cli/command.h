@@ -24,6 +24,7 @@ extern const struct command profile_command;
 extern const struct command report_command;
 extern const struct command diff_command;
 extern const struct command history_command;
+extern const struct command replay_command;
 extern const struct command record_command;
 
 #endif

@@ -6,9 +6,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-static const struct command *const commands[] = { &info_command,   &dump_command, &profile_command,
-						  &report_command, &diff_command, &history_command,
-						  &record_command };
+static const struct command *const commands[] = { &info_command,   &dump_command,  &profile_command,
+						  &report_command, &diff_command,  &history_command,
+						  &replay_command, &record_command };
 
 enum {
 	MAX_GROUPS = 1 + SHARED_GROUP_COUNT + 1 /* a command's own, the shared ones, and the end */

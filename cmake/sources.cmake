@@ -190,6 +190,7 @@ set(library_sources
 # What only the command needs: no public function presents results.
 set(presenting_sources
 	analysis/calls/ambiguous_jumps.c
+	analysis/calls/backtrace.c
 	analysis/calls/call_list.c
 	analysis/calls/call_tree.c
 	analysis/calls/calls.c
@@ -213,6 +214,8 @@ set(presenting_sources
 	analysis/ranking/ranking.c
 	analysis/records/exceptions.c
 	analysis/records/summary.c
+	analysis/replay/memory.c
+	analysis/replay/replay.c
 	analysis/selection.c
 	analysis/source/debug_info.c
 	analysis/source/demangle.c

@@ -167,6 +167,7 @@ static void describe(struct tw_binary *binary)
 		.segment_count = code->file.segments.count,
 		.is_elf = code->file.elf,
 		.is_64_bit = code->file.header.e_ident[EI_CLASS] == ELFCLASS64,
+		.is_big_endian = code->file.header.e_ident[EI_DATA] == ELFDATA2MSB,
 		.has_fixed_address = code->file.header.e_type == ET_EXEC,
 	};
 	attributes_read(&code->file, &binary->image);
@@ -533,6 +534,25 @@ bool binary_section_address(const struct tw_binary *binary, const char *name, ui
 	if (found)
 		*address = header.sh_addr;
 	return found;
+}
+
+uint64_t binary_read_only_size(const struct tw_binary *binary, uint64_t address)
+{
+	const struct segment *segment = binary_segment(binary, address);
+	uint64_t size = 0;
+	GElf_Shdr header;
+
+	pthread_mutex_lock(&inside(binary)->lock);
+	if (segment && segment->executable && !elf_getscn(binary->code.file.elf, 1))
+		size = segment->size - (address - segment->address);
+	/* Firmware can have its variables in a segment of code, so sections tell best. */
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->code.file.elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_flags & SHF_ALLOC &&
+		    (header.sh_flags & (SHF_WRITE | SHF_EXECINSTR)) != SHF_WRITE &&
+		    address - header.sh_addr < header.sh_size)
+			size = MAX(size, header.sh_size - (address - header.sh_addr));
+	pthread_mutex_unlock(&inside(binary)->lock);
+	return size;
 }
 
 bool binary_symbol_value(const struct tw_binary *binary, const char *name, uint64_t *value)

@@ -62,6 +62,7 @@ struct binary_image {
 	bool is_contradicted; /* it is known for another build only by binary_reject() */
 	bool is_elf;
 	bool is_64_bit;
+	bool is_big_endian;
 	bool has_fixed_address; /* ET_EXEC: it runs where it was linked */
 	bool m_profile;		/* by its build attributes, or the vector table of plain bytes */
 	bool armv6_m;
@@ -164,6 +165,9 @@ bool binary_symbol_value(const struct tw_binary *binary, const char *name, uint6
 
 /* The ELF virtual address of a section, such as ".text". False if there is none. */
 bool binary_section_address(const struct tw_binary *binary, const char *name, uint64_t *address);
+
+/* How many bytes from an ELF virtual address on are code or constants. An image is all code. */
+uint64_t binary_read_only_size(const struct tw_binary *binary, uint64_t address);
 
 /* Function number index, in the order of their addresses, or NULL past the last. */
 const struct tw_symbol *binary_symbol_at(const struct tw_binary *binary, size_t index);

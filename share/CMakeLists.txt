@@ -1,3 +1,5 @@
+install(FILES replay.py DESTINATION ${CMAKE_INSTALL_DATADIR}/tracewalk)
+
 # The man page and bash completion. Both are made of what --help prints, so neither can drift.
 install(FILES completion.bash RENAME tracewalk
 	DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)

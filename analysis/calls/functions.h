@@ -24,6 +24,11 @@ struct function {
 	size_t outermost; /* 1 + the index of the first of those */
 };
 
+static inline bool function_has_code(const struct function *function)
+{
+	return function->kind == FUNCTION_NAMED || function->kind == FUNCTION_UNNAMED;
+}
+
 /* All zeros is an empty set. */
 struct functions {
 	ARRAY(struct function *) all;

@@ -143,8 +143,7 @@ void json_bytes(struct out *out, const char *key, const uint8_t *bytes, size_t s
 {
 	json_key(out, key);
 	out_char(out, '"');
-	for (size_t i = 0; i < size; i++)
-		out_commit(out, put_hex_digits(out_reserve(out, PUT_NUMBER_SIZE), bytes[i], 2));
+	out_hex_bytes(out, bytes, size);
 	out_char(out, '"');
 }
 

@@ -71,6 +71,23 @@ size_t safe_width(const char *text)
 	return width;
 }
 
+void out_markup(struct out *out, const char *text)
+{
+	while (*text) {
+		struct character character = character_at(text);
+
+		/* XML has no U+FFFE or U+FFFF. */
+		if (!is_printable(character.code) || (character.code | 1) == 0xffff) {
+			out_format(out, "\\x%02x", (uint8_t)*text++);
+		} else if (strchr("&<>\"", *text)) {
+			out_format(out, "&#%d;", *text++);
+		} else {
+			out_bytes(out, text, character.size);
+			text += character.size;
+		}
+	}
+}
+
 void out_json_string(struct out *out, const char *text)
 {
 	out_char(out, '"');

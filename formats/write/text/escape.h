@@ -26,6 +26,9 @@ void out_json_string(struct out *out, const char *text);
  */
 void out_csv_field(struct out *out, const char *text);
 
+/* The text of an XML element, or of an attribute in double quotes. It is as safe as out_safe(). */
+void out_markup(struct out *out, const char *text);
+
 /* One word of a shell command, quoted if it needs it: as $'...' if it holds control characters. */
 void out_shell_word(struct out *out, const char *text);
 

@@ -75,6 +75,12 @@ void out_long_bytes(struct out *out, const void *data, size_t size)
 	}
 }
 
+void out_hex_bytes(struct out *out, const uint8_t *bytes, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		out_commit(out, put_hex_digits(out_reserve(out, PUT_NUMBER_SIZE), bytes[i], 2));
+}
+
 void out_padding(struct out *out, size_t used, size_t width)
 {
 	for (; used < width; used++)

@@ -171,6 +171,9 @@ static inline void out_decimal(struct out *out, uint64_t value)
 	out_commit(out, put_decimal(out_reserve(out, PUT_NUMBER_SIZE), value));
 }
 
+/* Two digits a byte. */
+void out_hex_bytes(struct out *out, const uint8_t *bytes, size_t size);
+
 /* Fills a column of this width, of which some is used. */
 void out_padding(struct out *out, size_t used, size_t width);
 
