@@ -5,8 +5,10 @@ target_link_libraries(bench_support PUBLIC tracewalk_inner)
 add_executable(bench-stage stage.c stages.c)
 add_executable(bench-snapshot snapshot.c)
 add_executable(bench-process process.c)
+add_executable(bench-records records.c ../tests/support/record_trace.c)
 target_link_libraries(bench-stage PRIVATE bench_support)
 target_link_libraries(bench-snapshot PRIVATE bench_support)
+target_link_libraries(bench-records PRIVATE tracewalk_inner)
 target_include_directories(bench-process PRIVATE ${PROJECT_SOURCE_DIR})
 
 # Looked for at every configuration, so that installing or removing OpenCSD is noticed.
@@ -17,5 +19,5 @@ if(BENCH_OPENCSD)
 	target_link_libraries(bench-opencsd PRIVATE bench_support ${BENCH_OPENCSD})
 endif()
 
-add_custom_target(bench DEPENDS tracewalk bench-stage bench-snapshot bench-process
+add_custom_target(bench DEPENDS tracewalk bench-stage bench-snapshot bench-process bench-records
 	$<$<BOOL:${BENCH_OPENCSD}>:bench-opencsd>)

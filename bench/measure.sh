@@ -192,6 +192,26 @@ measure_history() {
 	done
 }
 
+# OpenCSD 1.3.3 has no ITM decoder, so only the STM has a peer.
+measure_records() {
+	local ours
+
+	for name in itm stm; do
+		say "$name: packets"
+		capture=$scratch/$name.bin
+		"$programs/bench-records" "$name" $((size * 1000000)) >"$capture"
+		describe whole writes "$capture" ""
+		for ((round = 1; round <= runs; round++)); do
+			take whole packets tracewalk "$programs/bench-stage" writes "$capture" ""
+			if [ "$name" = stm ] && short_turn; then
+				ours=$(found)
+				take whole packets OpenCSD "$programs/bench-opencsd" packets "$capture" ""
+				agree "the writes" "$ours" OpenCSD "$(found)"
+			fi
+		done
+	done
+}
+
 spe_report() {
 	process "$1" "$2" report "$3" "${code_options[@]}" --threads 1
 }

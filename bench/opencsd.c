@@ -60,6 +60,24 @@ static ocsd_datapath_resp_t on_packet(const void *context, const ocsd_datapath_o
 	return OCSD_RESP_CONT;
 }
 
+static ocsd_datapath_resp_t on_stm_packet(const void *context, const ocsd_datapath_op_t op,
+					  const ocsd_trc_index_t index, const void *data)
+{
+	static const uint64_t masks[] = { [STM_PKT_D4] = 0xf,
+					  [STM_PKT_D8] = UINT8_MAX,
+					  [STM_PKT_D16] = UINT16_MAX,
+					  [STM_PKT_D32] = UINT32_MAX,
+					  [STM_PKT_D64] = UINT64_MAX };
+	const ocsd_stm_pkt *packet = data;
+	struct peer *peer = (struct peer *)context;
+
+	(void)index;
+	if (op == OCSD_OP_DATA && packet->type >= STM_PKT_FLAG && packet->type <= STM_PKT_D64)
+		found_write(&peer->sample.found, packet->master, packet->channel,
+			    packet->payload.D64 & masks[packet->type]);
+	return OCSD_RESP_CONT;
+}
+
 static void count_range(struct peer *peer, const ocsd_generic_trace_elem *range)
 {
 	bool not_taken = !range->last_instr_exec && (range->last_i_type == OCSD_INSTR_BR ||
@@ -125,6 +143,17 @@ static void add_decoder(struct peer *peer, const struct tw_unit *unit)
 							    (void *)on_packet, peer));
 }
 
+static void add_stm_parser(struct peer *peer, const struct tw_unit *unit)
+{
+	const ocsd_stm_cfg stm = { .reg_tcsr = (uint32_t)unit->trace_id << 16 };
+	unsigned char id;
+
+	must_succeed(ocsd_dt_create_decoder(peer->tree, OCSD_BUILTIN_DCD_STM,
+					    OCSD_CREATE_FLG_PACKET_PROC, &stm, &id));
+	must_succeed(ocsd_dt_attach_packet_callback(peer->tree, id, OCSD_C_API_CB_PKT_SINK,
+						    (void *)on_stm_packet, peer));
+}
+
 static dcd_tree_handle_t new_tree(enum tw_framing framing)
 {
 	if (framing == TW_FRAMING_NONE)
@@ -145,6 +174,8 @@ static void open_tree(struct peer *peer, const struct run *run)
 	ARRAY_FOR(unit, &capture->units)
 		if (unit_feeds(capture, unit, run))
 			add_decoder(peer, &unit->info);
+		else if (unit->info.protocol == TW_PROTOCOL_STM && capture->units.count == 1)
+			add_stm_parser(peer, &unit->info);
 	if (peer->job == JOB_PACKETS)
 		return;
 	must_succeed(ocsd_dt_set_gen_elem_outfn(peer->tree, on_element, peer));

@@ -94,6 +94,13 @@ def spe_targets:
    | at_most("`report`'s memory for ten times the records: as its addresses";
              .peak_bytes / $short.peak_bytes; .addresses / $short.addresses; "×"));
 
+# OpenCSD 1.3.3 has no ITM decoder, so its parser of the STM's like packets stands in.
+def record_targets:
+  (row("stm"; "packets") // empty) as $stm
+  | ($stm | at_least("Packets against OpenCSD"; .ratio; 3; "×")),
+    (row("itm"; "packets")
+     | at_least("Packets against OpenCSD's of the STM"; .mb_per_second | over($stm.peer.mb_per_second); 3; "×"));
+
 def history_targets:
   pairs("history"; "all_elements") as [$open, $elements] | $open
   | (.history.instructions >= 500e6) as $applies
@@ -106,5 +113,5 @@ def history_targets:
 (rows | with_warm_rows) as $rows
 | {
     $version, $peers, $processor, cores: ($cores | tonumber), $emulated, $rows,
-    targets: [$rows | etm_targets, scaling_targets, spe_targets, history_targets]
+    targets: [$rows | etm_targets, scaling_targets, spe_targets, record_targets, history_targets]
   }

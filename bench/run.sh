@@ -15,7 +15,7 @@ usage() {
 		  --size MB      the trace of each workload (32); the long ones have ten times as much.
 		                 Packets and elements are timed on 1/16 of it, and text on 1/128
 		  --runs N       how many runs each median is taken from (7)
-		  --only GROUP   stages, features, scaling, history or spe; may be repeated
+		  --only GROUP   stages, features, scaling, history, spe or records; may be repeated
 		  --thorough     run the peers N times too, which takes much longer
 		  --no-peers     time tracewalk alone
 		  --sysroot DIR  where the paths of the given captures are rooted
@@ -53,7 +53,7 @@ set_option() {
 		printf -v "${1#--}" %s "$2"
 		;;
 	--only)
-		[[ $2 =~ ^(stages|features|scaling|history|spe)$ ]] || wrong_call "no group is called $2"
+		[[ $2 =~ ^(stages|features|scaling|history|spe|records)$ ]] || wrong_call "no group is called $2"
 		groups+=" $2 "
 		;;
 	--sysroot | --elf)
@@ -109,6 +109,8 @@ measure_workloads() {
 	local etm4=cs_etm//u ete=cs_etm/@trbe0/u program event feature short
 	local half=$(((size + 1) / 2)) long=$((size * 10)) spe=$(((size * 100 + 31) / 32))
 
+	! wanted records || measure_records
+	[ "$groups" != " records " ] || return 0
 	mkdir -p "$cache"
 	fetch_programs
 	code=$sysroot code_options=(--sysroot "$sysroot")

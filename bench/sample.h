@@ -7,7 +7,7 @@
 
 /* What a pass found. Where two decoders do one job, run.sh requires them to find the same. */
 struct found {
-	uint64_t items; /* atoms, ranges or SPE records */
+	uint64_t items; /* atoms, ranges, writes or SPE records */
 	uint64_t instructions;
 	uint64_t checksum; /* of the ranges' addresses, or of the bytes */
 };
@@ -25,6 +25,13 @@ static inline void found_range(struct found *found, uint64_t start, uint64_t end
 	found->items++;
 	found->instructions += instructions;
 	found->checksum += start + end;
+}
+
+static inline void found_write(struct found *found, uint8_t master, uint16_t channel,
+			       uint64_t value)
+{
+	found->items++;
+	found->checksum += value + master + channel;
 }
 
 void sample_start(struct bench_sample *sample);

@@ -15,7 +15,7 @@ static const struct stage {
 } stages[] = {
 	{ "memory", pass_memory },   { "file", pass_file },	    { "frames", pass_frames },
 	{ "packets", pass_packets }, { "elements", pass_elements }, { "counts", pass_counts },
-	{ "records", pass_records }, { "history", pass_history },
+	{ "records", pass_records }, { "history", pass_history },   { "writes", pass_writes },
 };
 
 static const struct stage *stage_named(const char *name)

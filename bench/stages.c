@@ -93,6 +93,23 @@ void pass_packets(struct tw_capture *capture, struct bench_sample *sample)
 	tw_packets_free(packets);
 }
 
+void pass_writes(struct tw_capture *capture, struct bench_sample *sample)
+{
+	const struct tw_packet *packet;
+	struct tw_packets *packets;
+	struct found found = { 0 };
+	enum tw_status status;
+
+	must(tw_packets_new(capture, NULL, &packets));
+	while ((status = tw_packets_next(packets, &packet)) == TW_OK)
+		if (packet->kind == TW_PACKET_STIMULUS)
+			found_write(&found, packet->master, packet->channel, packet->value);
+	sample_stop(sample);
+	must(status);
+	sample->found = found;
+	tw_packets_free(packets);
+}
+
 void pass_elements(struct tw_capture *capture, struct bench_sample *sample)
 {
 	const struct tw_element *element;

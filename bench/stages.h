@@ -9,6 +9,7 @@ void pass_memory(struct tw_capture *capture, struct bench_sample *sample);
 void pass_file(struct tw_capture *capture, struct bench_sample *sample);
 void pass_frames(struct tw_capture *capture, struct bench_sample *sample);
 void pass_packets(struct tw_capture *capture, struct bench_sample *sample);
+void pass_writes(struct tw_capture *capture, struct bench_sample *sample);
 void pass_elements(struct tw_capture *capture, struct bench_sample *sample);
 void pass_counts(struct tw_capture *capture, struct bench_sample *sample);
 void pass_records(struct tw_capture *capture, struct bench_sample *sample);

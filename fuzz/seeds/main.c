@@ -69,6 +69,7 @@ int main(int argc, char **argv)
 	make_trace_seeds();
 	make_elf_seeds();
 	make_perf_seeds();
+	make_record_seeds();
 	make_saved_seeds();
 	make_snapshot_seeds();
 	make_spec_seeds();

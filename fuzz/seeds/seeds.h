@@ -30,6 +30,7 @@ void put_scratch_file(struct bytes *seed, const char *name);
 /* Leaves its ELF files in the scratch folder, for the seeds that are made later. */
 void make_elf_seeds(void);
 void make_perf_seeds(void);
+void make_record_seeds(void);
 void make_saved_seeds(void);
 void make_snapshot_seeds(void);
 void make_spec_seeds(void);

@@ -1,5 +1,7 @@
 #include "fuzz/support/layers.h"
 
+#include "formats/write/dump/records.h"
+
 static uint64_t context_state(const struct tw_context *context)
 {
 	CHECK(context->exception_level <= 3 && context->security <= TW_REALM);
@@ -55,6 +57,16 @@ static void check_range(const struct tw_range *range)
 	      range->waypoint == TW_WAYPOINT_INDIRECT);
 }
 
+static struct row row_of_record(const struct tw_record *record)
+{
+	CHECK(record->bits <= 64 && (record->has_time || !record->time));
+	CHECK(!record->bits || !(record->value >> 1 >> (record->bits - 1)));
+	return (struct row){ .values = { record->value, record->time, record->has_time,
+					 binary_number(record->binary), record->access,
+					 record->channel, record->master, record->bits,
+					 record->delay, record->marked } };
+}
+
 static struct row row_of(const struct tw_element *element)
 {
 	const struct tw_range *range = &element->range;
@@ -96,7 +108,7 @@ static struct row row_of(const struct tw_element *element)
 						 element->gap.address,
 						 binary_number(element->gap.binary) } };
 	default:
-		return (struct row){ 0 };
+		return is_record(element) ? row_of_record(&element->record) : (struct row){ 0 };
 	}
 }
 

@@ -142,6 +142,14 @@ struct rig rig_spe(const uint8_t *data, size_t size)
 	return make_rig(&settings, TW_PROTOCOL_SPE, input);
 }
 
+struct rig rig_of(const uint8_t *data, size_t size, enum tw_protocol protocol)
+{
+	struct reader input = reader_of(data, size);
+	struct rig_settings settings = read_settings(next_part(&input));
+
+	return make_rig(&settings, protocol, input);
+}
+
 /* The engine's own mutator. A replay program has none, and never asks for a mutation. */
 __attribute__((weak)) size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed);

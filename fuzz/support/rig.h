@@ -62,5 +62,6 @@ struct rig {
 /* Free the capture afterwards. */
 struct rig rig_etm(const uint8_t *data, size_t size);
 struct rig rig_spe(const uint8_t *data, size_t size);
+struct rig rig_of(const uint8_t *data, size_t size, enum tw_protocol protocol);
 
 #endif

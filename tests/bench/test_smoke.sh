@@ -36,6 +36,10 @@ prose() {
 expect_equal "the text around the tables" "$(prose bench/README.md)" \
 	"$(prose "$source_dir/bench/README.md")"
 
+expect_status 0 "$source_dir/bench/run.sh" --build "$build" --runs 1 --size 1 --only records --out results
+expect_match out '^\| Packets against OpenCSD +\| stm '
+expect_match out "^\| Packets against OpenCSD's of the STM +\| itm "
+
 # A build whose OpenCSD is off by one, in one range.
 mkdir -p wrong/bench
 ln -s "$build/tracewalk" wrong/
