@@ -55,7 +55,8 @@ struct protocol {
 	/*
 	 * A quicker way to the commonest packets, which show no loss. May be NULL. It takes those
 	 * that come next, and returns how many. It sets their kind, size, bytes, offset, address,
-	 * has_address, thumb, atoms and atom_count, and touches nothing else.
+	 * has_address, thumb, atoms and atom_count, or those of packet_set_plain() in records.h,
+	 * and touches nothing else.
 	 */
 	size_t (*next_plain_packets)(struct front_end *front_end, const struct source_turn *turn,
 				     struct tw_packet packets[MAX_PLAIN_PACKETS]);

@@ -83,6 +83,47 @@ static inline bool record_has_pc(enum tw_element_kind kind, const struct tw_reco
 		(kind == TW_ELEMENT_WATCHPOINT && record->access == TW_ACCESS_PC));
 }
 
+/* Bytes in which plain packets can be parsed without a look at the end, or at the frames. */
+struct plain_bytes {
+	const uint8_t *at;
+	uint32_t starts; /* a packet may begin in so many */
+	uint64_t offset;
+};
+
+/* longest: a packet's size, with what its parser looks ahead. */
+static inline struct plain_bytes plain_bytes_of(const struct record_front_end *records,
+						const struct source_turn *turn, uint32_t longest)
+{
+	struct source_buffer *buffer = turn->buffer;
+	const uint32_t end = MIN(turn->end, buffer->size - MIN(buffer->size, longest));
+	struct plain_bytes bytes = { .at = buffer->bytes + buffer->at };
+
+	if (end > buffer->at && !records->skipped.count) {
+		bytes.offset = source_buffer_offset(buffer, buffer->at);
+		bytes.starts = MIN(end - buffer->at, source_buffer_in_step(buffer, buffer->at));
+	}
+	return bytes;
+}
+
+/* Copies what a plain packet of an ITM or STM can have. It begins at an index of the bytes. */
+static ALWAYS_INLINE void packet_set_plain(struct tw_packet *packet, struct plain_bytes bytes,
+					   size_t index, const struct tw_packet *parsed)
+{
+	packet->kind = parsed->kind;
+	packet->size = parsed->size;
+	packet->bytes = bytes.at + index;
+	packet->offset = bytes.offset + index;
+	packet->value = parsed->value;
+	packet->cycles = parsed->cycles;
+	packet->has_cycles = parsed->has_cycles;
+	packet->timestamp = parsed->timestamp;
+	packet->channel = parsed->channel;
+	packet->master = parsed->master;
+	packet->bits = parsed->bits;
+	packet->marked = parsed->marked;
+	packet->has_timestamp = parsed->has_timestamp;
+}
+
 /* Copying a blank is quicker than the string instruction that clearing compiles to. */
 static ALWAYS_INLINE void packet_begin(struct tw_packet *packet, const uint8_t *bytes)
 {

@@ -73,6 +73,15 @@ static bool next_packet(struct front_end *front_end, const struct source_turn *t
 	return true;
 }
 
+static size_t next_plain_packets(struct front_end *front_end, const struct source_turn *turn,
+				 struct tw_packet packets[MAX_PLAIN_PACKETS])
+{
+	struct itm *itm = itm_of(front_end);
+
+	return itm_parse_plain(&itm->parser, plain_bytes_of(&itm->records, turn, ITM_PLAIN_REACH),
+			       packets, &turn->buffer->at);
+}
+
 static void give_waiting(struct itm *itm, bool has_time)
 {
 	for (struct event *event = itm->waiting; event < itm->waiting + itm->waiting_count;
@@ -174,5 +183,6 @@ const struct protocol itm_protocol = {
 	.start = start,
 	.next_packet = next_packet,
 	.decode = decode,
+	.next_plain_packets = next_plain_packets,
 	.finish = finish,
 };

@@ -1,6 +1,7 @@
 #include "decoder/itm/parser.h"
 
 static const char false_packet[] = "bytes were lost, and a sync begins inside a packet";
+static const char long_timestamp[] = "a timestamp that is too long";
 
 static bool set(struct tw_packet *packet, enum tw_packet_kind kind, size_t size)
 {
@@ -60,25 +61,37 @@ static bool read_payload(struct source_bytes bytes, struct tw_packet *packet,
 		if (is_whole || !(byte & ITM_MORE))
 			return set(packet, kind, 1 + size);
 	}
-	return set_bad(packet, 1, "a timestamp that is too long");
+	return set_bad(packet, 1, long_timestamp);
 }
 
-static bool read_local_timestamp(struct source_bytes bytes, struct tw_packet *packet)
+static bool is_local_timestamp(uint8_t header)
 {
-	uint8_t header = bytes.at[0];
+	return !(header & ITM_TYPE) && header != ITM_SYNC &&
+	       (header < ITM_OVERFLOW || header >= ITM_LONG_TIMESTAMP);
+}
 
-	if (!(header & ITM_MORE)) {
-		packet->value = FIELD_GET(ITM_SHORT, header);
-		set(packet, TW_PACKET_LOCAL_TIMESTAMP, 1);
-	} else if (!read_payload(bytes, packet, TW_PACKET_LOCAL_TIMESTAMP, ITM_MAX_PAYLOAD)) {
-		return false;
-	}
-	if (packet->kind == TW_PACKET_BAD)
-		return true;
-	packet->cycles = (uint32_t)packet->value;
+/* It reads past the end. A size above 1 + ITM_MAX_PAYLOAD means that it is too long. */
+static ALWAYS_INLINE void read_local_timestamp(const uint8_t *bytes, struct tw_packet *packet)
+{
+	const uint64_t more_bits = UINT64_C(0x8080808080), too_long = more_bits << 8 & ~more_bits;
+	const uint64_t word = load_le64(bytes);
+	const unsigned size = 1 + (unsigned)__builtin_ctzll((~word & more_bits) | too_long) / 8;
+	const uint32_t digits = (uint32_t)((word & (BIT(8 * size) - 1)) >> 8);
+	uint32_t ticks = 0;
+
+	for (unsigned i = 0; i < ITM_MAX_PAYLOAD; i++)
+		ticks |= (uint32_t)(digits >> 8 * i & ITM_DIGIT) << 7 * i;
+	packet->cycles = size > 1 ? ticks : (uint32_t)FIELD_GET(ITM_SHORT, word);
+	packet->value = size > 1 ? FIELD_GET(ITM_DELAY, word) : 0;
 	packet->has_cycles = true;
-	packet->value = header & ITM_MORE ? FIELD_GET(ITM_DELAY, header) : 0;
-	return true;
+	set(packet, TW_PACKET_LOCAL_TIMESTAMP, size);
+}
+
+static bool check_local_timestamp(struct source_bytes bytes, struct tw_packet *packet)
+{
+	if (MIN(packet->size, 1 + ITM_MAX_PAYLOAD) > bytes.size)
+		return set_cut(bytes, packet);
+	return packet->size <= 1 + ITM_MAX_PAYLOAD || set_bad(packet, 1, long_timestamp);
 }
 
 static bool read_extension(struct source_bytes bytes, struct tw_packet *packet)
@@ -102,8 +115,10 @@ static bool read_protocol_packet(struct source_bytes bytes, struct tw_packet *pa
 		return read_zeros(bytes, packet);
 	if (header == ITM_OVERFLOW)
 		return set(packet, TW_PACKET_OVERFLOW, 1);
-	if (!(header & ITM_TYPE) && (header < ITM_OVERFLOW || header >= ITM_LONG_TIMESTAMP))
-		return read_local_timestamp(bytes, packet);
+	if (is_local_timestamp(header)) {
+		read_local_timestamp(bytes.at, packet);
+		return check_local_timestamp(bytes, packet);
+	}
 	if (header & ITM_EXTENSION)
 		return read_extension(bytes, packet);
 	if (header == ITM_GLOBAL_TIMESTAMP_1)
@@ -114,21 +129,30 @@ static bool read_protocol_packet(struct source_bytes bytes, struct tw_packet *pa
 	return set_bad(packet, 1, "a reserved header");
 }
 
+/* It reads past the end. */
+static ALWAYS_INLINE void read_source_packet(const uint8_t *bytes, struct tw_packet *packet)
+{
+	const unsigned payload = 1U << FIELD_GET(ITM_SIZE, bytes[0]) >> 1;
+
+	packet->bits = (uint8_t)(8 * payload);
+	packet->value = load_le32(bytes + 1) & (BIT(packet->bits) - 1);
+	packet->channel = (uint16_t)FIELD_GET(ITM_ADDRESS, bytes[0]);
+	set(packet, bytes[0] & ITM_HARDWARE ? TW_PACKET_HARDWARE : TW_PACKET_STIMULUS, 1 + payload);
+}
+
 ALWAYS_INLINE bool itm_read_packet(struct source_bytes bytes, struct tw_packet *packet)
 {
-	uint8_t header = bytes.at[0];
-	unsigned payload = 1U << FIELD_GET(ITM_SIZE, header) >> 1;
-
 	packet_begin(packet, bytes.at);
-	if (!payload)
+	if (!(bytes.at[0] & ITM_SIZE))
 		return read_protocol_packet(bytes, packet);
-	if (UNLIKELY(payload >= bytes.size))
-		return set_cut(bytes, packet);
-	packet->bits = (uint8_t)(8 * payload);
-	packet->value = load_le32(bytes.at + 1) & (BIT(packet->bits) - 1);
-	packet->channel = (uint16_t)FIELD_GET(ITM_ADDRESS, header);
-	return set(packet, header & ITM_HARDWARE ? TW_PACKET_HARDWARE : TW_PACKET_STIMULUS,
-		   1 + payload);
+	read_source_packet(bytes.at, packet);
+	return LIKELY(packet->size <= bytes.size) || set_cut(bytes, packet);
+}
+
+static ALWAYS_INLINE void add_page(uint8_t page, struct tw_packet *packet)
+{
+	packet->channel = (uint16_t)(packet->channel +
+				     ITM_PAGE_PORTS * page * (packet->kind == TW_PACKET_STIMULUS));
 }
 
 static uint8_t trailing_zeros(const struct tw_packet *packet)
@@ -239,9 +263,8 @@ static ALWAYS_INLINE bool parse_aligned(struct itm_parser *parser, struct source
 	if (UNLIKELY(packet->size == bytes.size || !bytes.at[packet->size]) &&
 	    !check_zeros(parser, bytes, packet))
 		return false;
-	if (packet->kind == TW_PACKET_STIMULUS)
-		packet->channel = (uint16_t)(packet->channel + ITM_PAGE_PORTS * parser->page);
-	else if (packet->kind != TW_PACKET_HARDWARE)
+	add_page(parser->page, packet);
+	if (!packet->bits)
 		update_state(parser, packet);
 	return true;
 }
@@ -289,4 +312,34 @@ bool itm_parse(struct itm_parser *parser, struct source_bytes bytes, struct tw_p
 	if (UNLIKELY(!parser->is_aligned || parser->trailing_zeros))
 		return parse_in_doubt(parser, bytes, packet);
 	return parse_aligned(parser, bytes, packet);
+}
+
+size_t itm_parse_plain(const struct itm_parser *parser, struct plain_bytes bytes,
+		       struct tw_packet packets[MAX_PLAIN_PACKETS], uint32_t *taken)
+{
+	const uint8_t page = parser->page;
+	uint32_t at = 0;
+	size_t count = 0;
+
+	if (!parser->is_aligned || parser->trailing_zeros)
+		return 0;
+	for (; count < MAX_PLAIN_PACKETS && at < bytes.starts; count++) {
+		const uint8_t *header = bytes.at + at;
+		struct tw_packet packet = { 0 };
+
+		if (*header & ITM_SIZE)
+			read_source_packet(header, &packet);
+		else if (is_local_timestamp(*header))
+			read_local_timestamp(header, &packet);
+		else
+			break;
+		/* A sync may begin in its zeros. */
+		if (packet.size > 1 + ITM_MAX_PAYLOAD || !header[packet.size])
+			break;
+		add_page(page, &packet);
+		packet_set_plain(&packets[count], bytes, at, &packet);
+		at += packet.size;
+	}
+	*taken += at;
+	return count;
 }

@@ -7,7 +7,8 @@
 
 enum {
 	/* A long run of zeros, and skipped bytes, are given so many at a time. */
-	ITM_FILLER_SIZE = 16
+	ITM_FILLER_SIZE = 16,
+	ITM_PLAIN_REACH = 1 + ITM_MAX_PAYLOAD + 1, /* with the next header */
 };
 
 /* All zeros is the state at the start. */
@@ -26,6 +27,10 @@ bool itm_parse(struct itm_parser *parser, struct source_bytes bytes, struct tw_p
 
 /* The same for a packet as it was sent, with no page or earlier timestamp merged in. */
 bool itm_read_packet(struct source_bytes bytes, struct tw_packet *packet);
+
+/* The source packets and local timestamps that come next. Adds their size to *taken. */
+size_t itm_parse_plain(const struct itm_parser *parser, struct plain_bytes bytes,
+		       struct tw_packet packets[MAX_PLAIN_PACKETS], uint32_t *taken);
 
 enum itm_verdict {
 	ITM_NO,

@@ -20,8 +20,6 @@ enum stm_opcode {
 	STM_D4 = 0xc,
 	STM_D4_MTS = 0xd,
 	STM_FLAG_TS = 0xe,
-	STM_ESCAPE = 0xf,
-	STM_SECOND_ESCAPE = 0xf0,
 	STM_GERR = 0xf2,
 	STM_C16 = 0xf3,
 	STM_D8_TS = 0xf4,

@@ -46,6 +46,15 @@ static bool next_packet(struct front_end *front_end, const struct source_turn *t
 	return true;
 }
 
+static size_t next_plain_packets(struct front_end *front_end, const struct source_turn *turn,
+				 struct tw_packet packets[MAX_PLAIN_PACKETS])
+{
+	struct stm *stm = stm_of(front_end);
+
+	return stm_parse_plain(&stm->parser, plain_bytes_of(&stm->records, turn, STM_PLAIN_REACH),
+			       packets, &turn->buffer->at);
+}
+
 static void give_elements(struct follower *follower, const struct tw_packet *packet)
 {
 	struct tw_record record = { .value = packet->value,
@@ -96,5 +105,6 @@ const struct protocol stm_protocol = {
 	.start = start,
 	.next_packet = next_packet,
 	.decode = decode,
+	.next_plain_packets = next_plain_packets,
 	.finish = finish,
 };

@@ -56,42 +56,44 @@ struct nibbles {
 	bool final;
 };
 
-/* The next 15 or 16, from the top of a word down. */
+/* The next 15 or more, from the bottom of a word up. */
 static ALWAYS_INLINE uint64_t peek(const struct nibbles *in)
 {
-	const uint64_t low_nibbles = UINT64_C(0x0f0f0f0f0f0f0f0f);
-	uint64_t word = __builtin_bswap64(load_le64(in->bytes + in->at / 2));
-
-	return ((word & low_nibbles) << 4 | (word >> 4 & low_nibbles)) << in->at % 2 * 4;
+	return load_le64(in->bytes + in->at / 2) >> in->at % 2 * 4;
 }
 
-/* Up to 15. */
-static ALWAYS_INLINE uint64_t take_few(struct nibbles *in, unsigned count)
+static ALWAYS_INLINE unsigned take_nibble(struct nibbles *in)
 {
-	uint64_t value = peek(in) >> 4 >> (60 - 4 * count);
+	unsigned nibble = peek(in) & 0xf;
 
-	in->at += count;
-	return value;
+	in->at++;
+	return nibble;
 }
 
+/* A value of up to 16. */
 static ALWAYS_INLINE uint64_t take(struct nibbles *in, unsigned count)
 {
-	uint64_t first = count == 16 ? take_few(in, 1) << 60 : 0;
-
-	return first | take_few(in, MIN(count, 15));
-}
-
-static ALWAYS_INLINE unsigned take_opcode(struct nibbles *in)
-{
-	unsigned first = (unsigned)(peek(in) >> 52);
-	unsigned count = 1U + (first >> 8 == STM_ESCAPE) + (first >> 4 == STM_SECOND_ESCAPE);
+	const uint64_t low_nibbles = UINT64_C(0x0f0f0f0f0f0f0f0f);
+	const uint64_t last = in->bytes[in->at / 2 + sizeof(last)] * (in->at % 2);
+	const uint64_t word = __builtin_bswap64(peek(in) | last << 60);
+	const unsigned half_shift = 32 - 2 * count;
 
 	in->at += count;
-	return first >> 4 * (3 - count);
+	return ((word & low_nibbles) << 4 | (word >> 4 & low_nibbles)) >> half_shift >> half_shift;
 }
 
-static bool end_packet(struct stm_parser *parser, struct tw_packet *packet,
-		       enum tw_packet_kind kind, uint32_t end)
+/* Returns its PLACE(). After F comes a second nibble, and after F0 a third. */
+static ALWAYS_INLINE unsigned take_opcode(struct nibbles *in)
+{
+	const uint64_t next = peek(in);
+	const unsigned escapes = (unsigned)((next & 0xf) == 0xf) + ((next & 0xff) == 0x0f);
+
+	in->at += escapes + 1;
+	return 16 * escapes + (next >> 4 * escapes & 0xf);
+}
+
+static ALWAYS_INLINE bool end_packet(struct stm_parser *parser, struct tw_packet *packet,
+				     enum tw_packet_kind kind, uint32_t end)
 {
 	packet->kind = kind;
 	packet->size = (end + 1) / 2;
@@ -118,11 +120,11 @@ static bool give_up(struct stm_parser *parser, struct nibbles in, struct tw_pack
 static bool take_async(struct nibbles *in, uint32_t limit)
 {
 	uint32_t start = in->at;
-	uint64_t nibble;
+	unsigned nibble;
 
 	do
-		nibble = take_few(in, 1);
-	while (nibble == STM_ESCAPE && in->at < limit && in->at <= in->end);
+		nibble = take_nibble(in);
+	while (nibble == 0xf && in->at < limit && in->at <= in->end);
 	return !nibble && in->at - start > STM_ASYNC_NIBBLES && in->at <= in->end;
 }
 
@@ -144,10 +146,10 @@ static bool seek(struct stm_parser *parser, struct nibbles in, struct tw_packet 
 }
 
 /* For an opcode that has no form. The nibbles go on after it. */
-static NEVER_INLINE bool parse_other(struct stm_parser *parser, struct nibbles in, unsigned opcode,
+static NEVER_INLINE bool parse_other(struct stm_parser *parser, struct nibbles in, unsigned place,
 				     struct tw_packet *packet)
 {
-	if (opcode != STM_ASYNC)
+	if (place != PLACE(STM_ASYNC))
 		return give_up(parser, in, packet, "a reserved opcode");
 	in.at = parser->is_mid_byte;
 	if (take_async(&in, SEARCH_NIBBLES))
@@ -165,7 +167,7 @@ static uint64_t from_gray_code(uint64_t gray)
 /* Its nibbles replace the low ones of the last. False if its length is reserved. */
 static ALWAYS_INLINE bool take_timestamp(struct nibbles *in, uint64_t *timestamp)
 {
-	unsigned length = (unsigned)take_few(in, 1);
+	unsigned length = take_nibble(in);
 	unsigned count = length == STM_LENGTH_16 ? 16 : length + (length == STM_LENGTH_14);
 
 	if (UNLIKELY(length == STM_LENGTH_RESERVED))
@@ -174,28 +176,27 @@ static ALWAYS_INLINE bool take_timestamp(struct nibbles *in, uint64_t *timestamp
 	return true;
 }
 
-static ALWAYS_INLINE void update_source(struct stm_parser *parser, unsigned opcode,
-					uint64_t payload)
+static ALWAYS_INLINE void update_source(struct stm_parser *parser, unsigned place, uint64_t payload)
 {
-	switch (opcode) {
-	case STM_C8:
+	switch (place) {
+	case PLACE(STM_C8):
 		parser->channel = (uint16_t)((parser->channel & GENMASK(15, 8)) | payload);
 		break;
-	case STM_C16:
+	case PLACE(STM_C16):
 		parser->channel = (uint16_t)payload;
 		break;
-	case STM_M8:
+	case PLACE(STM_M8):
 		parser->master = (uint8_t)payload;
 		parser->channel = 0;
 		break;
-	case STM_MERR:
+	case PLACE(STM_MERR):
 		parser->channel = 0;
 		break;
-	case STM_VERSION:
+	case PLACE(STM_VERSION):
 		parser->is_gray = payload == STM_VERSION_GRAY;
 		parser->channel = parser->master = 0;
 		break;
-	case STM_GERR:
+	case PLACE(STM_GERR):
 		parser->channel = parser->master = 0;
 		break;
 	default:
@@ -203,13 +204,13 @@ static ALWAYS_INLINE void update_source(struct stm_parser *parser, unsigned opco
 	}
 }
 
-static ALWAYS_INLINE void set_fields(struct stm_parser *parser, unsigned opcode, struct form form,
+static ALWAYS_INLINE void set_fields(struct stm_parser *parser, unsigned place, struct form form,
 				     struct tw_packet *packet)
 {
 	if (form.kind == TW_PACKET_STIMULUS)
 		packet->bits = (uint8_t)(4 * form.nibbles);
 	else
-		update_source(parser, opcode, packet->value);
+		update_source(parser, place, packet->value);
 	packet->master = parser->master;
 	packet->channel = parser->channel;
 	packet->marked = form.marked;
@@ -217,7 +218,7 @@ static ALWAYS_INLINE void set_fields(struct stm_parser *parser, unsigned opcode,
 		return;
 	packet->has_timestamp = true;
 	packet->timestamp = parser->is_gray ? from_gray_code(parser->timestamp) : parser->timestamp;
-	if (opcode == STM_NULL_TS)
+	if (place == PLACE(STM_NULL_TS))
 		packet->value = packet->timestamp;
 }
 
@@ -230,18 +231,46 @@ bool stm_parse(struct stm_parser *parser, struct source_bytes bytes, struct tw_p
 	if (UNLIKELY(!parser->is_aligned))
 		return seek(parser, in, packet);
 
-	const unsigned opcode = take_opcode(&in);
-	const struct form form = forms[PLACE(opcode)];
+	const unsigned place = take_opcode(&in);
+	const struct form form = forms[place];
 
 	if (UNLIKELY(!form.kind))
-		return parse_other(parser, in, opcode, packet);
+		return parse_other(parser, in, place, packet);
 	packet->value = take(&in, form.nibbles);
 	if (UNLIKELY((form.has_timestamp && !take_timestamp(&in, &timestamp)) || in.at > in.end))
 		return give_up(parser, in, packet, "a timestamp of a reserved length");
-	if (UNLIKELY(opcode == STM_VERSION && packet->value != STM_VERSION_BINARY &&
+	if (UNLIKELY(place == PLACE(STM_VERSION) && packet->value != STM_VERSION_BINARY &&
 		     packet->value != STM_VERSION_GRAY))
 		return give_up(parser, in, packet, "an unknown version");
 	parser->timestamp = timestamp;
-	set_fields(parser, opcode, form, packet);
+	set_fields(parser, place, form, packet);
 	return end_packet(parser, packet, form.kind, in.at);
+}
+
+size_t stm_parse_plain(struct stm_parser *shared, struct plain_bytes bytes,
+		       struct tw_packet packets[MAX_PLAIN_PACKETS], uint32_t *taken)
+{
+	const uint64_t others = BIT(0) | BIT(TW_PACKET_OVERFLOW) | BIT(TW_PACKET_VERSION);
+	struct stm_parser parser = *shared; /* so that it can stay in registers */
+	uint32_t at = parser.is_mid_byte;
+	size_t count = 0;
+
+	for (; parser.is_aligned && count < MAX_PLAIN_PACKETS && at / 2 < bytes.starts; count++) {
+		struct nibbles in = { .bytes = bytes.at, .at = at };
+		const unsigned place = take_opcode(&in);
+		const struct form form = forms[place];
+		struct tw_packet packet = { .kind = form.kind, .value = take(&in, form.nibbles) };
+
+		if (others & BIT(form.kind) ||
+		    (form.has_timestamp && !take_timestamp(&in, &parser.timestamp)))
+			break;
+		set_fields(&parser, place, form, &packet);
+		packet.size = (in.at + 1) / 2 - at / 2;
+		packet_set_plain(&packets[count], bytes, at / 2, &packet);
+		at = in.at;
+	}
+	parser.is_mid_byte = at % 2;
+	*shared = parser;
+	*taken += at / 2;
+	return count;
 }

@@ -4,6 +4,10 @@
 
 #include "decoder/core/records.h"
 
+enum {
+	STM_PLAIN_REACH = 19 /* the bytes of a D64 with a whole timestamp */
+};
+
 /* All zeros is the state at the start. */
 struct stm_parser {
 	uint64_t timestamp; /* as it was sent, so maybe in Gray code */
@@ -19,5 +23,9 @@ struct stm_parser {
  * is_mid_byte set, the next packet begins in the last byte of this.
  */
 bool stm_parse(struct stm_parser *parser, struct source_bytes bytes, struct tw_packet *packet);
+
+/* The packets that come next, up to a sync or a loss. Adds the bytes that it is past to *taken. */
+size_t stm_parse_plain(struct stm_parser *shared, struct plain_bytes bytes,
+		       struct tw_packet packets[MAX_PLAIN_PACKETS], uint32_t *taken);
 
 #endif

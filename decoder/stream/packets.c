@@ -1,6 +1,11 @@
 /* The public iterator of packets. */
 #include "decoder/stream/run_input.h"
 
+struct plain_packets {
+	struct tw_packet items[MAX_PLAIN_PACKETS];
+	size_t with_source; /* so many of them have the same run and unit */
+};
+
 struct tw_packets {
 	const struct tw_packet *next; /* of the plain packets that have been parsed */
 	const struct tw_packet *end;
@@ -8,8 +13,9 @@ struct tw_packets {
 	struct source_turn turn;
 	struct source_decoder *source; /* whose turn it is */
 	struct capture_input input;
-	struct tw_packet plain[MAX_PLAIN_PACKETS];
-	size_t with_source; /* so many of those have the same run and unit */
+	/* Each kind of trace leaves alone the fields that the other sets. */
+	struct plain_packets of_flow;
+	struct plain_packets of_records;
 };
 
 static const char *const names[] = {
@@ -124,29 +130,31 @@ static void set_source(struct tw_packet *packet, const struct follower *follower
 }
 
 /* Gives so many plain packets their source, unless they have it from the last time. */
-static void set_plain_source(struct tw_packets *packets, size_t count)
+static void set_plain_source(struct plain_packets *plain, const struct follower *follower,
+			     size_t count)
 {
-	const struct follower *follower = &packets->source->follower;
-
-	if (packets->plain->run != &follower->run->info ||
-	    packets->plain->unit != &follower->unit->info)
-		packets->with_source = 0;
-	for (; packets->with_source < count; packets->with_source++)
-		set_source(&packets->plain[packets->with_source], follower);
+	if (plain->items->run != &follower->run->info ||
+	    plain->items->unit != &follower->unit->info)
+		plain->with_source = 0;
+	for (; plain->with_source < count; plain->with_source++)
+		set_source(&plain->items[plain->with_source], follower);
 }
 
 /* False if none come next. */
 static bool parse_plain(struct tw_packets *packets)
 {
 	struct front_end *front_end = packets->source->front_end;
-	size_t count = front_end->protocol->next_plain_packets
-			       ? front_end->protocol->next_plain_packets(front_end, &packets->turn,
-									 packets->plain)
-			       : 0;
+	const struct protocol *protocol = front_end->protocol;
+	struct plain_packets *plain =
+		protocol->kind == TRACE_RECORDS ? &packets->of_records : &packets->of_flow;
+	size_t count =
+		protocol->next_plain_packets
+			? protocol->next_plain_packets(front_end, &packets->turn, plain->items)
+			: 0;
 
-	set_plain_source(packets, count);
-	packets->next = packets->plain;
-	packets->end = packets->plain + count;
+	set_plain_source(plain, &packets->source->follower, count);
+	packets->next = plain->items;
+	packets->end = plain->items + count;
 	return count;
 }
 

@@ -1,5 +1,6 @@
 #include "fuzz/support/layers.h"
 
+#include "decoder/stream/protocols.h"
 #include "formats/write/dump/records.h"
 
 static uint64_t context_state(const struct tw_context *context)
@@ -39,6 +40,10 @@ void check_packets(const struct tw_capture *capture, const struct tw_decode_opts
 			     packet->count, packet->cycles, packet->atoms, packet->atom_count,
 			     packet->context.context_id, packet->context.vmid,
 			     context_state(&packet->context), packet->thumb);
+		if (unit_gives_records(packet->unit))
+			NOTE(transcript, packet->unit->trace_id, "record", packet->size,
+			     packet->master, packet->channel, packet->bits, packet->marked,
+			     packet->has_timestamp, packet->timestamp, packet->has_cycles);
 	}
 	CHECK(status == TW_END);
 	check_losses(tw_packets_losses(packets), transcript);

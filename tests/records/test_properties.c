@@ -1,6 +1,6 @@
 /* Generated ITM and STM trace decodes to its events: in any pieces, as raw files, and when damaged.
  */
-#include "decoder/core/capture.h"
+#include "decoder/core/records.h"
 #include "record/encoder/frames.h"
 #include "tests/support/feeding.h"
 #include "tests/support/record_trace.h"
@@ -110,13 +110,42 @@ static void require_all(const struct tw_capture *capture, enum tw_protocol proto
 	record_trace_free(&got);
 }
 
+/* The iterator of packets has a quicker way of its own. */
+static void require_writes(const struct tw_capture *capture, const struct record_trace *want,
+			   int seed)
+{
+	const struct tw_packet *packet;
+	struct tw_packets *packets;
+
+	REQUIRE_OK(tw_packets_new(capture, NULL, &packets));
+	ARRAY_FOR(event, &want->events) {
+		if (event->kind != TW_ELEMENT_STIMULUS)
+			continue;
+		do
+			REQUIRE_OK(tw_packets_next(packets, &packet));
+		while (packet->kind != TW_PACKET_STIMULUS);
+
+		struct known_event got = { event->kind, packet->offset, record_of_packet(packet) };
+
+		if (packet->unit->protocol == TW_PROTOCOL_ITM) {
+			got.record.time = event->record.time;
+			got.record.has_time = true;
+		}
+		REQUIRE(are_equal(&got, event, EXACTLY), "seed %d, at %d", seed,
+			(int)event->offset);
+	}
+	tw_packets_free(packets);
+}
+
 TEST(decodes_every_event_in_pieces_of_any_size)
 {
 	for (int seed = 0; seed < SEEDS; seed++) {
 		struct record_trace trace = record_trace_make(protocol_for(seed), seed, SIZE);
-		struct tw_capture *capture = fed(protocol_for(seed), &trace.bytes, seed / 4);
+		struct tw_capture *capture =
+			fed(protocol_for(seed), &trace.bytes, seed / 4 * seed / 4);
 
 		require_all(capture, protocol_for(seed), &trace, EXACTLY, seed);
+		require_writes(capture, &trace, seed);
 		tw_capture_free(capture);
 		record_trace_free(&trace);
 	}
