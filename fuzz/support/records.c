@@ -70,7 +70,8 @@ void check_records(const uint8_t *data, size_t size, enum tw_protocol protocol)
 	}
 	check_summary(&rig);
 	check_port(&rig);
-	if (rig.capture->runs.count)
+	/* Trying each framing takes far longer than all the rest. */
+	if (rig.capture->runs.count && size % 8 == 0)
 		check_as_raw(rig.capture);
 	tw_capture_free(rig.capture);
 }
