@@ -39,8 +39,7 @@ struct record_front_end {
 	struct front_end base;
 	struct follower *follower;
 	const struct loss_wording *wording;
-	/* The bytes since the last packet are one loss, however many unsynced packets show them. */
-	struct tw_loss skipped;
+	struct skipped skipped; /* since the last packet */
 };
 
 /* Does a packet show a loss, or end one? Only then is one of the next two needed. */
@@ -50,7 +49,8 @@ static inline bool records_meet_loss(const struct record_front_end *records,
 	const uint64_t kinds =
 		BIT(TW_PACKET_UNSYNCED) | BIT(TW_PACKET_BAD) | BIT(TW_PACKET_OVERFLOW);
 
-	return UNLIKELY(kinds & BIT(packet->kind) || records->skipped.count);
+	return UNLIKELY(kinds & BIT(packet->kind) || records->skipped.size ||
+			records->skipped.loss);
 }
 
 /* For next_packet(): sets *loss if the packet shows one. */
@@ -59,9 +59,6 @@ void records_describe_loss(struct record_front_end *records, const struct tw_pac
 
 /* For decode(), before a packet's elements: gives the gap that it ends, and the one it is. */
 void records_give_gaps(struct record_front_end *records, const struct tw_packet *packet);
-
-/* For finish(): gives the gap of the bytes that are being skipped. */
-void records_end_skipping(struct record_front_end *records);
 
 /* The fields that a record has in common with its packet. */
 static inline struct tw_record record_of_packet(const struct tw_packet *packet)
@@ -98,7 +95,7 @@ static inline struct plain_bytes plain_bytes_of(const struct record_front_end *r
 	const uint32_t end = MIN(turn->end, buffer->size - MIN(buffer->size, longest));
 	struct plain_bytes bytes = { .at = buffer->bytes + buffer->at };
 
-	if (end > buffer->at && !records->skipped.count) {
+	if (end > buffer->at && !records->skipped.loss) {
 		bytes.offset = source_buffer_offset(buffer, buffer->at);
 		bytes.starts = MIN(end - buffer->at, source_buffer_in_step(buffer, buffer->at));
 	}

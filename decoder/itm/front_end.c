@@ -173,8 +173,10 @@ static bool decode(struct front_end *front_end, const struct source_turn *turn)
 
 static void finish(struct front_end *front_end)
 {
-	give_waiting(itm_of(front_end), false);
-	records_end_skipping(&itm_of(front_end)->records);
+	struct itm *itm = itm_of(front_end);
+
+	give_waiting(itm, false);
+	skipped_report(&itm->records.skipped, itm->records.follower);
 }
 
 const struct protocol itm_protocol = {

@@ -96,7 +96,9 @@ static bool decode(struct front_end *front_end, const struct source_turn *turn)
 
 static void finish(struct front_end *front_end)
 {
-	records_end_skipping(&stm_of(front_end)->records);
+	struct record_front_end *records = &stm_of(front_end)->records;
+
+	skipped_report(&records->skipped, records->follower);
 }
 
 const struct protocol stm_protocol = {

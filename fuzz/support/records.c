@@ -3,8 +3,8 @@
 #include "analysis/records/summary.h"
 #include "formats/write/dump/dump.h"
 #include "fuzz/support/folder.h"
-#include "fuzz/support/layers.h"
 #include "fuzz/support/opened.h"
+#include "fuzz/support/pieces.h"
 
 static void check_summary(const struct rig *rig)
 {
@@ -56,18 +56,10 @@ static void check_as_raw(const struct tw_capture *fed)
 
 void check_records(const uint8_t *data, size_t size, enum tw_protocol protocol)
 {
-	static layer_check *const layers[] = { check_packets, check_elements };
 	struct rig rig = rig_of(data, size, protocol);
 
-	for (size_t i = 0; i < ARRAY_SIZE(layers); i++) {
-		struct transcript whole = { 0 }, pieces = { 0 };
-
-		rig.capture->tuning.read_size = (uint32_t)size;
-		layers[i](rig.capture, &rig.opts, &whole);
-		rig.capture->tuning.read_size = rig.tuning.read_size;
-		layers[i](rig.capture, &rig.opts, &pieces);
-		check_equal(&whole, &pieces);
-	}
+	check_pieces(&rig, size, check_packets);
+	check_pieces(&rig, size, check_elements);
 	check_summary(&rig);
 	check_port(&rig);
 	/* Trying each framing takes far longer than all the rest. */
