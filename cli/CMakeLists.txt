@@ -26,6 +26,7 @@ add_executable(tracewalk
 	record_list.c
 	replay.c
 	report.c
+	report_html.c
 	report_records.c
 	report_spe.c
 	sample_profile.c

@@ -1,3 +1,4 @@
+#include "analysis/history/history.h"
 #include "analysis/names.h"
 #include "cli/command.h"
 #include "decoder/core/capture.h"
@@ -18,6 +19,7 @@ struct history_values {
 	struct number depth;
 	size_t format;
 	bool calls;
+	bool inlined;
 	bool stats;
 	bool no_tid;
 };
@@ -46,6 +48,8 @@ static const struct option options[] = {
 	  .help = "the call tree, of those items or of all" },
 	{ "depth", .value = "N", .type = OPTION_NUMBER, FIELD(depth), .least = 1,
 	  .most = UINT64_MAX, .help = "only so many levels of calls" },
+	{ "inline", .type = OPTION_FLAG, FIELD(inlined),
+	  .help = "with inlined functions among the calls" },
 	{ "stats", .type = OPTION_FLAG, FIELD(stats),
 	  .help = "how many instructions, events and errors there are" },
 	{ "no-tid", .type = OPTION_FLAG, FIELD(no_tid),
@@ -105,11 +109,8 @@ static enum tw_status find_bound(struct tw_history *history, const struct tw_cap
 	bool converts = !bound->in_nanoseconds && stats->time_unit == TW_TIME_NANOSECONDS;
 	uint64_t value = window_resolve(window, bound);
 	uint64_t time = converts && value ? clock_nanoseconds(&capture->clock, value) : value;
-	const struct tw_item *item;
-	enum tw_status status = tw_history_seek_time(history, time, &item);
 
-	*id = status == TW_OK ? item->id : stats->items;
-	return end_is_ok(status);
+	return history_id_at_time(history, time, id);
 }
 
 static bool find_window(struct job *job, const char *path, const struct tw_capture *capture,
@@ -230,7 +231,8 @@ static bool print(struct job *job, const struct history_values *values, const ch
 			      name, values->from.value, stats->items - 1);
 	printer.interval =
 		(struct history_interval){ values->from.value, stats->items,
-					   values->depth.given ? values->depth.value : UINT64_MAX };
+					   values->depth.given ? values->depth.value : UINT64_MAX,
+					   values->inlined };
 	if (!find_window(job, path, capture, &printer))
 		return false;
 

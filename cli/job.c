@@ -4,6 +4,7 @@
 #include "cli/losses.h"
 #include "cli/mapped_code.h"
 #include "decoder/core/capture.h"
+#include "formats/write/html/page.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -267,6 +268,8 @@ bool job_report(struct job *job, const char *path, const struct tw_capture *capt
 	if (status == TW_OK && (job->strict || !(job->quiet || cut_short)))
 		say_losses(input_name(path), &losses);
 	losses_free(&losses);
+	if (status == TW_OK && job->page && !(job->strict && job->lost))
+		status = html_page_add_input(job->page, input_name(path), capture, &job->decode);
 	return job_end_decoding(job, path, status);
 }
 

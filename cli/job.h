@@ -82,6 +82,7 @@ struct job {
 	struct progress progress;
 	struct tw_losses losses; /* all that job_report() has seen, as a saved file keeps them */
 	bool lost;		 /* there are some, or the output has left something out */
+	struct html_page *page;	 /* if the output is one, job_report() adds each capture to it */
 };
 
 /* Lists the groups that shared (enum shared_options) names, and then the end of the list. */

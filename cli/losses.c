@@ -12,13 +12,7 @@ enum {
 	MAX_QUOTED_SIZE = 512, /* of a path or a cause, so that the cure always fits on the line */
 };
 
-struct wording {
-	const char *what;
-	const char *cause; /* unless the loss has its own */
-	const char *cure;
-};
-
-static const struct wording wordings[] = {
+static const struct loss_wording wordings[] = {
 	[TW_LOSS_TRUNCATED_FILE] = { "the file is cut short", "it ends before its data does",
 				     "copy it again, or let the recorder finish" },
 	[TW_LOSS_MALFORMED_FILE] = { "part of the input was skipped", "a file is malformed",
@@ -63,9 +57,10 @@ bool is_lack_of_code(enum tw_loss_reason reason)
 	       reason == TW_LOSS_WRONG_BUILD_ID || reason == TW_LOSS_WRONG_IMAGE;
 }
 
-static struct wording wording_of(const struct tw_loss *loss)
+struct loss_wording loss_wording(const struct tw_loss *loss)
 {
-	struct wording wording = { tw_loss_name(loss->reason), "unknown cause", "record again" };
+	struct loss_wording wording = { tw_loss_name(loss->reason), "unknown cause",
+					"record again" };
 
 	if ((size_t)loss->reason < ARRAY_SIZE(wordings) && wordings[loss->reason].what)
 		wording = wordings[loss->reason];
@@ -123,7 +118,7 @@ static void add_extent(struct phrase *line, const struct tw_loss *loss)
 
 static void say_loss(const char *input, const struct tw_loss *loss)
 {
-	struct wording wording = wording_of(loss);
+	struct loss_wording wording = loss_wording(loss);
 	struct phrase line = { 0 };
 
 	phrase_add(&line, "%s%s", loss->inherited ? "in what it was made from, " : "",

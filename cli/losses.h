@@ -4,6 +4,14 @@
 
 #include "decoder/core/losses.h"
 
+struct loss_wording {
+	const char *what;
+	const char *cause;
+	const char *cure; /* NULL if the cause ends with it */
+};
+
+struct loss_wording loss_wording(const struct tw_loss *loss);
+
 /* A line for each of the largest losses of each reason. It reorders them: only free them after. */
 void say_losses(const char *input, struct tw_losses *losses);
 

@@ -3,6 +3,7 @@
 #include "analysis/source/demangle.h"
 #include "cli/command.h"
 #include "cli/counting.h"
+#include "cli/report_html.h"
 #include "cli/report_records.h"
 #include "cli/report_spe.h"
 #include "decoder/core/capture.h"
@@ -12,6 +13,8 @@
 enum {
 	DEFAULT_LIMIT = 20,
 	DEFAULT_SPE_LIMIT = 10, /* it has many tables */
+	DEFAULT_SPE_PAGE_LIMIT = 200,
+	FORMAT_HTML = TABLE_CSV + 1,
 };
 
 struct report_values {
@@ -20,14 +23,35 @@ struct report_values {
 	size_t format;
 	struct number limit;
 	const char *function;
+	bool inlined;
 };
+
+static const char *by_name(size_t by)
+{
+	return by < RANK_BY_INLINED ? rank_by_name(by) : NULL;
+}
+
+static enum rank_by ranking_of(const struct report_values *values)
+{
+	bool inlined = values->inlined || values->format == FORMAT_HTML;
+
+	return inlined && values->by == RANK_BY_FUNCTION ? RANK_BY_INLINED
+							 : (enum rank_by)values->by;
+}
+
+static const char *format_name(size_t format)
+{
+	return format == FORMAT_HTML ? "html" : table_format_name(format);
+}
 
 #define FIELD(member) .field = offsetof(struct report_values, member)
 
 /* clang-format off */
 static const struct option options[] = {
-	{ "by", .value = "WHAT", .type = OPTION_CHOICE, FIELD(by), .choice = rank_by_name,
+	{ "by", .value = "WHAT", .type = OPTION_CHOICE, FIELD(by), .choice = by_name,
 	  .help = "what to rank" },
+	{ "inline", .type = OPTION_FLAG, FIELD(inlined),
+	  .help = "rank inlined functions apart from those that hold them" },
 	{ "annotate", .value = "FUNCTION", .type = OPTION_TEXT, FIELD(function),
 	  .help = "list a function's instructions, with source lines and counts" },
 	{ "section", .value = "NAME", .type = OPTION_CHOICE, FIELD(section),
@@ -35,7 +59,7 @@ static const struct option options[] = {
 	{ "limit", .value = "N", .type = OPTION_NUMBER, FIELD(limit), .most = UINT64_MAX,
 	  .help = "how many rows to show (default 20, or 10 for SPE; 0: all)" },
 	{ "format", .value = "NAME", .type = OPTION_CHOICE, FIELD(format),
-	  .choice = table_format_name, .help = "how to print" },
+	  .choice = format_name, .help = "how to print; html is a page with every view" },
 	{ 0 },
 };
 /* clang-format on */
@@ -73,15 +97,16 @@ static bool refuse_name(const struct report *report, const char *name)
 	if (near.items)
 		return REFUSE("no function is called '%s'; near names: %s", name,
 			      phrase_end_list(&near));
-	return REFUSE("no function is called '%s' in the binaries that ran; it may be inlined or "
-		      "stripped; 'tracewalk report --limit 0' lists the functions",
-		      name);
+	return REFUSE(
+		"no function is called '%s' in the binaries that ran; it may be "
+		"stripped, or inlined and without debug information; 'tracewalk report --limit 0' lists the functions",
+		name);
 }
 
 static bool print_counts(const struct report_values *values, const struct report *report)
 {
 	enum tw_status status = values->function ? report_annotation(report, values->function)
-						 : report_ranking(report, (enum rank_by)values->by);
+						 : report_ranking(report, ranking_of(values));
 
 	if (values->function && status == TW_END)
 		return refuse_name(report, values->function);
@@ -91,7 +116,8 @@ static bool print_counts(const struct report_values *values, const struct report
 static struct report report_of(struct job *job, const struct report_values *values, uint64_t limit)
 {
 	return (struct report){ .out = &job->output.out,
-				.format = (enum table_format)values->format,
+				.format =
+					job->page ? TABLE_JSONL : (enum table_format)values->format,
 				.limit = values->limit.given ? values->limit.value : limit };
 }
 
@@ -99,7 +125,7 @@ static struct report report_of(struct job *job, const struct report_values *valu
 static bool report_on_trace(struct job *job, const struct report_values *values,
 			    struct tw_capture *first)
 {
-	struct report report = report_of(job, values, DEFAULT_LIMIT);
+	struct report report = report_of(job, values, job->page ? 0 : DEFAULT_LIMIT);
 	struct counting counting = { .first = first, .wants_code = true };
 	bool done =
 		(values->section == SECTION_ALL ||
@@ -110,12 +136,13 @@ static bool report_on_trace(struct job *job, const struct report_values *values,
 		(!tw_counts_sampled(counting.counts) ||
 		 REFUSE("a profile is made of SPE samples, which are not counts of instructions; "
 			"report on its captures")) &&
-		(values->by != RANK_BY_LINE || check_source_lines(job, &counting, false));
+		((values->by != RANK_BY_LINE && !values->inlined) ||
+		 check_source_lines(job, &counting, false));
 
 	report.binaries = counting.selected.items;
 	report.binary_count = counting.selected.count;
 	if (done) {
-		done = print_counts(values, &report);
+		done = job->page ? page_print_counts(job, &report) : print_counts(values, &report);
 		done = check_counted(&counting) && done;
 	}
 	counting_free(&counting);
@@ -130,8 +157,9 @@ static bool suits_samples(const struct report_values *values)
 static bool report_on_samples(struct job *job, const struct report_values *values,
 			      struct tw_capture *first)
 {
-	struct spe_report report = { .report = report_of(job, values, DEFAULT_SPE_LIMIT),
-				     .by = (enum rank_by)values->by };
+	uint64_t limit = job->page ? DEFAULT_SPE_PAGE_LIMIT : DEFAULT_SPE_LIMIT;
+	struct spe_report report = { .report = report_of(job, values, limit),
+				     .by = ranking_of(values) };
 
 	if (suits_samples(values) && values->section != SECTION_EXCEPTIONS)
 		return report_spe(job, first, &report, (enum report_section)values->section);
@@ -149,6 +177,12 @@ static bool report_on_records(struct job *job, const struct report_values *value
 	struct report report = report_of(job, values, DEFAULT_LIMIT);
 	struct record_summary summary = { 0 };
 
+	if (job->page) {
+		tw_capture_free(first);
+		return REFUSE(
+			"a page shows instruction trace or SPE, and this is an ITM's or STM's; "
+			"leave out --format html");
+	}
 	if (!suits_samples(values) || !is_record_section(section)) {
 		tw_capture_free(first);
 		return REFUSE("an ITM or STM has the sections events, hot-spots and exceptions; PC "
@@ -157,7 +191,7 @@ static bool report_on_records(struct job *job, const struct report_values *value
 	}
 
 	bool done = summarise_records(job, first, &summary) &&
-		    report_records(job, &report, &summary, section, (enum rank_by)values->by);
+		    report_records(job, &report, &summary, section, ranking_of(values));
 
 	record_summary_free(&summary);
 	return done;
@@ -170,7 +204,7 @@ static bool report_on_both(struct job *job, const struct report_values *values,
 	struct report report = report_of(job, values, DEFAULT_LIMIT);
 	struct record_summary summary = { 0 };
 
-	if (!suits_samples(values))
+	if (job->page || !suits_samples(values))
 		return report_on_trace(job, values, first);
 	if (job->operands.count > 1 || report.format == TABLE_CSV) {
 		if (!job->quiet)
@@ -184,8 +218,7 @@ static bool report_on_both(struct job *job, const struct report_values *values,
 	if (done) {
 		report.has_printed = report_on_trace(job, values, first);
 		done = report.has_printed;
-		done &= report_records(job, &report, &summary, SECTION_ALL,
-				       (enum rank_by)values->by);
+		done &= report_records(job, &report, &summary, SECTION_ALL, ranking_of(values));
 	} else {
 		tw_capture_free(first);
 	}
@@ -215,19 +248,44 @@ static bool report_on(struct job *job, const struct report_values *values, struc
 	return report_on_records(job, values, first);
 }
 
+static bool report_on_inputs(struct job *job, const struct report_values *values)
+{
+	struct tw_capture *first = NULL;
+
+	return job_open_first(job, &first) && report_on(job, values, first);
+}
+
+static bool report_as_page(struct job *job, const struct report_values *values)
+{
+	struct html_page page;
+
+	job->page = &page;
+
+	bool done = page_begin(job) && report_on_inputs(job, values);
+
+	html_page_free(&page);
+	job->page = NULL;
+	return done;
+}
+
 static enum exit_status run(struct job *job, const void *own)
 {
 	const struct report_values *values = own;
-	struct tw_capture *first = NULL;
+	bool is_page = values->format == FORMAT_HTML;
 
 	if (values->function && values->by != RANK_BY_FUNCTION) {
 		say("--annotate lists one function, and --by ranks many; give one of them");
 		return EXIT_USAGE;
 	}
+	if (is_page && (values->function || values->by || values->section)) {
+		say("a page has every view; leave out --annotate, --by and --section");
+		return EXIT_USAGE;
+	}
 	job->adds_inputs = true;
-	if (!job_open_output(job) || !job_open_first(job, &first))
+	if (!job_open_output(job))
 		return job_finish(job, false);
-	return job_finish(job, report_on(job, values, first));
+	return job_finish(job,
+			  is_page ? report_as_page(job, values) : report_on_inputs(job, values));
 }
 
 const struct command report_command = {
@@ -242,6 +300,7 @@ const struct command report_command = {
 		   "For an ITM, it ranks PC samples, and exceptions by the time that they took.\n",
 	.examples = "  tracewalk report perf.data --sysroot rootfs --by line\n"
 		    "  tracewalk report perf.data --annotate 'Parser::next' | less\n"
+		    "  tracewalk report perf.data --format html -o report.html\n"
 		    "  tracewalk report spe.data --event llc-miss --by address\n",
 	.least_operands = 1,
 	.most_operands = SIZE_MAX,

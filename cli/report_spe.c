@@ -1,6 +1,7 @@
 #include "cli/report_spe.h"
 
 #include "cli/counting.h"
+#include "cli/report_html.h"
 #include "decoder/core/capture.h"
 
 #include <inttypes.h>
@@ -55,7 +56,9 @@ bool report_spe(struct job *job, struct tw_capture *first, struct spe_report *re
 	report->events = job->selection.spe.events;
 	if (done && report->by == RANK_BY_LINE)
 		warn_of_missing_lines(job, &samples.binaries);
-	done = done && (spe_report_print(report, section) == TW_OK || REFUSE("out of memory"));
+	done = done &&
+	       (job->page ? page_print_samples(job, report)
+			  : spe_report_print(report, section) == TW_OK || REFUSE("out of memory"));
 	done = done && check_kept(&samples.binaries);
 	report->samples = NULL;
 	spe_samples_free(&samples);

@@ -189,8 +189,10 @@ set(library_sources
 
 # What only the command needs: no public function presents results.
 set(presenting_sources
+	analysis/calls/activity.c
 	analysis/calls/ambiguous_jumps.c
 	analysis/calls/backtrace.c
+	analysis/calls/call_graph.c
 	analysis/calls/call_list.c
 	analysis/calls/call_tree.c
 	analysis/calls/calls.c
@@ -204,6 +206,7 @@ set(presenting_sources
 	analysis/coverage/matches.c
 	analysis/diff/diff.c
 	analysis/diff/pairing.c
+	analysis/coverage/routines.c
 	analysis/inventory.c
 	analysis/kept_binaries.c
 	analysis/profile/address_pairs.c
@@ -250,6 +253,10 @@ set(presenting_sources
 	formats/write/history/items.c
 	formats/write/history/summary.c
 	formats/write/history/tree.c
+	formats/write/html/calls.c
+	formats/write/html/listing.c
+	formats/write/html/listings.c
+	formats/write/html/page.c
 	formats/write/perf/writer.c
 	formats/write/perf/writer_features.c
 	formats/write/perf/writer_records.c
@@ -274,7 +281,16 @@ set(presenting_sources
 	formats/write/report/spe_report.c
 	formats/write/text/columns.c
 	formats/write/text/escape.c
+	formats/write/text/inlined.c
 	formats/write/text/labels.c
 	formats/write/text/spe_words.c
 	formats/write/text/table_writer.c
+)
+
+# The HTML report's page, in formats/write/html/page. Each script may use those before it at once.
+set(page_sources
+	page.html
+	theme.css layout.css tables.css graphs.css code.css
+	dom.js format.js route.js widgets.js table.js data.js model.js listings.js highlight.js
+	summary.js functions.js flame.js code.js timeline.js spe.js main.js
 )

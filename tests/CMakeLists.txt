@@ -14,8 +14,8 @@ file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} t
 if(TRACEWALK_SANITIZE)
 	# Outside programs cannot link an instrumented library.
 	list(FILTER tests EXCLUDE REGEX ^install/)
-	# Its time is Python's.
-	list(REMOVE_ITEM tests profile/test_fleet.sh)
+	# Their time is Python's and Chromium's.
+	list(REMOVE_ITEM tests profile/test_fleet.sh html/test_browser.sh)
 endif()
 foreach(test ${tests})
 	# etm/test_packets.c is the test etm_packets.

@@ -46,7 +46,8 @@ static enum tw_status keep_calls_around(struct backtrace *backtrace, struct tw_h
 	backtrace_free(backtrace);
 	backtrace->kept.from = id - MIN(id, ITEMS_KEPT_EITHER_WAY);
 	backtrace->kept.to = id + ITEMS_KEPT_EITHER_WAY;
-	return walk_calls(history, &(struct history_interval){ 0, stats->items, UINT64_MAX },
+	return walk_calls(history,
+			  &(struct history_interval){ .to = stats->items, .depth = UINT64_MAX },
 			  &backtrace->functions, &visitor, backtrace);
 }
 

@@ -90,7 +90,8 @@ enum tw_status list_calls(struct call_list *list, struct tw_history *history,
 			  const struct history_interval *interval, call_consumer *consume,
 			  void *context)
 {
-	static const struct call_visitor visitor = { preview, enter, leave, restart_preview };
+	static const struct call_visitor visitor = { preview, enter, leave,
+						     .restart_preview = restart_preview };
 	struct call_lister lister = { list, consume, .context = context };
 	enum tw_status status = walk_calls(history, interval, &list->functions, &visitor, &lister);
 

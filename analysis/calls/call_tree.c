@@ -2,6 +2,7 @@
 
 struct tree_builder {
 	struct call_tree *tree;
+	struct activity *activity;
 	struct table children; /* a parent and a function to 1 + an index into the nodes */
 	size_t node;
 	uint64_t counted;
@@ -22,12 +23,14 @@ static enum tw_status enter(void *context, const struct call *call)
 	struct tree_builder *builder = context;
 	size_t number = TABLE_NUMBER(&builder->children, builder->node, (uintptr_t)function,
 				     &builder->tree->nodes,
-				     (struct call_node){ function, builder->node, 0 });
+				     (struct call_node){ function, builder->node, 0, 0 });
 
 	if (!number)
 		return TW_ENOMEM;
 	count_up_to(builder, &call->start);
 	builder->node = number - 1;
+	builder->tree->nodes.items[builder->node].calls +=
+		!call->entered_earlier && !function->inlined;
 	return TW_OK;
 }
 
@@ -36,22 +39,34 @@ static enum tw_status leave(void *context, const struct call *call,
 {
 	struct tree_builder *builder = context;
 
-	(void)call;
 	count_up_to(builder, end);
 	builder->node = builder->tree->nodes.items[builder->node].parent;
-	return TW_OK;
+	if (!builder->activity || call->depth >= MAX_CALL_TREE_DEPTH)
+		return TW_OK;
+	return activity_add_call(builder->activity,
+				 (struct long_call){ call->function, call->start.time,
+						     end->time - call->start.time, call->depth });
 }
 
-enum tw_status call_tree_make(struct call_tree *tree, struct tw_history *history,
-			      struct history_interval interval)
+static enum tw_status advance(void *context, uint64_t time, const struct function *subject,
+			      uint64_t count)
 {
-	static const struct call_visitor visitor = { .enter = enter, .leave = leave };
-	struct tree_builder builder = { .tree = tree };
+	const struct tree_builder *builder = context;
+
+	return activity_count(builder->activity, time, subject, count);
+}
+
+enum tw_status call_tree_add(struct call_tree *tree, struct tw_history *history,
+			     struct history_interval interval, struct activity *activity)
+{
+	const struct call_visitor visitor = { .enter = enter,
+					      .leave = leave,
+					      .advance = activity ? advance : NULL };
+	struct tree_builder builder = { tree, activity, .node = tree->nodes.count };
 	enum tw_status status = TW_ENOMEM;
 
-	*tree = (struct call_tree){ 0 };
 	interval.depth = MIN(interval.depth, MAX_CALL_TREE_DEPTH + 1);
-	if (ARRAY_PUSH(&tree->nodes, (struct call_node){ 0 }))
+	if (ARRAY_PUSH(&tree->nodes, (struct call_node){ .parent = builder.node }))
 		status = walk_calls(history, &interval, &tree->functions, &visitor, &builder);
 	table_free(&builder.children);
 	return status;

@@ -3,6 +3,7 @@
 #include "analysis/calls/landing_pads.h"
 #include "analysis/calls/stack.h"
 #include "analysis/history/history.h"
+#include "analysis/names.h"
 
 enum {
 	MIN_PAGE_SIZE = 4096
@@ -34,6 +35,8 @@ struct call_walker {
 	struct landing_pads *pads;
 	struct ambiguous_jumps *jumps;
 	bool resolves_jumps; /* otherwise it uses what an earlier pass has learned */
+	bool follows_inlined;
+	uint64_t taken; /* the ID after the last instruction that has moved the stack */
 	enum transfer transfer;
 	uint64_t next_address;	  /* after the last instruction; an exception's return address */
 	bool paused;		  /* since then, code may have run untraced */
@@ -400,6 +403,49 @@ static enum tw_status take_range(struct call_walker *walker, struct tw_history *
 	return TW_OK;
 }
 
+/*
+ * Moves to the inlined function of an instruction that has been taken, and lowers *end to where
+ * the history's span leaves it.
+ */
+static enum tw_status follow_inlined(struct call_walker *walker, struct tw_history *history,
+				     uint64_t id, uint64_t *end)
+{
+	const struct tw_range *range = &history->span.entry->element.range;
+	const struct tw_binary *binary = range->binary;
+	uint64_t address = range->binary_start;
+
+	if (id != history->span.id) {
+		TRY(history_describe(history, id));
+		binary = history->item.binary;
+		address = history->item.binary_address;
+	}
+
+	const struct instance_range *code =
+		functions_instance_at(walker->functions, binary, address);
+
+	if (!code)
+		return TW_ENOMEM;
+	/* T32 instructions may be shorter, and the span is then cut once more. */
+	*end = id + MIN(*end - id, MAX((code->end - address) / sizeof(uint32_t), 1));
+	return stack_move_to_instance(&walker->stack, walker->functions, binary, code->instance);
+}
+
+/* So that the stack at a crash is that of the instruction that faulted. */
+static enum tw_status follow_interrupted(struct call_walker *walker, const struct tw_item *item)
+{
+	if (!item->binary || !walker->stack.frames.count ||
+	    exception_is_call(item->unit, item->exception.type) ||
+	    item->binary_address - top_function(walker)->address >= top_function(walker)->size)
+		return TW_OK;
+
+	const struct instance_range *code =
+		functions_instance_at(walker->functions, item->binary, item->binary_address);
+
+	return code ? stack_move_to_instance(&walker->stack, walker->functions, item->binary,
+					     code->instance)
+		    : TW_ENOMEM;
+}
+
 /* The return address shows where the last branch went, even if nothing ran there. */
 static enum tw_status arrive_at_exception(struct call_walker *walker, const struct tw_item *item)
 {
@@ -423,6 +469,8 @@ static enum tw_status take_exception(struct call_walker *walker, const struct tw
 
 	if (item->exception.has_return_address) {
 		TRY(arrive_at_exception(walker, item));
+		if (walker->follows_inlined)
+			TRY(follow_interrupted(walker, item));
 		return_address = item->address;
 	} else if (walker->transfer == BY_EXCEPTION) {
 		return_address = walker->next_address;
@@ -467,6 +515,39 @@ static enum tw_status take_other(struct call_walker *walker, const struct tw_ite
 	return TW_OK;
 }
 
+/* Takes the history's span from an ID up to *end, or up to where it lowers that. */
+static enum tw_status take_span(struct call_walker *walker, struct tw_history *history, uint64_t id,
+				uint64_t *end)
+{
+	if (!span_is_range(&history->span)) {
+		TRY(history_describe(history, id));
+		return take_other(walker, &history->item);
+	}
+	if (id >= walker->taken) {
+		TRY(take_range(walker, history, id, end));
+		walker->taken = *end;
+	}
+	return walker->follows_inlined ? follow_inlined(walker, history, id, end) : TW_OK;
+}
+
+static enum tw_status tell_advance(const struct call_walker *walker, const struct tw_item *item,
+				   uint64_t instructions)
+{
+	const struct call_stack *stack = &walker->stack;
+	const struct function *subject = NULL;
+
+	if (!instructions && item_is_gap(item))
+		subject = function_of_gap(walker->functions);
+	else if (!instructions && item->event == TW_EVENT_EXCEPTION)
+		subject = walker->exception.function;
+	else if (!instructions)
+		return TW_OK;
+	return instructions || subject
+		       ? stack->visitor->advance(stack->context, stack_now(stack).time, subject,
+						 MAX(instructions, 1))
+		       : TW_ENOMEM;
+}
+
 static enum tw_status walk(struct call_walker *walker, struct tw_history *history,
 			   const struct history_interval *interval)
 {
@@ -480,10 +561,7 @@ static enum tw_status walk(struct call_walker *walker, struct tw_history *histor
 
 		end = MIN(span->id + span->size, interval->to);
 		stack->now.id = id;
-		if (!is_range)
-			TRY(history_describe(history, id));
-		TRY(is_range ? take_range(walker, history, id, &end)
-			     : take_other(walker, &history->item));
+		TRY(take_span(walker, history, id, &end));
 		if (walker->jumps->open.count)
 			ambiguous_jumps_note_depth(walker->jumps, stack->frames.count);
 		if (end <= interval->from)
@@ -493,7 +571,12 @@ static enum tw_status walk(struct call_walker *walker, struct tw_history *histor
 			TRY(stack_begin_interval(stack));
 			walker->exception.start = stack->start;
 		}
-		stack->now.instructions += is_range ? end - stack->now.id : 0;
+
+		uint64_t instructions = is_range ? end - stack->now.id : 0;
+
+		if (stack->visitor->advance && !stack->is_preview)
+			TRY(tell_advance(walker, &history->item, instructions));
+		stack->now.instructions += instructions;
 	}
 	stack->now.id = interval->to - 1;
 	if (walker->transfer == BY_EXCEPTION && !walker->paused)
@@ -505,6 +588,9 @@ static enum tw_status walk(struct call_walker *walker, struct tw_history *histor
 static enum tw_status make_pass(struct call_walker walker, struct tw_history *history,
 				const struct history_interval *interval)
 {
+	walker.follows_inlined = interval->has_inlined &&
+				 (!walker.stack.is_preview || walker.stack.visitor->preview);
+
 	enum tw_status status = walk(&walker, history, interval);
 
 	stack_free(&walker.stack);
@@ -570,4 +656,26 @@ enum tw_status walk_calls(struct tw_history *history, const struct history_inter
 	ambiguous_jumps_free(&jumps);
 	ARRAY_FREE(&callers.all);
 	return status;
+}
+
+static enum tw_status find_timestamp(struct tw_history *history, uint64_t timestamp, uint64_t *id)
+{
+	const struct clock *clock = &history->decoder->thread.capture->clock;
+	bool converts = timestamp && tw_history_stats(history)->time_unit == TW_TIME_NANOSECONDS;
+
+	return history_id_at_time(history,
+				  converts ? clock_nanoseconds(clock, timestamp) : timestamp, id);
+}
+
+enum tw_status history_interval_selected(struct tw_history *history,
+					 const struct tw_decode_opts *opts,
+					 struct history_interval *interval)
+{
+	*interval = (struct history_interval){ .to = tw_history_stats(history)->items,
+					       .depth = UINT64_MAX };
+	if (!(opts->filters & TW_FILTER_TIME))
+		return TW_OK;
+	TRY(find_timestamp(history, opts->time_from, &interval->from));
+	return opts->time_to == UINT64_MAX ? TW_OK
+					   : find_timestamp(history, opts->time_to, &interval->to);
 }

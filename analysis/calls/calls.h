@@ -16,7 +16,13 @@ struct history_interval {
 	uint64_t from;
 	uint64_t to;
 	uint64_t depth;
+	bool has_inlined; /* each stay in an inlined function is a call too */
 };
+
+/* All of a history that TW_FILTER_TIME keeps. Returns TW_OK, TW_EIO or TW_ENOMEM. */
+MUST_CHECK enum tw_status history_interval_selected(struct tw_history *history,
+						    const struct tw_decode_opts *opts,
+						    struct history_interval *interval);
 
 /* A place in the history. */
 struct history_position {
@@ -45,6 +51,10 @@ struct call_visitor {
 				const struct history_position *end);
 	/* The preview had a wrong stack, and begins again. May be NULL. */
 	void (*restart_preview)(void *context);
+	/* Instructions have run or, with its function, an exception or a gap has come. May be NULL.
+	 */
+	enum tw_status (*advance)(void *context, uint64_t time, const struct function *subject,
+				  uint64_t count);
 };
 
 /* The functions are the caller's, and start empty. Returns a visitor's status, or the history's. */

@@ -1,7 +1,6 @@
 #include "analysis/calls/functions.h"
 
 #include "analysis/names.h"
-#include "analysis/source/demangle.h"
 #include "base/sort.h"
 #include "image/binary.h"
 
@@ -43,6 +42,19 @@ static struct function *add(struct functions *functions, uint64_t a, uint64_t b,
 	return copy;
 }
 
+/* Makes a known function known by another key too. */
+static struct function *add_alias(struct functions *functions, uint64_t a, uint64_t b,
+				  struct string_key alias)
+{
+	uint64_t number = *table_find(&functions->places, a, b);
+	uint64_t *place = table_put(&functions->places, alias.a, alias.b);
+
+	if (!place)
+		return NULL;
+	*place = number;
+	return functions->all.items[number - 1];
+}
+
 static uint64_t size_of_unnamed(const struct tw_binary *binary, uint64_t address)
 {
 	const struct segment *segment = binary_segment(binary, address);
@@ -75,14 +87,7 @@ static NEVER_INLINE struct function *add_code(struct functions *functions,
 				    .kind = FUNCTION_NAMED },
 		 "%s", demangle_briefly(symbol->name, &room)))
 		return NULL;
-
-	uint64_t number = *table_find(&functions->places, key, symbol->address);
-	uint64_t *place = table_put(&functions->places, key, address);
-
-	if (!place)
-		return NULL;
-	*place = number;
-	return functions->all.items[number - 1];
+	return add_alias(functions, key, symbol->address, (struct string_key){ key, address });
 }
 
 struct function *function_at(struct functions *functions, const struct tw_binary *binary,
@@ -122,6 +127,45 @@ struct function *function_of_exception(struct functions *functions, const struct
 						       : "reserved");
 }
 
+static NEVER_INLINE struct function *add_inlined(struct functions *functions,
+						 const struct tw_binary *binary,
+						 const struct function_instance *inlined)
+{
+	struct string_key key = inlined_function_key(binary, inlined);
+	struct demangled room;
+
+	if (!known(functions, key.a, key.b) &&
+	    !add(functions, key.a, key.b,
+		 (struct function){ NULL, binary, inlined->entry, .kind = FUNCTION_INLINED,
+				    .inlined = inlined },
+		 "%s", instance_brief_name(inlined, &room)))
+		return NULL;
+	return add_alias(functions, key.a, key.b,
+			 (struct string_key){ KEY_OF(FUNCTION_INLINED), (uintptr_t)inlined });
+}
+
+struct function *function_of_inlined(struct functions *functions, const struct tw_binary *binary,
+				     const struct function_instance *inlined)
+{
+	struct function *function = known(functions, KEY_OF(FUNCTION_INLINED), (uintptr_t)inlined);
+
+	return function ? function : add_inlined(functions, binary, inlined);
+}
+
+const struct instance_range *functions_instance_at(struct functions *functions,
+						   const struct tw_binary *binary, uint64_t address)
+{
+	size_t count = functions->inlined.count;
+	size_t number = TABLE_NUMBER(&functions->inlined_numbers, (uintptr_t)binary, address,
+				     &functions->inlined, (struct instance_range){ 0 });
+	struct instance_range *range = number ? &functions->inlined.items[number - 1] : NULL;
+
+	if (number > count &&
+	    function_instances_find(&functions->lines, binary, address, range) != TW_OK)
+		return NULL;
+	return range;
+}
+
 struct function *function_of_gap(struct functions *functions)
 {
 	struct function *function = known(functions, KEY_OF(FUNCTION_GAP), 0);
@@ -140,4 +184,7 @@ void functions_free(struct functions *functions)
 	}
 	ARRAY_FREE(&functions->all);
 	table_free(&functions->places);
+	ARRAY_FREE(&functions->inlined);
+	table_free(&functions->inlined_numbers);
+	source_lines_free(&functions->lines);
 }

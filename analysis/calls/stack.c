@@ -87,21 +87,71 @@ static enum tw_status add_past_call(struct call_stack *stack, uint64_t return_ad
 	return TW_OK;
 }
 
+static void number_call(struct call_stack *stack, struct call *call)
+{
+	call->serial = stack->serial++;
+	call->depth = unseen_callers(stack) + stack->frames.count + stack->inlined.count;
+}
+
 enum tw_status stack_push(struct call_stack *stack, struct call call, uint64_t return_address)
 {
 	/* A jump to a function's cold part and back looks like two tail calls, and forgets nothing.
 	 */
 	if (!call.is_tail_call)
 		TRY(add_past_call(stack, return_address));
-	call.serial = stack->serial++;
-	call.depth = unseen_callers(stack) + stack->frames.count;
+	number_call(stack, &call);
 	TRY(add_frame(stack, &call, return_address));
 	return tell_entry(stack, &call);
+}
+
+/* Leaves the top frame's inlined functions, until it is in this one or in none. */
+static enum tw_status leave_inlined(struct call_stack *stack, const struct function_instance *kept)
+{
+	while (stack->inlined.count) {
+		const struct inlined_frame *inlined = ARRAY_LAST(&stack->inlined);
+
+		if (inlined->frame != stack->frames.count || inlined->instance == kept)
+			break;
+		stack->inlined.count--;
+		TRY(tell_end(stack, &inlined->call));
+	}
+	return TW_OK;
+}
+
+static bool is_in_instance(const struct call_stack *stack, const struct function_instance *instance)
+{
+	for (size_t i = stack->inlined.count;
+	     i && stack->inlined.items[i - 1].frame == stack->frames.count; i--)
+		if (stack->inlined.items[i - 1].instance == instance)
+			return true;
+	return false;
+}
+
+enum tw_status stack_move_to_instance(struct call_stack *stack, struct functions *functions,
+				      const struct tw_binary *binary,
+				      const struct function_instance *instance)
+{
+	if (!instance_is_inlined(instance) || is_in_instance(stack, instance))
+		return leave_inlined(stack, instance);
+	TRY(stack_move_to_instance(stack, functions, binary, instance->caller));
+
+	struct inlined_frame inlined = { { .function =
+						   function_of_inlined(functions, binary, instance),
+					   .start = stack_now(stack) },
+					 instance,
+					 stack->frames.count };
+
+	number_call(stack, &inlined.call);
+	if (!inlined.call.function || !ARRAY_PUSH(&stack->inlined, inlined))
+		return TW_ENOMEM;
+	return tell_entry(stack, &inlined.call);
 }
 
 enum tw_status stack_unwind(struct call_stack *stack, size_t count)
 {
 	while (stack->frames.count > count) {
+		TRY(leave_inlined(stack, NULL));
+
 		const struct stack_frame *frame = &stack->frames.items[--stack->frames.count];
 
 		--*table_find(&stack->returns, frame->return_address, 0);
@@ -127,6 +177,13 @@ enum tw_status stack_return_to_earlier_caller(struct call_stack *stack, struct f
 	return add_frame(stack, &call, NO_RETURN_ADDRESS);
 }
 
+static enum tw_status tell_earlier_entry(const struct call_stack *stack, struct call *call)
+{
+	call->entered_earlier |= call->start.id < stack->start.id;
+	call->start = stack->start;
+	return tell_entry(stack, call);
+}
+
 enum tw_status stack_begin_interval(struct call_stack *stack)
 {
 	stack->in_interval = true;
@@ -136,10 +193,10 @@ enum tw_status stack_begin_interval(struct call_stack *stack)
 
 		TRY(tell_entry(stack, &call));
 	}
-	ARRAY_FOR(frame, &stack->frames) {
-		frame->call.entered_earlier |= frame->call.start.id < stack->start.id;
-		frame->call.start = stack->start;
-		TRY(tell_entry(stack, &frame->call));
+	for (size_t i = 0, at = 0; i < stack->frames.count; i++) {
+		TRY(tell_earlier_entry(stack, &stack->frames.items[i].call));
+		for (; at < stack->inlined.count && stack->inlined.items[at].frame == i + 1; at++)
+			TRY(tell_earlier_entry(stack, &stack->inlined.items[at].call));
 	}
 	return TW_OK;
 }
@@ -148,6 +205,8 @@ enum tw_status stack_end_interval(struct call_stack *stack)
 {
 	ARRAY_FOR(frame, &stack->frames)
 		frame->call.unfinished = true;
+	ARRAY_FOR(inlined, &stack->inlined)
+		inlined->call.unfinished = true;
 	return stack_unwind(stack, 0);
 }
 
@@ -201,5 +260,6 @@ void stack_free(struct call_stack *stack)
 	ARRAY_FREE(&stack->past_calls);
 	table_free(&stack->past_index);
 	ARRAY_FREE(&stack->frames);
+	ARRAY_FREE(&stack->inlined);
 	table_free(&stack->returns);
 }

@@ -12,6 +12,13 @@ struct stack_frame {
 	uint64_t return_address;
 };
 
+/* An inlined function that a frame is in. It plays no part in matching calls and returns. */
+struct inlined_frame {
+	struct call call;
+	const struct function_instance *instance;
+	size_t frame; /* 1 + its index */
+};
+
 /* A frame has made a call that returns to an address, as setjmp() does again after longjmp(). */
 struct past_call {
 	uint64_t return_address;
@@ -33,6 +40,7 @@ struct call_stack {
 	struct earlier_callers *callers; /* the preview finds them */
 	size_t callers_seen;
 	ARRAY(struct stack_frame) frames;
+	ARRAY(struct inlined_frame) inlined; /* the outermost first */
 	/* How many frames have each return address, so that no search for one is in vain. */
 	struct table returns;
 	size_t exceptions;		    /* likewise */
@@ -58,6 +66,12 @@ MUST_CHECK enum tw_status stack_push(struct call_stack *stack, struct call call,
 
 /* Leaves calls until this many are left. */
 MUST_CHECK enum tw_status stack_unwind(struct call_stack *stack, size_t count);
+
+/* Leaves and enters inlined functions, so that the top frame is in this instance, or in none. */
+MUST_CHECK enum tw_status stack_move_to_instance(struct call_stack *stack,
+						 struct functions *functions,
+						 const struct tw_binary *binary,
+						 const struct function_instance *instance);
 
 /* The only frame has returned to a function that the trace has not shown so far. */
 MUST_CHECK enum tw_status stack_return_to_earlier_caller(struct call_stack *stack,

@@ -1,6 +1,6 @@
 #include "analysis/coverage/matches.h"
 
-#include "analysis/source/demangle.h"
+#include "analysis/source/inline_stack.h"
 #include "image/binary.h"
 
 /* Is it the name, but for spaces, template arguments that the name omits, and a clone's suffix? */
@@ -26,12 +26,12 @@ static bool reads_as(const char *candidate, const char *name)
 	}
 }
 
-static bool has_name(const struct tw_symbol *symbol, const char *name)
+static bool has_name(const char *symbol, const char *name)
 {
 	struct demangled room;
 
-	return reads_as(symbol->name, name) || reads_as(demangle(symbol->name, &room), name) ||
-	       reads_as(demangle_briefly(symbol->name, &room), name);
+	return reads_as(symbol, name) || reads_as(demangle(symbol, &room), name) ||
+	       reads_as(demangle_briefly(symbol, &room), name);
 }
 
 static enum tw_status add_match(struct matches *matches, struct executed *executed,
@@ -66,6 +66,40 @@ static const struct tw_symbol *aliased(const struct tw_binary *binary, const cha
 	return symbol && symbol->address == (value & ~BIT(0)) ? symbol : NULL;
 }
 
+static bool is_in_function(const struct function_instance *inlined, const char *name)
+{
+	for (; instance_is_inlined(inlined); inlined = inlined->caller)
+		if ((inlined->name && reads_as(inlined->name, name)) ||
+		    (inlined->linkage_name && has_name(inlined->linkage_name, name)))
+			return true;
+	return false;
+}
+
+static enum tw_status add_inliners(struct matches *matches, struct executed *executed,
+				   const struct tw_binary_counts *counts, const char *name,
+				   struct source_lines *lines)
+{
+	const struct function_instance *inlined, *previous = NULL;
+	const struct tw_symbol *added = NULL;
+
+	if (!executed->counts)
+		TRY(executed_init(executed, counts));
+	ARRAY_FOR(instruction, &executed->instructions) {
+		const struct tw_symbol *symbol =
+			tw_binary_symbol(counts->binary, instruction->address);
+
+		if (!symbol || symbol == added)
+			continue;
+		TRY(inlined_function_at(lines, counts->binary, instruction->address, &inlined));
+		if (inlined != previous && is_in_function(inlined, name)) {
+			TRY(add_match(matches, executed, counts, symbol));
+			added = symbol;
+		}
+		previous = inlined;
+	}
+	return TW_OK;
+}
+
 static int compare_matches(const void *left, const void *right)
 {
 	const struct match *a = left, *b = right;
@@ -75,7 +109,7 @@ static int compare_matches(const void *left, const void *right)
 }
 
 enum tw_status matches_find(struct matches *matches, const struct tw_binary_counts *binaries,
-			    size_t count, const char *name)
+			    size_t count, const char *name, struct source_lines *lines)
 {
 	*matches = (struct matches){ .binaries = calloc(count, sizeof(struct executed)) };
 	if (!matches->binaries)
@@ -87,9 +121,11 @@ enum tw_status matches_find(struct matches *matches, const struct tw_binary_coun
 		const struct tw_symbol *symbol;
 
 		for (size_t j = 0; (symbol = binary_symbol_at(counts->binary, j)); j++)
-			if (symbol == alias || has_name(symbol, name))
+			if (symbol == alias || has_name(symbol->name, name))
 				TRY(add_match(matches, &matches->binaries[i], counts, symbol));
 	}
+	for (size_t i = matches->ran ? count : 0; i < count; i++)
+		TRY(add_inliners(matches, &matches->binaries[i], &binaries[i], name, lines));
 	ARRAY_SORT(&matches->list, compare_matches);
 	return matches->list.count ? TW_OK : TW_END;
 }

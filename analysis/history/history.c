@@ -240,3 +240,12 @@ enum tw_status tw_history_seek_time(struct tw_history *history, uint64_t time,
 			!is_at_or_after(history, first_id + found, time, &status));
 	return status == TW_OK ? tw_history_seek(history, first_id + found, item) : status;
 }
+
+enum tw_status history_id_at_time(struct tw_history *history, uint64_t time, uint64_t *id)
+{
+	const struct tw_item *item;
+	enum tw_status status = tw_history_seek_time(history, time, &item);
+
+	*id = status == TW_OK ? item->id : history->index.stats.items;
+	return status == TW_END ? TW_OK : status;
+}

@@ -83,6 +83,10 @@ static inline MUST_CHECK enum tw_status history_find(struct tw_history *history,
 	return TW_OK;
 }
 
+/* The first item whose time is this or later, or else the number of items. Returns likewise. */
+MUST_CHECK enum tw_status history_id_at_time(struct tw_history *history, uint64_t time,
+					     uint64_t *id);
+
 /* The time of an item of the span. */
 uint64_t history_time(const struct tw_history *history, uint64_t id);
 

@@ -16,15 +16,23 @@ static int compare_rows(const void *left, const void *right)
 	return a->rank != b->rank ? COMPARE(b->rank, a->rank) : COMPARE(a->serial, b->serial);
 }
 
-/* Adds a row's weight to its group's row: that of its line if it has one, else of its function. */
+/* That of its line if it has one, else of its function. */
+static struct string_key group_of(const struct ranking_row *row)
+{
+	if (row->group.file)
+		return (struct string_key){ (uintptr_t)row->group.file, row->group.line };
+	if (row->group.inlined)
+		return inlined_function_key(row->binary, row->group.inlined);
+	return (struct string_key){ (uintptr_t)row->group.symbol, (uintptr_t)row->binary };
+}
+
 static enum tw_status add_to_group(struct ranking *ranking, struct table *groups,
 				   struct ranking_row row)
 {
-	uint64_t *number =
-		row.group.file
-			? table_put(groups, (uintptr_t)row.group.file, row.group.line)
-			: table_put(groups, (uintptr_t)row.group.symbol, (uintptr_t)row.binary);
+	struct string_key key = group_of(&row);
+	uint64_t *number = table_put(groups, key.a, key.b);
 
+	row.group.busiest = row.weight;
 	if (!number)
 		return TW_ENOMEM;
 	if (!*number) {
@@ -35,25 +43,34 @@ static enum tw_status add_to_group(struct ranking *ranking, struct table *groups
 	struct ranking_row *sum = &ranking->rows.items[*number - 1];
 
 	sum->rank = sum->weight = add_saturating(sum->weight, row.weight);
+	if (row.group.inlined && row.weight > sum->group.busiest) {
+		sum->group.busiest = row.weight;
+		sum->address = row.address;
+	}
 	return TW_OK;
 }
 
-/* By line or, if lines is NULL, by function. */
-static enum tw_status fill_groups(struct ranking *ranking, const struct executed *executed,
-				  struct table *groups, struct source_lines *lines)
+static enum tw_status fill_groups(struct ranking *ranking, enum rank_by by,
+				  const struct executed *executed, struct table *groups,
+				  struct source_lines *lines)
 {
 	const struct tw_binary *binary = executed->counts->binary;
 	struct source_line line = { 0 };
 
 	ARRAY_FOR(instruction, &executed->instructions) {
-		struct ranking_row row = { .weight = instruction->count, .binary = binary };
+		struct ranking_row row = { .weight = instruction->count,
+					   .binary = binary,
+					   .address = instruction->address };
 
-		if (lines && instruction->address >= line.end)
+		if (by == RANK_BY_INLINED)
+			TRY(inlined_function_at(lines, binary, row.address, &row.group.inlined));
+		if (by == RANK_BY_LINE && instruction->address >= line.end)
 			TRY(source_lines_find(lines, binary, instruction->address, &line));
 		row.group.file = line.file;
 		row.group.line = line.number;
-		row.group.symbol =
-			line.file ? NULL : tw_binary_symbol(binary, instruction->address);
+		row.group.symbol = line.file || row.group.inlined
+					   ? NULL
+					   : tw_binary_symbol(binary, instruction->address);
 		TRY(add_to_group(ranking, groups, row));
 	}
 	if (executed->unplaced)
@@ -63,14 +80,14 @@ static enum tw_status fill_groups(struct ranking *ranking, const struct executed
 	return TW_OK;
 }
 
-static enum tw_status add_groups(struct ranking *ranking, const struct executed *executed,
-				 struct source_lines *lines)
+static enum tw_status add_groups(struct ranking *ranking, enum rank_by by,
+				 const struct executed *executed, struct source_lines *lines)
 {
 	size_t first = ranking->rows.count;
 	struct table groups = { 0 };
-	enum tw_status status = fill_groups(ranking, executed, &groups, lines);
+	enum tw_status status = fill_groups(ranking, by, executed, &groups, lines);
 
-	for (size_t i = first; !lines && i < ranking->rows.count; i++) {
+	for (size_t i = first; by != RANK_BY_LINE && i < ranking->rows.count; i++) {
 		struct ranking_row *row = &ranking->rows.items[i];
 
 		if (row->group.symbol)
@@ -184,7 +201,7 @@ static enum tw_status add_binary(struct ranking *ranking, enum rank_by by,
 	else if (status == TW_OK && by == RANK_BY_TARGET)
 		status = add_targets(ranking, &executed);
 	else if (status == TW_OK)
-		status = add_groups(ranking, &executed, by == RANK_BY_LINE ? lines : NULL);
+		status = add_groups(ranking, by, &executed, lines);
 	executed_free(&executed);
 	return status;
 }
@@ -217,6 +234,8 @@ static enum tw_status add_samples(struct ranking *ranking, struct table *groups,
 		return add_row(ranking, row);
 	if (pc->binary && by == RANK_BY_LINE)
 		TRY(source_lines_find(lines, pc->binary, pc->address, &line));
+	if (pc->binary && by == RANK_BY_INLINED)
+		TRY(inlined_function_at(lines, pc->binary, pc->address, &row.group.inlined));
 	if (pc->binary && by != RANK_BY_BINARY)
 		row.group.symbol = tw_binary_symbol(pc->binary, pc->address);
 	row.group.file = line.file;

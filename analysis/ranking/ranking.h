@@ -2,7 +2,7 @@
 #ifndef ANALYSIS_RANKING_RANKING_H
 #define ANALYSIS_RANKING_RANKING_H
 
-#include "analysis/source/lines.h"
+#include "analysis/source/inline_stack.h"
 
 #include <tracewalk/counts.h>
 
@@ -14,6 +14,8 @@ enum rank_by {
 	RANK_BY_ADDRESS,  /* address and isa; runs */
 	RANK_BY_BRANCH,	  /* address and outcomes; the rarer outcome */
 	RANK_BY_TARGET,	  /* address and edge; indirect calls. Those of one site rank as one */
+	/* As by function, but inlined code has a row for its own, at its busiest instruction. */
+	RANK_BY_INLINED,
 };
 
 struct ranking_row {
@@ -27,7 +29,9 @@ struct ranking_row {
 			const struct tw_symbol *symbol; /* or NULL */
 			const char *file;		/* or NULL */
 			uint32_t line;
-			uint64_t entries; /* of a function */
+			uint64_t entries;			 /* of a function */
+			const struct function_instance *inlined; /* in place of a symbol; or NULL */
+			uint64_t busiest; /* the weight at the row's address */
 		} group;
 		struct {
 			uint64_t taken;
@@ -55,7 +59,7 @@ struct pc_samples {
 	uint64_t count;
 };
 
-/* The same by function, binary, line or address. Each row has an address that was sampled. */
+/* The same, but not by branch or target. Each row has an address that was sampled. */
 MUST_CHECK enum tw_status ranking_of_samples(struct ranking *ranking, enum rank_by by,
 					     const struct pc_samples *pcs, size_t count,
 					     struct source_lines *lines);

@@ -5,7 +5,7 @@
 struct grouping {
 	enum rank_by by;
 	struct source_lines *lines;
-	struct table files;
+	struct table files; /* and inlined functions */
 	struct table hot_spots;
 	struct table shares;
 };
@@ -22,6 +22,7 @@ void spe_event_totals(const struct spe_samples *samples, struct spe_weight total
 static enum tw_status key_of(struct grouping *grouping, const struct tw_binary *binary,
 			     uint64_t address, uint64_t *key)
 {
+	const struct function_instance *inlined = NULL;
 	struct source_line line = { 0 };
 
 	*key = grouping->by == RANK_BY_ADDRESS ? address : 0;
@@ -29,12 +30,16 @@ static enum tw_status key_of(struct grouping *grouping, const struct tw_binary *
 		return TW_OK;
 	if (grouping->by == RANK_BY_LINE)
 		TRY(source_lines_find(grouping->lines, binary, address, &line));
-	if (!line.file) {
+	if (grouping->by == RANK_BY_INLINED)
+		TRY(inlined_function_at(grouping->lines, binary, address, &inlined));
+	if (!line.file && !inlined) {
 		*key = (uintptr_t)tw_binary_symbol(binary, address);
 		return TW_OK;
 	}
 
-	uint64_t file = table_ordinal(&grouping->files, (uintptr_t)line.file, 0);
+	struct string_key subject = inlined ? inlined_function_key(binary, inlined)
+					    : (struct string_key){ (uintptr_t)line.file, 0 };
+	uint64_t file = table_ordinal(&grouping->files, subject.a, subject.b);
 
 	/* Odd, unlike a pointer to a symbol. */
 	*key = file << 33 | (uint64_t)line.number << 1 | 1;

@@ -89,7 +89,7 @@ TEST(splits_thumb_ranges)
 		{ RANK_BY_LINE, TABLE_TEXT,
 		  "62  thumb   a.c:3\n  32.31%            42  thumb   a.c:2\n" },
 		{ RANK_BY_ADDRESS, TABLE_CSV,
-		  ",0x1002,/s/a.c,1,first,first,2,\"movw r1, #0x3e8\"\n" },
+		  ",0x1002,/s/a.c,1,first,first,2,\"movw r1, #0x3e8\",\n" },
 		{ RANK_BY_BRANCH, TABLE_JSONL, "\"minority\":10,\"taken\":32,\"not_taken\":10," },
 		{ RANK_BY_TARGET, TABLE_TEXT, "No indirect calls.\n" },
 		{ ANNOTATION, TABLE_TEXT, "-> second  taken 32, not taken 10\n" },

@@ -55,6 +55,8 @@ static enum tw_status enter(void *context, const struct call *call)
 
 	begin_timed_event(calls, "B", &call->start);
 	json_string(calls->out, "name", call->function->name);
+	if (call->function->inlined)
+		json_name(calls->out, "cat", "inlined");
 	return end_event(calls->out, "id", call->start.id);
 }
 

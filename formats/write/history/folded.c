@@ -6,11 +6,13 @@
 /* A semicolon would split the frame in two. */
 static void render_name(struct out *out, const void *subject)
 {
-	char *name = strdup(subject);
+	const struct function *function = subject;
+	char *name = strdup(function->name);
 
 	for (char *at = name; at && (at = strchr(at, ';'));)
 		*at = ':';
 	out_safe(out, name ? name : "?");
+	out_text(out, function_mark(function));
 	free(name);
 }
 
@@ -27,8 +29,7 @@ static void print_stacks(struct out *out, const struct call_tree *tree)
 		for (size_t node = i; node; node = tree->nodes.items[node].parent)
 			path[depth++] = tree->nodes.items[node].function;
 		while (depth--) {
-			out_label(&names, out, (uintptr_t)path[depth], 0, render_name,
-				  path[depth]->name);
+			out_label(&names, out, (uintptr_t)path[depth], 0, render_name, path[depth]);
 			out_char(out, depth ? ';' : ' ');
 		}
 		out_decimal(out, tree->nodes.items[i].instructions);
@@ -39,8 +40,8 @@ static void print_stacks(struct out *out, const struct call_tree *tree)
 
 enum tw_status print_folded_stacks(const struct history_printer *printer)
 {
-	struct call_tree tree;
-	enum tw_status status = call_tree_make(&tree, printer->history, printer->interval);
+	struct call_tree tree = { 0 };
+	enum tw_status status = call_tree_add(&tree, printer->history, printer->interval, NULL);
 
 	if (status == TW_OK)
 		print_stacks(printer->out, &tree);

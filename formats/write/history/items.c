@@ -27,6 +27,7 @@ struct item_writer {
 	/* Of the last item with code: */
 	const struct tw_binary *binary;
 	const struct tw_symbol *symbol;
+	const struct function_instance *inlined;
 	struct source_line line;
 	/* Of the last instruction in the text, if the next one follows on from it: */
 	enum tw_isa isa;
@@ -81,7 +82,7 @@ static void render_json(struct out *out, const void *context)
 	json_string(out, "text", text.text);
 }
 
-/* Sets the writer's binary, symbol and line to the item's. */
+/* Sets the writer's binary, functions and line to the item's. */
 static enum tw_status locate(struct item_writer *writer, const struct tw_item *item)
 {
 	const struct source_line *line = &writer->line;
@@ -91,13 +92,14 @@ static enum tw_status locate(struct item_writer *writer, const struct tw_item *i
 		TRY(source_lines_find(&writer->lines, item->binary, address, &writer->line));
 	writer->binary = item->binary;
 	writer->symbol = tw_binary_symbol(item->binary, address);
-	return TW_OK;
+	return inlined_function_at(&writer->lines, item->binary, address, &writer->inlined);
 }
 
 static void print_function(struct item_writer *writer)
 {
 	struct demangled room;
 
+	out_inlined_calls(writer->out, writer->inlined);
 	if (writer->symbol) {
 		out_safe(writer->out, demangle(writer->symbol->name, &room));
 		out_char(writer->out, ' ');
@@ -130,11 +132,13 @@ static enum tw_status print_headings(struct item_writer *writer, const struct tw
 {
 	const struct tw_binary *binary = writer->binary;
 	const struct tw_symbol *symbol = writer->symbol;
+	const struct function_instance *inlined = writer->inlined;
 	struct source_line line = writer->line;
 
 	TRY(locate(writer, item));
 
-	bool moved = writer->binary != binary || writer->symbol != symbol;
+	bool moved =
+		writer->binary != binary || writer->symbol != symbol || writer->inlined != inlined;
 
 	if (moved)
 		print_function(writer);
@@ -272,6 +276,7 @@ static enum tw_status json_code(struct item_writer *writer, const struct tw_item
 		json_string(out, "file", writer->line.file);
 		json_number(out, "line", writer->line.number);
 	}
+	json_inlined_calls(out, writer->inlined);
 	return TW_OK;
 }
 

@@ -4,6 +4,7 @@
 
 #include "analysis/calls/calls.h"
 #include "analysis/history/history.h"
+#include "formats/write/text/inlined.h"
 #include "formats/write/text/json.h"
 
 enum history_format {
@@ -29,6 +30,7 @@ MUST_CHECK enum tw_status print_chrome_trace(const struct history_printer *print
 /* An item for which item_is_gap(), as the text of a history has it. */
 void print_gap(struct out *out, const struct tw_item *item);
 
+void json_thread(struct out *out, const struct tw_thread *thread);
 void print_stats(const struct history_printer *printer);
 /* Those that TW_FILTER_TID keeps. kind is that of their JSON lines. */
 void print_threads(const struct history_printer *printer, const struct tw_decode_opts *opts,
@@ -43,6 +45,12 @@ static inline enum tw_status status_of_out(const struct out *out)
 static inline enum tw_status end_is_ok(enum tw_status status)
 {
 	return status == TW_END ? TW_OK : status;
+}
+
+/* What follows a function's name. */
+static inline const char *function_mark(const struct function *function)
+{
+	return function->inlined ? INLINED_MARK : "";
 }
 
 enum {

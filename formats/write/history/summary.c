@@ -29,7 +29,7 @@ const char *time_text(uint64_t time, enum tw_time_unit unit, char room[TIME_TEXT
 	return room;
 }
 
-static void json_thread(struct out *out, const struct tw_thread *thread)
+void json_thread(struct out *out, const struct tw_thread *thread)
 {
 	json_id(out, "tid", thread->tid);
 	json_id(out, "pid", thread->pid);

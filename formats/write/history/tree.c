@@ -50,6 +50,7 @@ static enum tw_status print_text(void *context, const struct call *call,
 	if (call->depth > MAX_INDENT)
 		out_format(out, "[%" PRIu64 "] ", call->depth);
 	out_safe(out, call->function->name);
+	out_text(out, function_mark(call->function));
 	if (call->is_tail_call)
 		out_text(out, " (tail call)");
 	if (call->entered_earlier)
@@ -77,6 +78,7 @@ static enum tw_status print_json(void *context, const struct call *call,
 		json_number(out, "time", call->start.time);
 		json_number(out, "duration", end->time - call->start.time);
 	}
+	json_flag(out, "inlined", call->function->inlined);
 	json_flag(out, "tail_call", call->is_tail_call);
 	json_flag(out, "entered_earlier", call->entered_earlier);
 	json_flag(out, "unfinished", call->unfinished);
@@ -117,6 +119,7 @@ static void print_last_stack(const struct tree_writer *tree)
 		function = tree->calls.last_stack.items[i];
 		out_format(out, "  #%-3zu ", i);
 		out_safe(out, function->name);
+		out_text(out, function_mark(function));
 		if (function->kind == FUNCTION_NAMED) {
 			out_text(out, " (");
 			out_safe(out, binary_short_name(function->binary));

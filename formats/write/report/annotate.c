@@ -6,6 +6,7 @@
 #include "formats/write/report/cells.h"
 #include "formats/write/report/report.h"
 #include "formats/write/text/escape.h"
+#include "formats/write/text/inlined.h"
 
 #include <inttypes.h>
 
@@ -31,6 +32,7 @@ static const struct table_column columns[] = {
 	{ .key = "taken" },
 	{ .key = "not_taken" },
 	{ .key = "to" },
+	INLINED_NAME_COLUMNS,
 	{ 0 },
 };
 /* clang-format on */
@@ -63,6 +65,7 @@ static void print_row(struct annotation *annotation, const struct match *match,
 		cell_address(table, instruction_target(instruction));
 	else
 		cell_blank(table);
+	cell_inlined_name(table, &annotation->lines, binary_of(match), instruction->address);
 }
 
 /* Inside the function that is listed, the offset alone. */
@@ -149,6 +152,25 @@ static void print_instruction(struct out *out, const struct match *match,
 	out_char(out, '\n');
 }
 
+/* Prints the inline stack of an address, unless it is the one that was printed last. */
+static enum tw_status print_inlined(struct annotation *annotation, const struct match *match,
+				    uint64_t address, const struct function_instance **shown)
+{
+	const struct function_instance *inlined;
+	struct out *out = annotation->out;
+	struct demangled room;
+
+	TRY(inlined_function_at(&annotation->lines, binary_of(match), address, &inlined));
+	if (inlined == *shown)
+		return TW_OK;
+	*shown = inlined;
+	out_format(out, "  %*s  ", count_width(match), "");
+	out_inlined_calls(out, inlined);
+	out_safe(out, abridge(demangle_briefly(match->symbol->name, &room), &room));
+	out_text(out, ":\n");
+	return TW_OK;
+}
+
 /* Prints the line of an address, unless it is the one that was printed last. */
 static enum tw_status print_source(struct annotation *annotation, const struct match *match,
 				   uint64_t address, struct source_line *shown)
@@ -198,6 +220,7 @@ static void print_title(struct out *out, const struct match *match)
 static enum tw_status print_function(struct annotation *annotation, const struct match *match)
 {
 	bool is_text = annotation->report->format == TABLE_TEXT;
+	const struct function_instance *inlined = NULL;
 	struct source_line shown = { 0 };
 	struct instruction_text text;
 	struct listing_item item;
@@ -213,8 +236,10 @@ static enum tw_status print_function(struct annotation *annotation, const struct
 			print_row(annotation, match, &item, text.text);
 			continue;
 		}
-		if (!item.is_data)
+		if (!item.is_data) {
+			TRY(print_inlined(annotation, match, item.instruction.address, &inlined));
 			TRY(print_source(annotation, match, item.instruction.address, &shown));
+		}
 		print_instruction(annotation->out, match, &item, text.text);
 	}
 	return TW_OK;
@@ -245,8 +270,8 @@ static enum tw_status print_matches(struct annotation *annotation)
 enum tw_status report_annotation(const struct report *report, const char *name)
 {
 	struct annotation annotation = { .report = report, .out = report->out };
-	enum tw_status status =
-		matches_find(&annotation.matches, report->binaries, report->binary_count, name);
+	enum tw_status status = matches_find(&annotation.matches, report->binaries,
+					     report->binary_count, name, &annotation.lines);
 
 	if (status == TW_OK)
 		status = print_matches(&annotation);

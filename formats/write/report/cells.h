@@ -35,7 +35,19 @@ void cell_line(struct table_writer *table, const struct source_line *line);
 void cell_place(struct table_writer *table, struct source_lines *lines, const struct tw_binary *binary,
 		 uint64_t address);
 
-/* A list of columns for each enum rank_by up to the address. They follow those that are given. */
+#define INLINED_FUNCTION_COLUMNS \
+	{ .key = "address" }, FUNCTION_COLUMNS("", "function"), { .key = "inlined" }, \
+	{ .key = "file" }, { .key = "line" }
+/* The innermost function at an address and, if it is inlined, where it is declared. */
+void cell_inlined_function(struct table_writer *table, const struct tw_symbol *symbol,
+			   const struct function_instance *inlined, uint64_t address);
+
+#define INLINED_NAME_COLUMNS { .heading = "inlined" }, { .key = "inlined_function" }
+/* The name of the innermost inlined function at an address, if any. binary may be NULL. */
+void cell_inlined_name(struct table_writer *table, struct source_lines *lines,
+		       const struct tw_binary *binary, uint64_t address);
+
+/* A list of columns for each enum rank_by that samples have. They follow those that are given. */
 #define COLUMN_LIST(...) (const struct table_column[]){ __VA_ARGS__, { 0 } }
 #define HOT_SPOT_COLUMNS(...) { \
 	[RANK_BY_FUNCTION] = COLUMN_LIST(__VA_ARGS__, BINARY_COLUMNS("", "binary"), \
@@ -44,7 +56,10 @@ void cell_place(struct table_writer *table, struct source_lines *lines, const st
 	[RANK_BY_LINE] = COLUMN_LIST(__VA_ARGS__, BINARY_COLUMNS("", "binary"), \
 		LINE_COLUMNS("line"), FUNCTION_COLUMNS("", "function")), \
 	[RANK_BY_ADDRESS] = COLUMN_LIST(__VA_ARGS__, BINARY_COLUMNS("", "binary"), \
-		{ "address", "address", true }, OFFSET_COLUMNS("", "function")) }
+		{ "address", "address", true }, OFFSET_COLUMNS("", "function"), \
+		INLINED_NAME_COLUMNS), \
+	[RANK_BY_INLINED] = COLUMN_LIST(__VA_ARGS__, BINARY_COLUMNS("", "binary"), \
+		INLINED_FUNCTION_COLUMNS) }
 /* What holds a sampled address. binary may be NULL. Returns TW_OK or TW_ENOMEM. */
 MUST_CHECK enum tw_status cell_hot_spot(struct table_writer *table, struct source_lines *lines,
 					enum rank_by by, const struct tw_binary *binary,

@@ -25,6 +25,14 @@ static const struct table_column function_columns[] = {
 	{ 0 },
 };
 
+static const struct table_column inlined_columns[] = {
+	WEIGHT_COLUMNS("instructions"),
+	{ "entries", "entries", true },
+	BINARY_COLUMNS("", "binary"),
+	INLINED_FUNCTION_COLUMNS,
+	{ 0 },
+};
+
 static const struct table_column binary_columns[] = {
 	WEIGHT_COLUMNS("instructions"),
 	{ .key = "binary", .heading = "binary" },
@@ -46,6 +54,7 @@ static const struct table_column address_columns[] = {
 	WEIGHT_COLUMNS("count"),
 	PLACE_COLUMNS,
 	{ .key = "text", .heading = "instruction" },
+	INLINED_NAME_COLUMNS,
 	{ 0 },
 };
 
@@ -54,6 +63,7 @@ static const struct table_column branch_columns[] = {
 	{ "taken", "taken", true },
 	{ "not_taken", "not taken", true },
 	PLACE_COLUMNS,
+	INLINED_NAME_COLUMNS,
 	{ 0 },
 };
 
@@ -64,6 +74,7 @@ static const struct table_column target_columns[] = {
 	OFFSET_COLUMNS("to_", "target"),
 	BINARY_COLUMNS("to_", "in"),
 	{ .key = "to" },
+	INLINED_NAME_COLUMNS,
 	{ 0 },
 };
 /* clang-format on */
@@ -85,8 +96,12 @@ static enum tw_status print_function(struct ranking_writer *writer, const struct
 	else
 		cell_blank(table);
 	cell_binary(table, row->binary);
-	cell_function_address(table, symbol);
-	cell_function(table, symbol);
+	if (table->columns == inlined_columns) {
+		cell_inlined_function(table, symbol, row->group.inlined, row->address);
+	} else {
+		cell_function_address(table, symbol);
+		cell_function(table, symbol);
+	}
 	return TW_OK;
 }
 
@@ -132,6 +147,7 @@ static enum tw_status print_address(struct ranking_writer *writer, const struct 
 	print_weight(writer, row);
 	cell_place(&writer->table, &writer->lines, row->binary, row->address);
 	cell_string(&writer->table, text.text);
+	cell_inlined_name(&writer->table, &writer->lines, row->binary, row->address);
 	return TW_OK;
 }
 
@@ -143,6 +159,7 @@ static enum tw_status print_branch(struct ranking_writer *writer, const struct r
 	cell_count(table, row->outcomes.taken);
 	cell_count(table, row->outcomes.not_taken);
 	cell_place(table, &writer->lines, row->binary, row->address);
+	cell_inlined_name(table, &writer->lines, row->binary, row->address);
 	return TW_OK;
 }
 
@@ -163,6 +180,7 @@ static enum tw_status print_target(struct ranking_writer *writer, const struct r
 		cell_address(table, edge->to);
 	else
 		cell_blank(table);
+	cell_inlined_name(table, &writer->lines, row->binary, row->address);
 	return TW_OK;
 }
 
@@ -181,6 +199,8 @@ static const struct ranking_layout {
 	[RANK_BY_ADDRESS] = { "address", "addresses", "instructions", address_columns, print_address },
 	[RANK_BY_BRANCH] = { "branch", "branches", "minority outcomes", branch_columns, print_branch },
 	[RANK_BY_TARGET] = { "target", "targets", "indirect calls", target_columns, print_target },
+	[RANK_BY_INLINED] = { "function", "functions", "instructions", inlined_columns,
+			      print_function },
 };
 /* clang-format on */
 

@@ -130,6 +130,13 @@ void cell_change(struct table_writer *table, uint64_t before, uint64_t after)
 	close_cell(table);
 }
 
+void cell_flag(struct table_writer *table, bool flag)
+{
+	if (open_cell(table, !flag))
+		out_text(table->out, "true");
+	close_cell(table);
+}
+
 /* Printed as whole numbers, so that no locale can turn the point into a comma. */
 void cell_percent(struct table_writer *table, uint64_t part, uint64_t whole)
 {

@@ -41,6 +41,8 @@ void cell_blank(struct table_writer *table);
 void cell_count(struct table_writer *table, uint64_t count);
 /* after - before, which may be negative. */
 void cell_change(struct table_writer *table, uint64_t before, uint64_t after);
+/* In JSON and CSV, true or blank. It has no heading. */
+void cell_flag(struct table_writer *table, bool flag);
 /* A percentage. Blank if whole is 0. */
 void cell_percent(struct table_writer *table, uint64_t part, uint64_t whole);
 void cell_address(struct table_writer *table, uint64_t address);
