@@ -74,7 +74,7 @@ static enum tw_status take_binaries(struct inventory *inventory, const struct se
 	int32_t pid;
 
 	for (size_t i = 0; (mapping = spaces_mapping_at(inventory->capture->spaces, i, &pid)); i++)
-		if (selects_binary(selection, mapping->binary) &&
+		if (mapping->binary && selects_binary(selection, mapping->binary) &&
 		    !ARRAY_PUSH(&inventory->binaries, mapping->binary))
 			return TW_ENOMEM;
 	ARRAY_SORT(&inventory->binaries, compare_binaries);

@@ -145,7 +145,8 @@ int main(int argc, char **argv)
 		errx(EXIT_FAILURE, "%s: trace from a port cannot be cut into parts", argv[1]);
 	/* Binaries are loaded on first use, perhaps by relative paths. */
 	for (size_t i = 0; (mapping = spaces_mapping_at(capture->spaces, i, &pid)); i++)
-		binary_load(mapping->binary);
+		if (mapping->binary)
+			binary_load(mapping->binary);
 	if (chdir(argv[4]))
 		err(EXIT_FAILURE, "%s", argv[4]);
 

@@ -14,12 +14,14 @@ add_executable(tracewalk
 	info.c
 	input_files.c
 	job.c
+	live.c
 	losses.c
 	main.c
 	mapped_code.c
 	messages.c
 	options.c
 	output.c
+	pipe.c
 	profile.c
 	progress.c
 	record.c

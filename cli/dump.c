@@ -1,6 +1,7 @@
 #include "formats/write/dump/dump.h"
 
 #include "cli/command.h"
+#include "cli/live.h"
 #include "decoder/core/capture.h"
 
 #include <stdio.h>
@@ -69,6 +70,18 @@ static bool refuse_port(const char *path, const struct port_filter *filter)
 		      input_name(path), phrase_end_list(&ports));
 }
 
+static bool dump_file(struct job *job, const char *path, const struct tw_capture *capture,
+		      const struct dump_opts *opts)
+{
+	struct tw_losses losses = { 0 };
+	bool done = job_end_decoding(job, path,
+				     dump_capture(&job->output.out, capture, opts, &losses)) &&
+		    job_report(job, path, capture, &losses);
+
+	losses_free(&losses);
+	return done;
+}
+
 static bool dump(struct job *job, const void *own, const char *path,
 		 const struct tw_capture *capture)
 {
@@ -81,7 +94,6 @@ static bool dump(struct job *job, const void *own, const char *path,
 				  .layers = layers ? layers : DUMP_ELEMENTS,
 				  .format = (enum table_format)values->format,
 				  .port = &port };
-	struct tw_losses losses = { 0 };
 	struct stat destination;
 
 	if (opts.format == TABLE_CSV && !capture_has_trace(capture, TRACE_SAMPLES))
@@ -93,16 +105,12 @@ static bool dump(struct job *job, const void *own, const char *path,
 			"%s: holds no ITM or STM trace, and so no port; if it is raw trace of one, add --protocol itm or stm",
 			input_name(path));
 	/* Progress would garble lines that reach the terminal, directly or through a pager. */
-	if (fstat(job->output.out.fd, &destination) != 0 || !S_ISREG(destination.st_mode))
+	if (job->pipe.name || fstat(job->output.out.fd, &destination) != 0 ||
+	    !S_ISREG(destination.st_mode))
 		job->decode.progress = NULL;
-
-	bool done = job_end_decoding(job, path,
-				     dump_capture(&job->output.out, capture, &opts, &losses)) &&
-		    job_report(job, path, capture, &losses) &&
-		    (!values->port.given || port.has_matched || refuse_port(path, &port));
-
-	losses_free(&losses);
-	return done;
+	return (job->pipe.name ? live_dump(job, path, (struct tw_capture *)capture, opts)
+			       : dump_file(job, path, capture, &opts)) &&
+	       (!values->port.given || port.has_matched || refuse_port(path, &port));
 }
 
 static enum exit_status run(struct job *job, const void *own)
@@ -123,6 +131,8 @@ static enum exit_status run(struct job *job, const void *own)
 		say("--format csv is for SPE records; leave out --raw and --packets, or use jsonl");
 		return EXIT_USAGE;
 	}
+	/* A window of time is measured against the whole. */
+	job->may_be_live = !window_is_given(&job->window);
 	return job_run_on_capture(job, values, dump);
 }
 

@@ -1,6 +1,7 @@
 #include "cli/job.h"
 
 #include "cli/input_files.h"
+#include "cli/live.h"
 #include "cli/losses.h"
 #include "cli/mapped_code.h"
 #include "decoder/core/capture.h"
@@ -12,7 +13,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-static bool is_standard_input(const char *path)
+bool is_standard_input(const char *path)
 {
 	return strcmp(path, "-") == 0;
 }
@@ -132,6 +133,35 @@ static bool check_window(struct job *job)
 	       window_check(&job->window);
 }
 
+static void close_pipe(struct job *job)
+{
+	if (job->pipe.name)
+		pipe_close(&job->pipe);
+	job->pipe.name = NULL;
+}
+
+/* Reads all of it into job->pipe, unless *capture can be opened before that. */
+static bool read_pipe(struct job *job, const char *path, struct tw_capture **capture)
+{
+	return pipe_open(&job->pipe, path, job->open.temp_dir) &&
+	       (!job->may_be_live || live_open(job, capture)) &&
+	       (*capture || pipe_read(&job->pipe, UINT64_MAX, UINT64_MAX));
+}
+
+static enum tw_status open_whole(struct job *job, const char *path, struct tw_capture **capture,
+				 struct tw_error *error)
+{
+	if (!job->pipe.name && !is_standard_input(path))
+		return tw_capture_open(path, &job->open, capture, error);
+
+	enum tw_status status =
+		tw_capture_open_fd(job->pipe.name ? job->pipe.spool.fd : STDIN_FILENO,
+				   input_name(path), &job->open, capture, error);
+
+	close_pipe(job);
+	return status;
+}
+
 bool job_open_input(struct job *job, const char *path, struct tw_capture **capture)
 {
 	struct tw_error error = { "" };
@@ -141,13 +171,12 @@ bool job_open_input(struct job *job, const char *path, struct tw_capture **captu
 	signal(SIGXFSZ, SIG_IGN);
 	if (!check_sysroot(job->open.sysroot))
 		return false;
-	if (!is_standard_input(path))
-		status = tw_capture_open(path, &job->open, capture, &error);
-	else if (isatty(STDIN_FILENO))
+	if (is_standard_input(path) && isatty(STDIN_FILENO))
 		return REFUSE("standard input is a terminal; pipe a capture in, or name a file");
-	else
-		status = tw_capture_open_fd(STDIN_FILENO, input_name(path), &job->open, capture,
-					    &error);
+	*capture = NULL;
+	if (is_pipe(path) && !read_pipe(job, path, capture))
+		return false;
+	status = *capture ? TW_OK : open_whole(job, path, capture, &error);
 	if (status != TW_OK && !*error.message)
 		error_set(&error, "%s: %s", input_name(path), tw_status_text(status));
 	if (status != TW_OK && may_leave_out(job, path, status))
@@ -344,6 +373,7 @@ bool job_visit_inputs(struct job *job, struct tw_capture *first, capture_visitor
 
 void job_free(struct job *job)
 {
+	close_pipe(job);
 	outputs_discard();
 	input_files_free();
 	losses_free(&job->losses);

@@ -10,6 +10,7 @@
 #include "analysis/selection.h"
 #include "cli/options.h"
 #include "cli/output.h"
+#include "cli/pipe.h"
 #include "cli/progress.h"
 #include "cli/window.h"
 #include "decoder/core/losses.h"
@@ -79,6 +80,8 @@ struct job {
 	bool adds_inputs;     /* set it to have one of several that cannot be read be a loss */
 	size_t inputs_opened; /* or left out */
 	size_t inputs_left_out;
+	bool may_be_live;	/* the command can take a capture whose last run is open */
+	struct pipe_input pipe; /* of such a capture; its name is NULL otherwise */
 	struct progress progress;
 	struct tw_losses losses; /* all that job_report() has seen, as a saved file keeps them */
 	bool lost;		 /* there are some, or the output has left something out */
@@ -135,6 +138,8 @@ bool job_visit_inputs(struct job *job, struct tw_capture *first, capture_visitor
 		      void *context);
 
 void job_free(struct job *job);
+
+bool is_standard_input(const char *path);
 
 /* An operand as messages call it. */
 const char *input_name(const char *path);

@@ -9,7 +9,7 @@ enum {
 	LINE_WIDTH = 48,
 };
 
-static uint64_t milliseconds(void)
+uint64_t milliseconds_now(void)
 {
 	struct timespec now;
 
@@ -19,13 +19,13 @@ static uint64_t milliseconds(void)
 
 void progress_start(struct progress *progress)
 {
-	progress->next_time = milliseconds() + FIRST_DELAY_MS;
+	progress->next_time = milliseconds_now() + FIRST_DELAY_MS;
 }
 
 bool progress_show(void *context, uint64_t bytes_done, uint64_t bytes_total)
 {
 	struct progress *progress = context;
-	uint64_t now = milliseconds();
+	uint64_t now = milliseconds_now();
 
 	if (now < progress->next_time || !bytes_total)
 		return true;

@@ -18,4 +18,7 @@ bool progress_show(void *context, uint64_t bytes_done, uint64_t bytes_total);
 /* Wipes the line, so that a message can follow. */
 void progress_clear(struct progress *progress);
 
+/* On a clock that never goes back. */
+uint64_t milliseconds_now(void);
+
 #endif

@@ -27,6 +27,7 @@ set(library_sources
 	analysis/history/timeline.c
 	analysis/instructions.c
 	analysis/names.c
+	analysis/stream.c
 	base/array.c
 	base/pages.c
 	base/sort.c
@@ -41,6 +42,7 @@ set(library_sources
 	decoder/core/capture.c
 	decoder/core/chunk_cache.c
 	decoder/core/chunks.c
+	decoder/core/edge_map.c
 	decoder/core/flow_op.c
 	decoder/core/follower.c
 	decoder/core/follower_atoms.c
@@ -101,6 +103,7 @@ set(library_sources
 	decoder/stream/decoder.c
 	decoder/stream/elements.c
 	decoder/stream/feed.c
+	decoder/stream/feed_code.c
 	decoder/stream/first_timestamp.c
 	decoder/stream/foreign_ids.c
 	decoder/stream/packets.c
@@ -109,6 +112,7 @@ set(library_sources
 	decoder/stream/sharding.c
 	decoder/stream/spe_packets.c
 	decoder/stream/spe_records.c
+	decoder/stream/stream_input.c
 	decoder/stream/stretches_cut.c
 	decoder/stream/stretches_try.c
 	disasm/blocks.c
@@ -145,6 +149,7 @@ set(library_sources
 	formats/read/raw/infer_etm4.c
 	formats/read/raw/raw.c
 	formats/read/raw/record_signs.c
+	formats/read/raw/runs.c
 	formats/read/raw/sample.c
 	formats/read/raw/slips.c
 	formats/read/raw/survey.c
@@ -177,7 +182,9 @@ set(library_sources
 	image/pieces.c
 	image/search.c
 	image/spaces.c
+	image/spaces_forget.c
 	image/spaces_lookup.c
+	image/target_memory.c
 	image/symbols/elf_symbols.c
 	image/symbols/kallsyms.c
 	image/symbols/listed_files.c

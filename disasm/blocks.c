@@ -159,7 +159,7 @@ static uint32_t scan_block(struct blocks *blocks, uint32_t number, uint32_t offs
 	/* Not the next multiple but the one after: nearly every block then ends in a waypoint. */
 	uint32_t limit = 2 * BLOCK_GRAIN - offset % BLOCK_GRAIN;
 	struct scan_request request = { .code = section->bytes,
-					.size = section->size,
+					.size = blocks_fetch(blocks, section, offset, limit),
 					.start = offset,
 					.limit = limit,
 					.address = (uint64_t)section->misalignment + offset,
@@ -167,7 +167,7 @@ static uint32_t scan_block(struct blocks *blocks, uint32_t number, uint32_t offs
 					.optional_waypoints = section->optional_waypoints };
 	struct stretch stretch;
 
-	if (!blocks_fetch(blocks, section, offset, limit))
+	if (!request.size)
 		return NO_BLOCK;
 	if (scanner_scan(blocks->scanner, &request, &stretch) != TW_OK ||
 	    blocks->all.count >= MAX_BLOCKS || !ARRAY_RESERVE(&blocks->all, 1))

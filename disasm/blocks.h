@@ -118,14 +118,21 @@ static inline enum tw_status blocks_status(const struct blocks *blocks)
 	return blocks->out_of_memory ? TW_ENOMEM : blocks->met_stale_binary ? TW_EIO : TW_OK;
 }
 
-/* A section's bytes are there only after this; see binary_fetch(). False if they cannot be had. */
-static inline bool blocks_fetch(struct blocks *blocks, const struct code_section *section,
-				uint64_t offset, uint64_t size)
+/*
+ * A section's bytes are there only after this; see binary_fetch(). Returns the offset up to which
+ * they may be read, or 0 if the first cannot be had.
+ */
+static inline uint32_t blocks_fetch(struct blocks *blocks, const struct code_section *section,
+				    uint64_t offset, uint64_t size)
 {
-	if (LIKELY(binary_fetch(section->binary, section->bytes + offset, size)))
-		return true;
-	blocks->met_stale_binary = true;
-	return false;
+	if (UNLIKELY(!binary_fetch(section->binary, section->bytes + offset, size))) {
+		blocks->met_stale_binary = true;
+		return 0;
+	}
+
+	uint64_t readable = binary_readable(section->binary, section->bytes + offset, size);
+
+	return readable ? (uint32_t)(offset + MIN(readable, section->size - offset)) : 0;
 }
 
 /* Returns TW_OK or TW_ENOMEM. Free it either way. */
@@ -219,6 +226,14 @@ static inline bool blocks_links_hold(const struct blocks *blocks, const struct b
 static inline uint64_t block_address(const struct blocks *blocks, const struct block *block)
 {
 	return blocks->sections.items[block->section].address + block->offset;
+}
+
+/* The place of its last instruction. */
+static inline struct code_place block_waypoint(const struct blocks *blocks,
+					       const struct block *block)
+{
+	return (struct code_place){ blocks->sections.items[block->section].binary,
+				    block_address(blocks, block) + block->size - block->last_size };
 }
 
 static inline bool is_branch(enum tw_waypoint waypoint)

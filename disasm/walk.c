@@ -45,7 +45,8 @@ static struct block step(struct blocks *blocks, uint32_t context, uint64_t addre
 	uint8_t bytes[MAX_INSTRUCTION_SIZE];
 	struct scan_request request = {
 		.code = section->bytes,
-		.size = section->size,
+		.size = region->section ? blocks_fetch(blocks, section, address - region->start, 1)
+					: 0,
 		.start = address - region->start,
 		.limit = 1,
 		.address = address,
@@ -54,7 +55,7 @@ static struct block step(struct blocks *blocks, uint32_t context, uint64_t addre
 	};
 	struct block block = { 0 };
 
-	if (!region->section || !blocks_fetch(blocks, section, request.start, 1))
+	if (!request.size)
 		return block;
 	block = scan_one(blocks, &request);
 	if (block.size)

@@ -11,7 +11,7 @@ static void decode(const struct rig *rig, struct transcript *transcript)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct transcript whole = { 0 }, pieces = { 0 };
-	struct rig rig = rig_spe(data, size);
+	struct rig rig = rig_of(data, size, TW_PROTOCOL_SPE);
 
 	rig.capture->tuning.read_size = (uint32_t)size;
 	decode(&rig, &whole);

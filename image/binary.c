@@ -8,6 +8,7 @@
 #include "image/patch.h"
 #include "image/search.h"
 #include "image/symbols/mini_debug_info.h"
+#include "image/target_memory.h"
 
 #include <ctype.h>
 #include <pthread.h>
@@ -37,7 +38,8 @@ struct tw_binary {
 	bool expects_offsets;
 	char *image_path; /* of an image, with: */
 	struct image_place image_place;
-	bool is_copy_of_memory; /* which holds more than a build's code */
+	struct target_memory *target; /* where its code is read, if a caller does that */
+	bool is_copy_of_memory;	      /* which holds more than a build's code */
 	ARRAY(struct symbol_list) lists;
 	char *lists_origin;
 	uint64_t lists_digest;
@@ -191,29 +193,47 @@ struct tw_binary *binary_name_only(const char *path)
 	return binary_from_memory(path, &(uint8_t){ 0 }, 1, 0);
 }
 
-struct tw_binary *binary_from_memory(const char *name, const uint8_t *bytes, size_t size,
+/* Gives a new binary its one segment, of bytes that it has got hold of; or releases it. */
+static struct tw_binary *load_memory(struct tw_binary *binary, uint8_t *bytes, uint64_t size,
 				     uint64_t address)
 {
 	struct segment whole = { .address = address, .size = size, .executable = true };
-	struct tw_binary *binary = binary_new(name);
-	struct code_file *file;
 
-	if (!binary)
-		return NULL;
-	file = &binary->code.file;
-	file->bytes = file->memory = malloc(MAX(size, 1));
-	file->size = size;
-	if (!file->memory || code_file_add_segment(file, whole) != TW_OK) {
+	binary->code.file.bytes = bytes;
+	binary->code.file.size = size;
+	if (!bytes || code_file_add_segment(&binary->code.file, whole) != TW_OK) {
 		binary_release(binary);
 		return NULL;
 	}
-	if (size)
-		memcpy(file->memory, bytes, size);
 	binary->is_copy_of_memory = true;
 	binary->code.state = BINARY_LOADED;
 	describe(binary);
 	binary->stage = STAGE_LOADED;
 	return binary;
+}
+
+struct tw_binary *binary_from_memory(const char *name, const uint8_t *bytes, size_t size,
+				     uint64_t address)
+{
+	struct tw_binary *binary = binary_new(name);
+
+	if (!binary)
+		return NULL;
+	binary->code.file.memory = malloc(MAX(size, 1));
+	if (binary->code.file.memory && size)
+		memcpy(binary->code.file.memory, bytes, size);
+	return load_memory(binary, binary->code.file.memory, size, address);
+}
+
+struct tw_binary *binary_from_target(const struct tw_mapping_opts *mapping)
+{
+	struct tw_binary *binary = binary_new(mapping->path);
+
+	if (!binary)
+		return NULL;
+	binary->target = target_memory_new(mapping);
+	return load_memory(binary, binary->target ? target_memory_bytes(binary->target) : NULL,
+			   mapping->length, mapping->offset);
 }
 
 /* To its users a binary is constant: its count and what it loads on first use do not show. */
@@ -243,6 +263,7 @@ void binary_release(const struct tw_binary *binary)
 	free(own->lists_origin);
 	search_result_free(&own->debug);
 	search_result_free(&own->code);
+	target_memory_free(own->target);
 	search_release(own->search);
 	pthread_mutex_destroy(&own->lock);
 	free(own->image_path);
@@ -479,7 +500,17 @@ bool binary_fetch(const struct tw_binary *binary, const uint8_t *bytes, uint64_t
 	uint64_t offset = (uint64_t)(bytes - file->bytes);
 	uint64_t before = MIN(offset, CODE_CONTEXT);
 
+	if (binary->target)
+		target_memory_fetch(binary->target, offset - before, before + size + CODE_CONTEXT);
 	return code_file_fetch(file, offset - before, before + size + CODE_CONTEXT);
+}
+
+uint64_t binary_readable(const struct tw_binary *binary, const uint8_t *bytes, uint64_t size)
+{
+	if (LIKELY(!binary->target))
+		return UINT64_MAX;
+	return target_memory_fetch(binary->target, (uint64_t)(bytes - binary->code.file.bytes),
+				   size + CODE_CONTEXT);
 }
 
 const struct segment *binary_segment(const struct tw_binary *binary, uint64_t address)

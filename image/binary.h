@@ -89,6 +89,9 @@ struct tw_binary *binary_from_memory(const char *name, const uint8_t *bytes, siz
 /* Memory that no file stands behind. problem is static, and may end in "; CURE". */
 struct tw_binary *binary_without_file(const char *name, const char *problem);
 
+/* Memory that a mapping's function reads, shown at its offset. */
+struct tw_binary *binary_from_target(const struct tw_mapping_opts *mapping);
+
 /* One that has a path and no code, in place of a file that has proved to be another build. */
 struct tw_binary *binary_name_only(const char *path);
 
@@ -145,6 +148,9 @@ bool binary_is_stale(const struct tw_binary *binary);
  * they are not there yet. False if it is stale.
  */
 MUST_CHECK bool binary_fetch(const struct tw_binary *binary, const uint8_t *bytes, uint64_t size);
+
+/* How many bytes from there are code. It is less than was fetched only on a target with holes. */
+uint64_t binary_readable(const struct tw_binary *binary, const uint8_t *bytes, uint64_t size);
 
 /* The segment that holds an ELF virtual address, or NULL. It fetches the instruction there. */
 const struct segment *binary_segment(const struct tw_binary *binary, uint64_t address);

@@ -17,8 +17,7 @@ static bool timeline_add(struct timeline *timeline, uint64_t time, size_t value)
 			  (struct timeline_entry){ .time = time, .value = (uint32_t)value });
 }
 
-/* Starts a version of a process as a copy of another, which stays as it is. */
-static bool add_version(struct spaces *spaces, struct process *process, uint64_t time,
+bool spaces_add_version(struct spaces *spaces, struct process *process, uint64_t time,
 			struct version version)
 {
 	pieces_keep(&spaces->pieces);
@@ -40,7 +39,7 @@ static enum tw_status add_process(struct spaces *spaces, const struct process *p
 
 	if (spaces->processes.count == MAX_RECORDS)
 		return TW_ELIMIT;
-	if (add_version(spaces, &process, 0, version) &&
+	if (spaces_add_version(spaces, &process, 0, version) &&
 	    timeline_add(&process.floors, 0, parent ? ARRAY_LAST(&parent->floors)->value : 0) &&
 	    ARRAY_PUSH(&spaces->processes, process))
 		return TW_OK;
@@ -59,27 +58,39 @@ struct spaces *spaces_new(void)
 	return spaces;
 }
 
+void spaces_free_mappings(struct spaces *spaces)
+{
+	ARRAY_FOR(record, &spaces->mappings)
+		binary_release(record->mapping.binary);
+	ARRAY_FOR(process, &spaces->processes)
+		ARRAY_FREE(&process->versions);
+	ARRAY_FREE(&spaces->mappings);
+	ARRAY_FREE(&spaces->processes);
+	ARRAY_FREE(&spaces->versions);
+	pieces_free(&spaces->pieces);
+}
+
 void spaces_free(struct spaces *spaces)
 {
 	if (!spaces)
 		return;
-	ARRAY_FOR(record, &spaces->mappings)
-		binary_release(record->mapping.binary);
+	ARRAY_FOR(process, &spaces->processes)
+		ARRAY_FREE(&process->floors);
+	spaces_free_mappings(spaces);
 	ARRAY_FOR(record, &spaces->threads)
 		free(record->name);
-	ARRAY_FOR(process, &spaces->processes)
-		process_free(process);
 	ARRAY_FOR(users, &spaces->tid_users)
 		ARRAY_FREE(users);
-	ARRAY_FREE(&spaces->mappings);
 	ARRAY_FREE(&spaces->threads);
-	ARRAY_FREE(&spaces->processes);
-	ARRAY_FREE(&spaces->versions);
 	ARRAY_FREE(&spaces->tid_users);
 	table_free(&spaces->pids);
 	table_free(&spaces->tids);
-	pieces_free(&spaces->pieces);
 	free(spaces);
+}
+
+void spaces_keep_versions(struct spaces *spaces)
+{
+	spaces->keeps_versions = true;
 }
 
 static struct thread_record *latest_thread(const struct spaces *spaces, int32_t tid)
@@ -192,13 +203,13 @@ static bool prepare_version(struct spaces *spaces, struct process *process, uint
 {
 	struct timeline_entry *latest = ARRAY_LAST(&process->versions);
 
-	if (!replaces(spaces, latest_version(spaces, process), mapping))
+	if (!spaces->keeps_versions && !replaces(spaces, latest_version(spaces, process), mapping))
 		return true;
 	if (time <= latest->time) {
 		latest->tid = latest->tid == mapping->tid ? latest->tid : 0;
 		return true;
 	}
-	if (!add_version(spaces, process, time, *latest_version(spaces, process)))
+	if (!spaces_add_version(spaces, process, time, *latest_version(spaces, process)))
 		return false;
 	ARRAY_LAST(&process->versions)->tid = mapping->tid;
 	return true;
@@ -222,7 +233,7 @@ static uint64_t first_mapped(const struct spaces *spaces, const struct process *
 enum tw_status spaces_map(struct spaces *spaces, int32_t pid, uint64_t time,
 			  const struct mapping *mapping)
 {
-	struct mapping_record record = { .mapping = *mapping, .pid = pid };
+	struct mapping_record record = { .mapping = *mapping, .time = time, .pid = pid };
 	struct process *process;
 	uint32_t index;
 
@@ -234,30 +245,26 @@ enum tw_status spaces_map(struct spaces *spaces, int32_t pid, uint64_t time,
 		record.mapping.memory_spaces = MEMORY_ANY;
 	TRY(need_process(spaces, pid, time, &index));
 	process = &spaces->processes.items[index];
+	if (!mapping->binary && !replaces(spaces, latest_version(spaces, process), &record.mapping))
+		return TW_OK;
 	record.since = first_mapped(spaces, process, time, &record.mapping);
 	if (!prepare_version(spaces, process, time, &record.mapping) ||
 	    !ARRAY_PUSH(&spaces->mappings, record))
 		return TW_ENOMEM;
-	binary_retain(record.mapping.binary);
+	if (mapping->binary)
+		binary_retain(mapping->binary);
 	return lay_last_mapping(spaces, latest_version(spaces, process));
 }
 
-enum tw_status spaces_unmap_shared(struct spaces *spaces, uint64_t time, struct extent extent,
-				   uint8_t memory_spaces)
+enum tw_status spaces_unmap(struct spaces *spaces, int32_t pid, uint64_t time, struct extent extent,
+			    uint8_t memory_spaces)
 {
-	const struct version *version = latest_version(spaces, spaces->processes.items);
-	const struct piece *old = pieces_from(
-		&spaces->pieces, version->roots[FIELD_SHIFT(memory_spaces)], extent.start);
-
-	if (!old || old->extent.start > extent.last)
-		return TW_OK;
-	return spaces_map(spaces, PID_SHARED, time,
-			  &(struct mapping){
-				  .start = extent.start,
-				  .last = extent.last,
-				  .binary = spaces->mappings.items[old->mapping - 1].mapping.binary,
-				  .anchor = ANCHOR_REMOVED,
-				  .memory_spaces = memory_spaces });
+	return spaces_map(spaces, pid, time,
+			  &(struct mapping){ .start = extent.start,
+					     .last = extent.last,
+					     .origin = extent.start,
+					     .anchor = ANCHOR_ADDRESS,
+					     .memory_spaces = memory_spaces });
 }
 
 enum tw_status spaces_fork(struct spaces *spaces, int32_t parent_pid, int32_t pid, uint64_t time)

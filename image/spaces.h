@@ -31,14 +31,13 @@ enum memory_space {
 enum mapping_anchor {
 	ANCHOR_FILE_OFFSET,
 	ANCHOR_ADDRESS, /* an ELF virtual address */
-	ANCHOR_REMOVED, /* nothing: the binary has been unmapped from here */
 };
 
 struct mapping {
 	uint64_t start;
 	uint64_t last; /* inclusive: a mapping can reach the top of memory */
 	uint64_t origin;
-	const struct tw_binary *binary;
+	const struct tw_binary *binary; /* NULL: it is a removal */
 	enum mapping_anchor anchor;
 	int32_t tid;	       /* of the thread that made it; 0: unknown */
 	uint8_t memory_spaces; /* enum memory_space; 0 is taken as MEMORY_ANY */
@@ -55,9 +54,9 @@ void spaces_free(struct spaces *spaces);
 /* Retains the binary. The mapping replaces what it overlaps, from this time on. */
 MUST_CHECK enum tw_status spaces_map(struct spaces *spaces, int32_t pid, uint64_t time,
 				     const struct mapping *mapping);
-/* From this time on, nothing lies at these shared addresses. */
-MUST_CHECK enum tw_status spaces_unmap_shared(struct spaces *spaces, uint64_t time,
-					      struct extent extent, uint8_t memory_spaces);
+/* From this time on, nothing of the pid's lies at these addresses. */
+MUST_CHECK enum tw_status spaces_unmap(struct spaces *spaces, int32_t pid, uint64_t time,
+				       struct extent extent, uint8_t memory_spaces);
 /* A new process with its parent's mappings. Every process starts with a thread whose ID is its pid.
  */
 MUST_CHECK enum tw_status spaces_fork(struct spaces *spaces, int32_t parent_pid, int32_t pid,
@@ -67,6 +66,15 @@ MUST_CHECK enum tw_status spaces_exec(struct spaces *spaces, int32_t pid, uint64
  * NULL keeps the last. */
 MUST_CHECK enum tw_status spaces_add_thread(struct spaces *spaces, int32_t pid, int32_t tid,
 					    uint64_t time, const char *name);
+
+/* From now on a mapping of fresh addresses gives new views too, as the old ones may be cached. */
+void spaces_keep_versions(struct spaces *spaces);
+
+/*
+ * Drops the mappings that show neither now nor at one of some times. Views are numbered anew. It is
+ * not for spaces that have forked or exec'd. Returns TW_OK or, with no change, TW_ENOMEM.
+ */
+MUST_CHECK enum tw_status spaces_forget(struct spaces *spaces, const uint64_t *times, size_t count);
 
 /* After TW_ELIMIT: the limit, as words that can follow "more than". */
 const char *spaces_limit(const struct spaces *spaces);
@@ -160,7 +168,9 @@ struct code spaces_find(const struct spaces *spaces, const struct view *view, ui
 const struct mapping *spaces_latest_mapping(const struct spaces *spaces, int32_t pid,
 					    uint64_t address);
 
-/* Listing, in the order of adding. Each gives NULL past the last. */
+size_t spaces_mapping_count(const struct spaces *spaces);
+
+/* Listing, in the order of adding, removals too. Each gives NULL past the last. */
 const struct thread *spaces_thread_at(const struct spaces *spaces, size_t index);
 const struct mapping *spaces_mapping_at(const struct spaces *spaces, size_t index, int32_t *pid);
 

@@ -1,17 +1,5 @@
 /* Asking address spaces what lay where. Nothing here writes to them. */
-#include "base/sort.h"
 #include "image/spaces_state.h"
-
-/* The place of the change that holds at a time. Lowers *until to the time of the next. */
-static uint32_t place_at(const struct timeline *timeline, uint64_t time, uint64_t *until)
-{
-	size_t place;
-
-	PARTITION_POINT(place, timeline->count - 1, timeline->items[place + 1].time <= time);
-	if (place + 1 < timeline->count)
-		*until = MIN(*until, timeline->items[place + 1].time);
-	return (uint32_t)place;
-}
 
 static const struct thread_record *thread_at_time(const struct spaces *spaces, int32_t tid,
 						  uint64_t time, uint64_t *until)
@@ -168,7 +156,7 @@ static const struct mapping_record *narrow_to(struct query *query, size_t place,
 
 static bool is_removal(const struct mapping_record *record)
 {
-	return record->mapping.anchor == ANCHOR_REMOVED;
+	return !record->mapping.binary;
 }
 
 /*
@@ -319,6 +307,11 @@ const struct mapping *spaces_latest_mapping(const struct spaces *spaces, int32_t
 const struct thread *spaces_thread_at(const struct spaces *spaces, size_t index)
 {
 	return index < spaces->threads.count ? &spaces->threads.items[index].thread : NULL;
+}
+
+size_t spaces_mapping_count(const struct spaces *spaces)
+{
+	return spaces->mappings.count;
 }
 
 const struct mapping *spaces_mapping_at(const struct spaces *spaces, size_t index, int32_t *pid)

@@ -1,5 +1,5 @@
 /*
- * What spaces.c keeps and lookup.c reads.
+ * What spaces.c keeps, and spaces_lookup.c reads.
  *
  * A process has a version of its memory for each time that a mapping replaced other content. A
  * mapping of fresh addresses joins the latest version, since it stands in for earlier times anyway.
@@ -8,6 +8,7 @@
 #ifndef IMAGE_SPACES_STATE_H
 #define IMAGE_SPACES_STATE_H
 
+#include "base/sort.h"
 #include "base/table.h"
 #include "image/pieces.h"
 #include "image/spaces.h"
@@ -42,6 +43,7 @@ struct process {
 
 struct mapping_record {
 	struct mapping mapping;
+	uint64_t time;
 	uint64_t since; /* its time, or that of a mapping with the same code that it renewed */
 	int32_t pid;
 };
@@ -61,7 +63,26 @@ struct spaces {
 	struct table pids;		  /* to an index into processes: the latest with the ID */
 	struct table tids;		  /* to 1 + an index into tid_users */
 	struct pieces pieces;
+	bool keeps_versions;
 };
+
+/* Starts a version of a process as a copy of another, which stays as it is. False: no memory. */
+bool spaces_add_version(struct spaces *spaces, struct process *process, uint64_t time,
+			struct version version);
+
+/* Frees the mappings, and the processes but for their floors. */
+void spaces_free_mappings(struct spaces *spaces);
+
+/* The place of the change that holds at a time. Lowers *until to the time of the next. */
+static inline uint32_t place_at(const struct timeline *timeline, uint64_t time, uint64_t *until)
+{
+	size_t place;
+
+	PARTITION_POINT(place, timeline->count - 1, timeline->items[place + 1].time <= time);
+	if (place + 1 < timeline->count)
+		*until = MIN(*until, timeline->items[place + 1].time);
+	return (uint32_t)place;
+}
 
 /* An index into processes; 0, that of the shared mappings, if no process has the pid. */
 static inline uint32_t find_process(const struct spaces *spaces, int32_t pid)

@@ -91,37 +91,39 @@ static enum tw_status count_gaps(const struct element **element, const struct el
 	return losses ? losses_add_gap(losses, first, count) : TW_OK;
 }
 
-static enum tw_status count_elements(struct counter *counter, struct losses_by_source *by_source)
+enum tw_status count_elements(const struct thread_context *thread, struct count_table *table,
+			      struct tw_losses *losses)
 {
-	const struct thread_context *thread = &counter->decoder->thread;
 	const struct element *end = thread->elements.items + thread->elements.count;
 	const uint64_t weight = widen_count(thread->weight);
-	struct tw_losses *losses =
-		by_source ? losses_of_source(by_source, decoder_source(counter->decoder)->id)
-			  : NULL;
 
-	if (by_source && !losses)
-		return TW_ENOMEM;
 	for (const struct element *element = thread->elements.items; element < end; element++) {
 		const struct tw_element *info = &element->info;
 
 		if (info->kind == TW_ELEMENT_GAP)
 			TRY(count_gaps(&element, end, losses));
 		else if (info->kind == TW_ELEMENT_RANGE)
-			TRY(count_range(&counter->table, &info->range, weight));
+			TRY(count_range(table, &info->range, weight));
 		else if (!info->target.of_exception)
-			TRY(count_target(&counter->table, &info->target, weight));
+			TRY(count_target(table, &info->target, weight));
 	}
 	return TW_OK;
 }
 
 static enum tw_status count_until(struct counter *counter, uint64_t offset,
-				  struct losses_by_source *losses)
+				  struct losses_by_source *by_source)
 {
+	struct decoder *decoder = counter->decoder;
 	enum tw_status status;
 
-	while ((status = decoder_drain_until(counter->decoder, offset)) == TW_OK)
-		TRY(count_elements(counter, losses));
+	while ((status = decoder_drain_until(decoder, offset)) == TW_OK) {
+		struct tw_losses *losses =
+			by_source ? losses_of_source(by_source, decoder_source(decoder)->id) : NULL;
+
+		if (by_source && !losses)
+			return TW_ENOMEM;
+		TRY(count_elements(&decoder->thread, &counter->table, losses));
+	}
 	return status == TW_END ? TW_OK : status;
 }
 

@@ -40,6 +40,10 @@ void counter_free(struct counter *counter);
 MUST_CHECK enum tw_status counter_advance(struct counter *counter, uint64_t offset, uint32_t weight,
 					  struct losses_by_source *losses);
 
+/* Counts the elements that a SINK_COUNTS has been drained of. losses may be NULL. */
+MUST_CHECK enum tw_status count_elements(const struct thread_context *thread,
+					 struct count_table *table, struct tw_losses *losses);
+
 /* Brings the table up to date. Decoding can go on afterwards. */
 MUST_CHECK enum tw_status counter_finish(struct counter *counter);
 

@@ -16,7 +16,10 @@ struct tw_counts {
 /* Adds a table in. It can then only be freed. Returns TW_OK or TW_ENOMEM. */
 MUST_CHECK enum tw_status counts_merge(struct tw_counts *counts, struct count_table *table);
 
-/* Likewise for other counts. */
+/* A table that borrows their sums, to be merged into others. Free them, and not it. */
+struct count_table counts_as_table(struct tw_counts *counts);
+
+/* As counts_merge(), for other counts. */
 MUST_CHECK enum tw_status counts_move(struct tw_counts *counts, struct tw_counts *from);
 
 /* About how much work it is to merge into them. */

@@ -181,14 +181,19 @@ enum tw_status counts_merge(struct tw_counts *counts, struct count_table *table)
 	return status == TW_OK ? list_results(counts) : status;
 }
 
+struct count_table counts_as_table(struct tw_counts *counts)
+{
+	return (struct count_table){ .binaries = { counts->sums.items, counts->sums.count,
+						   counts->sums.count },
+				     .is_sorted = true };
+}
+
 enum tw_status counts_move(struct tw_counts *counts, struct tw_counts *from)
 {
-	struct count_table view = { .binaries = { from->sums.items, from->sums.count,
-						  from->sums.count },
-				    .is_sorted = true };
+	struct count_table table = counts_as_table(from);
 
 	counts->sampled |= from->sampled;
-	return counts_merge(counts, &view);
+	return counts_merge(counts, &table);
 }
 
 size_t counts_weight(const struct tw_counts *counts)

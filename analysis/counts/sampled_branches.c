@@ -98,8 +98,8 @@ static enum tw_status count_branch(struct tw_spe_records *records, struct count_
 	return record->previous_target ? count_range(records, table, place) : TW_OK;
 }
 
-static enum tw_status count_records(struct tw_spe_records *records, struct count_table *table,
-				    bool *sampled)
+enum tw_status count_spe_records(struct tw_spe_records *records, struct count_table *table,
+				 bool *sampled)
 {
 	const struct tw_spe_record *record;
 	enum tw_status status;
@@ -129,7 +129,7 @@ enum tw_status count_sampled_branches(const struct tw_capture *capture,
 	TRY(tw_spe_records_new(capture, opts, &records));
 	records->input.reports_progress = true;
 
-	enum tw_status status = count_records(records, table, sampled);
+	enum tw_status status = count_spe_records(records, table, sampled);
 
 	if (status == TW_OK)
 		status = spe_add_losses(records, losses);

@@ -13,6 +13,20 @@ struct switches_around {
 	const struct thread_switch *next;
 };
 
+uint64_t attribution_query_at(struct attribution_query *query, uint64_t offset)
+{
+	const struct run *run = query->run;
+
+	if (!run->changes.count)
+		return UINT64_MAX;
+
+	const struct run_change *change = &run->changes.items[run_change_at(run, offset)];
+
+	query->span = (struct time_span){ change->time, change->time };
+	query->usual_tid = change->tid;
+	return change == ARRAY_LAST(&run->changes) ? UINT64_MAX : change[1].offset;
+}
+
 /* A unit of no known CPU is that of its buffer. */
 static int32_t cpu_of(const struct attribution_query *query)
 {

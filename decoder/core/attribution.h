@@ -34,6 +34,9 @@ static inline struct attribution_query attribution_query_of(const struct tw_capt
 					   .usual_tid = run->info.tid };
 }
 
+/* Narrows it to an offset of a run that was fed. Returns the offset up to which that holds. */
+uint64_t attribution_query_at(struct attribution_query *query, uint64_t offset);
+
 struct attribution {
 	struct view view;
 	int32_t tid;	      /* TID_UNKNOWN if there are several */

@@ -1,12 +1,54 @@
 #include "decoder/core/capture.h"
 
+#include "base/sort.h"
 #include "decoder/core/protocol.h"
 
 void capture_drop_runs(struct tw_capture *capture)
 {
-	ARRAY_FOR(run, &capture->runs)
+	ARRAY_FOR(run, &capture->runs) {
 		free((struct run_dates *)run->dates);
+		ARRAY_FREE(&run->changes);
+	}
 	capture->runs.count = 0;
+}
+
+void capture_drop_files(struct tw_capture *capture)
+{
+	ARRAY_FOR(binary, &capture->fed_files)
+		binary_release(*binary);
+	ARRAY_FREE(&capture->fed_files);
+	table_free(&capture->fed_paths);
+}
+
+void capture_add_client(struct tw_capture *capture, struct capture_client *client)
+{
+	spaces_keep_versions(capture->spaces);
+	client->next = capture->clients;
+	capture->clients = client;
+}
+
+void capture_remove_client(struct tw_capture *capture, const struct capture_client *client)
+{
+	struct capture_client **link = &capture->clients;
+
+	while (*link != client)
+		link = &(*link)->next;
+	*link = client->next;
+}
+
+struct feed *capture_feed_of(const struct tw_capture *capture, int32_t cpu)
+{
+	const uint64_t *index = table_find(&capture->fed_cpus, (uint32_t)cpu, 0);
+
+	return index && *index ? &capture->feeds.items[*index - 1] : NULL;
+}
+
+size_t run_change_at(const struct run *run, uint64_t offset)
+{
+	size_t at;
+
+	PARTITION_POINT(at, run->changes.count - 1, run->changes.items[at + 1].offset <= offset);
+	return at;
 }
 
 void tw_capture_free(struct tw_capture *capture)
@@ -18,16 +60,13 @@ void tw_capture_free(struct tw_capture *capture)
 		store_close(store);
 	ARRAY_FOR(string, &capture->strings)
 		free(*string);
-	ARRAY_FOR(binary, &capture->fed_files)
-		binary_release(*binary);
+	capture_drop_files(capture);
 	ARRAY_FREE(&capture->stores);
 	ARRAY_FREE(&capture->units);
 	ARRAY_FREE(&capture->runs);
 	ARRAY_FREE(&capture->switches);
 	ARRAY_FREE(&capture->strings);
 	ARRAY_FREE(&capture->feeds);
-	ARRAY_FREE(&capture->fed_files);
-	table_free(&capture->fed_paths);
 	table_free(&capture->routes);
 	table_free(&capture->string_index);
 	table_free(&capture->fed_cpus);

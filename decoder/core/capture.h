@@ -10,6 +10,7 @@
 #include <tracewalk/capture.h>
 
 struct count_table;
+struct decoder;
 struct protocol;
 struct run_dates;
 
@@ -28,6 +29,13 @@ struct unit {
 	bool system_time;		 /* its timestamps convert by the capture's clock */
 };
 
+/* From an offset on, a run that is fed has another time, and so other code; or another thread. */
+struct run_change {
+	uint64_t offset;
+	uint64_t time;
+	int32_t tid;
+};
+
 struct run {
 	struct tw_run info; /* first, likewise */
 	uint32_t store;	    /* an index into stores; info.offset is an offset into that */
@@ -36,11 +44,13 @@ struct run {
 	/* The trace was made between these, on the clock of the address spaces. */
 	uint64_t time_from;
 	uint64_t time_to;
+	ARRAY(struct run_change) changes; /* if it has any, they stand for those and for info.tid */
 	/* What its trace tells of those times, once a decoder has had to ask. */
 	_Atomic(const struct run_dates *) dates;
 	bool has_unit;	 /* frames with that unit's ID are its, whatever other unit has the ID */
 	bool one_thread; /* a per-thread ring: all of it is info.tid's */
 	bool follows_another; /* it is not the first of its ring */
+	bool is_open;	      /* it is being read from a pipe, and can still grow */
 	bool cut_start;	      /* it may begin inside a packet or record: the buffer wrapped */
 	bool cut_end;	      /* its last packet or record is damaged */
 };
@@ -68,6 +78,15 @@ struct feed {
 	uint32_t open_run;   /* 1 + an index into runs; 0: none is open */
 };
 
+/* A decoder that stays open while the capture's code changes. */
+struct capture_client {
+	const struct run *run; /* its own; it needs the code of each of its changes */
+	struct decoder *decoder;
+	/* Stops pointing to binaries that it does not hold. Returns TW_OK, TW_EIO or TW_ENOMEM. */
+	enum tw_status (*release_code)(struct capture_client *client);
+	struct capture_client *next;
+};
+
 /* What the recorder knew of binaries. It gives their ELF addresses when they are not at hand. */
 struct code_hints {
 	struct table shifts; /* the string key of a path to its code's address - offset */
@@ -88,7 +107,8 @@ struct saved_input {
 
 struct tw_capture {
 	const char *format; /* static words: "perf.data", "snapshot", ... */
-	bool emulated;	    /* made by the emulated driver */
+	bool is_read_from_file;
+	bool emulated; /* made by the emulated driver */
 	/* Its code is memory as it was dumped. Arm's decoders walk on where trace contradicts it.
 	 */
 	bool has_memory_dumps;
@@ -107,15 +127,20 @@ struct tw_capture {
 	struct code_hints hints;
 	struct saved_input *saved; /* in place of trace; or NULL */
 	const struct protocol *(*protocol_of)(enum tw_protocol protocol); /* the protocol table */
-	/* Private to capture.c and feed.c: */
+	/* Private to capture.c and to feeding: */
 	struct table routes; /* sink and trace ID to 1 + an index into units */
 	struct table string_index;
 	ARRAY(char *) strings;
 	struct table fed_cpus; /* CPU to 1 + an index into feeds */
 	ARRAY(struct feed) feeds;
-	struct table fed_paths; /* a path in strings to 1 + an index into fed_files */
+	struct table fed_paths; /* a path and its file's stamp to 1 + an index into fed_files */
 	ARRAY(const struct tw_binary *) fed_files;
+	struct capture_client *clients;
 	uint64_t feed_time;
+	uint64_t changed_at; /* the time of the last change of code or threads */
+	uint64_t
+		cost_mapped; /* about the memory of what was mapped since code was last forgotten */
+	uint64_t cost_kept;  /* and of the mappings that were left then */
 };
 
 /* A copy that lives as long as the capture; equal strings share one. NULL if memory ran out. */
@@ -140,9 +165,27 @@ MUST_CHECK enum tw_status capture_add_run(struct tw_capture *capture, const stru
 /* Forgets all runs. */
 void capture_drop_runs(struct tw_capture *capture);
 
+/* Forgets which files have been mapped, so that only their mappings hold them. */
+void capture_drop_files(struct tw_capture *capture);
+
+void capture_add_client(struct tw_capture *capture, struct capture_client *client);
+void capture_remove_client(struct tw_capture *capture, const struct capture_client *client);
+
+/* That of a CPU which tw_capture_add_cpu() has added, or NULL. */
+struct feed *capture_feed_of(const struct tw_capture *capture, int32_t cpu);
+
+/* The index of the change that holds at an offset. The first holds before its own too. */
+size_t run_change_at(const struct run *run, uint64_t offset);
+
 /* The unit that a run's bytes of this trace ID come from, or NULL. Unframed runs ignore the ID. */
 const struct unit *capture_route(const struct tw_capture *capture, const struct run *run,
 				 uint8_t trace_id);
+
+/* Can its last run still grow? */
+static inline bool capture_is_open(const struct tw_capture *capture)
+{
+	return capture->runs.count && ARRAY_LAST(&capture->runs)->is_open;
+}
 
 /* Has it a unit of one of these kinds? */
 bool capture_has_trace(const struct tw_capture *capture, uint32_t kinds);

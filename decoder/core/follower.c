@@ -2,6 +2,7 @@
 #include "decoder/core/follower_parts.h"
 
 #include "base/sort.h"
+#include "decoder/core/records.h"
 
 #include <assert.h>
 
@@ -107,12 +108,12 @@ static void take_date(struct follower *follower, const struct run_dates *dates)
 		follower->attribution_until = date[1].offset;
 }
 
-static void attribute_whole_run(struct follower *follower)
+static void attribute_by_capture(struct follower *follower)
 {
 	struct attribution_query query = follower_attribution_query(follower);
 
+	follower->attribution_until = attribution_query_at(&query, follower->offset);
 	follower->attribution = attribute(&query, &(uint64_t){ 0 });
-	follower->attribution_until = UINT64_MAX;
 }
 
 /* A gap that is no particular thread's, so that no filter drops it. */
@@ -146,7 +147,7 @@ void follower_attribute(struct follower *follower)
 	follower_end_range(follower);
 	follower_flush(follower);
 	if (!follower->attribution_is_fixed)
-		attribute_whole_run(follower);
+		attribute_by_capture(follower);
 	if (!attribution_is_certain(&follower->attribution) && follower_knows_context(follower))
 		dates = dates_of(follower);
 	follower->state.date = dates ? find_date(follower, dates) : 0;
@@ -184,23 +185,32 @@ void follower_save(const struct follower *follower, struct bytes *saved)
 	bytes_put_le(saved, follower->stack.depth, sizeof(uint8_t));
 	for (size_t below = follower->stack.depth; below--;)
 		bytes_put_le(saved, return_stack_peek(&follower->stack, below), sizeof(uint64_t));
+	if (follower->run->changes.count)
+		bytes_put_le(saved, follower->attribution_until, sizeof(uint64_t));
 }
 
-void follower_restore(struct follower *follower, struct reader *saved)
+void follower_look_up_again(struct follower *follower)
 {
 	const struct run_dates *dates;
 
-	memcpy(&follower->state, reader_bytes(saved, sizeof(follower->state)),
-	       sizeof(follower->state));
-	follower->stack.depth = 0;
-	for (uint8_t left = reader_u8(saved); left; left--)
-		return_stack_push(&follower->stack, reader_u64(saved));
-	attribute_whole_run(follower);
+	attribute_by_capture(follower);
 	dates = follower->state.date ? dates_of(follower) : NULL;
 	if (dates)
 		take_date(follower, dates);
 	enter_code_context(follower);
 	follower->block = NO_BLOCK;
+}
+
+void follower_restore(struct follower *follower, struct reader *saved)
+{
+	memcpy(&follower->state, reader_bytes(saved, sizeof(follower->state)),
+	       sizeof(follower->state));
+	follower->stack.depth = 0;
+	for (uint8_t left = reader_u8(saved); left; left--)
+		return_stack_push(&follower->stack, reader_u64(saved));
+	if (follower->run->changes.count)
+		follower->offset = reader_u64(saved) - 1;
+	follower_look_up_again(follower);
 }
 
 void follower_flush(struct follower *follower)
@@ -424,11 +434,16 @@ static void hand_over(struct follower *follower, const struct flow_op *op)
 	follower->thread->flow_sink->take(follower->thread->flow_sink, follower, op);
 }
 
+static ALWAYS_INLINE void reach_offset(struct follower *follower, uint64_t offset)
+{
+	follower->offset = offset;
+	if (UNLIKELY(offset >= follower->attribution_until))
+		follower_attribute(follower);
+}
+
 void follow_op(struct follower *follower, const struct flow_op *op)
 {
-	follower->offset = op->offset;
-	if (UNLIKELY(op->offset >= follower->attribution_until))
-		follower_attribute(follower);
+	reach_offset(follower, op->offset);
 	if (follower->thread->flow_sink) {
 		hand_over(follower, op);
 	} else {
@@ -440,11 +455,21 @@ void follow_op(struct follower *follower, const struct flow_op *op)
 void follower_pass_record(struct follower *follower, enum tw_element_kind kind, uint64_t offset,
 			  const struct tw_record *record)
 {
-	follower->offset = offset;
-	if (kind == TW_ELEMENT_TIMESTAMP)
+	struct code_place place = { 0 };
+
+	reach_offset(follower, offset);
+	if (record_has_pc(kind, record))
+		place = blocks_place(blocks_of(follower), follower->context, record->value);
+	if (kind == TW_ELEMENT_TIMESTAMP) {
 		follow_op(follower, &(struct flow_op){ .kind = OP_TIMESTAMP,
 						       .offset = offset,
 						       .value = record->value });
-	else
-		emit(follower, kind)->record = *record;
+		return;
+	}
+
+	struct tw_record *located = &emit(follower, kind)->record;
+
+	*located = *record;
+	located->binary = place.binary;
+	located->binary_address = place.address;
 }

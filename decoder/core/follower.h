@@ -108,6 +108,9 @@ void follower_flush(struct follower *follower);
 void follower_save(const struct follower *follower, struct bytes *saved);
 void follower_restore(struct follower *follower, struct reader *saved);
 
+/* Works out what follows from its state, as after views and blocks have been numbered anew. */
+void follower_look_up_again(struct follower *follower);
+
 /* The query for what the follower knows of the thread, over its whole run. */
 struct attribution_query follower_attribution_query(const struct follower *follower);
 

@@ -71,7 +71,7 @@ static ALWAYS_INLINE void arrive(struct follower *follower, enum pc_state pc_sta
 {
 	const struct follower_state *state = &follower->state;
 
-	if (state->pc_state == PC_AFTER_BRANCH)
+	if (state->pc_state == PC_AFTER_BRANCH && !skips_open_branch(follower))
 		take_edge(follower, &state->branch.place, position);
 	else if (state->pc_state == PC_AFTER_EXCEPTION)
 		emit_target(follower, NULL, position & ~POSITION_THUMB);
@@ -190,13 +190,6 @@ static ALWAYS_INLINE void find_block(struct follower *follower, uint64_t positio
 		follower->block = NO_BLOCK;
 }
 
-static ALWAYS_INLINE struct code_place waypoint_of(const struct blocks *blocks,
-						   const struct block *block)
-{
-	return (struct code_place){ blocks->sections.items[block->section].binary,
-				    block_address(blocks, block) + block->size - block->last_size };
-}
-
 void follower_move(struct follower *follower, enum pc_state pc_state, uint64_t position)
 {
 	if (UNLIKELY(follower->config.atom_scope != ATOM_PER_WAYPOINT)) {
@@ -209,7 +202,7 @@ void follower_move(struct follower *follower, enum pc_state pc_state, uint64_t p
 		return;
 	find_block(follower, position);
 	open_branch(follower, block_of(follower), position,
-		    waypoint_of(blocks_of(follower), block_of(follower)));
+		    block_waypoint(blocks_of(follower), block_of(follower)));
 }
 
 /* Where the loop writes, apart from the follower so that it can stay in registers. */
@@ -321,7 +314,7 @@ static ALWAYS_INLINE void pass_block(struct follower *follower, bool taken, enum
 	}
 	write_block(&writer, follower, block, follower->block, taken, output);
 	writer_store(&writer, follower, output);
-	leave(follower, block, follower->state.position, waypoint_of(blocks, block), taken,
+	leave(follower, block, follower->state.position, block_waypoint(blocks, block), taken,
 	      next >= FIRST_BLOCK);
 	if (follower->state.pc_state == PC_AFTER_BRANCH)
 		return;

@@ -195,7 +195,7 @@ struct chunk_miss follow_chunks(struct follower *follower, struct source_buffer 
 	struct segment_state state;
 
 	if (follower_makes_ranges(follower) || follower->thread->flow_sink ||
-	    follower->attribution_until != UINT64_MAX)
+	    follower->thread->edge_map || follower->attribution_until != UINT64_MAX)
 		return (struct chunk_miss){ end, false };
 	while (next_chunk(cache)->start <= buffer->at && buffer->at < end) {
 		if (!has_chunks(cache)) {

@@ -90,6 +90,13 @@ static ALWAYS_INLINE bool can_walk(const struct follower *follower)
 	return follower_has_position(follower) && follower_knows_context(follower);
 }
 
+/* Where an exception returns to depends on when it came, so an edge map leaves that out. */
+static ALWAYS_INLINE bool skips_open_branch(const struct follower *follower)
+{
+	return UNLIKELY(follower->state.branch.returns_from_exception) &&
+	       follower->thread->edge_map;
+}
+
 /* What trace counts for at present. */
 static ALWAYS_INLINE uint32_t weight_of(const struct follower *follower)
 {
@@ -100,10 +107,12 @@ static ALWAYS_INLINE uint32_t weight_of(const struct follower *follower)
 static inline void count_path(struct follower *follower)
 {
 	struct thread_context *thread = follower->thread;
+	const size_t length = (size_t)(follower->path_end - thread->path);
 
-	if (follower->path_end != thread->path && weight_of(follower))
-		block_counts_add(&thread->segments.counts, thread->path,
-				 (size_t)(follower->path_end - thread->path),
+	if (length && UNLIKELY(thread->edge_map))
+		edge_map_add_path(thread->edge_map, &thread->blocks, thread->path, length);
+	else if (length && weight_of(follower))
+		block_counts_add(&thread->segments.counts, thread->path, length,
 				 widen_count(weight_of(follower)));
 	follower->path_end = thread->path;
 }

@@ -25,7 +25,7 @@ bool follower_segment_state(const struct follower *follower, struct segment_stat
 	bool is_after_branch = own->pc_state == PC_AFTER_BRANCH;
 
 	if (!(is_after_branch ? follower->block : follower_has_position(follower)) ||
-	    !follower_knows_context(follower) || own->after_sync ||
+	    !follower_knows_context(follower) || own->after_sync || skips_open_branch(follower) ||
 	    follower->context - 1 >= FIELD_GET(MODE_CONTEXT, UINT32_MAX))
 		return false;
 	state->position = is_after_branch ? block_position(follower) : own->position;
@@ -198,6 +198,7 @@ enum hit_work {
 	WITH_STACK = 1 << 0,
 	WITH_TOTALS = 1 << 1,
 	WITH_NOTES = 1 << 2,
+	WITH_EDGES = 1 << 3,
 };
 
 /* What that loop works with. It calls nothing, so all this stays in registers. */
@@ -205,6 +206,8 @@ struct hits {
 	struct stack_cursor stack;
 	const struct stack_effect *effects;
 	struct chunk_notes *notes;
+	const uint32_t *paths;
+	uint8_t *edge_counters;
 	uint64_t instructions;
 	uint32_t mode_tag;
 	uint32_t weight;
@@ -216,6 +219,11 @@ static ALWAYS_INLINE struct hits hits_of(const struct lookup *lookup, unsigned w
 	return (struct hits){ .stack = stack_cursor_of(&lookup->follower->stack),
 			      .effects = lookup->cache->effects,
 			      .notes = lookup->notes,
+			      .paths = lookup->cache->paths.items,
+			      .edge_counters =
+				      work & WITH_EDGES
+					      ? lookup->follower->thread->edge_map->counters
+					      : NULL,
 			      .mode_tag = lookup->cache->mode_tag,
 			      .weight = lookup->weight,
 			      .work = work };
@@ -225,6 +233,9 @@ static ALWAYS_INLINE void count_entry(struct hits *hits, struct segment_entry *e
 {
 	if (hits->work & WITH_TOTALS)
 		hits->instructions += entry->count;
+	else if (hits->work & WITH_EDGES)
+		edges_count(hits->edge_counters, hits->paths + entry->count + 1,
+			    hits->paths[entry->count]);
 	else
 		entry->count += hits->weight;
 	if (hits->work & WITH_NOTES)
@@ -282,7 +293,8 @@ static unsigned work_of(const struct lookup *lookup)
 {
 	return (lookup->mode & MODE_RETURN_STACK ? WITH_STACK : 0U) |
 	       (lookup->follower->thread->sink == SINK_TOTALS ? WITH_TOTALS : 0U) |
-	       (lookup->notes ? WITH_NOTES : 0U);
+	       (lookup->notes ? WITH_NOTES : 0U) |
+	       (lookup->follower->thread->edge_map ? WITH_EDGES : 0U);
 }
 
 static NEVER_INLINE struct flow_segment *take_hits(const struct lookup *lookup,
@@ -296,6 +308,8 @@ static NEVER_INLINE struct flow_segment *take_hits(const struct lookup *lookup,
 		return take_hits_as(lookup, from, WITH_STACK);
 	if (work == WITH_TOTALS)
 		return take_hits_as(lookup, from, WITH_TOTALS);
+	if (work == WITH_EDGES)
+		return take_hits_as(lookup, from, WITH_EDGES);
 	return take_hits_as(lookup, from, work);
 }
 
@@ -314,11 +328,13 @@ static void catch_up(struct lookup *lookup, struct flow_segment *segment)
 }
 
 /* Makes an entry of the segment that has just been walked, or else counts its path. */
-static void keep(struct lookup *lookup, size_t slot, const struct segment_entry *walked,
+static void keep(struct lookup *lookup, size_t slot, struct segment_entry *walked,
 		 struct stack_effect *effect)
 {
 	struct follower *follower = lookup->follower;
 	struct thread_context *thread = follower->thread;
+	size_t length =
+		thread->sink == SINK_COUNTS ? (size_t)(follower->path_end - thread->path) : 0;
 	uint32_t number;
 
 	if (effect && !stack_effect_complete(effect, &follower->reach, &follower->stack))
@@ -333,9 +349,11 @@ static void keep(struct lookup *lookup, size_t slot, const struct segment_entry 
 		thread_context_clear_segments(thread);
 		lookup->notes = NULL;
 	}
-	number = segment_cache_add(
-		lookup->cache, slot, *walked, effect, thread->path,
-		thread->sink == SINK_COUNTS ? (size_t)(follower->path_end - thread->path) : 0);
+	if (thread->edge_map) {
+		length = edge_map_add_path(thread->edge_map, &thread->blocks, thread->path, length);
+		walked->count = (uint32_t)lookup->cache->paths.count;
+	}
+	number = segment_cache_add(lookup->cache, slot, *walked, effect, thread->path, length);
 	follower->path_end = thread->path;
 	if (!number || !lookup->notes)
 		return;

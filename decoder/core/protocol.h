@@ -41,6 +41,8 @@ struct protocol {
 	void (*start)(struct front_end *front_end, struct follower *follower);
 	/* Frees what it has allocated. May be NULL. */
 	void (*release)(struct front_end *front_end);
+	/* Drops the views and code that it has looked up itself. May be NULL. */
+	void (*forget_code)(struct front_end *front_end);
 
 	/*
 	 * These two return false if the next packet is not whole yet. They then leave at most

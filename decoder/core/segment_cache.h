@@ -27,7 +27,10 @@ struct segment_entry {
 	uint64_t atoms;
 	uint64_t end; /* the target; for an open segment, the position that it leads to */
 	uint32_t tag; /* 0: the slot is free */
-	/* How often it has occurred, signed and wrapping; for SINK_TOTALS, its instructions. */
+	/*
+	 * How often it has occurred, signed and wrapping. For SINK_TOTALS, its instructions. For an
+	 * edge map, where in paths its edges are.
+	 */
 	uint32_t count;
 };
 

@@ -62,9 +62,9 @@ void thread_context_free(struct thread_context *thread)
 	ARRAY_FREE(&thread->elements);
 }
 
-static void flush_counts(struct thread_context *thread)
+void thread_context_flush_counts(struct thread_context *thread)
 {
-	if (thread->sink != SINK_COUNTS)
+	if (thread->sink != SINK_COUNTS || thread->edge_map)
 		return;
 	chunk_cache_flush(&thread->chunks, &thread->segments);
 	segment_cache_flush(&thread->segments);
@@ -76,7 +76,7 @@ void thread_context_end_turn(struct thread_context *thread, uint32_t size)
 	chunk_cache_forget_buffer(&thread->chunks);
 	thread->bytes_since_flush += size;
 	if (thread->bytes_since_flush >= BYTES_PER_FLUSH)
-		flush_counts(thread);
+		thread_context_flush_counts(thread);
 }
 
 void thread_context_clear_chunks(struct thread_context *thread)
@@ -88,22 +88,34 @@ void thread_context_clear_chunks(struct thread_context *thread)
 
 void thread_context_clear_segments(struct thread_context *thread)
 {
-	flush_counts(thread);
+	thread_context_flush_counts(thread);
 	chunk_cache_clear(&thread->chunks);
 	segment_cache_clear(&thread->segments);
 }
 
 void thread_context_release_caches(struct thread_context *thread)
 {
-	flush_counts(thread);
+	thread_context_flush_counts(thread);
 	chunk_cache_close(&thread->chunks);
 	segment_cache_release(&thread->segments);
+}
+
+enum tw_status thread_context_forget_code(struct thread_context *thread)
+{
+	chunk_cache_close(&thread->chunks);
+	segment_cache_release(&thread->segments);
+	block_counts_free(&thread->segments.counts);
+	blocks_free(&thread->blocks);
+	thread->first_memory = 0;
+	if (blocks_init(&thread->blocks, thread->capture->spaces, thread->opts->walker) != TW_OK)
+		thread->status = TW_ENOMEM;
+	return thread->status;
 }
 
 enum tw_status losses_add_gap(struct tw_losses *losses, const struct tw_element *element,
 			      uint64_t count)
 {
-	if (element->gap.reason == TW_LOSS_FRAMING)
+	if (element->gap.reason == TW_LOSS_FRAMING || element->gap.reason == TW_LOSS_MISSING_TRACE)
 		return TW_OK;
 	return losses_add(losses, &(struct tw_loss){ .reason = element->gap.reason,
 						     .count = count,

@@ -4,6 +4,7 @@
 
 #include "decoder/core/attribution.h"
 #include "decoder/core/chunk_cache.h"
+#include "decoder/core/edge_map.h"
 
 /* What the follower makes of flow ops. */
 enum sink {
@@ -54,6 +55,7 @@ struct thread_context {
 	enum sink sink;
 	uint32_t kinds; /* of element that the sink wants, as bits */
 	struct flow_sink *flow_sink;
+	const struct edge_map *edge_map; /* SINK_COUNTS: paths go there, in place of the counters */
 	uint32_t weight;    /* SINK_COUNTS: what trace counts for. It wraps, so -1 takes back */
 	bool names_threads; /* trace whose thread is not known is a loss, even if its code is */
 	/* Dates a run whose attribution is not certain. NULL: it stays so. */
@@ -96,11 +98,17 @@ void thread_context_end_turn(struct thread_context *thread, uint32_t size);
 void thread_context_clear_chunks(struct thread_context *thread);
 void thread_context_clear_segments(struct thread_context *thread);
 
-/* Brings segments.counts up to date, and gives the caches' memory back for the results. */
+/* Brings segments.counts up to date. */
+void thread_context_flush_counts(struct thread_context *thread);
+
+/* Does that, and gives the caches' memory back for the results. */
 void thread_context_release_caches(struct thread_context *thread);
 
+/* Drops the caches and the blocks, with what they have counted. Returns TW_OK or TW_ENOMEM. */
+MUST_CHECK enum tw_status thread_context_forget_code(struct thread_context *thread);
+
 /*
- * Adds the loss that some equal gaps stand for. A break in the framing is a gap for each source,
+ * Adds the loss that some equal gaps stand for. A break in the bytes is a gap for each source,
  * and is left to the deformatter to count once. Returns TW_OK or TW_ENOMEM.
  */
 MUST_CHECK enum tw_status losses_add_gap(struct tw_losses *losses, const struct tw_element *element,

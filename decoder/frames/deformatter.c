@@ -54,6 +54,7 @@ void deformatter_start(struct deformatter *deformatter, const struct run *run, u
 	deformatter->ids = ids;
 	deformatter->state = (struct deformatter_state){ .id = TRACE_ID_NONE };
 	deformatter->offset = offset;
+	deformatter->origin = run->info.offset;
 	deformatter->source_count = 0;
 	deformatter->input_at = deformatter->input_end = 0;
 	deformatter->is_broken = false;
@@ -129,12 +130,13 @@ static void note_dropped(struct deformatter *deformatter, uint8_t id, uint64_t o
 					"with a perf and a kernel of 6.3 or later, or fewer CPUs" });
 }
 
-static void note_break(struct deformatter *deformatter, uint64_t offset, const char *detail)
+static void note_break(struct deformatter *deformatter, enum tw_loss_reason reason, uint64_t offset,
+		       const char *detail)
 {
-	note_loss(deformatter, (struct tw_loss){ .reason = TW_LOSS_FRAMING,
-						 .count = 1,
-						 .offset = offset,
-						 .detail = detail });
+	note_loss(deformatter,
+		  (struct tw_loss){
+			  .reason = reason, .count = 1, .offset = offset, .detail = detail });
+	deformatter->break_reason = reason;
 	deformatter->state.id = TRACE_ID_NONE;
 	deformatter->is_broken = true;
 	deformatter->break_offset = offset;
@@ -232,7 +234,7 @@ static void deal_memory(struct deformatter *deformatter)
 		}
 		advance(deformatter, FRAME_SIZE);
 		if (UNLIKELY(frame_is_barrier(raw))) {
-			note_break(deformatter, deformatter->offset - FRAME_SIZE,
+			note_break(deformatter, TW_LOSS_FRAMING, deformatter->offset - FRAME_SIZE,
 				   "a barrier: the sink dropped trace here");
 			return;
 		}
@@ -243,7 +245,7 @@ static void deal_memory(struct deformatter *deformatter)
 static bool is_dstream_trailer(const struct deformatter *deformatter)
 {
 	return deformatter->run->info.framing == TW_FRAMING_DSTREAM &&
-	       (deformatter->offset - deformatter->run->info.offset) % DSTREAM_BLOCK_SIZE >=
+	       (deformatter->offset - deformatter->origin) % DSTREAM_BLOCK_SIZE >=
 		       DSTREAM_DATA_SIZE;
 }
 
@@ -263,7 +265,7 @@ static void deal_port(struct deformatter *deformatter)
 			deal_frame(deformatter, port->frame, port->frame_offset);
 			break;
 		case PORT_BROKEN:
-			note_break(deformatter, deformatter->offset,
+			note_break(deformatter, TW_LOSS_FRAMING, deformatter->offset,
 				   "a broken frame: the port dropped bytes here");
 			break;
 		}
@@ -324,6 +326,14 @@ void deformatter_push(struct deformatter *deformatter, uint32_t size)
 	else if (source)
 		deformatter->status = TW_ENOMEM;
 	deformatter->offset += size;
+}
+
+void deformatter_break(struct deformatter *deformatter)
+{
+	advance(deformatter, deformatter->input_end - deformatter->input_at);
+	deformatter->state.port = (struct port){ 0 };
+	deformatter->origin = deformatter->offset;
+	note_break(deformatter, TW_LOSS_MISSING_TRACE, deformatter->offset, NULL);
 }
 
 void deformatter_resume(struct deformatter *deformatter)

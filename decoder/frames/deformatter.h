@@ -59,9 +59,11 @@ struct deformatter {
 	struct id_set ids; /* that are decoded */
 	struct deformatter_state state;
 	uint64_t offset; /* of the next byte to deal out */
+	uint64_t origin; /* where the run began, or went on after a loss */
 
 	/* Dealing has stopped at a break in the framing, after which every source starts afresh. */
 	bool is_broken;
+	enum tw_loss_reason break_reason;
 	uint64_t break_offset;
 	const char *break_detail;
 
@@ -103,6 +105,8 @@ struct source *deformatter_source(struct deformatter *deformatter, uint8_t id);
 uint8_t *deformatter_room(struct deformatter *deformatter);
 /* Deals out the bytes that were put there, up to the first break. */
 void deformatter_push(struct deformatter *deformatter, uint32_t size);
+/* Makes a break where the bytes end, as those that should follow were lost. */
+void deformatter_break(struct deformatter *deformatter);
 /* Goes on after a break. */
 void deformatter_resume(struct deformatter *deformatter);
 /* No more bytes come. Reports part of a frame, if there is one. */

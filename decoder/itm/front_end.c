@@ -94,17 +94,8 @@ static void give_waiting(struct itm *itm, bool has_time)
 	itm->waiting_count = 0;
 }
 
-static void locate(const struct follower *follower, struct tw_record *record)
-{
-	struct code_place place =
-		blocks_place(&follower->thread->blocks, follower->context, record->value);
-
-	record->binary = place.binary;
-	record->binary_address = place.address;
-}
-
 /* False if the packet gives no element. */
-static bool make_event(struct itm *itm, const struct tw_packet *packet, struct event *event)
+static bool make_event(const struct tw_packet *packet, struct event *event)
 {
 	event->offset = packet->offset;
 	event->record = record_of_packet(packet);
@@ -114,8 +105,6 @@ static bool make_event(struct itm *itm, const struct tw_packet *packet, struct e
 		return true;
 	case TW_PACKET_HARDWARE:
 		event->kind = dwt_interpret(&event->record);
-		if (record_has_pc(event->kind, &event->record))
-			locate(itm->records.follower, &event->record);
 		return true;
 	case TW_PACKET_LOCAL_TIMESTAMP:
 		event->kind = TW_ELEMENT_LOCAL_TIMESTAMP;
@@ -140,7 +129,7 @@ static void take_packet(struct itm *itm, const struct tw_packet *packet)
 		give_waiting(itm, false);
 		records_give_gaps(&itm->records, packet);
 	}
-	if (!make_event(itm, packet, &itm->waiting[itm->waiting_count]))
+	if (!make_event(packet, &itm->waiting[itm->waiting_count]))
 		return;
 
 	/* A sync or a global timestamp waits only to keep its place. */

@@ -7,6 +7,7 @@ static void start(struct front_end *front_end, struct follower *follower)
 {
 	struct spe_front_end *spe = (struct spe_front_end *)front_end;
 	const struct run *run = follower->run;
+	const uint64_t offset = follower->offset;
 
 	if (!spe->thread)
 		spe->seen.fields = TW_SPE_HAS_PC;
@@ -16,13 +17,13 @@ static void start(struct front_end *front_end, struct follower *follower)
 	spe->record.run = &run->info;
 	spe->record.unit = &follower->unit->info;
 	spe->record.fields = 0;
-	spe->window = (struct spe_window){ .run_offset = run->info.offset };
+	spe->window = (struct spe_window){ .run_offset = offset };
 	spe->is_interrupted = spe->is_resyncing = run->cut_start;
 	spe->resync = (struct spe_resync){ .damage = SPE_DAMAGE_CUT };
 	spe->skipped = (struct tw_loss){ .reason = TW_LOSS_UNSYNCED,
-					 .bytes = run->info.offset,
+					 .bytes = offset,
 					 .detail = "the run begins inside an SPE record",
-					 .offset = run->info.offset };
+					 .offset = offset };
 	spe_locator_begin_run(&spe->locator, spe->thread->capture, run, follower->unit);
 }
 
@@ -34,10 +35,19 @@ static void finish(struct front_end *front_end)
 		spe->thread->status = spe_end_records(spe);
 }
 
+static void forget_code(struct front_end *front_end)
+{
+	struct spe_locator *locator = &((struct spe_front_end *)front_end)->locator;
+
+	memset(locator->cache, 0, sizeof(locator->cache));
+	locator->span = 0;
+}
+
 const struct protocol spe_protocol = {
 	.size = sizeof(struct spe_front_end),
 	.kind = TRACE_SAMPLES,
 	.start = start,
+	.forget_code = forget_code,
 	.finish = finish,
 };
 
@@ -56,6 +66,9 @@ void spe_begin_turn(struct spe_front_end *spe, const struct source_turn *turn,
 	window->final = turn->final;
 	spe->buffer = buffer;
 	spe->losses = losses;
+	/* A stream's run can have gained a change. */
+	if (spe->locator.query.run->changes.count)
+		spe->locator.until = 0;
 }
 
 enum tw_status spe_end_turn(struct spe_front_end *spe)

@@ -21,6 +21,7 @@ void spe_locator_attribute(struct spe_locator *locator, struct tw_spe_record *re
 
 	query->span = is_dated ? (struct time_span){ time, time }
 			       : (struct time_span){ run->time_from, run->time_to };
+	locator->until = attribution_query_at(query, record->offset);
 	query->traced_tid =
 		record->fields & SPE_CONTEXT_FIELDS ? (int32_t)spe_context_of(record) : TID_UNKNOWN;
 	locator->attribution = attribute(query, &until);

@@ -18,6 +18,7 @@ struct spe_locator {
 	uint64_t key;
 	uint64_t from;
 	uint64_t span;
+	uint64_t until;		   /* and only before this offset */
 	const struct code *latest; /* in the cache, and of this view; or NULL */
 	struct code fitting;	   /* for a record in ambiguous code */
 	struct spe_cached_code {
@@ -50,7 +51,8 @@ static ALWAYS_INLINE void spe_locator_assign(struct spe_locator *locator,
 	uint64_t time =
 		clock->mult && record->timestamp ? clock_nanoseconds(clock, record->timestamp) : 0;
 
-	if (LIKELY(key == locator->key && time - locator->from < locator->span))
+	if (LIKELY(key == locator->key && time - locator->from < locator->span &&
+		   record->offset < locator->until))
 		return;
 	locator->key = key;
 	spe_locator_attribute(locator, record, time);

@@ -50,7 +50,7 @@ void decoder_start(struct decoder *decoder, const struct run *run, uint64_t offs
 }
 
 /* Puts a source in the state before any sync point. */
-static void restart(struct decoder *decoder, uint32_t number, uint64_t timestamp)
+static void restart(struct decoder *decoder, uint32_t number, uint64_t offset, uint64_t timestamp)
 {
 	const struct unit *unit = decoder->deformatter.sources[number].unit;
 	struct source_decoder *source = decoder->sources[number];
@@ -59,6 +59,7 @@ static void restart(struct decoder *decoder, uint32_t number, uint64_t timestamp
 		       unit->protocol->flow_config ? unit->protocol->flow_config(&unit->info)
 						   : (struct flow_config){ 0 });
 	follower_set_timestamp(&source->follower, timestamp);
+	source->follower.offset = offset;
 	unit->protocol->start(source->front_end, &source->follower);
 	source->is_waiting = false;
 }
@@ -93,7 +94,7 @@ enum tw_status decoder_start_sources(struct decoder *decoder)
 		if (decoder->thread.opts->filters & TW_FILTER_TIME &&
 		    source->unit->protocol->kind != TRACE_SAMPLES)
 			TRY(first_timestamp(decoder, source, &timestamp));
-		restart(decoder, decoder->started, timestamp);
+		restart(decoder, decoder->started, deformatter->origin, timestamp);
 	}
 	return deformatter->status;
 }
@@ -109,6 +110,34 @@ void decoder_push(struct decoder *decoder, uint32_t size)
 {
 	deformatter_push(&decoder->deformatter, size);
 	wake_sources(decoder);
+}
+
+void decoder_end(struct decoder *decoder)
+{
+	decoder->is_ending = true;
+	wake_sources(decoder);
+}
+
+void decoder_break(struct decoder *decoder)
+{
+	deformatter_break(&decoder->deformatter);
+	wake_sources(decoder);
+}
+
+void decoder_forget_code(struct decoder *decoder)
+{
+	if (thread_context_forget_code(&decoder->thread) != TW_OK) {
+		decoder->deformatter.status = TW_ENOMEM;
+		return;
+	}
+	for (uint32_t i = 0; i < TRACE_ID_COUNT && decoder->sources[i]; i++) {
+		struct front_end *front_end = decoder->sources[i]->front_end;
+
+		if (i < decoder->started)
+			follower_look_up_again(&decoder->sources[i]->follower);
+		if (front_end && front_end->protocol->forget_code)
+			front_end->protocol->forget_code(front_end);
+	}
 }
 
 static bool has_bytes(const struct decoder *decoder, uint32_t number)
@@ -158,6 +187,16 @@ static bool choose_next(struct decoder *decoder, struct source_turn *turn)
 	return false;
 }
 
+/* A batch of segments has one attribution. */
+static void end_turn_at_change(const struct run *run, struct source_turn *turn)
+{
+	size_t next = run_change_at(run, source_buffer_offset(turn->buffer, turn->buffer->at)) + 1;
+
+	if (next < run->changes.count)
+		turn->end = MIN(turn->end,
+				source_buffer_index(turn->buffer, run->changes.items[next].offset));
+}
+
 static void finish_source(struct decoder *decoder)
 {
 	const struct deformatter *deformatter = &decoder->deformatter;
@@ -168,10 +207,11 @@ static void finish_source(struct decoder *decoder)
 		  &(struct flow_op){ .kind = OP_END, .offset = source->follower.offset });
 	if (!deformatter->is_broken)
 		return;
-	restart(decoder, decoder->current, source->follower.state.timestamp);
+	restart(decoder, decoder->current, deformatter->break_offset,
+		source->follower.state.timestamp);
 	follow_op(&source->follower, &(struct flow_op){ .kind = OP_GAP,
 							.offset = deformatter->break_offset,
-							.value = TW_LOSS_FRAMING,
+							.value = deformatter->break_reason,
 							.detail = deformatter->break_detail });
 }
 
@@ -182,8 +222,11 @@ enum tw_status decoder_next_turn(struct decoder *decoder, struct source_turn *tu
 	TRY(decoder_start_sources(decoder));
 	*turn = (struct source_turn){ .final = deformatter->is_broken || decoder->is_ending };
 	if (decoder->merges_by_offset ? choose_by_offset(decoder, turn)
-				      : choose_next(decoder, turn))
+				      : choose_next(decoder, turn)) {
+		if (UNLIKELY(deformatter->run->changes.count > 1))
+			end_turn_at_change(deformatter->run, turn);
 		return TW_OK;
+	}
 	if (turn->final && decoder->finished < decoder->started) {
 		finish_source(decoder);
 	} else if (deformatter->is_broken) {

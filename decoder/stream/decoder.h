@@ -48,10 +48,16 @@ static inline uint8_t *decoder_room(struct decoder *decoder)
 void decoder_push(struct decoder *decoder, uint32_t size);
 
 /* Says that no more bytes follow those that were pushed. */
-static inline void decoder_end(struct decoder *decoder)
-{
-	decoder->is_ending = true;
-}
+void decoder_end(struct decoder *decoder);
+
+/* Says that trace was lost after those that were pushed, once it has been drained. */
+void decoder_break(struct decoder *decoder);
+
+/*
+ * Drops all that it knows of code and views, which have been numbered anew. Block counts go
+ * too. If memory runs out, the next turn fails.
+ */
+void decoder_forget_code(struct decoder *decoder);
 
 /*
  * Replaces the thread context's elements with the next, which are all the current source's.

@@ -75,6 +75,11 @@ void tw_elements_free(struct tw_elements *elements)
 	free(elements);
 }
 
+struct capture_input *elements_input(struct tw_elements *elements)
+{
+	return &elements->input;
+}
+
 const struct tw_losses *tw_elements_losses(struct tw_elements *elements)
 {
 	losses_sort(&elements->input.losses);

@@ -100,6 +100,11 @@ void tw_packets_free(struct tw_packets *packets)
 	free(packets);
 }
 
+struct capture_input *packets_input(struct tw_packets *packets)
+{
+	return &packets->input;
+}
+
 const struct tw_losses *tw_packets_losses(struct tw_packets *packets)
 {
 	losses_sort(&packets->input.losses);

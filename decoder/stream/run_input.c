@@ -1,5 +1,7 @@
 #include "decoder/stream/run_input.h"
 
+#include "decoder/stream/stream_input.h"
+
 uint64_t selected_trace_size(const struct tw_capture *capture, const struct tw_decode_opts *opts,
 			     uint32_t kinds)
 {
@@ -27,7 +29,7 @@ enum tw_status decoder_read(struct decoder *decoder, uint64_t until)
 		return TW_ENOMEM;
 	TRY(store_read(&deformatter->capture->stores.items[run->store], offset, room, size));
 	decoder_push(decoder, size);
-	if (offset + size == run_end(run))
+	if (offset + size == run_end(run) && !run->is_open)
 		decoder_end(decoder);
 	return TW_OK;
 }
@@ -44,9 +46,18 @@ enum tw_status decoder_drain_until(struct decoder *decoder, uint64_t until)
 enum tw_status capture_input_init(struct capture_input *input, const struct tw_capture *capture,
 				  const struct tw_decode_opts *opts, enum sink sink)
 {
+	return capture_input_init_sized(input, capture, opts, sink, 0);
+}
+
+enum tw_status capture_input_init_sized(struct capture_input *input,
+					const struct tw_capture *capture,
+					const struct tw_decode_opts *opts, enum sink sink,
+					uint64_t trace_size)
+{
 	TRY(decode_opts_copy(&input->opts, opts));
 	input->bytes_total = selected_trace_size(capture, &input->opts, trace_kinds_of(sink));
-	input->decoder = decoder_new(capture, &input->opts, sink, input->bytes_total);
+	input->decoder =
+		decoder_new(capture, &input->opts, sink, MAX(trace_size, input->bytes_total));
 	if (!input->decoder)
 		return TW_ENOMEM;
 	input->decoder->deformatter.losses = &input->losses;
@@ -77,8 +88,17 @@ static enum tw_status capture_input_read(struct capture_input *input)
 	struct decoder *decoder = input->decoder;
 	const struct tw_capture *capture = decoder->thread.capture;
 	const struct run *run = decoder->deformatter.run;
+
+	if (input->stream)
+		return stream_input_read(input->stream);
+
 	enum tw_status status = run ? decoder_read(decoder, run_end(run)) : TW_END;
 
+	/* One that was open has ended where it stood. */
+	if (status == TW_END && run && !run->is_open && !decoder->is_ending) {
+		decoder_end(decoder);
+		return TW_OK;
+	}
 	while (status == TW_END && input->next_run < capture->runs.count) {
 		run = &capture->runs.items[input->next_run++];
 		if (!deformatter_wants(capture, &input->opts, decoder->deformatter.kinds, run))

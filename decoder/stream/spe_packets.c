@@ -42,6 +42,11 @@ void tw_spe_packets_free(struct tw_spe_packets *packets)
 	free(packets);
 }
 
+struct capture_input *spe_packets_input(struct tw_spe_packets *packets)
+{
+	return &packets->input;
+}
+
 const struct tw_losses *tw_spe_packets_losses(struct tw_spe_packets *packets)
 {
 	losses_sort(&packets->input.losses);

@@ -82,9 +82,17 @@ enum tw_status spe_note_codeless(struct tw_spe_records *records, const struct tw
 	return TW_OK;
 }
 
-enum tw_status spe_add_losses(const struct tw_spe_records *records, struct tw_losses *losses)
+enum tw_status spe_settle_losses(struct tw_spe_records *records)
 {
 	ARRAY_FOR(loss, &records->codeless)
-		TRY(losses_add(losses, loss));
+		TRY(losses_add(&records->input.losses, loss));
+	records->codeless.count = 0;
+	table_free(&records->codeless_index);
+	return TW_OK;
+}
+
+enum tw_status spe_add_losses(struct tw_spe_records *records, struct tw_losses *losses)
+{
+	TRY(spe_settle_losses(records));
 	return losses_add_all(losses, &records->input.losses);
 }

@@ -36,8 +36,10 @@ static ALWAYS_INLINE struct tw_spe_place spe_locate(struct tw_spe_records *recor
 MUST_CHECK enum tw_status spe_note_codeless(struct tw_spe_records *records,
 					    const struct tw_binary *binary);
 
+/* Moves those into the input's losses. Returns TW_OK or TW_ENOMEM. */
+MUST_CHECK enum tw_status spe_settle_losses(struct tw_spe_records *records);
+
 /* Adds all the losses so far, those too. Returns TW_OK or TW_ENOMEM. */
-MUST_CHECK enum tw_status spe_add_losses(const struct tw_spe_records *records,
-					 struct tw_losses *losses);
+MUST_CHECK enum tw_status spe_add_losses(struct tw_spe_records *records, struct tw_losses *losses);
 
 #endif

@@ -14,6 +14,7 @@ enum {
 struct input {
 	const char *name; /* for messages; a folder's path */
 	bool is_folder;
+	bool is_growing; /* it is raw trace, of which more is to come */
 	/* Of a file, which is never empty. A pipe is already spooled, and gzip unwrapped. */
 	struct store store; /* borrowed from the capture */
 	uint8_t head[INPUT_HEAD_SIZE];
@@ -36,6 +37,14 @@ extern const struct input_reader snapshot_reader;
 extern const struct input_reader raw_reader;
 extern const struct input_reader branch_list_reader;
 extern const struct input_reader profile_reader;
+
+/* Does a file begin like no other kind of input? */
+bool is_raw_trace(const struct store *store);
+
+/* As tw_capture_open_fd(), for such a file that is still being written. Its last run is open. */
+MUST_CHECK enum tw_status capture_open_growing(int fd, const char *name,
+					       const struct tw_open_opts *opts,
+					       struct tw_capture **capture, struct tw_error *error);
 
 /*
  * Maps a code file for every thread. An image goes to its address. An ELF file's code goes where

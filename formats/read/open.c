@@ -1,4 +1,5 @@
 /* Tells inputs apart by content, and hands each to its reader. */
+#include "decoder/stream/feed.h"
 #include "formats/read/input.h"
 #include "formats/read/spool.h"
 
@@ -57,7 +58,7 @@ static enum tw_status map_segment(const struct input *input, struct tw_capture *
 			    "%s: at 0x%" PRIx64 " it passes the top of memory; "
 			    "give a lower address",
 			    tw_binary_path(binary), start);
-	return spaces_map(capture->spaces, PID_SHARED, 0,
+	return spaces_map(capture->spaces, PID_SHARED, capture->feed_time,
 			  &(struct mapping){ .start = start,
 					     .last = start + (segment->size - 1),
 					     .origin = segment->address,
@@ -115,6 +116,19 @@ enum tw_status input_map_code(const struct input *input, struct tw_capture *capt
 		*image = binary_load(binary);
 	binary_release(binary);
 	return status;
+}
+
+enum tw_status tw_capture_add_code_file(struct tw_capture *capture, const struct tw_code_file *file,
+					struct tw_error *error)
+{
+	const struct input input = { .error = error };
+	enum tw_status status;
+
+	if (!file || !file->path)
+		return FAIL(error, TW_EINVAL, "a code file needs a path");
+	error_set(error, "%s: %s", file->path, tw_status_text(TW_ENOMEM));
+	status = feed_begin_change(capture, CODE_FILE_COST);
+	return status == TW_OK ? input_map_code(&input, capture, file, NULL) : status;
 }
 
 static enum tw_status read_head(struct input *input)
@@ -175,13 +189,24 @@ static enum tw_status choose_reader(const struct input *input, const struct inpu
 		    input->name);
 }
 
-static enum tw_status read_input(struct input *input, int fd, struct tw_capture *capture)
+bool is_raw_trace(const struct store *store)
 {
+	struct input input = { .name = "", .store = *store };
 	const struct input_reader *reader;
 
+	return read_head(&input) == TW_OK && !has_signature(&input, &gzip) &&
+	       choose_reader(&input, &reader) == TW_OK && reader == &raw_reader;
+}
+
+static enum tw_status read_input(struct input *input, int fd, struct tw_capture *capture)
+{
+	const struct input_reader *reader = &raw_reader;
+
+	capture->is_read_from_file = true;
 	if (!input->is_folder)
 		TRY(add_file(input, fd, capture));
-	TRY(choose_reader(input, &reader));
+	if (!input->is_growing)
+		TRY(choose_reader(input, &reader));
 	/* Only a buffer of raw trace may end in more zeros than that. */
 	if (input->gzip_size && reader != &raw_reader)
 		TRY(input_check_expansion(input, input->gzip_size, input->store.size));
@@ -225,6 +250,14 @@ enum tw_status tw_capture_open_fd(int fd, const char *name, const struct tw_open
 				  struct tw_capture **capture, struct tw_error *error)
 {
 	struct input input = { .name = name ? name : "input", .error = error };
+
+	return open_input(&input, fd, opts, capture);
+}
+
+enum tw_status capture_open_growing(int fd, const char *name, const struct tw_open_opts *opts,
+				    struct tw_capture **capture, struct tw_error *error)
+{
+	struct input input = { .name = name, .is_growing = true, .error = error };
 
 	return open_input(&input, fd, opts, capture);
 }

@@ -41,21 +41,27 @@ static enum tw_status fail_to_read(const struct input *input)
 	return FAIL(input->error, TW_EIO, "%s: %s", input->name, strerror(errno));
 }
 
-static enum tw_status copy_to_end(const struct input *input, int fd, struct store *store)
+enum tw_status spool_piece(int fd, const char *name, struct store *store, struct tw_error *error)
 {
 	uint8_t piece[PIECE_SIZE];
-	ssize_t got;
+	ssize_t got = read(fd, piece, sizeof(piece));
 
-	TRY(store_open_temporary(store, input->opts.temp_dir, input->error));
-	while ((got = read(fd, piece, sizeof(piece))) != 0) {
-		if (got > 0)
-			TRY(store_append(store, piece, (size_t)got, input->error));
-		else if (errno == EAGAIN)
-			poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, -1);
-		else if (errno != EINTR)
-			return fail_to_read(input);
+	if (got >= 0)
+		return got ? store_append(store, piece, (size_t)got, error) : TW_END;
+	if (errno == EAGAIN || errno == EINTR)
+		return TW_OK;
+	return FAIL(error, TW_EIO, "%s: %s", name, strerror(errno));
+}
+
+static enum tw_status copy_to_end(const struct input *input, int fd, struct store *store)
+{
+	enum tw_status status = store_open_temporary(store, input->opts.temp_dir, input->error);
+
+	while (status == TW_OK) {
+		poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, -1);
+		status = spool_piece(fd, input->name, store, input->error);
 	}
-	return TW_OK;
+	return status == TW_END ? TW_OK : status;
 }
 
 enum tw_status spool_descriptor(const struct input *input, int fd, struct store *store)

@@ -4,7 +4,11 @@
 
 #include "formats/read/input.h"
 
-/* Each leaves a store to be closed, also when it fails. */
+/* Appends what one read gives, which may be nothing. Returns TW_OK, TW_END or TW_EIO. */
+MUST_CHECK enum tw_status spool_piece(int fd, const char *name, struct store *store,
+				      struct tw_error *error);
+
+/* Each of these leaves a store to be closed, also when it fails. */
 
 /* What is left to read of a descriptor, which stays the caller's. A whole file is not copied. */
 MUST_CHECK enum tw_status spool_descriptor(const struct input *input, int fd, struct store *store);

@@ -118,7 +118,7 @@ static void make_etm_seeds(uint64_t number)
 		if (image != IMAGE_SECOND_PROCESS || plan.context_ids)
 			put_code(&seed, &scenario, image);
 	put_trace(&seed, &scenario, 1);
-	save_seed("flow counting threads pieces", &seed);
+	save_seed("flow counting threads pieces stream", &seed);
 	scenario_free(&scenario);
 }
 
@@ -162,7 +162,8 @@ static void make_spe_seed(uint64_t number)
 	trace = spe_trace(&scenario, &random);
 	begin_part(&seed, RIG_TRACE, 0);
 	bytes_put(&seed, trace.items, trace.count);
-	save_seed("spe", &seed);
+	seed.items[RIG_PROTOCOL_BYTE] = TW_PROTOCOL_SPE;
+	save_seed("spe stream", &seed);
 	ARRAY_FREE(&trace);
 	scenario_free(&scenario);
 }

@@ -18,6 +18,8 @@ layer_check check_counts;
 /* Every item must be the same whether the cursor comes from before it or from behind. */
 void check_history(const struct tw_capture *capture, const struct tw_decode_opts *opts);
 
+void note_packet(const struct tw_packet *packet, struct transcript *transcript);
+void note_element(const struct tw_element *element, struct transcript *transcript);
 void check_sum(const struct tw_counts *counts, struct transcript *transcript);
 void check_losses(const struct tw_losses *losses, struct transcript *transcript);
 

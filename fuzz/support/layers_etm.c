@@ -23,6 +23,18 @@ static void check_packet(const struct tw_capture *capture, const struct tw_packe
 	CHECK(packet->has_address || !packet->address);
 }
 
+void note_packet(const struct tw_packet *packet, struct transcript *transcript)
+{
+	NOTE(transcript, packet->unit->trace_id, tw_packet_name(packet->kind), packet->offset,
+	     packet->size, packet->address, packet->value, packet->count, packet->cycles,
+	     packet->atoms, packet->atom_count, packet->context.context_id, packet->context.vmid,
+	     context_state(&packet->context), packet->thumb);
+	if (unit_gives_records(packet->unit))
+		NOTE(transcript, packet->unit->trace_id, "record", packet->size, packet->master,
+		     packet->channel, packet->bits, packet->marked, packet->has_timestamp,
+		     packet->timestamp, packet->has_cycles);
+}
+
 void check_packets(const struct tw_capture *capture, const struct tw_decode_opts *opts,
 		   struct transcript *transcript)
 {
@@ -33,17 +45,7 @@ void check_packets(const struct tw_capture *capture, const struct tw_decode_opts
 	CHECK_OK(tw_packets_new(capture, opts, &packets));
 	while ((status = tw_packets_next(packets, &packet)) == TW_OK) {
 		check_packet(capture, packet);
-		/* Skipped bytes come in as many packets as there were chunks. Losses count them. */
-		if (packet->kind != TW_PACKET_UNSYNCED)
-			NOTE(transcript, packet->unit->trace_id, tw_packet_name(packet->kind),
-			     packet->offset, packet->size, packet->address, packet->value,
-			     packet->count, packet->cycles, packet->atoms, packet->atom_count,
-			     packet->context.context_id, packet->context.vmid,
-			     context_state(&packet->context), packet->thumb);
-		if (unit_gives_records(packet->unit))
-			NOTE(transcript, packet->unit->trace_id, "record", packet->size,
-			     packet->master, packet->channel, packet->bits, packet->marked,
-			     packet->has_timestamp, packet->timestamp, packet->has_cycles);
+		note_packet(packet, transcript);
 	}
 	CHECK(status == TW_END);
 	check_losses(tw_packets_losses(packets), transcript);
@@ -117,6 +119,17 @@ static struct row row_of(const struct tw_element *element)
 	}
 }
 
+void note_element(const struct tw_element *element, struct transcript *transcript)
+{
+	struct row row = row_of(element);
+
+	CHECK(run_holds(element->run, element->offset, 0) && element->unit);
+	row.what = tw_element_name(element->kind);
+	row.values[10] = (uint32_t)element->tid;
+	row.values[11] = element->offset;
+	transcript_add(transcript, element->unit->trace_id, &row);
+}
+
 void check_elements(const struct tw_capture *capture, const struct tw_decode_opts *opts,
 		    struct transcript *transcript)
 {
@@ -125,18 +138,8 @@ void check_elements(const struct tw_capture *capture, const struct tw_decode_opt
 	enum tw_status status;
 
 	CHECK_OK(tw_elements_new(capture, opts, &elements));
-	while ((status = tw_elements_next(elements, &element)) == TW_OK) {
-		struct row row = row_of(element);
-
-		CHECK(run_holds(element->run, element->offset, 0));
-		CHECK(element->unit || element->kind == TW_ELEMENT_GAP);
-		row.what = tw_element_name(element->kind);
-		row.values[10] = (uint32_t)element->tid;
-		row.values[11] = element->offset;
-		/* Bytes that no unit owns are reported chunk by chunk. Losses count them. */
-		if (element->unit)
-			transcript_add(transcript, element->unit->trace_id, &row);
-	}
+	while ((status = tw_elements_next(elements, &element)) == TW_OK)
+		note_element(element, transcript);
 	CHECK(status == TW_END);
 	check_losses(tw_elements_losses(elements), transcript);
 	tw_elements_free(elements);

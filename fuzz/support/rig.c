@@ -133,20 +133,13 @@ struct rig rig_etm(const uint8_t *data, size_t size)
 			input);
 }
 
-struct rig rig_spe(const uint8_t *data, size_t size)
-{
-	struct reader input = reader_of(data, size);
-	struct rig_settings settings = read_settings(next_part(&input));
-
-	settings.framing = 0;
-	return make_rig(&settings, TW_PROTOCOL_SPE, input);
-}
-
 struct rig rig_of(const uint8_t *data, size_t size, enum tw_protocol protocol)
 {
 	struct reader input = reader_of(data, size);
 	struct rig_settings settings = read_settings(next_part(&input));
 
+	if (protocol == TW_PROTOCOL_SPE)
+		settings.framing = 0;
 	return make_rig(&settings, protocol, input);
 }
 

@@ -13,6 +13,8 @@ enum {
 	RIG_MAX_CPUS = 4,
 	RIG_MAX_TIMES = 8,
 	RIG_FIRST_TRACE_ID = 0x10,
+	RIG_PROTOCOL_BYTE =
+		5, /* of the settings, in an unused register: for harnesses of any protocol */
 	RIG_PID_STEP = 100, /* process n has pid 100n, and a thread 100n + CPU on each CPU */
 };
 
@@ -61,7 +63,6 @@ struct rig {
 
 /* Free the capture afterwards. */
 struct rig rig_etm(const uint8_t *data, size_t size);
-struct rig rig_spe(const uint8_t *data, size_t size);
 struct rig rig_of(const uint8_t *data, size_t size, enum tw_protocol protocol);
 
 #endif

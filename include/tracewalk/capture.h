@@ -174,7 +174,7 @@ struct tw_cpu_opts {
 	int32_t tid;	    /* the thread that ran, if the trace does not say; 0: unknown */
 };
 
-/* Adds a trace unit, once for each cpu and before that is fed. cpu may be -1, for unknown. */
+/* Adds a trace unit, once for each cpu, before that is fed or a stream made. -1: an unknown CPU. */
 TW_API enum tw_status tw_capture_add_cpu(struct tw_capture *capture,
 					 const struct tw_cpu_opts *opts);
 
@@ -187,15 +187,35 @@ struct tw_mapping_opts {
 	const uint8_t *code; /* length bytes, which are copied */
 	int32_t pid;	     /* 0: every process */
 	uint32_t reserved;   /* 0 */
+	/*
+	 * In place of code: reads the target's memory at a run-time address, and returns how many
+	 * bytes it could. It is asked for each KiB once, when that is needed, by one thread at a
+	 * time. It must not call this library. length may be up to 64 GiB.
+	 */
+	size_t (*read)(void *context, uint64_t address, uint8_t *bytes, size_t size);
+	void *read_context;
 };
 
 /*
- * Maps code. Where it overlaps an earlier mapping of the same pid, it replaces that for runs that
- * begin later; elsewhere it holds for every run. A process's own mappings hide those of pid 0.
- * An ELF file that cannot be read is no error here, but a loss when its code is needed.
+ * Maps code. Where it overlaps an earlier mapping of the same pid, it replaces that for the trace
+ * that is fed later; elsewhere it holds for all of the capture's. A process's own mappings hide
+ * those of pid 0. An ELF file is opened now. If it cannot be read, that is no error here, but a
+ * loss when its code is needed.
+ *
+ * A binary that has been replaced or unmapped may be freed, with its symbols, by the next change of
+ * code or tw_capture_drop_trace(), once no trace of the capture or of a stream can need it.
  */
 TW_API enum tw_status tw_capture_add_mapping(struct tw_capture *capture,
 					     const struct tw_mapping_opts *opts);
+
+/* Maps all the code of a file for pid 0, as for raw trace. Returns as tw_capture_open() does. */
+TW_API enum tw_status tw_capture_add_code_file(struct tw_capture *capture,
+					       const struct tw_code_file *file,
+					       struct tw_error *error);
+
+/* For the trace that is fed later, a pid has no code at these addresses. */
+TW_API enum tw_status tw_capture_unmap(struct tw_capture *capture, int32_t pid, uint64_t address,
+				       uint64_t length);
 
 /* Says which process a thread belongs to. A thread whose ID is a pid needs no call. */
 TW_API enum tw_status tw_capture_add_thread(struct tw_capture *capture, int32_t pid, int32_t tid);
@@ -207,7 +227,7 @@ TW_API enum tw_status tw_capture_feed(struct tw_capture *capture, int32_t cpu, c
 /* Ends a CPU's run: what is fed next does not continue it. */
 TW_API enum tw_status tw_capture_end_run(struct tw_capture *capture, int32_t cpu);
 
-/* Forgets all trace and keeps the rest, so that an endless source is decoded batch by batch. */
+/* Forgets all trace, and ends each run. For an endless source, see stream.h. */
 TW_API void tw_capture_drop_trace(struct tw_capture *capture);
 
 /* Which fields of tw_decode_opts select trace. With none, everything is decoded. */

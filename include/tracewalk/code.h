@@ -30,8 +30,8 @@ enum tw_branch_flag {
 };
 
 /*
- * An executable, a library, a kernel or a piece of memory. It lives as long as the capture or the
- * counts that it came from. Threads may share it.
+ * An executable, a library, a kernel or a piece of memory. It lives as long as the counts that it
+ * came from, or the capture, unless that maps other code over it. Threads may share it.
  */
 struct tw_binary;
 

@@ -123,7 +123,11 @@ TW_API enum tw_status tw_history_seek_time(struct tw_history *history, uint64_t 
 					   const struct tw_item **item);
 
 /* These live as long as the history. Moves keep the statistics up to date. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wshadow" /* in C++ it hides the struct, so write "struct" there \
+					   */
 TW_API const struct tw_history_stats *tw_history_stats(const struct tw_history *history);
+#pragma GCC diagnostic pop
 TW_API const struct tw_losses *tw_history_losses(const struct tw_history *history);
 
 /* Thread number index of all that ran, whatever TW_FILTER_TID says; NULL past the last. */

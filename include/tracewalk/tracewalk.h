@@ -9,5 +9,6 @@
 #include <tracewalk/history.h>
 #include <tracewalk/packets.h>
 #include <tracewalk/spe.h>
+#include <tracewalk/stream.h>
 
 #endif

@@ -1,4 +1,5 @@
 /* Captures that are put together from memory, seen through the elements that they decode to. */
+#include "decoder/core/capture.h"
 #include "record/encoder/packets.h"
 #include "tests/support/test.h"
 #include "tests/support/toolchain.h"
@@ -97,7 +98,7 @@ TEST(joins_the_pieces_of_each_cpu)
 	tw_capture_free(capture);
 }
 
-TEST(replaces_code_for_later_runs_only)
+TEST(replaces_code_for_later_trace_only)
 {
 	struct tw_capture *capture = capture_with_cpus(0, 0);
 
@@ -109,7 +110,10 @@ TEST(replaces_code_for_later_runs_only)
 	map_loop(capture, "c", 0);
 	REQUIRE_OK(tw_capture_feed(capture, 0, (const uint8_t *)"\xf7", 1)); /* one more E */
 	feed_run(capture, 1, "E");
-	expect_decoded(capture, "0:a+40 0:a+40 0:a+40 1:c+40");
+	expect_decoded(capture, "0:a+40 0:a+40 0:c+40 1:c+40");
+	REQUIRE_OK(tw_capture_unmap(capture, 0, START, 4));
+	REQUIRE_OK(tw_capture_feed(capture, 1, (const uint8_t *)"\xf7", 1));
+	expect_decoded(capture, "0:a+40 0:a+40 0:c+40 1:c+40 no_mapping");
 	tw_capture_free(capture);
 }
 
@@ -143,6 +147,78 @@ TEST(reads_elf_files)
 	REQUIRE_OK(tw_capture_add_mapping(capture, mapping));
 	feed_run(capture, 1, "E");
 	expect_decoded(capture, "0:program+250000 no_image 1:program+250000");
+	tw_capture_free(capture);
+}
+
+static void copy_over(const char *from, const char *to)
+{
+	static uint8_t bytes[1 << 17];
+	FILE *source = fopen(from, "rb"), *target = fopen(to, "wb");
+
+	REQUIRE(source && target, "cannot open");
+	fwrite(bytes, 1, fread(bytes, 1, sizeof(bytes), source), target);
+	fclose(source);
+	fclose(target);
+}
+
+TEST(tells_the_builds_at_one_path_apart)
+{
+	const char *builds[] = { build_elf("old", "aarch64", "-e0 -Ttext=0x250000", "1: b 1b"),
+				 build_elf("new", "aarch64", "-e0 -Ttext=0x350000", "1: b 1b") };
+	const char *path = scratch_path("rebuilt");
+	struct tw_capture *capture = capture_with_cpus(0, 0);
+
+	for (size_t i = 0; i < 3; i++) {
+		copy_over(builds[i % 2], path);
+		REQUIRE_OK(tw_capture_add_mapping(
+			capture, TW_OPTS(tw_mapping_opts, .path = path, .address = START,
+					 .length = 0x1000, .offset = 0x10000)));
+		feed_run(capture, 0, "E");
+	}
+	expect_decoded(capture, "0:rebuilt+250000 0:rebuilt+350000 0:rebuilt+250000");
+	tw_capture_free(capture);
+}
+
+TEST(maps_a_whole_file)
+{
+	const char *path = build_elf("whole", "aarch64", "-e0 -Ttext=0x10000", "1: nop; b 1b");
+	struct tw_capture *capture = capture_with_cpus(0, 0);
+	struct tw_error error;
+
+	map_loop(capture, "a", 0);
+	feed_run(capture, 0, "E");
+	REQUIRE_OK(tw_capture_add_code_file(capture, &(struct tw_code_file){ .path = path }, NULL));
+	feed_run(capture, 0, "E");
+	expect_decoded(capture, "0:a+40 0:whole+10000");
+	assert_int_equal(
+		tw_capture_add_code_file(capture, &(struct tw_code_file){ "absent" }, &error),
+		TW_EIO);
+	assert_non_null(strstr(error.message, "absent"));
+	assert_int_equal(tw_capture_add_code_file(capture, NULL, NULL), TW_EINVAL);
+	tw_capture_free(capture);
+}
+
+TEST(frees_code_that_was_replaced)
+{
+	enum {
+		SIZE = 1 << 20,
+		ROUNDS = 100
+	};
+	struct tw_capture *capture = capture_with_cpus(0, 0);
+	uint8_t *code = calloc(1, SIZE);
+
+	REQUIRE(code, "out of memory");
+	memcpy(code, loop, sizeof(loop));
+	for (int round = 0; round < ROUNDS; round++) {
+		REQUIRE_OK(tw_capture_add_mapping(capture, TW_OPTS(tw_mapping_opts, .path = "jit",
+								   .address = START, .length = SIZE,
+								   .code = code)));
+		feed_run(capture, 0, "E");
+		expect_decoded(capture, "0:jit+0");
+		tw_capture_drop_trace(capture);
+		assert_in_range(spaces_mapping_count(capture->spaces), 1, 17);
+	}
+	free(code);
 	tw_capture_free(capture);
 }
 
@@ -197,12 +273,17 @@ TEST(refuses_wrong_calls)
 	assert_int_equal(tw_capture_feed(capture, 0, NULL, 1), TW_EINVAL);
 	assert_int_equal(tw_capture_end_run(capture, 2), TW_EINVAL);
 	assert_int_equal(tw_capture_add_thread(capture, -1, 1), TW_EINVAL);
+	assert_int_equal(tw_capture_unmap(capture, -1, START, 1), TW_EINVAL);
+	assert_int_equal(tw_capture_unmap(capture, 0, START, 0), TW_EINVAL);
+	assert_int_equal(tw_capture_unmap(capture, 0, 2, UINT64_MAX), TW_EINVAL);
 	assert_null(tw_capture_unit(capture, 2));
 	assert_null(tw_capture_run(capture, 0));
 	tw_capture_free(capture);
 }
 
 RUN_TESTS(cmocka_unit_test(joins_the_pieces_of_each_cpu),
-	  cmocka_unit_test(replaces_code_for_later_runs_only),
+	  cmocka_unit_test(replaces_code_for_later_trace_only),
 	  cmocka_unit_test(keeps_processes_apart), cmocka_unit_test(reads_elf_files),
-	  cmocka_unit_test(decodes_batch_by_batch), cmocka_unit_test(refuses_wrong_calls))
+	  cmocka_unit_test(tells_the_builds_at_one_path_apart), cmocka_unit_test(maps_a_whole_file),
+	  cmocka_unit_test(frees_code_that_was_replaced), cmocka_unit_test(decodes_batch_by_batch),
+	  cmocka_unit_test(refuses_wrong_calls))

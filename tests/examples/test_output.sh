@@ -32,6 +32,17 @@ printf '\0\0\0\0\0\0\0\0\0\0\0\x80\1\1\0\4\x85\0\0\x40\0\0\0\0\0\x30\xf7\xfb\xf7
 expect_status 0 "$build/examples/count_file" trace loop
 expect_equal functions "$(cat out err)" $'3 main loop\n7 spin loop'
 
+for piece in 1 7 4096; do
+	expect_status 0 "$build/examples/stream" trace loop $piece
+	expect_equal instructions "$(cat out err)" 10
+done
+expect_status 2 "$build/examples/stream" trace loop 0
+
+# bl, b.ne both ways, ret and b.
+expect_status 0 "$build/examples/edge_map" trace loop
+expect_equal edges "$(cat out err)" 5
+expect_status 1 "$build/examples/edge_map" trace absent
+
 ld.lld-19 -e 0 -Ttext=0x500000 loop.o -o elsewhere
 expect_status 0 "$build/examples/count_file" trace elsewhere
 expect_match err '^lost: no_mapping'

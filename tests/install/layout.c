@@ -14,6 +14,7 @@ FIXED_SIZE(tw_range_count, 56);
 FIXED_SIZE(tw_branch_count, 40);
 FIXED_SIZE(tw_binary_counts, 40);
 FIXED_SIZE(tw_code_file, 24);
+FIXED_SIZE(tw_address_filter, 24);
 /* In the caller's memory. */
 FIXED_SIZE(tw_error, 1024);
 FIXED_SIZE(tw_spe_place, 24);
@@ -27,6 +28,7 @@ FIXED_PLACE(tw_open_opts, given, 96);
 FIXED_PLACE(tw_cpu_opts, tid, 60);
 FIXED_PLACE(tw_mapping_opts, pid, 48);
 FIXED_PLACE(tw_decode_opts, progress_context, 64);
+FIXED_PLACE(tw_stream_opts, cpu, 48);
 FIXED_PLACE(tw_unit, skipped, 64);
 FIXED_PLACE(tw_unit, inferred, 72);
 FIXED_PLACE(tw_run, tid, 36);

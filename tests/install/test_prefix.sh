@@ -28,7 +28,7 @@ for header in "${headers[@]}"; do
 	echo "#include <tracewalk/${header##*/}>" >"alone_${header##*/}.c"
 done
 for compiler in 'gcc -std=c11' 'clang-19 -std=c11' 'g++ -xc++ -std=c++11' 'clang-19 -xc++ -std=c++20'; do
-	$compiler -fsyntax-only -Wall -Wextra -pedantic -Werror -I"$prefix/include" alone_*.c
+	$compiler -fsyntax-only -Wall -Wextra -Wshadow -pedantic -Werror -I"$prefix/include" alone_*.c
 done
 
 # Both libraries export what the headers declare, and nothing else.

@@ -60,6 +60,9 @@ struct lines describe_capture(const struct tw_capture *capture, const struct tw_
 struct lines describe_counts(const struct tw_capture *capture, const struct tw_decode_opts *opts,
 			     unsigned shown, struct lines *losses);
 
+/* The same for counts that have been made, which it frees. */
+struct lines describe_sum(struct tw_counts *counts, unsigned shown, struct lines *losses);
+
 /* Which paths the decoder takes through a capture, for a sink. */
 struct decode_stats stats_of_decoding(const struct tw_capture *capture, enum sink sink);
 

@@ -80,8 +80,7 @@ static struct lines describe_sums(struct sums *sums, bool merge)
 	return lines;
 }
 
-/* Frees the counts. */
-static struct lines describe_sum(struct tw_counts *counts, unsigned shown, struct lines *losses)
+struct lines describe_sum(struct tw_counts *counts, unsigned shown, struct lines *losses)
 {
 	const struct tw_binary_counts *binary;
 	struct sums sums = { .shown = shown };
@@ -141,10 +140,12 @@ struct decode_stats stats_of_decoding(const struct tw_capture *capture, enum sin
 static struct code code_at(const struct tw_capture *capture, const struct tw_element *element,
 			   uint64_t address)
 {
-	const struct run *run = (const struct run *)element->run;
-	struct view view =
-		spaces_view(capture->spaces, element->tid,
-			    (struct time_span){ run->time_from, run->time_to }, &(uint64_t){ 0 });
+	struct attribution_query query =
+		attribution_query_of(capture, (const struct run *)element->run, NULL);
+
+	attribution_query_at(&query, element->offset);
+
+	struct view view = spaces_view(capture->spaces, element->tid, query.span, &(uint64_t){ 0 });
 
 	return spaces_find(capture->spaces, &view, MEMORY_ANY, address);
 }

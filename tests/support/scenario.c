@@ -5,9 +5,6 @@
 #include "decoder/etm3x/config.h"
 #include "record/encoder/frames.h"
 
-/* Where a binary says that its code is. It runs somewhere else. */
-#define LINK_ADDRESS 0x10000
-
 /* Half of the time 0, and otherwise from low up to high. */
 static uint32_t maybe(struct random *random, uint32_t low, uint32_t high)
 {

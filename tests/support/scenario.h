@@ -21,6 +21,9 @@
 /* Seeds with this bit give plans for ETMv3, PTM and the MTB, and the others for ETMv4 and ETE. */
 #define AARCH32_SEEDS BIT(30)
 
+/* Where a binary says that its code is. It runs somewhere else. */
+#define LINK_ADDRESS 0x10000
+
 struct scenario_plan {
 	uint64_t seed;
 	uint32_t steps; /* waypoints and exceptions on each CPU */

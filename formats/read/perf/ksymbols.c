@@ -221,9 +221,9 @@ enum tw_status perf_map_ksymbol(struct recording *recording, const struct change
 	struct change symbol = *change;
 
 	if (symbol.kind == CHANGE_KSYMBOL_END)
-		return spaces_unmap_shared(recording->capture->spaces, symbol.time,
-					   (struct extent){ symbol.start, symbol.last },
-					   recording->kernel_spaces);
+		return spaces_unmap(recording->capture->spaces, PID_SHARED, symbol.time,
+				    (struct extent){ symbol.start, symbol.last },
+				    recording->kernel_spaces);
 	if (!symbol.code)
 		TRY(give_binary(recording, &symbol, binary_in_kcore(recording, &symbol)));
 	return spaces_map(recording->capture->spaces, PID_SHARED, symbol.time,

@@ -3,16 +3,8 @@
 #include "decoder/stream/protocols.h"
 #include "formats/read/input.h"
 #include "formats/read/raw/infer.h"
+#include "formats/read/raw/runs.h"
 #include "formats/read/raw/sample.h"
-#include "formats/read/raw/slips.h"
-#include "formats/read/zeros.h"
-
-#define BUFFER_NAME "raw"
-
-enum {
-	/* The rest of a frame, a DSTREAM trailer, and a frame with the rest of a packet. */
-	KEPT_ZEROS = 3 * FRAME_SIZE,
-};
 
 static enum tw_status map_code(const struct input *input, struct tw_capture *capture,
 			       struct known_settings *known)
@@ -117,6 +109,7 @@ static enum tw_status add_etm_unit(struct sources *sources, uint8_t id)
 		TRY(infer_unit(sources, &sources->large.of[index], id, &unit.info, &wants_more));
 	if (!sources->small.of[index].starts.count)
 		unit.info.inferred = 0;
+	unit.is_idle = sources->input->is_growing && !sources->small.of[index].starts.count;
 	return capture_add_unit(sources->capture, &unit);
 }
 
@@ -132,7 +125,8 @@ static enum tw_status add_framed_unit(struct sources *sources, uint8_t id)
 		return add_record_unit(sources, id, signs);
 	if (is_record_protocol(wanted))
 		return sources->given_id ? add_record_unit(sources, id, signs) : TW_OK;
-	if (has_sync || sources->given_id || sources->small.may_lack_sources)
+	if (has_sync || sources->given_id || sources->small.may_lack_sources ||
+	    sources->input->is_growing)
 		return add_etm_unit(sources, id);
 	return TW_OK;
 }
@@ -215,67 +209,6 @@ static enum tw_status find_layout(const struct input *input, struct layout *layo
 		input->name, input->store.size >> 20 >= MAX_SEARCH_MIB ? " near its start" : "");
 }
 
-/* Leaves out the zeros of an unfilled buffer, but for those that the last packet may end in. */
-static enum tw_status find_end(const struct input *input, struct layout *layout)
-{
-	uint64_t size = input->store.size;
-	uint64_t end;
-
-	TRY(find_end_of_data(&input->store, &end));
-	layout->end = MAX(MIN(size, end + KEPT_ZEROS), layout->start);
-	if (layout->framing == TW_FRAMING_MEMORY && size - end >= FRAME_SIZE)
-		layout->end -= (layout->end - layout->start) % FRAME_SIZE;
-	return TW_OK;
-}
-
-static enum tw_status add_run(struct tw_capture *capture, struct layout layout, int32_t cpu)
-{
-	const bool follows_slip = capture->runs.count;
-
-	if (layout.start)
-		TRY(losses_add(
-			&capture->losses,
-			&(struct tw_loss){
-				.reason = follows_slip ? TW_LOSS_FRAMING : TW_LOSS_UNSYNCED,
-				.count = 1,
-				.bytes = follows_slip ? 0 : layout.start,
-				.detail = follows_slip
-						  ? "the probe dropped bytes; lower SWO's baud rate"
-						  : "the file begins inside a frame or block",
-				.buffer = BUFFER_NAME,
-				.offset = follows_slip ? layout.start : 0 }));
-	return capture_add_run(capture, &(struct run){ .info = { .framing = layout.framing,
-								 .buffer = BUFFER_NAME,
-								 .offset = layout.start,
-								 .size = layout.end - layout.start,
-								 .cpu = cpu,
-								 .tid = TID_UNKNOWN },
-						       .store = INPUT_STORE,
-						       .cut_start = follows_slip });
-}
-
-/* Frames that hold an ITM's trace may have come through a UART. Each slip then begins a run. */
-static enum tw_status add_runs(const struct input *input, struct tw_capture *capture,
-			       struct layout layout)
-{
-	struct id_set ids = { 0 };
-	bool has_itm = false;
-
-	ARRAY_FOR(unit, &capture->units) {
-		id_set_add(&ids, unit->info.trace_id);
-		has_itm |= unit->info.protocol == TW_PROTOCOL_ITM;
-	}
-	if (!has_itm || layout.framing != TW_FRAMING_MEMORY)
-		return add_run(capture, layout, -1);
-	do {
-		struct layout part = layout;
-
-		TRY(cut_at_slip(&input->store, ids, &part, &layout.start));
-		TRY(add_run(capture, part, -1));
-	} while (layout.start < layout.end);
-	return TW_OK;
-}
-
 static enum tw_status read_raw(const struct input *input, struct tw_capture *capture)
 {
 	const struct tw_open_opts *opts = &input->opts;
@@ -287,15 +220,15 @@ static enum tw_status read_raw(const struct input *input, struct tw_capture *cap
 			    input->name);
 	capture->format = "raw";
 	TRY(find_layout(input, &layout));
-	TRY(find_end(input, &layout));
+	TRY(raw_find_end(&input->store, &layout));
 	TRY(map_code(input, capture, &known));
 	if (opts->protocol != TW_PROTOCOL_SPE) {
 		TRY(add_coresight_units(input, capture, known, layout));
-		return add_runs(input, capture, layout);
+		return raw_add_runs(input, capture, layout, -1);
 	}
 	TRY(capture_add_unit(capture, &(struct unit){ .info = { .protocol = opts->protocol,
 								.midr = opts->midr } }));
-	return add_run(capture, layout, 0);
+	return raw_add_runs(input, capture, layout, 0);
 }
 
 /* Raw trace has no magic number, so only reading it tells. */

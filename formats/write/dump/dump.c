@@ -6,27 +6,31 @@ static const struct dump_source_type *const types[] = { &raw_source,	    &packet
 							&element_source,    &spe_record_source,
 							&spe_packet_source, &port_source };
 
+_Static_assert(ARRAY_SIZE(types) == DUMP_SOURCE_COUNT, "a pipe has a place for each");
+
 enum {
-	LINES_PER_PROGRESS = 1 << 16
+	LINES_PER_PROGRESS = 1 << 16,
+	/* While a pipe has more, a line waits until no other can come before it: for so many bytes.
+	 */
+	ORDER_SIZE = 64 << 10,
 };
 
 struct dump {
 	const struct tw_capture *capture;
 	const struct dump_opts *opts;
 	struct printer printer;
-	struct dump_source *sources[ARRAY_SIZE(types)]; /* NULL where the layer is not asked for */
 	struct dump_source
-		*live[ARRAY_SIZE(types)]; /* those that have an item, in the same order */
-	size_t live_count;
+		*sources[ARRAY_SIZE(types)]; /* those that are asked for, in that order */
+	size_t source_count;
+	bool has_heading;
 	/* For progress: */
 	uint64_t total_bytes;
 	uint64_t passed_bytes;
 	uint32_t passed_runs;
 };
 
-static enum tw_status open_source(struct dump *dump, size_t index)
+static enum tw_status open_source(struct dump *dump, const struct dump_source_type *type)
 {
-	const struct dump_source_type *type = types[index];
 	struct dump_source *source = calloc(1, type->size);
 
 	if (!source)
@@ -36,14 +40,15 @@ static enum tw_status open_source(struct dump *dump, size_t index)
 					.selection = &dump->opts->selection,
 					.port = dump->opts->port,
 					.printer = &dump->printer };
-	dump->sources[index] = source;
-	if (type->open)
-		TRY(type->open(source));
+	dump->sources[dump->source_count++] = source;
+	return type->open ? type->open(source) : TW_OK;
+}
 
-	enum tw_status status = type->next(source);
+static enum tw_status step(struct dump_source *source)
+{
+	enum tw_status status = source->type->next(source);
 
-	if (status == TW_OK)
-		dump->live[dump->live_count++] = source;
+	source->has_item = status == TW_OK;
 	return status == TW_END ? TW_OK : status;
 }
 
@@ -53,12 +58,15 @@ static bool is_before(const struct dump_source *a, const struct dump_source *b)
 					      : a->offset < b->offset;
 }
 
+/* The number of the source whose item comes first; their count if none has one. */
 static size_t earliest(const struct dump *dump)
 {
-	size_t first = 0;
+	size_t first = dump->source_count;
 
-	for (size_t i = 1; i < dump->live_count; i++)
-		if (is_before(dump->live[i], dump->live[first]))
+	for (size_t i = 0; i < dump->source_count; i++)
+		if (dump->sources[i]->has_item &&
+		    (first == dump->source_count ||
+		     is_before(dump->sources[i], dump->sources[first])))
 			first = i;
 	return first;
 }
@@ -75,28 +83,77 @@ static bool tell_progress(struct dump *dump, const struct dump_source *source)
 			      dump->total_bytes);
 }
 
-static enum tw_status merge(struct dump *dump)
+/* Counts a line from a pipe. False if an earlier dump has printed it. */
+static bool is_new(struct dump_pipe *pipe, struct dump_place *printed, struct dump_source *source)
 {
-	for (uint64_t line = 1; dump->live_count && !dump->printer.out->error; line++) {
-		size_t first = earliest(dump);
-		struct dump_source *source = dump->live[first];
+	struct dump_place *place = &source->place;
+	const bool was_behind = place->offset < printed->offset ||
+				(place->offset == printed->offset &&
+				 place->lines_at_offset < printed->lines_at_offset);
 
-		if (dump->opts->format == TABLE_JSONL)
-			source->type->print_json(source);
-		else if (dump->opts->format == TABLE_CSV)
-			source->type->print_csv(source);
-		else
-			source->type->print_text(source);
+	/* Several units' lines need not be in order, so the place is that of the furthest. */
+	place->lines_at_offset = source->offset > place->offset ? 1 : place->lines_at_offset + 1;
+	place->offset = MAX(place->offset, source->offset);
+	place->lines++;
+	if (was_behind && place->offset <= printed->offset)
+		return false;
+	if (place->lines != printed->lines + 1)
+		pipe->wrong_until = MAX(pipe->wrong_until, printed->offset);
+	*printed = *place;
+	return true;
+}
+
+static void print_line(struct dump *dump, struct dump_source *source)
+{
+	const struct dump_opts *opts = dump->opts;
+	bool *has_heading = opts->pipe ? &opts->pipe->has_heading : &dump->has_heading;
+
+	if (UNLIKELY(!*has_heading) && opts->format == TABLE_TEXT && opts->layers != DUMP_PORT)
+		print_heading(&dump->printer);
+	if (opts->format == TABLE_JSONL)
+		source->type->print_json(source);
+	else if (opts->format == TABLE_CSV)
+		source->type->print_csv(source);
+	else
+		source->type->print_text(source);
+	*has_heading = true;
+}
+
+/* Prints the lines that the sources have before an offset. */
+static enum tw_status merge(struct dump *dump, uint64_t until)
+{
+	struct dump_pipe *pipe = dump->opts->pipe;
+	size_t first;
+
+	for (size_t i = 0; i < dump->source_count; i++)
+		if (!dump->sources[i]->has_item)
+			TRY(step(dump->sources[i]));
+	for (uint64_t line = 1;
+	     (first = earliest(dump)) < dump->source_count && !dump->printer.out->error; line++) {
+		struct dump_source *source = dump->sources[first];
+
+		if (source->offset >= until)
+			break;
+		if (!pipe || is_new(pipe, &pipe->printed[first], source))
+			print_line(dump, source);
 		if (line % LINES_PER_PROGRESS == 0 && !tell_progress(dump, source))
 			return TW_ECANCELED;
+		TRY(step(source));
+	}
+	return TW_OK;
+}
 
-		enum tw_status status = source->type->next(source);
+static enum tw_status follow_pipe(struct dump *dump, struct dump_pipe *pipe)
+{
+	while (capture_is_open(dump->capture)) {
+		const struct tw_run *run = &ARRAY_LAST(&dump->capture->runs)->info;
+		const uint64_t end = run->offset + run->size;
+		const uint64_t settled = end - MIN(end, ORDER_SIZE);
 
-		if (status == TW_END)
-			memmove(&dump->live[first], &dump->live[first + 1],
-				(--dump->live_count - first) * sizeof(*dump->live));
-		else if (status != TW_OK)
-			return status;
+		TRY(merge(dump, pipe->has_more ? settled : UINT64_MAX));
+		if (!out_flush(dump->printer.out))
+			break;
+		TRY(pipe->read(pipe, settled - MIN(settled, ORDER_SIZE)));
 	}
 	return TW_OK;
 }
@@ -105,6 +162,7 @@ static enum tw_status run_dump(struct dump *dump, struct tw_losses *losses)
 {
 	enum table_format format = dump->opts->format;
 	unsigned layers = dump->opts->layers;
+	struct dump_pipe *pipe = dump->opts->pipe;
 	const struct tw_run *run;
 
 	for (size_t i = 0; (run = tw_capture_run(dump->capture, i)); i++)
@@ -112,17 +170,22 @@ static enum tw_status run_dump(struct dump *dump, struct tw_losses *losses)
 	for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
 		if (!(layers & types[i]->layer) || (format == TABLE_CSV && !types[i]->print_csv))
 			continue;
-		TRY(open_source(dump, i));
-		if (format == TABLE_CSV)
+		TRY(open_source(dump, types[i]));
+		if (format == TABLE_CSV && !(pipe && pipe->has_heading))
 			types[i]->print_csv_heading(dump->printer.out);
 	}
-	if (dump->live_count && format == TABLE_TEXT && layers != DUMP_PORT)
-		print_heading(&dump->printer);
-	TRY(merge(dump));
+	if (pipe) {
+		pipe->has_heading |= format == TABLE_CSV;
+		TRY(follow_pipe(dump, pipe));
+	}
+	TRY(merge(dump, UINT64_MAX));
 	/* A layer's losses include those of the layers below it. */
-	for (size_t i = 0; i < ARRAY_SIZE(types); i++)
-		if (dump->sources[i] && types[i]->losses && layers < 2 * types[i]->layer)
-			TRY(losses_add_all(losses, types[i]->losses(dump->sources[i])));
+	for (size_t i = 0; i < dump->source_count; i++) {
+		const struct dump_source_type *type = dump->sources[i]->type;
+
+		if (type->losses && layers < 2 * type->layer)
+			TRY(losses_add_all(losses, type->losses(dump->sources[i])));
+	}
 	return TW_OK;
 }
 
@@ -134,7 +197,7 @@ static bool may_be_m_profile(const struct tw_capture *capture)
 	if (strcmp(capture->format, "raw") != 0)
 		return false;
 	for (size_t i = 0; (mapping = spaces_mapping_at(capture->spaces, i, &pid)); i++)
-		if (binary_load(mapping->binary)->is_elf)
+		if (mapping->binary && binary_load(mapping->binary)->is_elf)
 			return false;
 	return true;
 }
@@ -151,9 +214,9 @@ enum tw_status dump_capture(struct out *out, const struct tw_capture *capture,
 
 	enum tw_status status = run_dump(&dump, losses);
 
-	for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
-		if (dump.sources[i] && types[i]->close)
-			types[i]->close(dump.sources[i]);
+	for (size_t i = 0; i < dump.source_count; i++) {
+		if (dump.sources[i]->type->close)
+			dump.sources[i]->type->close(dump.sources[i]);
 		free(dump.sources[i]);
 	}
 	printer_free(&dump.printer);

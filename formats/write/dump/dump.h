@@ -28,11 +28,34 @@ struct port_filter {
 	size_t other_count;
 };
 
+enum {
+	DUMP_SOURCE_COUNT = 6
+};
+
+/* How far the lines of one kind have got. */
+struct dump_place {
+	uint64_t lines;
+	uint64_t offset;
+	uint64_t lines_at_offset;
+};
+
+/* What keeps up a capture whose last run is open. It lasts from one dump of that to the next. */
+struct dump_pipe {
+	/* Waits, and grows or closes the run. Bytes before an offset are not needed any more. */
+	enum tw_status (*read)(struct dump_pipe *pipe, uint64_t needed_from);
+	bool has_more; /* it will not have to wait, so lines can stay in their order */
+	/* The dump keeps these. Lines that an earlier one printed are left out. */
+	struct dump_place printed[DUMP_SOURCE_COUNT];
+	bool has_heading;
+	uint64_t wrong_until; /* an offset, if those were not as many as there are now; or 0 */
+};
+
 struct dump_opts {
 	struct selection selection;
 	unsigned layers;	  /* enum dump_layer. Several are interleaved by run and offset */
 	enum table_format format; /* CSV is for SPE records, and leaves all else out */
 	struct port_filter *port;
+	struct dump_pipe *pipe; /* NULL unless the capture is open */
 };
 
 /*

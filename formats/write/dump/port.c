@@ -3,6 +3,7 @@
  * waits for no timestamp.
  */
 #include "base/utf8.h"
+#include "decoder/core/capture.h"
 #include "formats/write/dump/source.h"
 
 enum {
@@ -129,7 +130,7 @@ static enum tw_status next_write(struct dump_source *source)
 	do
 		status = tw_packets_next(self->packets, &self->packet);
 	while (status == TW_OK && !is_selected(source->port, self->packet));
-	if (status == TW_END)
+	if (status == TW_END && !capture_is_open(source->capture))
 		print_held(self);
 	TRY(status);
 	source->run = self->packet->run;

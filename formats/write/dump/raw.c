@@ -1,9 +1,10 @@
 /* The bytes of each run as lines of a dump, with what each source has in the frames among them. */
+#include "decoder/core/capture.h"
 #include "decoder/frames/port.h"
 #include "formats/write/dump/source.h"
 
 enum {
-	CHUNK_SIZE = 64 * 1024 /* a whole number of rows */
+	CHUNK_SIZE = 64 * 1024
 };
 
 struct raw_source {
@@ -17,6 +18,8 @@ struct raw_source {
 	bool is_barrier;
 	uint8_t trace_id;
 	struct port port;
+	uint64_t chunk_offset;
+	size_t chunk_size;
 	uint8_t chunk[CHUNK_SIZE];
 };
 
@@ -40,6 +43,7 @@ static bool start_next_run(struct raw_source *self)
 	self->unit = run->framing == TW_FRAMING_NONE ? unit_of(source->capture, run, 0) : NULL;
 	self->trace_id = TRACE_ID_NONE;
 	self->port = (struct port){ 0 };
+	self->chunk_size = 0;
 	return true;
 }
 
@@ -83,21 +87,30 @@ static uint64_t bytes_left(const struct dump_source *source)
 	return source->run ? source->run->offset + source->run->size - source->offset : 0;
 }
 
+static bool is_open(const struct dump_source *source)
+{
+	return source->run && ((const struct run *)source->run)->is_open;
+}
+
 static enum tw_status read_row(struct raw_source *self)
 {
 	struct dump_source *source = &self->source;
 
 	source->offset += self->row_size;
-	if (!bytes_left(source) && !start_next_run(self))
+	self->row_size = 0;
+	if (!bytes_left(source) && !is_open(source) && !start_next_run(self))
 		return TW_END;
-
-	size_t place = (source->offset - source->run->offset) % CHUNK_SIZE;
-
-	if (!place)
-		TRY(tw_capture_read(source->capture, source->run, source->offset, self->chunk,
-				    (size_t)MIN(bytes_left(source), CHUNK_SIZE)));
-	self->row = self->chunk + place;
+	if (bytes_left(source) < RAW_ROW_BYTES && is_open(source))
+		return TW_END;
 	self->row_size = (size_t)MIN(bytes_left(source), RAW_ROW_BYTES);
+	if (!self->chunk_size ||
+	    source->offset + self->row_size > self->chunk_offset + self->chunk_size) {
+		self->chunk_offset = source->offset;
+		self->chunk_size = (size_t)MIN(bytes_left(source), CHUNK_SIZE);
+		TRY(tw_capture_read(source->capture, source->run, source->offset, self->chunk,
+				    self->chunk_size));
+	}
+	self->row = self->chunk + (source->offset - self->chunk_offset);
 	decode_row(self);
 	return TW_OK;
 }

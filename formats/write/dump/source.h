@@ -15,6 +15,8 @@ struct dump_source {
 	/* Where the current item lies: */
 	const struct tw_run *run;
 	uint64_t offset;
+	bool has_item;
+	struct dump_place place; /* from a pipe: of the lines before it */
 };
 
 /* open, losses, close and the two for CSV may be NULL. */
@@ -22,7 +24,8 @@ struct dump_source_type {
 	enum dump_layer layer;
 	size_t size; /* of its own struct, which starts as zeros */
 	enum tw_status (*open)(struct dump_source *source);
-	/* Steps to the next item and sets its place. Returns TW_OK, TW_END or a failure. */
+	/* Steps to the next item and sets its place. Returns TW_OK, TW_END or a failure. In a
+	 * capture that is open, it can be called again after TW_END. */
 	enum tw_status (*next)(struct dump_source *source);
 	void (*print_text)(struct dump_source *source);
 	void (*print_json)(struct dump_source *source);
