@@ -1,4 +1,4 @@
-// Drives headless Chromium through its DevTools protocol, on a pipe. It opens only files.
+// Drives headless Chromium through its DevTools protocol, on a pipe. It opens only files and its own pages.
 "use strict";
 
 const { spawn } = require("child_process");

@@ -1,8 +1,11 @@
-/* Calls in the Trace Event format, which Perfetto and chrome://tracing open. */
+/* Calls in the Trace Event format, which Perfetto and Chromium's DevTools open. */
 #include "formats/write/history/print.h"
 
 enum {
-	NANOSECONDS_A_MICROSECOND = 1000
+	NANOSECONDS_A_MICROSECOND = 1000,
+	/* Perfetto's SliceTracker drops a deeper slice, whose end then closes one of its callers.
+	 */
+	MAX_SLICE_DEPTH = 512,
 };
 
 struct timeline_of_calls {
@@ -24,10 +27,10 @@ static void begin_event(const struct timeline_of_calls *calls, const char *phase
 
 /* Without timestamps, an instruction is drawn as a nanosecond. */
 static void begin_timed_event(const struct timeline_of_calls *calls, const char *phase,
-			      const struct history_position *position)
+			      const struct history_position *position, bool is_late)
 {
-	uint64_t time =
-		calls->stats->time_unit == TW_TIME_NONE ? position->instructions : position->time;
+	uint64_t time = is_late + (calls->stats->time_unit == TW_TIME_NONE ? position->instructions
+									   : position->time);
 	char digits[PUT_NUMBER_SIZE];
 
 	out_text(calls->out, ",\n");
@@ -37,6 +40,14 @@ static void begin_timed_event(const struct timeline_of_calls *calls, const char 
 	put_decimal(digits, NANOSECONDS_A_MICROSECOND + time % NANOSECONDS_A_MICROSECOND);
 	digits[0] = '.';
 	out_bytes(calls->out, digits, strlen(".123"));
+}
+
+/* Chromium's DevTools refuse an end without a name, and pair it by its category too. */
+static void name_event(struct out *out, const struct function *function)
+{
+	json_string(out, "name", function->name);
+	if (function->inlined)
+		json_name(out, "cat", "inlined");
 }
 
 static enum tw_status end_event(struct out *out, const char *key, uint64_t value)
@@ -53,10 +64,8 @@ static enum tw_status enter(void *context, const struct call *call)
 {
 	const struct timeline_of_calls *calls = context;
 
-	begin_timed_event(calls, "B", &call->start);
-	json_string(calls->out, "name", call->function->name);
-	if (call->function->inlined)
-		json_name(calls->out, "cat", "inlined");
+	begin_timed_event(calls, "B", &call->start, false);
+	name_event(calls->out, call->function);
 	return end_event(calls->out, "id", call->start.id);
 }
 
@@ -65,7 +74,9 @@ static enum tw_status leave(void *context, const struct call *call,
 {
 	const struct timeline_of_calls *calls = context;
 
-	begin_timed_event(calls, "E", end);
+	/* The exception of a crash would have no length, and be drawn outside its callers. */
+	begin_timed_event(calls, "E", end, call->unfinished);
+	name_event(calls->out, call->function);
 	return end_event(calls->out, "instructions", end->instructions - call->start.instructions);
 }
 
@@ -74,8 +85,10 @@ enum tw_status print_chrome_trace(const struct history_printer *printer)
 	static const struct call_visitor visitor = { .enter = enter, .leave = leave };
 	struct timeline_of_calls calls = { printer->out, tw_history_stats(printer->history) };
 	const char *name = calls.stats->thread->name;
+	struct history_interval interval = printer->interval;
 	struct functions functions = { 0 };
 
+	interval.depth = MIN(interval.depth, MAX_SLICE_DEPTH);
 	out_text(calls.out, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n");
 	begin_event(&calls, "M");
 	out_text(calls.out, ",\"name\":\"thread_name\",\"args\":{\"name\":");
@@ -83,7 +96,7 @@ enum tw_status print_chrome_trace(const struct history_printer *printer)
 	out_text(calls.out, "}}");
 
 	enum tw_status status =
-		walk_calls(printer->history, &printer->interval, &functions, &visitor, &calls);
+		walk_calls(printer->history, &interval, &functions, &visitor, &calls);
 
 	out_text(calls.out, "\n]}\n");
 	functions_free(&functions);
