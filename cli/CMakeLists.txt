@@ -31,6 +31,7 @@ add_executable(tracewalk
 	report_html.c
 	report_records.c
 	report_spe.c
+	report_timing.c
 	sample_profile.c
 	shared_options.c
 	spe_options.c

@@ -1,11 +1,13 @@
 #include "formats/write/report/report.h"
 
+#include "analysis/names.h"
 #include "analysis/source/demangle.h"
 #include "cli/command.h"
 #include "cli/counting.h"
 #include "cli/report_html.h"
 #include "cli/report_records.h"
 #include "cli/report_spe.h"
+#include "cli/report_timing.h"
 #include "decoder/core/capture.h"
 #include "decoder/stream/protocols.h"
 #include "image/binary.h"
@@ -15,6 +17,9 @@ enum {
 	DEFAULT_SPE_LIMIT = 10, /* it has many tables */
 	DEFAULT_SPE_PAGE_LIMIT = 200,
 	FORMAT_HTML = TABLE_CSV + 1,
+	/* The choices of --by that follow the rankings of counts: */
+	BY_TIME = RANK_BY_INLINED,
+	BY_CYCLES,
 };
 
 struct report_values {
@@ -28,7 +33,9 @@ struct report_values {
 
 static const char *by_name(size_t by)
 {
-	return by < RANK_BY_INLINED ? rank_by_name(by) : NULL;
+	static const char *const timed[] = { [BY_TIME] = "time", [BY_CYCLES] = "cycles" };
+
+	return by < BY_TIME ? rank_by_name(by) : NAME_AT(timed, by);
 }
 
 static enum rank_by ranking_of(const struct report_values *values)
@@ -268,6 +275,18 @@ static bool report_as_page(struct job *job, const struct report_values *values)
 	return done;
 }
 
+static enum exit_status report_by_clock(struct job *job, const struct report_values *values)
+{
+	const struct timing_request request = { report_of(job, values, DEFAULT_LIMIT),
+						values->by == BY_CYCLES, values->inlined };
+
+	if (job->operands.count == 1 && !values->section)
+		return job_run_on_capture(job, &request, report_on_timing);
+	say("--by %s follows the calls of one capture; give one input, and no --section",
+	    by_name(values->by));
+	return EXIT_USAGE;
+}
+
 static enum exit_status run(struct job *job, const void *own)
 {
 	const struct report_values *values = own;
@@ -281,6 +300,8 @@ static enum exit_status run(struct job *job, const void *own)
 		say("a page has every view; leave out --annotate, --by and --section");
 		return EXIT_USAGE;
 	}
+	if (values->by >= BY_TIME)
+		return report_by_clock(job, values);
 	job->adds_inputs = true;
 	if (!job_open_output(job))
 		return job_finish(job, false);
@@ -294,7 +315,8 @@ const struct command report_command = {
 	.operands = "INPUT...",
 	.details = "Ranks functions, binaries, source lines or addresses by instructions run;\n"
 		   "branches by how often they went their rarer way; or the targets of indirect\n"
-		   "calls. All the inputs are added up.\n"
+		   "calls. All the inputs are added up. --by time and --by cycles give each\n"
+		   "function's self and total, and its shortest, median and longest call.\n"
 		   "For SPE, it shows each event's hot spots, latencies, data sources, and the\n"
 		   "cache lines and pages that threads touch.\n"
 		   "For an ITM, it ranks PC samples, and exceptions by the time that they took.\n",

@@ -203,9 +203,11 @@ set(presenting_sources
 	analysis/calls/call_list.c
 	analysis/calls/call_tree.c
 	analysis/calls/calls.c
+	analysis/calls/durations.c
 	analysis/calls/functions.c
 	analysis/calls/landing_pads.c
 	analysis/calls/stack.c
+	analysis/calls/timing.c
 	analysis/counts/incoming_edges.c
 	analysis/coverage/coverage.c
 	analysis/coverage/executed.c
@@ -286,6 +288,7 @@ set(presenting_sources
 	formats/write/report/spe_hot_spots.c
 	formats/write/report/spe_memory.c
 	formats/write/report/spe_report.c
+	formats/write/report/timing_report.c
 	formats/write/text/columns.c
 	formats/write/text/escape.c
 	formats/write/text/inlined.c

@@ -1,8 +1,11 @@
 #include "analysis/calls/call_tree.h"
 
+#include "analysis/history/history.h"
+
 struct tree_builder {
 	struct call_tree *tree;
 	struct activity *activity;
+	const struct tw_history *history;
 	struct table children; /* a parent and a function to 1 + an index into the nodes */
 	size_t node;
 	uint64_t counted;
@@ -48,12 +51,14 @@ static enum tw_status leave(void *context, const struct call *call,
 						     end->time - call->start.time, call->depth });
 }
 
-static enum tw_status advance(void *context, uint64_t time, const struct function *subject,
-			      uint64_t count)
+static enum tw_status advance(void *context, const struct passed_items *items)
 {
 	const struct tree_builder *builder = context;
 
-	return activity_count(builder->activity, time, subject, count);
+	if (!items->subject && !span_is_range(&builder->history->span))
+		return TW_OK;
+	return activity_count(builder->activity, history_time(builder->history, items->id),
+			      items->subject, items->count);
 }
 
 enum tw_status call_tree_add(struct call_tree *tree, struct tw_history *history,
@@ -62,7 +67,7 @@ enum tw_status call_tree_add(struct call_tree *tree, struct tw_history *history,
 	const struct call_visitor visitor = { .enter = enter,
 					      .leave = leave,
 					      .advance = activity ? advance : NULL };
-	struct tree_builder builder = { tree, activity, .node = tree->nodes.count };
+	struct tree_builder builder = { tree, activity, history, .node = tree->nodes.count };
 	enum tw_status status = TW_ENOMEM;
 
 	interval.depth = MIN(interval.depth, MAX_CALL_TREE_DEPTH + 1);

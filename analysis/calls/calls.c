@@ -530,22 +530,21 @@ static enum tw_status take_span(struct call_walker *walker, struct tw_history *h
 	return walker->follows_inlined ? follow_inlined(walker, history, id, end) : TW_OK;
 }
 
-static enum tw_status tell_advance(const struct call_walker *walker, const struct tw_item *item,
-				   uint64_t instructions)
+static enum tw_status tell_advance(const struct call_walker *walker,
+				   const struct tw_history *history, uint64_t end)
 {
 	const struct call_stack *stack = &walker->stack;
-	const struct function *subject = NULL;
+	const struct tw_item *item = span_is_range(&history->span) ? NULL : &history->item;
+	struct passed_items passed = { stack->now.id, end - stack->now.id, stack->now.instructions,
+				       NULL };
 
-	if (!instructions && item_is_gap(item))
-		subject = function_of_gap(walker->functions);
-	else if (!instructions && item->event == TW_EVENT_EXCEPTION)
-		subject = walker->exception.function;
-	else if (!instructions)
-		return TW_OK;
-	return instructions || subject
-		       ? stack->visitor->advance(stack->context, stack_now(stack).time, subject,
-						 MAX(instructions, 1))
-		       : TW_ENOMEM;
+	if (item && (item_is_gap(item) || item->event == TW_EVENT_EXCEPTION)) {
+		passed.subject = item_is_gap(item) ? function_of_gap(walker->functions)
+						   : walker->exception.function;
+		if (!passed.subject)
+			return TW_ENOMEM;
+	}
+	return stack->visitor->advance(stack->context, &passed);
 }
 
 static enum tw_status walk(struct call_walker *walker, struct tw_history *history,
@@ -571,12 +570,9 @@ static enum tw_status walk(struct call_walker *walker, struct tw_history *histor
 			TRY(stack_begin_interval(stack));
 			walker->exception.start = stack->start;
 		}
-
-		uint64_t instructions = is_range ? end - stack->now.id : 0;
-
+		stack->now.instructions += is_range ? end - stack->now.id : 0;
 		if (stack->visitor->advance && !stack->is_preview)
-			TRY(tell_advance(walker, &history->item, instructions));
-		stack->now.instructions += instructions;
+			TRY(tell_advance(walker, history, end));
 	}
 	stack->now.id = interval->to - 1;
 	if (walker->transfer == BY_EXCEPTION && !walker->paused)

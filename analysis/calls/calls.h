@@ -41,6 +41,14 @@ struct call {
 	bool unfinished; /* it is left only because the interval ends */
 };
 
+/* Instructions, or one other item, which then is the history's. */
+struct passed_items {
+	uint64_t id;
+	uint64_t count;
+	uint64_t instructions;		/* of the interval, with these */
+	const struct function *subject; /* of an exception or a gap; otherwise NULL */
+};
+
 /* Each returns TW_OK, or a status that stops the walk. Calls nest; the depth limit hides some. */
 struct call_visitor {
 	/* In the first pass, for calls of any depth; theirs is not known yet. May be NULL. */
@@ -51,10 +59,8 @@ struct call_visitor {
 				const struct history_position *end);
 	/* The preview had a wrong stack, and begins again. May be NULL. */
 	void (*restart_preview)(void *context);
-	/* Instructions have run or, with its function, an exception or a gap has come. May be NULL.
-	 */
-	enum tw_status (*advance)(void *context, uint64_t time, const struct function *subject,
-				  uint64_t count);
+	/* Items of the history's span have passed. May be NULL. */
+	enum tw_status (*advance)(void *context, const struct passed_items *items);
 };
 
 /* The functions are the caller's, and start empty. Returns a visitor's status, or the history's. */

@@ -131,7 +131,7 @@ static enum tw_status turn_to(struct tw_history *history, const struct history_p
 	if (page->window != window)
 		TRY(page_load(page, history->decoder,
 			      &history->decoder->thread.capture->units.items[part->track], window,
-			      history->step_size, &history->index.stats));
+			      history->step_size, history->keeps_cycles, &history->index.stats));
 	history->part = part;
 	history->page = page;
 	history->page_end_id = MIN(end_id_of(&history->index, part), id_at(part, window->end));
@@ -175,6 +175,15 @@ uint64_t history_time(const struct tw_history *history, uint64_t id)
 				      entry->position + (id - history->span.id));
 
 	return MAX(time, history->part->floor);
+}
+
+bool history_is_dated(const struct tw_history *history)
+{
+	const struct page_entry *entry = history->span.entry;
+	const struct page_period *period = &history->page->periods.items[entry->period];
+
+	return period->timestamp &&
+	       (period->interval.to != UINT64_MAX || entry->position == period->interval.from);
 }
 
 enum tw_status tw_history_seek(struct tw_history *history, uint64_t id, const struct tw_item **item)

@@ -17,6 +17,7 @@ struct tw_history {
 	struct history_index index;
 	struct decoder *decoder; /* of pages */
 	uint32_t step_size;
+	bool keeps_cycles;  /* set it before the first move */
 	struct page *pages; /* one for each track, as a thread may come back to any CPU */
 	struct page
 		spare; /* the last to be replaced: crossing a border to and fro decodes nothing */
@@ -89,6 +90,19 @@ MUST_CHECK enum tw_status history_id_at_time(struct tw_history *history, uint64_
 
 /* The time of an item of the span. */
 uint64_t history_time(const struct tw_history *history, uint64_t id);
+
+/* Does the span lie at a timestamp or between two? */
+bool history_is_dated(const struct tw_history *history);
+
+/* If it keeps cycles: those counted right after the span, NO_CYCLE_COUNT or UNKNOWN_CYCLE_COUNT. */
+static inline uint64_t history_cycles(const struct tw_history *history)
+{
+	const struct page *page = history->page;
+
+	return history->span.is_cpu_change
+		       ? NO_CYCLE_COUNT
+		       : page->cycles.items[history->span.entry - page->entries.items];
+}
 
 /* Fills in history->item for an item of the span. Returns TW_OK or TW_ENOMEM. */
 MUST_CHECK enum tw_status history_describe(struct tw_history *history, uint64_t id);

@@ -9,11 +9,39 @@ struct loading {
 	uint64_t end;
 	uint64_t bytes;
 	uint32_t step_size;
+	bool keeps_cycles; /* until an item follows the last, whose counts may lie in the next
+			      window */
 };
+
+static bool is_full(const struct loading *loading)
+{
+	return loading->timeline.position >= loading->end;
+}
 
 static bool is_done(const struct loading *loading)
 {
-	return loading->timeline.position >= loading->end;
+	return is_full(loading) && !loading->keeps_cycles;
+}
+
+static enum tw_status take_cycles(struct loading *loading, const struct tw_element *element)
+{
+	struct page *page = loading->page;
+	enum tw_item_event event;
+
+	if (element->kind == TW_ELEMENT_CYCLE_COUNT && page->cycles.count) {
+		uint64_t *sum = ARRAY_LAST(&page->cycles);
+
+		*sum = element->timestamp.has_cycles
+			       ? add_saturating(*sum == NO_CYCLE_COUNT ? 0 : *sum,
+						element->timestamp.cycles)
+			       : UNKNOWN_CYCLE_COUNT;
+	} else if (element->kind == TW_ELEMENT_RANGE || element->kind == TW_ELEMENT_GAP ||
+		   event_of(element, &event)) {
+		loading->keeps_cycles = !is_full(loading);
+		if (!ARRAY_PUSH(&page->cycles, NO_CYCLE_COUNT))
+			return TW_ENOMEM;
+	}
+	return TW_OK;
 }
 
 static enum tw_status take_other(struct loading *loading, const struct tw_element *element)
@@ -39,6 +67,11 @@ static enum tw_status take_elements(struct loading *loading)
 		const struct tw_element *element = &thread->elements.items[i].info;
 		uint64_t position = timeline->position;
 
+		if (UNLIKELY(loading->keeps_cycles)) {
+			TRY(take_cycles(loading, element));
+			if (is_full(loading))
+				continue;
+		}
 		if (element->kind == TW_ELEMENT_RANGE)
 			timeline_take_range(timeline, &element->range);
 		else if (element->kind != TW_ELEMENT_TARGET)
@@ -98,7 +131,7 @@ static enum tw_status read_window(struct loading *loading, const struct unit *un
 	const struct run *run = &capture->runs.items[window->run];
 
 	TRY(read_run(loading, run, unit, window->offset, &window->checkpoint));
-	while (!is_done(loading) && run++ != ARRAY_LAST(&capture->runs))
+	while (!is_full(loading) && run++ != ARRAY_LAST(&capture->runs))
 		if (run_is_selected(run, thread->opts) &&
 		    capture_route(capture, run, unit->info.trace_id) == unit)
 			TRY(read_run(loading, run, unit, run->info.offset,
@@ -115,17 +148,19 @@ static enum tw_status read_window(struct loading *loading, const struct unit *un
 static size_t memory_of(const struct page *page)
 {
 	return page->entries.capacity * sizeof(struct page_entry) +
-	       page->periods.capacity * sizeof(struct page_period);
+	       page->periods.capacity * sizeof(struct page_period) +
+	       page->cycles.capacity * sizeof(uint64_t);
 }
 
 enum tw_status page_load(struct page *page, struct decoder *decoder, const struct unit *unit,
-			 const struct track_window *window, uint32_t step_size,
+			 const struct track_window *window, uint32_t step_size, bool keeps_cycles,
 			 struct tw_history_stats *stats)
 {
-	struct loading loading = { page, decoder, window->start, window->end, 0, step_size };
+	struct loading loading = { page, decoder,   window->start, window->end,
+				   0,	 step_size, keeps_cycles };
 	size_t memory = memory_of(page);
 
-	page->entries.count = page->periods.count = 0;
+	page->entries.count = page->periods.count = page->cycles.count = 0;
 
 	enum tw_status status = read_window(&loading, unit, window);
 
@@ -141,4 +176,5 @@ void page_free(struct page *page)
 {
 	ARRAY_FREE(&page->entries);
 	ARRAY_FREE(&page->periods);
+	ARRAY_FREE(&page->cycles);
 }

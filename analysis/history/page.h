@@ -23,7 +23,12 @@ struct page {
 	const struct track_window *window; /* NULL: it holds none */
 	ARRAY(struct page_entry) entries;
 	ARRAY(struct page_period) periods;
+	ARRAY(uint64_t)
+	cycles; /* if they are kept: for each entry, the sum of the counts after it */
 };
+
+#define NO_CYCLE_COUNT	    (UINT64_MAX - 1)
+#define UNKNOWN_CYCLE_COUNT UINT64_MAX
 
 static inline uint64_t entry_size(const struct page_entry *entry)
 {
@@ -33,7 +38,8 @@ static inline uint64_t entry_size(const struct page_entry *entry)
 /* Adds its work and memory to the statistics. Returns TW_OK, TW_EIO or TW_ENOMEM. */
 MUST_CHECK enum tw_status page_load(struct page *page, struct decoder *decoder,
 				    const struct unit *unit, const struct track_window *window,
-				    uint32_t step_size, struct tw_history_stats *stats);
+				    uint32_t step_size, bool keeps_cycles,
+				    struct tw_history_stats *stats);
 void page_free(struct page *page);
 
 #endif
