@@ -1,7 +1,6 @@
 #include "record/child.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -12,8 +11,7 @@ enum {
 	EXIT_NOT_RUN = 127
 };
 
-static _Noreturn void be_child(const struct child *child, const char *const *command, int gate,
-			       int keep)
+static _Noreturn void be_child(const struct child *child, const struct exec_call *call, int gate)
 {
 	char go;
 
@@ -22,13 +20,12 @@ static _Noreturn void be_child(const struct child *child, const char *const *com
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
 	if (read(gate, &go, sizeof(go)) != sizeof(go))
 		_exit(EXIT_NOT_RUN);
-	if (keep >= 0)
-		fcntl(keep, F_SETFD, 0);
 	/* We ignore these two for the sake of our own output, and an exec would keep that. */
 	signal(SIGPIPE, SIG_DFL);
 	signal(SIGXFSZ, SIG_DFL);
 	sigprocmask(SIG_SETMASK, &child->old_mask, NULL);
-	execvp(command[0], (char *const *)command);
+	(child->searches ? execvpe : execve)(call->path, (char *const *)call->arguments,
+					     (char *const *)call->environment);
 
 	int failure = errno;
 
@@ -51,31 +48,44 @@ static int catch_signals(sigset_t *old_mask)
 	return signalfd(-1, &mask, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
-static enum tw_status cannot_start(const char *name, int failure, struct tw_error *error)
+static enum tw_status cannot_start(const struct child *child, int failure, struct tw_error *error)
 {
-	return FAIL(error, TW_EIO, "%s: cannot run it: %s%s", name, strerror(failure),
-		    failure == ENOEXEC ? "; for an AArch64 program, try --driver emulate" : "");
+	const char *cure =
+		child->searches
+			? "; for an AArch64 program, try --driver emulate"
+			: "; build it with aarch64-linux-gnu-gcc, or begin a script with #!";
+
+	return FAIL(error, TW_EIO, "%s: cannot run it: %s%s", child->name, strerror(failure),
+		    failure == ENOEXEC ? cure : "");
 }
 
-enum tw_status child_fork(struct child *child, const char *const *command, int keep,
-			  struct tw_error *error)
+enum tw_status child_fork_exec(struct child *child, const struct exec_call *call,
+			       struct tw_error *error)
 {
 	int gate[2];
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate))
-		return cannot_start(command[0], errno, error);
-	child->name = command[0];
+		return FAIL(error, TW_EIO, "%s: cannot run it: %s", call->path, strerror(errno));
+	child->name = call->arguments[0];
 	child->gate = gate[0];
 	child->signals = catch_signals(&child->old_mask);
 	child->pid = child->signals < 0 ? -1 : fork();
 	if (child->pid == 0) {
 		close(gate[0]);
-		be_child(child, command, gate[1], keep);
+		be_child(child, call, gate[1]);
 	}
 	int failure = errno;
 
 	close(gate[1]);
-	return child->pid < 0 ? cannot_start(command[0], failure, error) : TW_OK;
+	return child->pid < 0 ? cannot_start(child, failure, error) : TW_OK;
+}
+
+enum tw_status child_fork(struct child *child, const char *const *command, struct tw_error *error)
+{
+	child->searches = true;
+	return child_fork_exec(
+		child, &(struct exec_call){ command[0], command, (const char *const *)environ },
+		error);
 }
 
 enum tw_status child_release(struct child *child, struct tw_error *error)
@@ -83,9 +93,9 @@ enum tw_status child_release(struct child *child, struct tw_error *error)
 	int failure;
 
 	if (send(child->gate, "", 1, MSG_NOSIGNAL) < 0)
-		return cannot_start(child->name, errno, error);
+		return cannot_start(child, errno, error);
 	if (read(child->gate, &failure, sizeof(failure)) == sizeof(failure))
-		return cannot_start(child->name, failure, error);
+		return cannot_start(child, failure, error);
 	return TW_OK;
 }
 

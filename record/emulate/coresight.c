@@ -24,8 +24,7 @@ struct coresight {
 struct traced_thread {
 	struct path_encoder path;
 	struct coresight *coresight;
-	const struct guest_thread *guest;
-	uint64_t position;  /* in its ring */
+	struct guest_thread *guest;
 	uint64_t mapped_at; /* the guest's, as of the last range */
 	size_t counted;	    /* of the packets that are held, in the recording's trace_size */
 	bool tracing;	    /* the next range continues the last */
@@ -121,7 +120,7 @@ static bool write_run(void *state)
 	}
 	if (run->failed)
 		return false;
-	tracer_write_run(coresight->recording, thread->guest, &thread->position, run,
+	tracer_write_run(coresight->recording, thread->guest, run,
 			 coresight->config.ete ? PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW : 0);
 	count_bytes(thread, run->count);
 	begin_run(thread);

@@ -22,7 +22,6 @@ struct emulation {
 	struct launch launch;
 	int channel_fd;
 	long wait_ns;
-	char name[COMM_SIZE];
 };
 
 static const struct emulated_pmu *const emulated_pmus[] = {
@@ -137,22 +136,20 @@ static enum tw_status open_emulation(struct record_job *recording, struct tw_err
 		return FAIL(error, TW_EINVAL,
 			    "the emulated driver runs no kernel; end the event with /u");
 	TRY(launch_prepare(&emulation->launch, opts, emulation->channel_fd, error));
-	snprintf(emulation->name, sizeof(emulation->name), "%s", basename(opts->command[0]));
 	if (!recording->event.words[EVENT_PERIOD])
 		recording->event.words[EVENT_PERIOD] = pmu->default_period;
 	guest->channel->wants_accesses = pmu->tracer->access;
+	guest->channel->launcher = emulation->launch.launcher;
 	guest->recording = recording;
-	guest->name = emulation->name;
 	/* With no sysroot from the user, the host's paths let the capture decode with none. */
-	guest->binaries.root = opts->sysroot ? emulation->launch.root : NULL;
+	guest->binaries.root = opts->sysroot ? emulation->launch.launcher.root : NULL;
 	guest->opcodes.scanner = scanner_new(TW_WALKER_FAST);
 	if (!guest->opcodes.scanner ||
 	    !open_writer(recording, event_term(&recording->event, pmu->time_term)) ||
 	    !add_tracer(guest, pmu->tracer) || (opts->truth && !add_tracer(guest, &truth_tracer)))
 		return no_memory(error);
 	recording->child.dies_with_us = true;
-	return child_fork(&recording->child, emulation->launch.command.items, emulation->channel_fd,
-			  error);
+	return launch_fork(&emulation->launch, opts, &recording->child, error);
 }
 
 static enum tw_status start(struct record_job *recording, struct tw_error *error)
@@ -202,8 +199,8 @@ static void report_untraced(const struct guest *guest)
 	if (guest->execs)
 		recording_lose(recording,
 			       "%" PRIu64
-			       " program%s ran untraced after an exec, which leaves QEMU "
-			       "(the first: %.256s); record such a program by itself",
+			       " program%s ran untraced after an exec of what is " NOT_AARCH64
+			       " (the first: %.256s); put an AArch64 build in the --sysroot",
 			       guest->execs, plural(guest->execs), guest->first_exec);
 	if (crowded)
 		recording_lose(recording,
@@ -214,6 +211,12 @@ static void report_untraced(const struct guest *guest)
 		return;
 	if (guest->outliving_threads + late)
 		recording_lose_outliving(recording, guest->outliving_threads + late);
+	if (guest->awaited_exec_count)
+		recording_lose(
+			recording,
+			"%" PRIu64
+			" program%s had not begun after an exec when the recording ended; see what QEMU said, or wait for them",
+			guest->awaited_exec_count, plural(guest->awaited_exec_count));
 	if (qemu_died(guest))
 		recording_lose(
 			recording,
@@ -221,7 +224,7 @@ static void report_untraced(const struct guest *guest)
 			"said, and whether memory ran out");
 }
 
-static enum tw_status finish(struct guest *guest, struct tw_error *error)
+static enum tw_status finish(struct guest *guest, bool is_native, struct tw_error *error)
 {
 	const struct record_job *recording = guest->recording;
 
@@ -229,6 +232,11 @@ static enum tw_status finish(struct guest *guest, struct tw_error *error)
 		return no_memory(error);
 	if (!recording->child.ended)
 		return TW_OK;
+	if (!guest->thread_count && is_native)
+		return FAIL(error, TW_EIO,
+			    "%s: " NOT_AARCH64
+			    ", and it started none; build it with aarch64-linux-gnu-gcc",
+			    recording->opts->command[0]);
 	if (!guest->thread_count && !recording_is_full(recording))
 		return FAIL(error, TW_EIO,
 			    "%s: QEMU did not start it; if its loader is missing, give the folder "
@@ -248,7 +256,8 @@ static enum tw_status close_emulation(struct record_job *recording, struct tw_er
 		return TW_OK;
 
 	struct guest *guest = &emulation->guest;
-	enum tw_status status = guest->tracer_count ? finish(guest, error) : TW_OK;
+	enum tw_status status =
+		guest->tracer_count ? finish(guest, emulation->launch.is_native, error) : TW_OK;
 
 	for (size_t i = 0; i < guest->tracer_count; i++)
 		guest->tracers[i]->close(guest->tracer_states[i]);
@@ -261,7 +270,8 @@ static enum tw_status close_emulation(struct record_job *recording, struct tw_er
 	}
 	if (emulation->channel_fd >= 0)
 		close(emulation->channel_fd);
-	ARRAY_FREE(&emulation->launch.command);
+	table_free(&guest->awaited_execs);
+	table_free(&guest->ring_ends);
 	free(emulation);
 	return status;
 }

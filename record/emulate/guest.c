@@ -46,27 +46,48 @@ static enum tw_status flush_thread(struct guest *guest, struct followed_thread *
 	return TW_OK;
 }
 
+/* How the process's last program ended says nothing of how this one will. */
+static void begin_program(struct guest *guest, int32_t pid)
+{
+	uint64_t *awaited = table_find(&guest->awaited_execs, (uint32_t)pid, 0);
+
+	if (awaited) {
+		guest->awaited_exec_count -= *awaited;
+		*awaited = 0;
+	}
+	if (pid == guest->recording->child.pid)
+		guest->exited = guest->has_cut_thread = guest->sent_signal = false;
+}
+
 static enum tw_status begin_thread(struct guest *guest, uint32_t index)
 {
 	const struct slot *slot = &guest->channel->slots[index];
 	struct perf_writer *writer = guest->recording->writer;
-	struct followed_thread *thread = calloc(1, sizeof(*thread));
+	const uint64_t *ring_end = table_put(&guest->ring_ends, (uint32_t)slot->tid, 0);
+	struct followed_thread *thread = ring_end ? calloc(1, sizeof(*thread)) : NULL;
 	bool leader = slot->pid == slot->tid;
-	bool first = leader && slot->pid == guest->recording->child.pid;
+	bool execs = leader && !slot->process.is_forked;
+	char name[COMM_SIZE];
 
 	if (!thread)
 		return TW_ENOMEM;
 	guest->threads[index] = thread;
 	thread->info.stamp = (struct perf_stamp){ .pid = slot->pid, .tid = slot->tid };
+	thread->info.position = *ring_end;
 	thread->info.number = guest->thread_count++;
 	thread->parent_pid = leader ? slot->parent_pid : slot->pid;
 	if (leader)
 		guest_forget_process(&guest->binaries, slot->pid);
-	guest->forked_processes += leader && !first;
-	if (!first)
+	guest->forked_processes += leader && !execs;
+	if (execs) {
+		begin_program(guest, slot->pid);
+		thread->info.stamp.time = slot->process.since;
+	} else {
 		perf_write_fork(writer, &thread->info.stamp, thread->parent_pid,
 				thread->parent_pid);
-	perf_write_comm(writer, &thread->info.stamp, guest->name, first);
+	}
+	snprintf(name, sizeof(name), "%.*s", COMM_SIZE - 1, slot->process.name);
+	perf_write_comm(writer, &thread->info.stamp, name, execs);
 	perf_write_itrace_start(writer, &thread->info.stamp);
 	for (size_t i = 0; i < guest->tracer_count; i++) {
 		thread->tracer_states[i] =
@@ -170,6 +191,8 @@ static enum tw_status take_report(struct guest *guest, struct followed_thread *t
 		if (report->value > guest->removals_passed &&
 		    report->value <= guest->channel->removals)
 			thread->awaited_removal = report->value;
+		else /* It was passed while this thread waited to begin. */
+			return flush_thread(guest, thread);
 		break;
 	}
 	return TW_OK;
@@ -200,6 +223,25 @@ static enum tw_status take_reports(struct guest *guest, uint32_t index, uint64_t
 	return TW_OK;
 }
 
+static enum tw_status note_exec(struct guest *guest, const struct followed_thread *thread,
+				bool is_traced)
+{
+	if (!is_traced) {
+		if (!guest->execs++)
+			memccpy(guest->first_exec, thread->data.bytes, 0,
+				sizeof(guest->first_exec) - 1);
+		return TW_OK;
+	}
+
+	uint64_t *awaited = table_put(&guest->awaited_execs, (uint32_t)thread->info.stamp.pid, 0);
+
+	if (!awaited)
+		return TW_ENOMEM;
+	*awaited = 1;
+	guest->awaited_exec_count++;
+	return TW_OK;
+}
+
 /* The last block of a thread that is gone, up to the instruction at which it stopped. */
 static enum tw_status take_last_block(struct guest *guest, uint32_t index)
 {
@@ -212,8 +254,8 @@ static enum tw_status take_last_block(struct guest *guest, uint32_t index)
 		guest->exited |= thread->in_exec;
 		guest->has_cut_thread |= !thread->exiting;
 	}
-	if (thread->in_exec && !guest->execs++)
-		memccpy(guest->first_exec, thread->data.bytes, 0, sizeof(guest->first_exec) - 1);
+	if (thread->in_exec)
+		TRY(note_exec(guest, thread, guest->channel->slots[index].exec_is_traced));
 	thread->walk.not_begun = guest->channel->slots[index].not_begun;
 	return tell(guest, thread,
 		    walk_end(&thread->walk, killed ? WTERMSIG(child->wait_status) : 0, &range),
@@ -225,6 +267,7 @@ static enum tw_status end_thread(struct guest *guest, uint32_t index)
 	struct followed_thread *thread = guest->threads[index];
 	enum tw_status status = flush_thread(guest, thread);
 
+	*table_find(&guest->ring_ends, (uint32_t)thread->info.stamp.tid, 0) = thread->info.position;
 	perf_write_exit(guest->recording->writer, &thread->info.stamp, thread->parent_pid,
 			thread->parent_pid);
 	for (size_t i = 0; i < guest->tracer_count && thread->tracer_states[i]; i++)
@@ -244,14 +287,44 @@ static bool is_gone(struct slot *slot)
 	return true;
 }
 
-/* A thread of the program that died outside the kernel must wait until the cause is known. */
-static bool can_end(const struct guest *guest, const struct followed_thread *thread)
+/* A program's trace must be in the file before the exec that ends it, and that before its threads.
+ */
+static bool can_begin(const struct guest *guest, const struct slot *slot)
 {
+	for (size_t i = 0; i < MIN(guest->channel->slots_used, CHANNEL_THREADS); i++) {
+		const struct slot *other = &guest->channel->slots[i];
+
+		if (other != slot && other->state == SLOT_LIVE && other->pid == slot->pid &&
+		    (other->process.since < slot->process.since ||
+		     (other->process.since == slot->process.since && other->tid == other->pid &&
+		      !guest->threads[i])))
+			return false;
+	}
+	return true;
+}
+
+static bool has_successor(const struct guest *guest, const struct slot *slot)
+{
+	for (size_t i = 0; i < MIN(guest->channel->slots_used, CHANNEL_THREADS); i++) {
+		const struct slot *other = &guest->channel->slots[i];
+
+		if (other->state == SLOT_LIVE && other->pid == slot->pid &&
+		    other->process.since > slot->process.since)
+			return true;
+	}
+	return false;
+}
+
+/* A thread of the program that died outside the kernel must wait until the cause is known. */
+static bool can_end(const struct guest *guest, uint32_t index)
+{
+	const struct followed_thread *thread = guest->threads[index];
 	const struct child *child = &guest->recording->child;
 
 	return thread->gone && thread->awaited_removal == NOT_WAITING &&
 	       !recording_is_full(guest->recording) &&
-	       (!thread->walk.held.address || thread->info.stamp.pid != child->pid || child->ended);
+	       (!thread->walk.held.address || thread->info.stamp.pid != child->pid ||
+		child->ended || has_successor(guest, &guest->channel->slots[index]));
 }
 
 static enum tw_status drain_slot(struct guest *guest, uint32_t index, uint64_t *reports)
@@ -259,6 +332,8 @@ static enum tw_status drain_slot(struct guest *guest, uint32_t index, uint64_t *
 	struct slot *slot = &guest->channel->slots[index];
 
 	if (slot->state != SLOT_LIVE)
+		return TW_OK;
+	if (!guest->threads[index] && !can_begin(guest, slot))
 		return TW_OK;
 	if (!guest->threads[index])
 		TRY(begin_thread(guest, index));
@@ -268,10 +343,11 @@ static enum tw_status drain_slot(struct guest *guest, uint32_t index, uint64_t *
 	/* Asked first, so that nothing can be reported after what is then taken. */
 	thread->gone = thread->gone || is_gone(slot);
 	TRY(take_reports(guest, index, reports));
-	if (can_end(guest, thread)) {
+	if (can_end(guest, index)) {
 		TRY(take_last_block(guest, index));
 		TRY(end_thread(guest, index));
 		slot->state = SLOT_FREE;
+		++*reports; /* since another slot may have waited for this */
 	}
 	return TW_OK;
 }

@@ -5,14 +5,12 @@
 #include "record/emulate/walk.h"
 
 enum {
-	COMM_SIZE = 16,	 /* of a thread's name, as Linux keeps it */
 	MAX_TRACERS = 2, /* a PMU's, and the truth */
 };
 
 struct guest {
 	struct record_job *recording;
 	struct channel *channel;
-	const char *name; /* of the program */
 	const struct tracer *tracers[MAX_TRACERS];
 	void *tracer_states[MAX_TRACERS];
 	size_t tracer_count;
@@ -23,10 +21,15 @@ struct guest {
 	uint64_t removals_passed;
 	uint32_t forked_processes; /* that were followed */
 	/* How the program's own process ended: */
-	bool exited;	     /* with all its threads, or by an exec */
+	bool exited;	     /* with all its threads, or by an exec that leaves QEMU */
 	bool has_cut_thread; /* one that ended without its own exit */
 	bool sent_signal;
+	/* A thread's ID to where its ring ended. Readers know a ring by that, also after an exec.
+	 */
+	struct table ring_ends;
+	struct table awaited_execs; /* a pid to 1, until its next program begins */
 	/* What went untraced: */
+	uint64_t awaited_exec_count;
 	uint64_t execs;
 	char first_exec[PATH_MAX];
 	uint32_t outliving_threads;

@@ -1,9 +1,10 @@
 #include "record/emulate/launch.h"
 
+#include "record/launcher/path_search.h"
 #include "record/plugin/channel.h"
 
 #include <errno.h>
-#include <gelf.h>
+#include <inttypes.h>
 #include <libgen.h>
 #include <spawn.h>
 #include <sys/mman.h>
@@ -11,42 +12,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define QEMU_NAME	"qemu-aarch64"
 #define CONDA_QEMU_NAME "qemu-execve-aarch64"
 #define PLUGIN_NAME	"tracewalk-qemu.so"
+#define PRELOAD_NAME	"tracewalk-exec.so"
 #define CROSS_SYSROOT	"/usr/aarch64-linux-gnu" /* Debian's */
-
-static bool try_file(char path[PATH_MAX], const char *folder, size_t length, const char *name)
-{
-	struct stat status;
-	bool slash = length && *name != '/';
-
-	return snprintf(path, PATH_MAX, "%.*s%s%s", (int)length, folder, slash ? "/" : "", name) <
-		       PATH_MAX &&
-	       stat(path, &status) == 0 && S_ISREG(status.st_mode);
-}
-
-/* Steps through a list like PATH to the next folder that has it, under a root that may be empty. */
-static bool search_on(char path[PATH_MAX], const char *root, const char **folders, const char *name)
-{
-	char folder[PATH_MAX];
-
-	while (*folders && **folders) {
-		size_t length = strcspn(*folders, ":");
-		int size = snprintf(folder, sizeof(folder), "%s%.*s", root, (int)length, *folders);
-
-		*folders += length + ((*folders)[length] == ':');
-		if (size < PATH_MAX && try_file(path, folder, strlen(folder), name) &&
-		    access(path, X_OK) == 0)
-			return true;
-	}
-	return false;
-}
-
-static bool search(char path[PATH_MAX], const char *root, const char *folders, const char *name)
-{
-	return search_on(path, root, &folders, name);
-}
 
 static bool find_plugin(char path[PATH_MAX])
 {
@@ -62,7 +31,7 @@ static bool find_plugin(char path[PATH_MAX])
 /* In QEMU's options, a comma is written twice. */
 static void make_plugin_option(struct launch *launch, const char *argument)
 {
-	char *at = stpcpy(launch->plugin_option, "file=");
+	char *at = stpcpy(launch->launcher.plugin_option, "file=");
 
 	for (const char *path = launch->plugin; *path; path++) {
 		*at++ = *path;
@@ -95,7 +64,8 @@ static int run_quietly(const char *const *command, int output)
 static bool loads_plugin(struct launch *launch, struct tw_error *error)
 {
 	/* QEMU loads plugins before it looks at the program. */
-	const char *const command[] = { launch->qemu, "-plugin", launch->plugin_option, "/", NULL };
+	const char *const command[] = { launch->launcher.qemu, "-plugin",
+					launch->launcher.plugin_option, "/", NULL };
 	int output = memfd_create("qemu", MFD_CLOEXEC);
 	char said[512] = "";
 
@@ -111,22 +81,31 @@ static bool loads_plugin(struct launch *launch, struct tw_error *error)
 			"%.256s cannot load tracewalk's plugin (%s), and a static QEMU loads none; "
 			"put one from 7.2 to 10 that does in PATH, such as Debian 12's qemu-user "
 			"or conda-forge's " CONDA_QEMU_NAME,
-			launch->qemu, *said ? said : "it gave no reason");
+			launch->launcher.qemu, *said ? said : "it gave no reason");
 	if (output >= 0)
 		close(output);
 	return loads;
 }
 
+/* The guest may change its folder before an exec. */
+static void make_absolute(char path[PATH_MAX])
+{
+	char resolved[PATH_MAX];
+
+	if (*path != '/' && realpath(path, resolved))
+		strcpy(path, resolved);
+}
+
 /* The first that loads the plugin. If none does, the error is about the first. */
-static bool find_qemu(struct launch *launch, const char *search_path, struct tw_error *error)
+static bool find_qemu(struct launch *launch, const char *folder_list, struct tw_error *error)
 {
 	static const char *const names[] = { QEMU_NAME, CONDA_QEMU_NAME };
 
 	error_set(error,
 		  QEMU_NAME " is not in PATH; install it (on Debian 12: apt install qemu-user)");
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		for (const char *folders = search_path;
-		     search_on(launch->qemu, "", &folders, names[i]); error = NULL)
+		for (const char *folders = folder_list;
+		     search_on(launch->launcher.qemu, "", &folders, names[i]); error = NULL)
 			if (loads_plugin(launch, error))
 				return true;
 	return false;
@@ -147,12 +126,15 @@ static enum tw_status find_root(struct launch *launch, const char *sysroot, stru
 {
 	struct stat status;
 
+	const char *prefix = getenv("QEMU_LD_PREFIX");
+
+	/* QEMU is told it each time, since the guest may clear its environment. */
 	if (!sysroot) {
-		if (!getenv("QEMU_LD_PREFIX") && access(CROSS_SYSROOT "/lib", F_OK) == 0)
-			strcpy(launch->root, CROSS_SYSROOT);
+		if (!realpath(prefix ? prefix : CROSS_SYSROOT "/lib/..", launch->launcher.root))
+			*launch->launcher.root = 0;
 		return TW_OK;
 	}
-	if (!realpath(sysroot, launch->root) || stat(launch->root, &status))
+	if (!realpath(sysroot, launch->launcher.root) || stat(launch->launcher.root, &status))
 		return FAIL(error, TW_EIO, "%s: cannot use it as the sysroot: %s", sysroot,
 			    strerror(errno));
 	if (!S_ISDIR(status.st_mode))
@@ -163,12 +145,12 @@ static enum tw_status find_root(struct launch *launch, const char *sysroot, stru
 /* As with the guest's other files, one in the sysroot comes before the host's. */
 static bool find_program(struct launch *launch, const struct record_opts *opts)
 {
-	const char *root = opts->sysroot ? launch->root : "";
+	const char *root = opts->sysroot ? launch->launcher.root : "";
 	const char *name = opts->command[0];
 
 	if (!strchr(name, '/'))
-		return search(launch->program, root, opts->search_path, name) ||
-		       search(launch->program, "", opts->search_path, name);
+		return search_path(launch->program, root, opts->search_path, name) ||
+		       search_path(launch->program, "", opts->search_path, name);
 	return (*name == '/' && try_file(launch->program, root, strlen(root), name)) ||
 	       try_file(launch->program, "", 0, name);
 }
@@ -176,41 +158,41 @@ static bool find_program(struct launch *launch, const struct record_opts *opts)
 static enum tw_status check_program(const char *path, struct tw_error *error)
 {
 	struct store file;
-	GElf_Ehdr header;
 
 	TRY(store_open(&file, path, error));
-	elf_version(EV_CURRENT);
-
-	Elf *elf = elf_begin(file.fd, ELF_C_READ, NULL);
-	bool fits = elf && gelf_getehdr(elf, &header) && header.e_machine == EM_AARCH64 &&
-		    header.e_ident[EI_DATA] == ELFDATA2LSB;
-
-	elf_end(elf);
 	store_close(&file);
-	if (!fits)
-		return FAIL(error, TW_EUNSUPPORTED,
-			    "%s: not an AArch64 Linux program; build it with aarch64-linux-gnu-gcc",
-			    path);
 	if (access(path, X_OK))
 		return FAIL(error, TW_EIO, "%s: not executable; use chmod +x", path);
 	return TW_OK;
 }
 
-static bool add_words(struct launch *launch, const char *const *words)
+/* It lies beside the plugin. LD_PRELOAD has no way to quote a path. */
+static void find_preload(struct launch *launch)
 {
-	for (; *words; words++)
-		if (!ARRAY_PUSH(&launch->command, *words))
-			return false;
-	return true;
+	char *preload = launch->launcher.preload;
+
+	if (!try_file(preload, launch->plugin,
+		      (size_t)(strrchr(launch->plugin, '/') - launch->plugin), PRELOAD_NAME) ||
+	    strpbrk(preload, " :"))
+		*preload = 0;
+}
+
+/* Each QEMU opens the channel through us, since a program may close any descriptor. */
+static void name_channel(struct launch *launch, int fd)
+{
+	struct stat status = { 0 };
+	char argument[96];
+
+	fstat(fd, &status);
+	snprintf(argument, sizeof(argument), "channel=/proc/%d/fd/%d,inode=%" PRIu64, getpid(), fd,
+		 (uint64_t)status.st_ino);
+	make_plugin_option(launch, argument);
 }
 
 enum tw_status launch_prepare(struct launch *launch, const struct record_opts *opts, int channel_fd,
 			      struct tw_error *error)
 {
 	const char *name = opts->command[0];
-	const char *const start[] = { launch->qemu, "-plugin", launch->plugin_option,
-				      "-0",	    name,      NULL };
-	char argument[sizeof("fd=-2147483648")];
 
 	TRY(launch_find_tools(launch, opts, error));
 	TRY(find_root(launch, opts->sysroot, error));
@@ -219,13 +201,37 @@ enum tw_status launch_prepare(struct launch *launch, const struct record_opts *o
 			    strchr(name, '/')
 				    ? ""
 				    : " in PATH; for one in this folder, put ./ before it");
-	TRY(check_program(launch->program, error));
-	snprintf(argument, sizeof(argument), "fd=%d", channel_fd);
-	make_plugin_option(launch, argument);
-	if (!add_words(launch, start) ||
-	    (*launch->root && !add_words(launch, (const char *[]){ "-L", launch->root, NULL })) ||
-	    !add_words(launch, (const char *[]){ "--", launch->program, NULL }) ||
-	    !add_words(launch, opts->command + 1) || !ARRAY_PUSH(&launch->command, NULL))
-		return no_memory(error);
-	return TW_OK;
+	make_absolute(launch->launcher.qemu);
+	find_preload(launch);
+	name_channel(launch, channel_fd);
+	return check_program(launch->program, error);
+}
+
+struct first_exec {
+	struct launch *launch;
+	struct child *child;
+	struct tw_error *error;
+};
+
+static int fork_child(const struct exec_call *call, bool is_emulated, void *context)
+{
+	const struct first_exec *first = context;
+
+	first->launch->is_native = !is_emulated;
+	if (!is_emulated && !*first->launch->launcher.preload)
+		return FAIL(first->error, TW_EUNSUPPORTED,
+			    "%s: " NOT_AARCH64
+			    ", and what it starts cannot be followed; install " PRELOAD_NAME
+			    " beside " PLUGIN_NAME ", in a path without spaces or colons",
+			    call->path);
+	return child_fork_exec(first->child, call, first->error);
+}
+
+enum tw_status launch_fork(struct launch *launch, const struct record_opts *opts,
+			   struct child *child, struct tw_error *error)
+{
+	return launcher_exec(
+		&launch->launcher,
+		(struct exec_call){ launch->program, opts->command, (const char *const *)environ },
+		fork_child, &(struct first_exec){ launch, child, error });
 }

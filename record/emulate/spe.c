@@ -28,10 +28,9 @@ struct sampler {
 
 struct sampled_thread {
 	const struct sampler *sampler;
-	const struct guest_thread *guest;
+	struct guest_thread *guest;
 	struct bytes records;
-	uint64_t position; /* in its ring */
-	uint64_t to_skip;  /* instructions before the next sample */
+	uint64_t to_skip; /* instructions before the next sample */
 	uint64_t random;
 	uint64_t previous_target;
 	ARRAY(struct data_access) accesses; /* of the range that is under way */
@@ -106,8 +105,7 @@ static bool write_run(void *state)
 	if (thread->records.failed)
 		return false;
 	if (thread->records.count)
-		tracer_write_run(thread->sampler->recording, thread->guest, &thread->position,
-				 &thread->records, 0);
+		tracer_write_run(thread->sampler->recording, thread->guest, &thread->records, 0);
 	thread->records.count = 0;
 	return true;
 }

@@ -26,6 +26,7 @@ struct data_access {
 struct guest_thread {
 	struct perf_stamp stamp; /* its time is that of the latest report */
 	uint64_t mapped_at;	 /* the time of the newest mapping that it has met */
+	uint64_t position;	 /* in its ring */
 	uint32_t number;	 /* no other thread of the recording has it */
 	struct guest_view view;
 };
@@ -47,8 +48,8 @@ struct tracer {
 };
 
 /* Writes a run of a thread's ring, and moves its position on. flags are PERF_AUX_FLAG_ values. */
-void tracer_write_run(const struct record_job *recording, const struct guest_thread *thread,
-		      uint64_t *position, const struct bytes *run, uint64_t flags);
+void tracer_write_run(const struct record_job *recording, struct guest_thread *thread,
+		      const struct bytes *run, uint64_t flags);
 
 /* A PMU of the emulated machine. */
 struct emulated_pmu {

@@ -146,7 +146,7 @@ static enum tw_status open_session(struct record_job *recording, struct tw_error
 		.build_ids = true,
 	};
 	event_complete(event, opts->sysfs, &session->plan);
-	TRY(child_fork(&recording->child, opts->command, -1, error));
+	TRY(child_fork(&recording->child, opts->command, error));
 	TRY(open_pairs(recording, error));
 	if (!open_writer(recording) ||
 	    !machine_write_topology(&session->machine, opts->sysfs, recording->writer) ||

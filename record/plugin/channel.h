@@ -6,6 +6,7 @@
 #define RECORD_PLUGIN_CHANNEL_H
 
 #include "base/bits.h"
+#include "record/launcher/launcher.h"
 
 #include <limits.h>
 #include <pthread.h>
@@ -13,11 +14,12 @@
 #include <stdatomic.h>
 
 enum {
-	CHANNEL_VERSION = 4,
+	CHANNEL_VERSION = 5,
 	CHANNEL_THREADS = 1024, /* that are traced at one time. Only rings in use take memory */
 	CHANNEL_RING_SIZE = 16384,
 	CACHE_LINE_SIZE = 64,
 	A64_SIZE = 4,
+	COMM_SIZE = 16, /* of a thread's name, as Linux keeps it */
 	GUEST_PAGE_SIZE = 4096,
 };
 
@@ -101,6 +103,13 @@ enum slot_state {
 	SLOT_LIVE,
 };
 
+/* A process, between two execs. */
+struct guest_process {
+	uint64_t since; /* its fork or exec */
+	char name[COMM_SIZE];
+	bool is_forked;
+};
+
 /* The thread writes the first cache line and the recorder the second. */
 struct slot {
 	alignas(CACHE_LINE_SIZE) _Atomic uint64_t head;
@@ -109,6 +118,8 @@ struct slot {
 	int32_t pid;
 	int32_t tid;
 	int32_t parent_pid;
+	bool exec_is_traced; /* the one that it is making leads to another QEMU */
+	struct guest_process process;
 	alignas(CACHE_LINE_SIZE) _Atomic uint64_t tail;
 	/* Robust, and held by the thread: the kernel marks it at an exit, a crash or an exec. */
 	pthread_mutex_t alive;
@@ -124,6 +135,7 @@ struct channel {
 	_Atomic uint32_t untraced_threads;
 	_Atomic uint64_t removals;
 	pthread_mutex_t recorder_alive; /* robust, and held by the recorder */
+	struct launcher launcher;
 	struct slot slots[CHANNEL_THREADS];
 	struct plugin_report rings[CHANNEL_THREADS][CHANNEL_RING_SIZE];
 };

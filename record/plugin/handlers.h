@@ -14,6 +14,14 @@ extern _Atomic bool handler_filter[HANDLER_FILTER_SIZE];
 /* Notes the handler and the flags of a struct sigaction. */
 void handlers_install(uint64_t number, uint64_t handler, uint64_t flags);
 
+/*
+ * Marks the host thread's mask of signals, unseen by the guest. QEMU sets that mask afresh when it
+ * delivers a signal, and in some system calls, so the mark must be renewed after both.
+ */
+void handlers_mark(void);
+/* Before an exec, which would keep it. */
+void handlers_unmark(void);
+
 /* For handlers_may_be_entered(). */
 bool handlers_search(uint64_t address);
 

@@ -1,5 +1,8 @@
 /* The QEMU plugin: reports each block that the guest runs, each system call, and maybe each access.
  */
+#include "image/jitdump.h"
+#include "record/plugin/exec.h"
+#include "record/plugin/guest_memory.h"
 #include "record/plugin/handlers.h"
 #include "record/plugin/qemu.h"
 #include "record/plugin/regions.h"
@@ -7,6 +10,7 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -39,13 +43,16 @@ struct plugin_thread {
 	uint32_t spare;
 	uint32_t blocks_to_time;
 	bool forking;
+	bool maps_jitdump;
+	bool is_marked; /* as by handlers_mark() */
 };
 
 int qemu_plugin_version;
 
 static struct channel *channel;
-static _Atomic uintptr_t guest_base; /* what QEMU adds to a guest address */
-static bool has_watchdog;	     /* in this process */
+static struct guest_process process;
+static char program[PATH_MAX];
+static bool has_watchdog; /* in this process */
 static _Thread_local struct plugin_thread self __attribute__((tls_model("initial-exec")));
 
 /* QEMU reads the version after it has loaded us. From 9.0 on it refuses 1, and before that 2. */
@@ -60,13 +67,22 @@ static void send_time(void)
 	self.blocks_to_time = BLOCKS_BETWEEN_TIMES;
 }
 
+static void note_program(void)
+{
+	const char *path = qemu_plugin_path_to_binary();
+
+	snprintf(process.name, sizeof(process.name), "%s", basename(path));
+	if (!realpath(path, program))
+		snprintf(program, sizeof(program), "%s", path);
+}
+
 static NEVER_INLINE void catch_up(void)
 {
 	if (!self.not_begun) {
 		/* Without it, a thread could wait for ever on a recorder that was killed. */
 		has_watchdog = has_watchdog || watchdog_start(channel);
 		if (has_watchdog)
-			sender_open(&self.sender, channel);
+			sender_open(&self.sender, channel, &process);
 		else
 			channel->untraced_threads++;
 		self.not_begun = self.sender.slot ? &self.sender.slot->not_begun : &self.spare;
@@ -78,7 +94,8 @@ static void on_block(unsigned vcpu, void *data)
 {
 	uint64_t address = FIELD_GET(BLOCK_ADDRESS, (uintptr_t)data);
 	uint16_t count = (uint16_t)FIELD_GET(BLOCK_COUNT, (uintptr_t)data);
-	uintptr_t last = guest_base + address + (uint64_t)(count - 1) * A64_SIZE;
+	const uint8_t *last = guest_pointer(address + (uint64_t)(count - 1) * A64_SIZE);
+	bool may_be_signal = handlers_may_be_entered(address);
 
 	(void)vcpu;
 	if (UNLIKELY(self.regions.generation != regions_generation))
@@ -89,21 +106,21 @@ static void on_block(unsigned vcpu, void *data)
 		send_report(&self.sender,
 			    (struct plugin_report){ .kind = REPORT_UNFINISHED,
 						    .count = (uint16_t)*self.not_begun });
+	if (UNLIKELY(may_be_signal || !self.is_marked))
+		handlers_mark();
+	self.is_marked = true;
 	if (UNLIKELY(!self.blocks_to_time--))
 		send_time();
 	if (!sender_has_room(&self.sender))
 		return;
 	*self.not_begun = count - 1U;
-	send_report(
-		&self.sender,
-		(struct plugin_report){
-			.kind = handlers_may_be_entered(address) ? REPORT_HANDLER_BLOCK
-								 : REPORT_BLOCK,
-			.value = address,
-			.count = count,
-			/* NOLINTNEXTLINE(performance-no-int-to-ptr): it is the guest's memory. */
-			.word = load_le32((const uint8_t *)last),
-		});
+	send_report(&self.sender,
+		    (struct plugin_report){
+			    .kind = may_be_signal ? REPORT_HANDLER_BLOCK : REPORT_BLOCK,
+			    .value = address,
+			    .count = count,
+			    .word = load_le32(last),
+		    });
 }
 
 /* If the instruction faults, nothing of ours runs afterwards, so its place is left beforehand. */
@@ -156,9 +173,13 @@ static void on_translation(uint64_t plugin, struct qemu_block *block)
 		count ? qemu_plugin_insn_haddr(qemu_plugin_tb_get_insn(block, 0)) : NULL;
 
 	(void)plugin;
-	if (!code || address % A64_SIZE || channel->stopped)
+	if (!code || address % A64_SIZE)
 		return;
 	guest_base = (uintptr_t)code - address;
+	if (!*program)
+		note_program();
+	if (channel->stopped)
+		return;
 	regions_cover(address, code, count * A64_SIZE);
 	qemu_plugin_register_vcpu_tb_exec_cb(
 		block, on_block, QEMU_NO_REGISTERS,
@@ -170,17 +191,6 @@ static void on_translation(uint64_t plugin, struct qemu_block *block)
 							       as_data(count - 1 - i));
 	if (channel->wants_accesses)
 		watch_accesses(block, code, count);
-}
-
-/* Reads as much as is there: a system call's pointer may be bad. */
-static size_t read_guest(uint64_t address, void *data, size_t size)
-{
-	int memory = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
-	ssize_t got = memory < 0 ? 0 : pread(memory, data, size, (off_t)(guest_base + address));
-
-	if (memory >= 0)
-		close(memory);
-	return (size_t)MAX(got, 0);
 }
 
 static void note_handler(uint64_t number, uint64_t address)
@@ -198,27 +208,48 @@ static void send_string(uint64_t address)
 	send_data(&self.sender, text, strnlen(text, read_guest(address, text, sizeof(text))));
 }
 
+static bool is_jitdump(int32_t fd)
+{
+	char link[sizeof("/proc/self/fd/-2147483648")], path[PATH_MAX] = "";
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	return readlink(link, path, sizeof(path) - 1) > 0 && is_jitdump_path(path);
+}
+
+static void report_syscall(int64_t number, const uint64_t a[])
+{
+	send_time();
+	self.blocks_to_time = 0;
+	self.is_marked = false;
+	self.maps_jitdump = number == GUEST_MMAP && a[2] & PROT_EXEC && is_jitdump((int32_t)a[4]);
+	if (number == GUEST_EXECVE || number == GUEST_EXECVEAT)
+		send_string(number == GUEST_EXECVE ? a[0] : a[1]);
+	if (number == GUEST_PRCTL && a[0] == GUEST_PR_SET_NAME)
+		send_string(a[1]);
+	send_report(&self.sender,
+		    (struct plugin_report){ .kind = REPORT_SYSCALL, .word = (uint32_t)number });
+	if (number == GUEST_RT_SIGACTION)
+		note_handler(a[0], a[1]);
+	if (number == GUEST_MUNMAP || number == GUEST_MREMAP ||
+	    (number == GUEST_MMAP && a[3] & GUEST_MAP_FIXED))
+		regions_remove(channel, a[0], a[1]);
+	if (number == GUEST_MREMAP && a[3] & GUEST_MREMAP_FIXED)
+		regions_remove(channel, a[4], a[2]);
+}
+
 static void on_syscall(uint64_t plugin, unsigned vcpu, int64_t number, uint64_t a0, uint64_t a1,
 		       uint64_t a2, uint64_t a3, uint64_t a4, uint64_t a5, uint64_t a6, uint64_t a7)
 {
 	(void)plugin, (void)vcpu, (void)a5, (void)a6, (void)a7;
-	if (channel->stopped)
-		return;
-	send_time();
-	self.blocks_to_time = 0;
-	if (number == GUEST_EXECVE || number == GUEST_EXECVEAT)
-		send_string(number == GUEST_EXECVE ? a0 : a1);
-	if (number == GUEST_PRCTL && a0 == GUEST_PR_SET_NAME)
-		send_string(a1);
-	send_report(&self.sender,
-		    (struct plugin_report){ .kind = REPORT_SYSCALL, .word = (uint32_t)number });
-	if (number == GUEST_RT_SIGACTION)
-		note_handler(a0, a1);
-	if (number == GUEST_MUNMAP || number == GUEST_MREMAP ||
-	    (number == GUEST_MMAP && a3 & GUEST_MAP_FIXED))
-		regions_remove(channel, a0, a1);
-	if (number == GUEST_MREMAP && a3 & GUEST_MREMAP_FIXED)
-		regions_remove(channel, a4, a2);
+	if (!channel->stopped)
+		report_syscall(number, (const uint64_t[]){ a0, a1, a2, a3, a4 });
+	/* Even once the recording is over, the program must run on as it would have. */
+	if (number == GUEST_EXECVE)
+		exec_follow(&channel->launcher, self.sender.slot, program,
+			    (struct guest_exec){ AT_FDCWD, a0, a1, a2 });
+	if (number == GUEST_EXECVEAT)
+		exec_follow(&channel->launcher, self.sender.slot, program,
+			    (struct guest_exec){ (int32_t)a0, a1, a2, a3 });
 }
 
 static void note_fork(void)
@@ -232,7 +263,10 @@ static void on_syscall_return(uint64_t plugin, unsigned vcpu, int64_t number, in
 	(void)plugin, (void)vcpu, (void)number;
 	if (self.forking && result > 0)
 		channel->forks++;
-	self.forking = false;
+	/* No code runs from it, but its mapping is what tells a reader of the file. */
+	if (self.maps_jitdump && result > 0)
+		regions_cover((uint64_t)result, guest_pointer((uint64_t)result), 0);
+	self.forking = self.maps_jitdump = false;
 }
 
 /* The child of a fork is a new thread, which claims its own slot at its first block. */
@@ -240,15 +274,21 @@ static void forget_thread(void)
 {
 	self = (struct plugin_thread){ 0 };
 	has_watchdog = false;
+	process.since = monotonic_time();
+	process.is_forked = true;
 }
 
-static bool map_channel(const char *argument)
+/* False if the recorder has gone. Its ID may then be another process's, but not the inode. */
+static bool map_channel(const char *path, uint64_t inode)
 {
 	struct stat status;
-	int fd;
 
-	if (sscanf(argument, "fd=%d", &fd) != 1 || fstat(fd, &status) ||
-	    status.st_size != sizeof(*channel))
+	if (stat(path, &status) || status.st_ino != inode || status.st_size != sizeof(*channel))
+		return false;
+
+	int fd = open(path, O_RDWR | O_CLOEXEC);
+
+	if (fd < 0)
 		return false;
 	channel = mmap(NULL, sizeof(*channel), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	close(fd);
@@ -258,12 +298,23 @@ static bool map_channel(const char *argument)
 
 int qemu_plugin_install(uint64_t plugin, const struct qemu_info *info, int argc, char **argv)
 {
+	char path[64];
+	uint64_t inode;
+
 	(void)info;
 	if (argc == 1 && !strcmp(argv[0], PLUGIN_PROBE))
 		_exit(PLUGIN_PROBE_STATUS);
-	if (argc != 1 || !map_channel(argv[0]) || !regions_init() ||
-	    pthread_atfork(NULL, note_fork, forget_thread))
+	if (argc != 2 || sscanf(argv[0], "channel=%63s", path) != 1 ||
+	    sscanf(argv[1], "inode=%" SCNu64, &inode) != 1)
 		return -1;
+	if (!map_channel(path, inode)) {
+		fputs("tracewalk: a program runs untraced, as the recording has ended or is out of its reach\n",
+		      stderr);
+		return 0;
+	}
+	if (!regions_init() || pthread_atfork(NULL, note_fork, forget_thread))
+		return -1;
+	process.since = monotonic_time();
 	qemu_plugin_register_vcpu_tb_trans_cb(plugin, on_translation);
 	qemu_plugin_register_vcpu_syscall_cb(plugin, on_syscall);
 	qemu_plugin_register_vcpu_syscall_ret_cb(plugin, on_syscall_return);

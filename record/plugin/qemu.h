@@ -43,6 +43,8 @@ void qemu_plugin_register_vcpu_mem_cb(struct qemu_instruction *instruction, qemu
 				      enum qemu_callback_flags flags, enum qemu_access_kinds kinds,
 				      void *data);
 
+/* Only on a thread of the guest. The caller owns it. */
+const char *qemu_plugin_path_to_binary(void);
 bool qemu_plugin_mem_is_store(uint32_t info);
 uint64_t qemu_plugin_tb_vaddr(const struct qemu_block *block);
 size_t qemu_plugin_tb_n_insns(const struct qemu_block *block);

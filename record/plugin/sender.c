@@ -23,7 +23,7 @@ static void pause_for_recorder(void)
 	nanosleep(&(struct timespec){ .tv_nsec = PAUSE_NS }, NULL);
 }
 
-static bool claim_slot(struct sender *sender, uint32_t index)
+static bool claim_slot(struct sender *sender, uint32_t index, const struct guest_process *process)
 {
 	struct channel *channel = sender->channel;
 	struct slot *slot = &channel->slots[index];
@@ -36,6 +36,8 @@ static bool claim_slot(struct sender *sender, uint32_t index)
 	slot->pid = getpid();
 	slot->tid = gettid();
 	slot->parent_pid = getppid();
+	slot->process = *process;
+	slot->exec_is_traced = false;
 	slot->head = slot->tail = slot->not_begun = 0;
 	slot->state = SLOT_LIVE;
 	while (used <= index &&
@@ -46,14 +48,15 @@ static bool claim_slot(struct sender *sender, uint32_t index)
 	return true;
 }
 
-void sender_open(struct sender *sender, struct channel *channel)
+void sender_open(struct sender *sender, struct channel *channel,
+		 const struct guest_process *process)
 {
 	*sender = (struct sender){ .channel = channel };
 	for (unsigned tries = 0; tries < CLAIM_TRIES; tries++) {
 		if (channel->stopped)
 			return;
 		for (uint32_t index = 0; index < CHANNEL_THREADS; index++)
-			if (claim_slot(sender, index))
+			if (claim_slot(sender, index, process))
 				return;
 		pause_for_recorder();
 	}

@@ -13,7 +13,8 @@ struct sender {
 };
 
 /* Claims a slot for the calling thread, if one is to be had. */
-void sender_open(struct sender *sender, struct channel *channel);
+void sender_open(struct sender *sender, struct channel *channel,
+		 const struct guest_process *process);
 
 /* For send_report(). False if the recording is over. */
 bool sender_wait_for_room(struct sender *sender);

@@ -2,6 +2,8 @@
 # The emulated driver: what profile makes of its captures is what really ran.
 # shellcheck source=tests/support/test.sh
 source "$(dirname "$0")/../support/test.sh"
+# shellcheck source=tests/record/truth.sh
+source "$source_dir/tests/record/truth.sh"
 
 ulimit -c 0
 programs=$source_dir/tests/record/programs
@@ -11,38 +13,6 @@ done
 aarch64-linux-gnu-gcc -O1 -fPIE -c "$programs/guest.c"
 aarch64-linux-gnu-gcc -o app guest.o -L. -lwork1 -Wl,-rpath,"$PWD"
 aarch64-linux-gnu-gcc -o static guest.o "$programs/library.c" -static 2>/dev/null
-
-# record STATUS SPEC ARGUMENT...: the program's output is then in "said", and ours in "told".
-record() {
-	local status=$1 spec=$2
-	shift 2
-	expect_status "$status" tracewalk record --driver emulate -e "$spec" --truth truth "$@"
-	mv out said
-	mv err told
-}
-
-counts() {
-	jq -r 'select(.kind == "range" or .kind == "branch") |
-		[.binary, .start, .last, .end, .not_taken, .from, .to_binary, .to, .count] | @tsv' "$1" |
-		sort
-}
-
-# expect_truth OPTION...: the profile is then in "out".
-expect_truth() {
-	expect_status 0 tracewalk profile perf.data --format jsonl "$@"
-	diff <(counts truth) <(counts out) >&2 || fail "line ${BASH_LINENO[0]}: not the true counts"
-}
-
-# address_of SYMBOL [PROGRAM]
-address_of() {
-	printf '0x%x' "0x$(llvm-nm-19 "${2:-app}" | awk -v name="$1" '$3 == name { print $1 }')"
-}
-
-# runs_of FUNCTION [PROGRAM]: how often the profile has it entered.
-runs_of() {
-	jq -n --arg start "$(address_of "$@")" --arg name "/${2:-app}" \
-		'[inputs | select(.start == $start and (.binary | endswith($name))).count] | add' out
-}
 
 # packets: those of perf.data, into "packets".
 packets() {
@@ -108,7 +78,10 @@ done
 record 0 cs_etm//u -- ./app calls
 expect_truth --strict
 expect_equal "calls of a handler through a pointer" \
-	"$(jq -n --arg to "$(address_of on_alarm)" '[inputs | select(.to == $to).count] | add' out)" 10
+	"$(jq -n --arg to "$(address_of on_alarm)" '[inputs | select(.to == $to).count] | add' out)" 20
+expect_equal "runs of it, with one for a signal" "$(runs_of on_alarm)" 21
+expect_no_match out "\"to\":\"$(address_of on_fault)\""
+expect_equal "runs of the handler of a wild call" "$(runs_of on_fault)" 1
 
 # A crash: the trace ends with an exception at the instruction.
 while read -r how status symbol type; do
@@ -127,7 +100,7 @@ done <<-'EOF'
 	abort 134 - -
 EOF
 
-# fork is followed, and exec is reported.
+# fork is followed, and the exec of a native program is reported.
 record 0 cs_etm//u -- ./app forks /bin/true
 expect_truth
 expect_equal "ticks in three processes" "$(runs_of tick)" 2220
@@ -195,6 +168,8 @@ set +m
 # Mistakes leave the last capture as it was.
 cp perf.data before
 mkdir empty
+echo 'touch ran' >junk
+chmod +x junk
 while IFS='|' read -r status arguments message; do
 	# shellcheck disable=SC2086 # They are several words.
 	expect_status "$status" tracewalk record --driver emulate $arguments
@@ -203,7 +178,8 @@ while IFS='|' read -r status arguments message; do
 done <<-'EOF'
 	1|-- ./absent|absent: no such program
 	1|-- app|app: no such program in PATH.*\./
-	1|-- /bin/true|not an AArch64 Linux program
+	1|-- /bin/true|not an AArch64 Linux program, and it started none
+	1|-- ./junk|junk: cannot run it.*aarch64-linux-gnu-gcc
 	1|-- ./guest.o|guest.o: not executable
 	1|--sysroot empty -- ./app plain|did not start it.*--sysroot
 	1|--sysroot absent -- ./app|absent: cannot use it as the sysroot

@@ -194,6 +194,9 @@ static enum tw_status read_dumps(struct recording *recording, struct table *owne
 
 enum tw_status perf_read_jitdumps(struct recording *recording)
 {
+	if (!recording->maps_jitdump)
+		return TW_OK;
+
 	struct table owners = { 0 };
 	enum tw_status status = find_owners(recording, &owners);
 

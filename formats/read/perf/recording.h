@@ -141,6 +141,7 @@ struct recording {
 	/* From the records. */
 	uint32_t kind; /* enum perf_trace_kind; 0 until AUXTRACE_INFO */
 	bool snapshots;
+	bool maps_jitdump;
 	bool incomplete;      /* records are missing */
 	ARRAY(uint64_t) info; /* its words */
 	struct table hw_ids;  /* by CPU */

@@ -1,5 +1,6 @@
 /* Collects what each kind of record says. */
 #include "formats/read/perf/recording.h"
+#include "image/jitdump.h"
 
 #include <sys/mman.h>
 
@@ -85,6 +86,7 @@ static enum tw_status take_map(struct recording *recording, struct record *recor
 		if (!map.build_id)
 			return TW_ENOMEM;
 	}
+	recording->maps_jitdump |= is_jitdump_path(map.name);
 	if (!kernel)
 		TRY(note_thread(recording, map.pid, map.tid, map.time));
 	return perf_add_change(recording, &map);

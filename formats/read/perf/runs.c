@@ -116,14 +116,21 @@ static struct run take_bytes(struct cutter *cutter, const struct aux_span *span,
 	return run;
 }
 
+/* The emulated driver ends a run before any of its code is replaced, unless a JIT compiler does
+ * that. */
+static bool is_dated_by_its_end(const struct recording *recording)
+{
+	return recording->capture->emulated && recording->kind == PERF_TRACE_CORESIGHT &&
+	       !(recording->timed && recording->maps_jitdump);
+}
+
 static enum tw_status add_run(struct cutter *cutter, const struct aux_span *span, struct run *run)
 {
 	if (!run->info.size)
 		return TW_OK;
 	run->follows_another = cutter->has_made_run;
 	cutter->has_made_run = true;
-	/* The emulated driver ends a run before any of its code is replaced. */
-	if (cutter->recording->capture->emulated && cutter->recording->kind == PERF_TRACE_CORESIGHT)
+	if (is_dated_by_its_end(cutter->recording))
 		run->time_from = run->time_to;
 	TRY(perf_route_run(cutter->recording,
 			   run->info.cpu == CPU_UNKNOWN ? span->trailer.cpu : run->info.cpu, run));

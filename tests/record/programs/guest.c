@@ -272,6 +272,30 @@ static int sleepers(char **arguments)
 	return pause();
 }
 
+static void *tick_for_ever(void *unused)
+{
+	for (;;)
+		library_work(10);
+	return unused;
+}
+
+/* The exec ends the other thread wherever that is. */
+static int replace_threads(char **arguments)
+{
+	pthread_t worker;
+
+	pthread_create(&worker, NULL, tick_for_ever, NULL);
+	usleep(2000);
+	return replace(arguments);
+}
+
+/* As a script's interpreter, whose name comes last but for the script's own argument. */
+static int interpret(char **arguments)
+{
+	printf("%s\n", arguments[0]);
+	return count(arguments + 1);
+}
+
 /* A handler is also an ordinary function. Newer QEMUs have a vDSO for the time. */
 static int calls(char **arguments)
 {
@@ -283,6 +307,17 @@ static int calls(char **arguments)
 	signal(SIGRTMIN + 1, on_alarm);
 	for (int i = 0; i < 10; i++)
 		indirectly(i);
+	/* With these, no mask shows whether a signal is being handled. */
+	signal(SIGSEGV, on_alarm);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = on_alarm, .sa_flags = SA_NODEFER },
+		  NULL);
+	raise(SIGUSR1);
+	for (int i = 0; i < 10; i++)
+		indirectly(i);
+	/* A wild call still enters its handler by an exception. */
+	signal(SIGSEGV, on_fault);
+	if (!sigsetjmp(escape, 1))
+		__asm__ volatile("blr %0" : : "r"(nowhere()) : "x30");
 	return clock_gettime(CLOCK_MONOTONIC, &now);
 }
 
@@ -292,11 +327,22 @@ int main(int argc, char **argv)
 		const char *name;
 		int (*run)(char **arguments);
 	} modes[] = {
-		{ "plain", plain },	  { "count", count },	    { "threads", threads },
-		{ "signals", signals },	  { "crash", crash },	    { "forks", forks },
-		{ "load", load },	  { "generate", generate }, { "spin", spin },
-		{ "await", await },	  { "replace", replace },   { "abandon", abandon },
-		{ "sleepers", sleepers }, { "calls", calls },
+		{ "plain", plain },
+		{ "count", count },
+		{ "threads", threads },
+		{ "signals", signals },
+		{ "crash", crash },
+		{ "forks", forks },
+		{ "load", load },
+		{ "generate", generate },
+		{ "spin", spin },
+		{ "await", await },
+		{ "replace", replace },
+		{ "abandon", abandon },
+		{ "sleepers", sleepers },
+		{ "calls", calls },
+		{ "replace_threads", replace_threads },
+		{ "interpret", interpret },
 	};
 
 	for (size_t i = 0; argc > 1 && i < sizeof(modes) / sizeof(modes[0]); i++)
