@@ -56,6 +56,7 @@ set(library_sources
 	decoder/core/skipped.c
 	decoder/core/source_buffer.c
 	decoder/core/thread_context.c
+	decoder/core/thread_lives.c
 	decoder/etm3/front_end.c
 	decoder/etm3/parser.c
 	decoder/etm3x/config.c

@@ -10,6 +10,7 @@ enum spe_memory_view {
 	SPE_PAGES,
 };
 
+/* Between threads that were alive at one time. */
 enum spe_sharing {
 	SPE_UNSHARED,
 	SPE_READ_SHARING,
@@ -23,13 +24,11 @@ struct spe_region {
 	uint64_t address;
 	uint64_t stores;
 	uint64_t from_peers;
-	int32_t pid; /* -1: unknown, or the kernel's */
+	int32_t pid;		  /* -1: unknown, or the kernel's */
+	enum spe_sharing sharing; /* of a line */
 	/* Private: */
-	bool overlaps;
 	uint32_t usage_count;
 	uint32_t last_usage;
-	uint64_t read_offsets;
-	uint64_t write_offsets;
 };
 
 /* What a thread did to one cache line of a region. */
@@ -56,8 +55,6 @@ MUST_CHECK enum tw_status spe_memory_rank(struct spe_memory *memory,
 /* Makes the accessors those of one region. Returns TW_OK or TW_ENOMEM. */
 MUST_CHECK enum tw_status spe_memory_list_accessors(struct spe_memory *memory,
 						    const struct spe_region *region);
-
-enum spe_sharing spe_sharing_of(const struct spe_region *line);
 
 void spe_memory_free(struct spe_memory *memory);
 

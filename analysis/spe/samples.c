@@ -38,6 +38,7 @@ struct pending_access {
 struct summing {
 	struct spe_samples *samples;
 	const struct selection *selection;
+	const struct thread_lives *lives;
 	struct tw_spe_records *records;
 	struct table comm_dsos; /* the capture's own pointers to an index into those of samples */
 	uint32_t kept_events;
@@ -122,7 +123,8 @@ static NEVER_INLINE enum tw_status switch_thread(struct summing *summing,
 {
 	struct spe_samples *samples = summing->samples;
 	struct spe_thread thread = { samples->inputs, record->pid, record->tid,
-				     keep_command(samples, record->command) };
+				     keep_command(samples, record->command),
+				     thread_lives_span(summing->lives, record->tid) };
 
 	if (!thread.command)
 		return TW_ENOMEM;
@@ -407,6 +409,7 @@ enum tw_status spe_samples_add(struct spe_samples *samples, const struct tw_capt
 {
 	struct summing summing = { .samples = samples,
 				   .selection = selection,
+				   .lives = &capture->lives,
 				   .kept_events = SPE_RANKED_EVENTS | selection->spe.events };
 
 	if (!samples->latencies)

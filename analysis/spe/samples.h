@@ -5,6 +5,7 @@
 #include "analysis/kept_binaries.h"
 #include "analysis/selection.h"
 #include "decoder/core/losses.h"
+#include "image/spaces.h"
 
 enum {
 	SPE_LINE_SIZE = 64, /* of the data cache, on every CPU that has SPE */
@@ -53,6 +54,7 @@ struct spe_thread {
 	int32_t pid;
 	int32_t tid;
 	const char *command;
+	struct time_span life;
 };
 
 /* What one thread did to one cache line. */

@@ -65,6 +65,7 @@ void tw_capture_free(struct tw_capture *capture)
 	ARRAY_FREE(&capture->units);
 	ARRAY_FREE(&capture->runs);
 	ARRAY_FREE(&capture->switches);
+	thread_lives_free(&capture->lives);
 	ARRAY_FREE(&capture->strings);
 	ARRAY_FREE(&capture->feeds);
 	table_free(&capture->routes);

@@ -4,6 +4,7 @@
 
 #include "base/store.h"
 #include "decoder/core/losses.h"
+#include "decoder/core/thread_lives.h"
 #include "decoder/core/tuning.h"
 #include "image/spaces.h"
 
@@ -120,6 +121,7 @@ struct tw_capture {
 	ARRAY(struct unit) units;
 	ARRAY(struct run) runs;
 	ARRAY(struct thread_switch) switches; /* sorted by CPU, then time */
+	struct thread_lives lives;
 	struct spaces *spaces;
 	struct clock clock;
 	struct tw_losses losses;

@@ -83,6 +83,8 @@ static enum tw_status begin_thread(struct guest *guest, uint32_t index)
 		begin_program(guest, slot->pid);
 		thread->info.stamp.time = slot->process.since;
 	} else {
+		/* A forked process reports the mappings that it inherits, at their own times. */
+		thread->info.stamp.time = leader ? 0 : slot->since;
 		perf_write_fork(writer, &thread->info.stamp, thread->parent_pid,
 				thread->parent_pid);
 	}

@@ -93,7 +93,7 @@ static void make_absolute(char path[PATH_MAX])
 	char resolved[PATH_MAX];
 
 	if (*path != '/' && realpath(path, resolved))
-		strcpy(path, resolved);
+		memcpy(path, resolved, strlen(resolved) + 1);
 }
 
 /* The first that loads the plugin. If none does, the error is about the first. */

@@ -118,6 +118,7 @@ struct slot {
 	int32_t pid;
 	int32_t tid;
 	int32_t parent_pid;
+	uint64_t since;	     /* the thread began */
 	bool exec_is_traced; /* the one that it is making leads to another QEMU */
 	struct guest_process process;
 	alignas(CACHE_LINE_SIZE) _Atomic uint64_t tail;

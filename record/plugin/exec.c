@@ -45,7 +45,8 @@ static bool read_path(const struct guest_exec *exec, const char *program, char p
 		snprintf(own, sizeof(own), DESCRIPTORS "%d%s%s", exec->folder, *given ? "/" : "",
 			 given);
 	else
-		strcpy(own, strcmp(given, "/proc/self/exe") != 0 ? given : program);
+		snprintf(own, sizeof(own), "%s",
+			 strcmp(given, "/proc/self/exe") != 0 ? given : program);
 	if (!strncmp(own, DESCRIPTORS, strlen(DESCRIPTORS)))
 		return realpath(own, path);
 	return snprintf(path, PATH_MAX, "%s", own) < PATH_MAX;

@@ -36,6 +36,7 @@ static bool claim_slot(struct sender *sender, uint32_t index, const struct guest
 	slot->pid = getpid();
 	slot->tid = gettid();
 	slot->parent_pid = getppid();
+	slot->since = monotonic_time();
 	slot->process = *process;
 	slot->exec_is_traced = false;
 	slot->head = slot->tail = slot->not_begun = 0;

@@ -128,6 +128,13 @@ static enum tw_status take_comm(struct recording *recording, struct record *reco
 	return perf_add_change(recording, &comm);
 }
 
+/* The rest of a FORK or an EXIT is its time, even where trailers have none. */
+static enum tw_status note_life(struct recording *recording, struct reader rest, int32_t tid,
+				bool is_end)
+{
+	return thread_lives_note(&recording->capture->lives, tid, reader_u64(&rest), is_end);
+}
+
 static enum tw_status take_fork(struct recording *recording, struct record *record,
 				const struct trailer *trailer)
 {
@@ -141,7 +148,23 @@ static enum tw_status take_fork(struct recording *recording, struct record *reco
 	fork.parent_tid = read_id(&record->body);
 	if (record->body.failed || fork.pid < 0 || fork.tid < 0)
 		return TW_OK;
+	if (fork.kind == CHANGE_FORK)
+		TRY(note_life(recording, record->body, fork.tid, false));
 	return perf_add_change(recording, &fork);
+}
+
+static enum tw_status take_exit(struct recording *recording, struct record *record,
+				const struct trailer *trailer)
+{
+	struct reader body = record->body;
+
+	(void)trailer;
+	reader_u64(&body); /* the process and its parent */
+
+	int32_t tid = read_id(&body);
+
+	read_id(&body); /* the parent thread */
+	return note_life(recording, body, tid, true);
 }
 
 static enum tw_status take_aux(struct recording *recording, struct record *record,
@@ -309,6 +332,7 @@ static enum tw_status (*const kernel_records[])(struct recording *, struct recor
 	[PERF_RECORD_MMAP] = take_map,
 	[PERF_RECORD_LOST] = take_lost,
 	[PERF_RECORD_COMM] = take_comm,
+	[PERF_RECORD_EXIT] = take_exit,
 	[PERF_RECORD_FORK] = take_fork,
 	[PERF_RECORD_MMAP2] = take_map,
 	[PERF_RECORD_AUX] = take_aux,

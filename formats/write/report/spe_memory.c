@@ -99,7 +99,7 @@ static void print_page(struct memory_writer *writer, const struct spe_region *re
 static void print_line(struct memory_writer *writer, const struct spe_region *line)
 {
 	print_page(writer, line);
-	cell_string(&writer->table, sharing_names[spe_sharing_of(line)]);
+	cell_string(&writer->table, sharing_names[line->sharing]);
 }
 
 static void print_offsets(struct memory_writer *writer, uint64_t offsets)
@@ -124,7 +124,7 @@ static void print_contenders(struct memory_writer *writer, const struct spe_regi
 							     .stores = usage->stores,
 							     .from_peers = usage->from_peers,
 							     .pid = accessor->thread->pid });
-		cell_string(table, sharing_names[spe_sharing_of(line)]);
+		cell_string(table, sharing_names[line->sharing]);
 		cell_id(table, accessor->thread->tid);
 		cell_string(table, *accessor->thread->command ? accessor->thread->command : NULL);
 		print_offsets(writer, usage->read_offsets);
