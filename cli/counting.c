@@ -66,8 +66,7 @@ static bool count_capture(struct job *job, struct counting *counting, const char
 
 	const struct tw_losses *losses = tw_counts_losses(counting->counts);
 
-	ARRAY_FOR(loss, &losses->entries)
-		counting->lacks_code |= is_lack_of_code(loss->reason);
+	counting->lacks_code |= lacks_code(losses);
 	return job_report(job, path, capture, losses);
 }
 
@@ -156,7 +155,7 @@ static bool report_other_builds(struct job *job, const struct counting *counting
 	}
 	job->lost |= losses.entries.count > 0;
 	if (job->strict || !job->quiet)
-		say_losses(outcome, &losses);
+		say_losses(outcome, &losses, &(struct loss_shares){ 0 });
 	losses_free(&losses);
 	return status == TW_OK || REFUSE("out of memory");
 }

@@ -280,6 +280,19 @@ bool job_end_decoding(struct job *job, const char *path, enum tw_status status)
 	return status == TW_OK || REFUSE("%s: %s", input_name(path), tw_status_text(status));
 }
 
+static enum tw_status say_with_shares(const struct job *job, const char *path,
+				      const struct tw_capture *capture, struct tw_losses *losses)
+{
+	struct loss_shares shares = { 0 };
+	enum tw_status status =
+		lacks_code(losses) ? loss_shares_measure(&shares, capture, &job->decode) : TW_OK;
+
+	if (status == TW_OK)
+		say_losses(input_name(path), losses, &shares);
+	loss_shares_free(&shares);
+	return status;
+}
+
 bool job_report(struct job *job, const char *path, const struct tw_capture *capture,
 		const struct tw_losses *decoded)
 {
@@ -295,7 +308,7 @@ bool job_report(struct job *job, const char *path, const struct tw_capture *capt
 	job->lost |= losses.entries.count > 0;
 	/* Under --strict the summary is the reason for failing. */
 	if (status == TW_OK && (job->strict || !(job->quiet || cut_short)))
-		say_losses(input_name(path), &losses);
+		status = say_with_shares(job, path, capture, &losses);
 	losses_free(&losses);
 	if (status == TW_OK && job->page && !(job->strict && job->lost))
 		status = html_page_add_input(job->page, input_name(path), capture, &job->decode);

@@ -9,7 +9,15 @@
 
 enum {
 	MAX_LINES_PER_REASON = 8,
+	MAX_NAMED_PER_REASON = 100,
 	MAX_QUOTED_SIZE = 512, /* of a path or a cause, so that the cure always fits on the line */
+};
+
+/* The losses of one input. */
+struct summary {
+	const char *input;
+	const struct tw_losses *losses;
+	const struct loss_shares *shares;
 };
 
 static const struct loss_wording wordings[] = {
@@ -51,10 +59,18 @@ static const struct loss_wording wordings[] = {
 			    "a newer tracewalk explains it" },
 };
 
-bool is_lack_of_code(enum tw_loss_reason reason)
+static bool is_lack_of_code(enum tw_loss_reason reason)
 {
 	return reason == TW_LOSS_NO_MAPPING || reason == TW_LOSS_NO_IMAGE ||
 	       reason == TW_LOSS_WRONG_BUILD_ID || reason == TW_LOSS_WRONG_IMAGE;
+}
+
+bool lacks_code(const struct tw_losses *losses)
+{
+	ARRAY_FOR(loss, &losses->entries)
+		if (is_lack_of_code(loss->reason))
+			return true;
+	return false;
 }
 
 struct loss_wording loss_wording(const struct tw_loss *loss)
@@ -96,13 +112,48 @@ struct loss_wording loss_wording(const struct tw_loss *loss)
 	return wording;
 }
 
-static void add_extent(struct phrase *line, const struct tw_loss *loss)
+/* In percent; negative if it is not known. */
+static double share_of(const struct summary *summary, const struct tw_loss *loss)
+{
+	const uint64_t samples = summary->losses->samples;
+
+	/* Without a place, it was not met in the trace. */
+	if (!is_lack_of_code(loss->reason) || loss->inherited ||
+	    (!loss->buffer && (samples || loss->reason != TW_LOSS_WRONG_IMAGE)))
+		return -1;
+	if (samples)
+		return 100.0 * (double)loss->count / (double)samples;
+	return summary->shares->atoms ? 100.0 * (double)loss_shares_atoms(summary->shares, loss) /
+						(double)summary->shares->atoms
+				      : -1;
+}
+
+static void add_share(struct phrase *parts, const struct summary *summary,
+		      const struct tw_loss *loss)
+{
+	const double share = share_of(summary, loss);
+	const bool is_estimate = summary->shares->is_estimate;
+	const double least = is_estimate ? 1 : 0.1;
+	const char *whole = summary->losses->samples ? "samples" : "trace";
+
+	if (share >= least)
+		phrase_add_item(parts, "%s%.*f%% of the %s", is_estimate ? "about " : "",
+				!is_estimate, share, whole);
+	else if (share >= 0)
+		phrase_add_item(parts, "under %g%% of the %s", least, whole);
+}
+
+static void add_extent(struct phrase *line, const struct summary *summary,
+		       const struct tw_loss *loss)
 {
 	bool has_address = is_lack_of_code(loss->reason) || loss->reason == TW_LOSS_IMPOSSIBLE_ATOM;
 	struct phrase parts = { 0 };
 
+	add_share(&parts, summary, loss);
 	if (loss->count > 1)
 		phrase_add_item(&parts, "%" PRIu64 " times", loss->count);
+	else if (loss->count && (loss->bytes || loss->buffer || loss->offset))
+		phrase_add_item(&parts, "once");
 	if (loss->bytes)
 		phrase_add_item(&parts, "%" PRIu64 " byte%s", loss->bytes, plural(loss->bytes));
 	if (loss->buffer || loss->offset)
@@ -113,10 +164,41 @@ static void add_extent(struct phrase *line, const struct tw_loss *loss)
 	if (loss->buffer && has_address)
 		phrase_add_item(&parts, "address 0x%" PRIx64, loss->address);
 	if (parts.items)
-		phrase_add(line, " (%s%s)", loss->count == 1 ? "once, " : "", parts.text);
+		phrase_add(line, " (%s)", parts.text);
 }
 
-static void say_loss(const char *input, const struct tw_loss *loss)
+/* A binary that has proved to be another build is named for that alone. */
+static bool is_explained(const struct tw_losses *losses, const struct tw_loss *loss)
+{
+	const struct tw_loss verdict = { TW_LOSS_WRONG_IMAGE, .binary = loss->binary,
+					 .inherited = loss->inherited };
+
+	return loss->binary &&
+	       (loss->reason == TW_LOSS_IMPOSSIBLE_ATOM || loss->reason == TW_LOSS_BAD_FLOW ||
+		loss->reason == TW_LOSS_NO_IMAGE) &&
+	       losses_have(losses, &verdict);
+}
+
+/* Adds the most frequent of the losses that such a verdict stands for. */
+static void add_evidence(struct phrase *line, const struct summary *summary,
+			 const struct tw_loss *verdict)
+{
+	const struct tw_loss *most = NULL;
+
+	ARRAY_FOR(loss, &summary->losses->entries)
+		if (loss->detail && is_explained(summary->losses, loss) &&
+		    !strcmp(tw_binary_path(loss->binary), tw_binary_path(verdict->binary)) &&
+		    (!most || loss->count > most->count))
+			most = loss;
+	if (!most)
+		return;
+	/* Without the cure that it may end in. */
+	phrase_add(line, ": %.*s", (int)MIN(strcspn(most->detail, ";"), MAX_QUOTED_SIZE),
+		   most->detail);
+	add_extent(line, summary, most);
+}
+
+static void say_loss(const struct summary *summary, const struct tw_loss *loss)
 {
 	struct loss_wording wording = loss_wording(loss);
 	struct phrase line = { 0 };
@@ -125,21 +207,25 @@ static void say_loss(const char *input, const struct tw_loss *loss)
 		   wording.what);
 	if (loss->binary)
 		phrase_add(&line, " for %.*s", MAX_QUOTED_SIZE, tw_binary_path(loss->binary));
-	add_extent(&line, loss);
+	add_extent(&line, summary, loss);
 	phrase_add(&line, ": %.*s", MAX_QUOTED_SIZE, wording.cause);
+	if (loss->reason == TW_LOSS_WRONG_IMAGE && loss->binary)
+		add_evidence(&line, summary, loss);
 	if (wording.cure)
 		phrase_add(&line, "; %s", wording.cure);
-	say("%s: %s", input, line.text);
+	say("%s: %s", summary->input, line.text);
 }
 
-/* By reason, then the most frequent first, then by place. */
-static int compare_losses(const void *left, const void *right)
+/* By reason, then the costliest and the most frequent first, then by place. */
+static int compare_losses(const void *left, const void *right, void *summary)
 {
 	const struct tw_loss *a = left;
 	const struct tw_loss *b = right;
 
 	if (a->reason != b->reason)
 		return COMPARE(a->reason, b->reason);
+	if (share_of(summary, a) != share_of(summary, b))
+		return COMPARE(share_of(summary, b), share_of(summary, a));
 	if (a->count != b->count)
 		return COMPARE(b->count, a->count);
 	return a->run != b->run ? COMPARE(a->run, b->run) : COMPARE(a->offset, b->offset);
@@ -153,31 +239,57 @@ static const char *command_that_lists(const struct tw_loss *loss)
 										    : "dump";
 }
 
-static void say_reason(const char *input, const struct tw_loss *losses, size_t count)
+/* The cure is that of the lines before. */
+static void say_briefly(const struct summary *summary, const struct tw_loss *loss)
 {
-	uint64_t unshown = 0;
+	struct phrase share = { 0 };
 
-	for (size_t i = 0; i < count; i++) {
-		if (i < MAX_LINES_PER_REASON)
-			say_loss(input, &losses[i]);
-		else
-			unshown = add_saturating(unshown, losses[i].count);
-	}
-	if (count > MAX_LINES_PER_REASON)
-		say("%s: and %zu more like that (%" PRIu64 " time%s); 'tracewalk %s' shows them",
-		    input, count - MAX_LINES_PER_REASON, unshown, plural(unshown),
-		    command_that_lists(losses));
+	add_share(&share, summary, loss);
+	say("%s: and for %.*s%s%s%s", summary->input, MAX_QUOTED_SIZE, tw_binary_path(loss->binary),
+	    share.items ? " (" : "", share.text, share.items ? ")" : "");
 }
 
-void say_losses(const char *input, struct tw_losses *losses)
+static void say_reason(const struct summary *summary, const struct tw_loss *losses, size_t count)
 {
-	const struct tw_loss *entries = losses->entries.items;
+	size_t unshown = 0;
+	uint64_t times = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		if (i < MAX_LINES_PER_REASON) {
+			say_loss(summary, &losses[i]);
+		} else if (i < MAX_NAMED_PER_REASON && losses[i].binary && !losses[i].inherited &&
+			   is_lack_of_code(losses->reason)) {
+			say_briefly(summary, &losses[i]);
+		} else {
+			unshown++;
+			times = add_saturating(times, losses[i].count);
+		}
+	}
+	if (unshown)
+		say("%s: and %zu more like that (%" PRIu64 " time%s); 'tracewalk %s' shows them",
+		    summary->input, unshown, times, plural(times), command_that_lists(losses));
+}
+
+void say_losses(const char *input, struct tw_losses *losses, const struct loss_shares *shares)
+{
+	struct summary summary = { input, losses, shares };
+	struct tw_loss *entries = losses->entries.items;
+	size_t count = 0;
 
 	losses_sort(losses);
-	ARRAY_SORT(&losses->entries, compare_losses);
-	for (size_t first = 0, end = 0; first < losses->entries.count; first = end) {
-		while (end < losses->entries.count && entries[end].reason == entries[first].reason)
+	ARRAY_FOR(loss, &losses->entries) {
+		const struct tw_loss said = *loss;
+
+		if (is_explained(losses, &said))
+			continue;
+		*loss = entries[count];
+		entries[count++] = said;
+	}
+	if (count)
+		qsort_r(entries, count, sizeof(*entries), compare_losses, &summary);
+	for (size_t first = 0, end = 0; first < count; first = end) {
+		while (end < count && entries[end].reason == entries[first].reason)
 			end++;
-		say_reason(input, &entries[first], end - first);
+		say_reason(&summary, &entries[first], end - first);
 	}
 }

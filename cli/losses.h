@@ -2,7 +2,7 @@
 #ifndef CLI_LOSSES_H
 #define CLI_LOSSES_H
 
-#include "decoder/core/losses.h"
+#include "analysis/loss_shares.h"
 
 struct loss_wording {
 	const char *what;
@@ -12,10 +12,13 @@ struct loss_wording {
 
 struct loss_wording loss_wording(const struct tw_loss *loss);
 
-/* A line for each of the largest losses of each reason. It reorders them: only free them after. */
-void say_losses(const char *input, struct tw_losses *losses);
+/*
+ * A line for each of the largest losses of each reason, and a short one for each further binary.
+ * It reorders them: only free them after.
+ */
+void say_losses(const char *input, struct tw_losses *losses, const struct loss_shares *shares);
 
-/* Is it a loss that supplying the right code would cure? */
-bool is_lack_of_code(enum tw_loss_reason reason);
+/* Is there a loss that supplying the right code would cure? */
+bool lacks_code(const struct tw_losses *losses);
 
 #endif

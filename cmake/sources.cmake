@@ -26,6 +26,7 @@ set(library_sources
 	analysis/history/steps.c
 	analysis/history/timeline.c
 	analysis/instructions.c
+	analysis/loss_shares.c
 	analysis/names.c
 	analysis/stream.c
 	base/array.c

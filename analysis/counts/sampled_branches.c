@@ -111,6 +111,7 @@ enum tw_status count_spe_records(struct tw_spe_records *records, struct count_ta
 
 		struct tw_spe_place place = spe_locate(records, record->pc);
 
+		records->input.losses.samples++;
 		*sampled |= place.has_code;
 		TRY(place.has_code ? count_branch(records, table, place)
 				   : spe_note_codeless(records, place.binary));

@@ -326,6 +326,7 @@ static enum tw_status add_batch(struct summing *summing)
 	for (size_t i = 0; i < summing->access_count; i++)
 		TRY(add_access(samples, &summing->accesses[i]));
 	samples->kept += summing->sample_count;
+	summing->records->input.losses.samples += summing->sample_count;
 	summing->sample_count = summing->access_count = 0;
 	return TW_OK;
 }

@@ -39,13 +39,27 @@ static const char *subject(const struct tw_loss *loss)
 	return loss->binary ? tw_binary_path(loss->binary) : "";
 }
 
-static uint64_t *index_of(struct tw_losses *losses, const struct tw_loss *loss)
+static struct string_key key_of(const struct tw_loss *loss)
 {
 	struct string_key path = string_key(subject(loss));
 	struct string_key detail = string_key(loss->detail ? loss->detail : "");
 
-	return table_put(&losses->index, path.a + detail.b + loss->reason,
-			 path.b + detail.a + loss->inherited);
+	return (struct string_key){ path.a + detail.b + loss->reason,
+				    path.b + detail.a + loss->inherited };
+}
+
+static uint64_t *index_of(struct tw_losses *losses, const struct tw_loss *loss)
+{
+	struct string_key key = key_of(loss);
+
+	return table_put(&losses->index, key.a, key.b);
+}
+
+bool losses_have(const struct tw_losses *losses, const struct tw_loss *loss)
+{
+	struct string_key key = key_of(loss);
+
+	return table_find(&losses->index, key.a, key.b);
 }
 
 static int compare_places(const struct tw_loss *a, const struct tw_loss *b)
@@ -109,6 +123,7 @@ enum tw_status losses_add(struct tw_losses *losses, const struct tw_loss *loss)
 
 enum tw_status losses_add_all(struct tw_losses *losses, const struct tw_losses *more)
 {
+	losses->samples += more->samples;
 	ARRAY_FOR(loss, &more->entries)
 		TRY(losses_add(losses, loss));
 	return TW_OK;

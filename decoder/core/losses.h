@@ -14,6 +14,7 @@ enum {
 
 struct tw_losses {
 	ARRAY(struct tw_loss) entries;
+	uint64_t samples; /* of SPE that wanted code, of which a loss for lack of it counts some */
 	struct table index; /* reason and subject to 1 + an index into entries */
 };
 
@@ -23,6 +24,9 @@ struct tw_losses {
  */
 MUST_CHECK enum tw_status losses_add(struct tw_losses *losses, const struct tw_loss *loss);
 MUST_CHECK enum tw_status losses_add_all(struct tw_losses *losses, const struct tw_losses *more);
+
+/* Is there an entry that this would be added to? */
+bool losses_have(const struct tw_losses *losses, const struct tw_loss *loss);
 
 /*
  * Adds to the sorted losses that a saved file will hold. Of each reason it keeps the first subjects

@@ -54,12 +54,17 @@ static enum tw_status guess_id(const struct tw_capture *capture, const struct ru
 	return TW_OK;
 }
 
+enum tw_status decoder_start_within(struct decoder *decoder, const struct run *run, uint64_t offset)
+{
+	decoder_start(decoder, run, offset, ALL_IDS);
+	return offset > run->info.offset
+		       ? guess_id(decoder->thread.capture, run, &decoder->deformatter.state.id)
+		       : TW_OK;
+}
+
 enum tw_status decoder_start_before(struct decoder *decoder, const struct run *run, uint64_t offset)
 {
-	const struct tw_capture *capture = decoder->thread.capture;
-	const uint64_t start = offset - MIN(offset - run->info.offset, warm_up_size(capture));
+	const uint64_t warm_up = warm_up_size(decoder->thread.capture);
 
-	decoder_start(decoder, run, start, ALL_IDS);
-	return start > run->info.offset ? guess_id(capture, run, &decoder->deformatter.state.id)
-					: TW_OK;
+	return decoder_start_within(decoder, run, offset - MIN(offset - run->info.offset, warm_up));
 }
