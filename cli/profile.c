@@ -142,11 +142,23 @@ static bool write_whole(struct writing *writing, const struct profile *profile)
 		writer->name, joined.text, phrase_end_list(&paths));
 }
 
+/* The names of their files do not tell such binaries apart. */
+static bool has_namesake(const struct profile *profile, const struct tw_binary *binary)
+{
+	for (size_t i = 0; i < profile->count; i++)
+		if (profile->binaries[i].binary != binary &&
+		    !strcmp(binary_short_name(profile->binaries[i].binary),
+			    binary_short_name(binary)))
+			return true;
+	return false;
+}
+
 static bool write_folder(struct writing *writing, const struct profile *profile)
 {
 	size_t written = 0;
 
 	for (size_t i = 0; i < profile->count; i++) {
+		const struct tw_binary *binary = profile->binaries[i].binary;
 		struct profile part = *profile;
 
 		part.binaries += i;
@@ -158,6 +170,10 @@ static bool write_folder(struct writing *writing, const struct profile *profile)
 		if (status != TW_OK && status != TW_EUNSUPPORTED)
 			return false;
 		written += status == TW_OK;
+		if (status == TW_OK && !writing->job->quiet && has_namesake(profile, binary))
+			say("%s is for %s%s%s", writing->job->output.name, tw_binary_path(binary),
+			    *tw_binary_build_id(binary) ? ", build ID " : "",
+			    tw_binary_build_id(binary));
 	}
 	writing->job->lost |= written < profile->count;
 	return written;

@@ -15,12 +15,6 @@ struct builder {
 	struct table listed; /* the instances that stand alone, and have all their sites */
 };
 
-/* Bit 0 of a T32 function's address can be set. */
-static uint64_t entry_of(const struct function_instance *root)
-{
-	return root->entry & ~UINT64_C(1);
-}
-
 static bool is_named(const struct function_instance *instance)
 {
 	for (; instance; instance = instance->caller)
@@ -95,7 +89,7 @@ static enum tw_status add_instruction(struct builder *builder, const struct inli
 	function->total = add_saturating(
 		function->total, multiply_saturating(instruction->count, instruction->size));
 	/* No edge leads to an interrupt handler, or comes from a caller whose code is missing. */
-	if (!builder->request->sampled && instruction->address == entry_of(root))
+	if (!builder->request->sampled && instruction->address == root->entry)
 		return add_entries(builder, root, instruction->count);
 	return TW_OK;
 }
@@ -122,7 +116,7 @@ static enum tw_status find_callee(struct builder *builder, const struct tw_branc
 	if (edge->to_binary == builder->binary)
 		TRY(find_stack(builder, edge->to, &stack));
 	*callee = inline_stack_root(&stack);
-	if (*callee && entry_of(*callee) != edge->to)
+	if (*callee && (*callee)->entry != edge->to)
 		*callee = NULL;
 	return TW_OK;
 }
@@ -140,7 +134,7 @@ static bool stays_in_function(const struct builder *builder,
 	if (caller->name != callee->name)
 		return false;
 
-	const struct tw_symbol *symbol = tw_binary_symbol(builder->binary, entry_of(callee));
+	const struct tw_symbol *symbol = tw_binary_symbol(builder->binary, callee->entry);
 
 	return symbol && strstr(symbol->name, ".part.");
 }

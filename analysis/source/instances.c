@@ -112,6 +112,12 @@ static enum tw_status read_inlined(struct reading *reading, Dwarf_Die *die,
 	return read_position(reading, die, DW_AT_call_file, DW_AT_call_line, &instance->called);
 }
 
+/* GNU as sets bit 0 in the bounds of a T32 function. */
+static uint64_t without_thumb_bit(uint64_t address)
+{
+	return address & ~UINT64_C(1);
+}
+
 /* Returns TW_END if it has no code. */
 static enum tw_status add_instance(struct reading *reading, Dwarf_Die *die, size_t caller)
 {
@@ -122,7 +128,8 @@ static enum tw_status add_instance(struct reading *reading, Dwarf_Die *die, size
 
 	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
 		if (start < end && debug_info_is_live(reading->info, start) &&
-		    !ARRAY_PUSH(&unit->code, (struct code_range){ start, end }))
+		    !ARRAY_PUSH(&unit->code, (struct code_range){ without_thumb_bit(start),
+								  without_thumb_bit(end) }))
 			return TW_ENOMEM;
 	if (unit->code.count == first)
 		return TW_END;
@@ -130,6 +137,7 @@ static enum tw_status add_instance(struct reading *reading, Dwarf_Die *die, size
 	instance.range_count = unit->code.count - first;
 	if (dwarf_entrypc(die, &instance.entry))
 		instance.entry = unit->code.items[first].start;
+	instance.entry = without_thumb_bit(instance.entry);
 	return ARRAY_PUSH(&reading->callers, caller) && ARRAY_PUSH(&unit->instances, instance)
 		       ? TW_OK
 		       : TW_ENOMEM;

@@ -17,7 +17,8 @@ done
 good=(captures/*)
 tracewalk profile "${good[@]}" --format jsonl -o want
 expect_equal builds "$(grep -c '"kind":"binary".*/app"' want)" 2
-tracewalk profile want -q --binary '/app$' --format llvm -o builds/
+expect_status 0 tracewalk profile want --binary '/app$' --format llvm -o builds/
+expect_match err "app~2.prof is for .*/2/app, build ID $(llvm-readelf-19 -n 2/app | sed -n 's/.*Build ID: //p')\$"
 expect_equal calls "$(grep -h '^hot:' builds/* | cut -d : -f 3 | xargs)" '9000 9000'
 
 : >captures/empty

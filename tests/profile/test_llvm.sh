@@ -201,6 +201,14 @@ count_log t32 ''
 input=log.jsonl profile llvm
 expect_known_counts
 
+# GNU as gives a T32 function bounds with bit 0 set. Here those of spin() are changed to match.
+clang --target=thumbv7m-none-eabi -O2 -gdwarf-4 -fdebug-info-for-profiling -S "$programs/calls.c"
+sed -i -E '0,/.long\s+.Lfunc_begin3\s+@ DW_AT_low_pc/s//.long .Lfunc_begin3 + 1/' calls.s
+expect_match calls.s 'Lfunc_begin3 \+ 1'
+clang --target=thumbv7m-none-eabi -O2 -fuse-ld=lld -nostdlib calls.s start.c -Wl,-Ttext=0x400000 -o app
+input=log.jsonl profile llvm
+expect_known_counts
+
 clang --target=aarch64-none-elf "${bare[@]}" -Wl,-Ttext=0x400000 -o app
 log_run qemu-aarch64
 clang --target=aarch64-none-elf "${bare[@]}" -Wl,-Ttext=0xffff800080400000 -o app
