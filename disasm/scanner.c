@@ -57,12 +57,18 @@ static enum tw_status decode(struct scanner *scanner, enum tw_isa isa,
 			     struct meaning *meaning)
 {
 	const struct encoding *encoding = encoding_beyond_capstone(isa, instruction->word);
-	bool is_ordinary = isa == TW_ISA_T32 && scanner->walker == TW_WALKER_FAST &&
-			   !t32_may_be_waypoint(instruction->word);
+	const bool uses_masks = scanner->walker == TW_WALKER_FAST && isa != TW_ISA_A64;
+	const bool is_ordinary =
+		uses_masks && !(isa == TW_ISA_T32 ? t32_may_be_waypoint(instruction->word)
+						  : a32_may_be_waypoint(instruction->word));
 	const cs_insn *insn = NULL;
 
 	if (encoding) {
 		*meaning = encoding_meaning(encoding, instruction->word);
+		return TW_OK;
+	}
+	if (uses_masks && isa == TW_ISA_A32 && a32_is_plain_branch(instruction->word)) {
+		*meaning = a32_plain_branch_meaning(instruction->word);
 		return TW_OK;
 	}
 	if (!is_ordinary)

@@ -155,3 +155,16 @@ struct meaning a64_meaning_by_mask(uint32_t word)
 		encoding = encoding_beyond_capstone(TW_ISA_A64, word);
 	return encoding ? encoding_meaning(encoding, word) : (struct meaning){ 0 };
 }
+
+struct meaning a32_plain_branch_meaning(uint32_t word)
+{
+	const int32_t pc_is_ahead = 8;
+
+	return (struct meaning){
+		.displacement = pc_is_ahead + (int32_t)sign_extend(word, 24) * 4,
+		.waypoint = TW_WAYPOINT_DIRECT,
+		.branch_flags = (uint8_t)(FIELD_PREP(TW_BRANCH_CALL, FIELD_GET(BIT(24), word)) |
+					  FIELD_PREP(TW_BRANCH_CONDITIONAL,
+						     FIELD_GET(A32_CONDITION, word) != A32_ALWAYS)),
+	};
+}

@@ -87,6 +87,33 @@ static inline bool t32_may_be_waypoint(uint32_t word)
 	return (first & 0xfe00) != 0xf800 || has_pc_as_rt || has_pc_as_rn; /* one load or store */
 }
 
+#define A32_CONDITION GENMASK(31, 28)
+#define A32_CLASS     GENMASK(27, 25)
+
+enum {
+	A32_ALWAYS = 14,
+	A32_NO_CONDITION = 15,	/* another table of instructions */
+	A32_CLASS_MULTIPLE = 4, /* below it, all that compute, load or store one word */
+	A32_CLASS_BRANCH = 5,
+};
+
+/* Likewise for A32. ERET lies among the miscellaneous instructions. */
+static inline bool a32_may_be_waypoint(uint32_t word)
+{
+	return FIELD_GET(A32_CONDITION, word) == A32_NO_CONDITION ||
+	       FIELD_GET(A32_CLASS, word) >= A32_CLASS_MULTIPLE ||
+	       FIELD_GET(GENMASK(15, 12), word) == 15 || (word & 0x0f900000) == 0x01000000;
+}
+
+/* B or BL. */
+static inline bool a32_is_plain_branch(uint32_t word)
+{
+	return FIELD_GET(A32_CLASS, word) == A32_CLASS_BRANCH &&
+	       FIELD_GET(A32_CONDITION, word) != A32_NO_CONDITION;
+}
+
+struct meaning a32_plain_branch_meaning(uint32_t word);
+
 /* Decodes any A64 word without Capstone. */
 struct meaning a64_meaning_by_mask(uint32_t word);
 

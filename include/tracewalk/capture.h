@@ -77,7 +77,7 @@ enum tw_setting {
 	TW_SETTING_MTB_MASTER = 1 << 11,
 };
 
-/* A source of trace: one core's ETM, ETE or SPE. */
+/* A source of trace: one core's ETM, PTM, MTB, ETE or SPE. */
 struct tw_unit {
 	enum tw_protocol protocol;
 	int32_t cpu; /* -1: unknown */
@@ -239,7 +239,7 @@ enum tw_filter {
 };
 
 enum tw_walker {
-	TW_WALKER_FAST,	    /* masks decode A64, and pass over the ordinary instructions of T32 */
+	TW_WALKER_FAST,	    /* masks decode A64, and pass over ordinary A32 and T32 */
 	TW_WALKER_CAPSTONE, /* every instruction goes through Capstone */
 };
 

@@ -103,10 +103,10 @@ TEST(an_it_does_not_colour_later_calls)
 }
 
 /* Returns the number of stretches, and frees the code. */
-static size_t compare_walkers(struct bytes code)
+static size_t compare_walkers(struct bytes code, enum tw_isa isa)
 {
 	struct scanner *fast = scanner_new(TW_WALKER_FAST), *slow = scanner_new(TW_WALKER_CAPSTONE);
-	struct scan_request request = { code.items, code.count, .limit = ALL, .isa = TW_ISA_A64,
+	struct scan_request request = { code.items, code.count, .limit = ALL, .isa = isa,
 					.optional_waypoints = UINT8_MAX };
 	size_t stretches = 0;
 
@@ -128,7 +128,7 @@ static size_t compare_walkers(struct bytes code)
 
 TEST(walkers_agree_on_a_c_library)
 {
-	assert_true(compare_walkers(elf_section_bytes(C_LIBRARY, ".text")) > 50000);
+	assert_true(compare_walkers(elf_section_bytes(C_LIBRARY, ".text"), TW_ISA_A64) > 50000);
 }
 
 TEST(walkers_agree_on_random_words)
@@ -149,7 +149,24 @@ TEST(walkers_agree_on_random_words)
 			flips &= random_next(&random);
 		bytes_put_le(&code, near[i % ARRAY_SIZE(near)] ^ flips, 4);
 	}
-	assert_true(compare_walkers(code) > 10000);
+	assert_true(compare_walkers(code, TW_ISA_A64) > 10000);
+}
+
+/* Every opcode field, with registers that are mostly the PC and register 0. */
+TEST(walkers_agree_on_a32)
+{
+	struct random random = { 4 };
+	struct bytes code = { 0 };
+
+	for (uint32_t i = 0; i < 1 << 17; i++) {
+		uint32_t word = random_next(&random) & ~0x0ff000f0;
+
+		word |= 0xf << 4 * random_below(&random, 6) & 0xfff0f;
+		word &= i >> 12 & 1 ? ~0xfff00 : ~(0xf << 4 * random_below(&random, 6));
+		bytes_put_le(&code, word | (i & 0xff0) << 16 | (i & 0xf) << 4, 4);
+	}
+	bytes_put_le(&code, 0xe160006e, 4); /* eret */
+	assert_true(compare_walkers(code, TW_ISA_A32) > 10000);
 }
 
 /* Every first halfword, before second ones that are mostly made of the PC and of register 0. */
@@ -224,4 +241,5 @@ RUN_TESTS(cmocka_unit_test(threads_do_not_disturb_each_other),
 	  cmocka_unit_test(ends_where_it_should),
 	  cmocka_unit_test(an_it_does_not_colour_later_calls),
 	  cmocka_unit_test(walkers_agree_on_a_c_library),
-	  cmocka_unit_test(walkers_agree_on_random_words), cmocka_unit_test(walkers_agree_on_t32))
+	  cmocka_unit_test(walkers_agree_on_random_words), cmocka_unit_test(walkers_agree_on_a32),
+	  cmocka_unit_test(walkers_agree_on_t32))
