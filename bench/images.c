@@ -1,6 +1,7 @@
 #include "bench/images.h"
 
 #include "bench/sample.h"
+#include "decoder/etm3x/config.h"
 #include "decoder/etm4/config.h"
 
 struct view run_view(const struct tw_capture *capture, const struct run *run)
@@ -30,6 +31,6 @@ image_array images_of(const struct tw_capture *capture, struct view view)
 
 bool unit_feeds(const struct tw_capture *capture, const struct unit *unit, const struct run *run)
 {
-	return etm_is_protocol(unit->info.protocol) &&
+	return (etm_is_protocol(unit->info.protocol) || is_etm3x(unit->info.protocol)) &&
 	       capture_route(capture, run, unit->info.trace_id) == unit;
 }

@@ -56,12 +56,20 @@ sum_ranges() {
 		sort
 }
 
-# Holds every range that OpenCSD counted to those of tracewalk's profile.
+# OpenCSD also ends a range at each of ETMv3's atom packets, so this gives how the counts change
+# from address to address.
+sum_steps() {
+	awk '{ step[$1 " " $5] += $3; step[$2 " " $5] -= $3; falls[$2 " " $5] += $4 }
+		END { for (at in step) if (step[at] || falls[at]) printf "%s: %.0f, %.0f not taken\n", at, step[at], falls[at] }' |
+		sort
+}
+
+# check_counts SUM: holds every range that OpenCSD counted to those of tracewalk's profile.
 check_counts() {
 	"$tracewalk" profile "$capture" "${code_options[@]}" -q --format jsonl |
 		jq -r 'select(.kind == "range") | "\(.start) \(.end) \(.count) \(.not_taken) \(.binary)"' |
-		sum_ranges >"$scratch/tracewalk"
-	sum_ranges <"$scratch/ranges" >"$scratch/OpenCSD"
+		"$1" >"$scratch/tracewalk"
+	"$1" <"$scratch/ranges" >"$scratch/OpenCSD"
 	if ! diff "$scratch/tracewalk" "$scratch/OpenCSD" >"$scratch/differences"; then
 		grep -m 10 '^[<>]' "$scratch/differences" | cat -v >&2
 		die "$name: the counts of tracewalk (<) and OpenCSD (>) differ, so their speeds are not" \
@@ -69,18 +77,39 @@ check_counts() {
 	fi
 }
 
+# measure_profile SUM: one round of it
+measure_profile() {
+	profile profile 1
+	long_turn || return 0
+	take whole profile OpenCSD "$programs/bench-process" "$programs/bench-opencsd" \
+		counts "$capture" "$code" "$scratch/ranges"
+	check_counts "$1"
+}
+
 measure_counts() {
 	say "$name: counts"
 	describe whole counts "$capture" "$code"
 	for ((round = 1; round <= runs; round++)); do
-		profile profile 1
-		if long_turn; then
-			take whole profile OpenCSD "$programs/bench-process" "$programs/bench-opencsd" \
-				counts "$capture" "$code" "$scratch/ranges"
-			check_counts
-		fi
+		measure_profile sum_ranges
 		library counts counts
 		library counts_twice counts twice
+	done
+}
+
+# measure_aarch32 NAME: the capture's path as PTM and as ETMv3.
+measure_aarch32() {
+	local source=("$capture" "$code") name capture code="" code_options=() protocol
+
+	for protocol in ptm etm3; do
+		name=$1-$protocol capture=$scratch/aarch32
+		say "$name: counts"
+		mkdir "$capture"
+		"$programs/bench-aarch32" "${source[@]}" $protocol 0 "$capture"
+		describe whole counts "$capture" ""
+		for ((round = 1; round <= runs; round++)); do
+			measure_profile sum_steps
+		done
+		rm -r "$capture"
 	done
 }
 

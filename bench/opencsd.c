@@ -10,6 +10,7 @@
  */
 #include "bench/images.h"
 #include "bench/sample.h"
+#include "decoder/etm3x/config.h"
 
 #include <err.h>
 #include <inttypes.h>
@@ -108,6 +109,24 @@ static ocsd_datapath_resp_t on_element(const void *context, const ocsd_trc_index
 	return OCSD_RESP_CONT;
 }
 
+static void add_etm3x_decoder(struct peer *peer, const struct tw_unit *unit)
+{
+	const struct tw_registers *registers = &unit->registers;
+	const ocsd_core_profile_t profile = unit->m_profile ? profile_CortexM : profile_CortexA;
+	const ocsd_etmv3_cfg etm3 = { registers->etmidr, registers->etmcr, registers->etmccer,
+				      unit->trace_id,	 ARCH_V7,	   profile };
+	const ocsd_ptm_cfg ptm = { registers->etmidr, registers->etmcr, registers->etmccer,
+				   unit->trace_id,    ARCH_V7,		profile };
+	const bool is_ptm = unit->protocol == TW_PROTOCOL_PTM;
+	unsigned char id;
+
+	if (peer->job != JOB_COUNTS)
+		errx(EXIT_FAILURE, "of ETMv3 and PTM only counts are compared: use --no-peers");
+	must_succeed(ocsd_dt_create_decoder(
+		peer->tree, is_ptm ? OCSD_BUILTIN_DCD_PTM : OCSD_BUILTIN_DCD_ETMV3,
+		OCSD_CREATE_FLG_FULL_DECODER, is_ptm ? (const void *)&ptm : &etm3, &id));
+}
+
 static void add_decoder(struct peer *peer, const struct tw_unit *unit)
 {
 	const struct tw_registers *registers = &unit->registers;
@@ -172,7 +191,9 @@ static void open_tree(struct peer *peer, const struct run *run)
 	peer->tree = new_tree(run->info.framing);
 	must_have(peer->tree);
 	ARRAY_FOR(unit, &capture->units)
-		if (unit_feeds(capture, unit, run))
+		if (unit_feeds(capture, unit, run) && is_etm3x(unit->info.protocol))
+			add_etm3x_decoder(peer, &unit->info);
+		else if (unit_feeds(capture, unit, run))
 			add_decoder(peer, &unit->info);
 		else if (unit->info.protocol == TW_PROTOCOL_STM && capture->units.count == 1)
 			add_stm_parser(peer, &unit->info);

@@ -76,6 +76,8 @@ def etm_targets:
   against_peers("dump_packets"; "`dump --packets` against `trc_pkt_lister`"; 15),
   against_peers("dump_elements"; "`dump --elements` against `trc_pkt_lister`"; 15);
 
+def is_aarch32: .workload | test("-(ptm|etm3)$");
+
 def scaling_targets:
   (pairs("one_thread"; "two_threads") as [$one, $two] | $one
    | target("Two threads against one"; $one.wall / $two.wall; "at least"; 1.7; "×"; .bytes >= 300e6)),
@@ -113,5 +115,7 @@ def history_targets:
 (rows | with_warm_rows) as $rows
 | {
     $version, $peers, $processor, cores: ($cores | tonumber), $emulated, $rows,
-    targets: [$rows | etm_targets, scaling_targets, spe_targets, record_targets, history_targets]
+    targets: [$rows | (map(select(is_aarch32 | not)) | etm_targets),
+              (map(select(is_aarch32)) | against_peers("profile"; "`profile` against OpenCSD"; 50)),
+              scaling_targets, spe_targets, record_targets, history_targets]
   }

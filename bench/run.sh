@@ -15,7 +15,7 @@ usage() {
 		  --size MB      the trace of each workload (32); the long ones have ten times as much.
 		                 Packets and elements are timed on 1/16 of it, and text on 1/128
 		  --runs N       how many runs each median is taken from (7)
-		  --only GROUP   stages, features, scaling, history, spe or records; may be repeated
+		  --only GROUP   stages, features, scaling, history, spe, records or aarch32; may be repeated
 		  --thorough     run the peers N times too, which takes much longer
 		  --no-peers     time tracewalk alone
 		  --sysroot DIR  where the paths of the given captures are rooted
@@ -53,7 +53,7 @@ set_option() {
 		printf -v "${1#--}" %s "$2"
 		;;
 	--only)
-		[[ $2 =~ ^(stages|features|scaling|history|spe|records)$ ]] || wrong_call "no group is called $2"
+		[[ $2 =~ ^(stages|features|scaling|history|spe|records|aarch32)$ ]] || wrong_call "no group is called $2"
 		groups+=" $2 "
 		;;
 	--sysroot | --elf)
@@ -132,6 +132,12 @@ measure_workloads() {
 			measure_scaling "$short"
 		fi
 	done
+	for program in python xz cc1; do
+		wanted aarch32 || break
+		[ $program = cc1 ] && event=$ete || event=$etm4
+		recorded $program $program "$size" $event "$size"
+		measure_aarch32 $program
+	done
 	for feature in retstack timestamp cycacc; do
 		wanted features || break
 		name=python-$feature
@@ -164,6 +170,7 @@ measure_captures() {
 		describe whole counts "$capture" "$code"
 		! wanted stages || measure_stages
 		! wanted scaling || measure_scaling
+		[[ $groups != *" aarch32 "* ]] || measure_aarch32 "$name"
 		! wanted history || measure_history
 	done
 }

@@ -40,6 +40,10 @@ expect_status 0 "$source_dir/bench/run.sh" --build "$build" --runs 1 --size 1 --
 expect_match out '^\| Packets against OpenCSD +\| stm '
 expect_match out "^\| Packets against OpenCSD's of the STM +\| itm "
 
+expect_status 0 bench --build "$build" --only aarch32 perf.data
+expect_match out '^\| .profile. against OpenCSD +\| perf.data-ptm +\| at least 50'
+expect_match out '^\| .profile. against OpenCSD +\| perf.data-etm3 +\| at least 50'
+
 # A build whose OpenCSD is off by one, in one range.
 mkdir -p wrong/bench
 ln -s "$build/tracewalk" wrong/

@@ -133,7 +133,7 @@ static void put_address(struct aarch32_encoder *encoder, uint32_t address, bool 
 	const uint32_t bits = address >> (2 - thumb);
 	const uint32_t changed = (address ^ encoder->last_address) >> (2 - thumb);
 	const bool is_whole = (address ^ encoder->last_address) & 1 || (is_flagged && !alternative);
-	unsigned size = 1 + (is_flagged || changed >> 6);
+	unsigned size = is_flagged || changed >> 6 ? 2 : 1;
 
 	while (size < ETM3X_MAX_ADDRESS_SIZE &&
 	       (is_whole || (size > 1 && changed >> (7 * size - 1 - alternative))))
