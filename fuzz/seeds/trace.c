@@ -1,10 +1,12 @@
 /* Seeds in the form of fuzz/support/rig.h. */
+#include "analysis/names.h"
 #include "fuzz/seeds/seeds.h"
 #include "fuzz/support/rig.h"
 #include "record/encoder/spe.h"
 
 enum {
 	ETM_SEEDS = 40,
+	AARCH32_PROTOCOL_SEEDS = 30,
 	PHRASE_SEEDS = 12,
 	PHRASE_STEPS = 1000, /* such a seed needs larger chunks too */
 	SPE_SEEDS = 8,
@@ -109,16 +111,20 @@ static void make_etm_seeds(uint64_t number)
 	struct bytes seed;
 
 	scenario_make(&scenario, &plan);
-	seed = settings_of(&scenario, &random);
-	put_trace(&seed, &scenario, 1);
-	save_seed(plan.framing == TW_FRAMING_NONE ? "packets" : "frames", &seed);
+	if (!(number & AARCH32_SEEDS)) {
+		seed = settings_of(&scenario, &random);
+		put_trace(&seed, &scenario, 1);
+		save_seed(plan.framing == TW_FRAMING_NONE ? "packets" : "frames", &seed);
+	}
 
 	seed = settings_of(&scenario, &random);
 	for (enum scenario_image image = 0; image < IMAGE_COUNT; image++)
 		if (image != IMAGE_SECOND_PROCESS || plan.context_ids)
 			put_code(&seed, &scenario, image);
 	put_trace(&seed, &scenario, 1);
-	save_seed("flow counting threads pieces stream", &seed);
+	save_seed(number & AARCH32_SEEDS ? protocol_name(plan.protocol)
+					 : "flow counting threads pieces stream",
+		  &seed);
 	scenario_free(&scenario);
 }
 
@@ -172,6 +178,8 @@ void make_trace_seeds(void)
 {
 	for (uint64_t number = 0; number < ETM_SEEDS; number++)
 		make_etm_seeds(number);
+	for (uint64_t number = 0; number < AARCH32_PROTOCOL_SEEDS; number++)
+		make_etm_seeds(AARCH32_SEEDS + number);
 	for (uint64_t number = 0; number < PHRASE_SEEDS; number++)
 		make_phrase_seed(number);
 	for (uint64_t number = 0; number < SPE_SEEDS; number++)

@@ -5,8 +5,9 @@
 
 static uint64_t context_state(const struct tw_context *context)
 {
-	CHECK(context->exception_level <= 3 && context->security <= TW_REALM);
-	return (uint64_t)((int)context->security << 8 | context->exception_level << 4 |
+	CHECK(context->exception_level <= 3 || context->exception_level == TW_LEVEL_UNKNOWN);
+	CHECK(context->security <= TW_REALM);
+	return (uint64_t)((int)context->security << 12 | context->exception_level << 4 |
 			  context->aarch64 << 2 | context->has_context_id << 1 | context->has_vmid);
 }
 
@@ -18,7 +19,8 @@ static void check_packet(const struct tw_capture *capture, const struct tw_packe
 	CHECK_OK(tw_capture_read(capture, packet->run, packet->offset, &first, 1));
 	CHECK(may_be_byte(packet->run, first, packet->bytes[0]));
 	CHECK(packet->atom_count <= 24 && !(packet->atoms >> packet->atom_count));
-	CHECK(packet->kind != TW_PACKET_ATOM || packet->atom_count);
+	CHECK(packet->kind != TW_PACKET_ATOM || packet->atom_count ||
+	      packet->unit->protocol == TW_PROTOCOL_ETM3);
 	CHECK((packet->kind == TW_PACKET_BAD) == (packet->problem != NULL));
 	CHECK(packet->has_address || !packet->address);
 }

@@ -15,7 +15,8 @@ static void add_cpus(struct tw_capture *capture, const struct rig_settings *sett
 			tw_cpu_opts, .cpu = cpu, .protocol = protocol,
 			.registers = settings->registers, .midr = MIDR_ARM | settings->midr_part,
 			.m_profile =
-				protocol == TW_PROTOCOL_ETM4 && settings->flags & RIG_M_PROFILE,
+				(protocol == TW_PROTOCOL_ETM4 || protocol == TW_PROTOCOL_ETM3) &&
+				settings->flags & RIG_M_PROFILE,
 			.tid = settings->flags & RIG_KNOWN_THREAD ? RIG_PID_STEP + cpu : 0);
 
 		opts->registers.trctraceidr = (uint32_t)(RIG_FIRST_TRACE_ID + cpu);

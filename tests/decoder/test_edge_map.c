@@ -118,7 +118,7 @@ TEST(counts_each_outcome_of_each_branch)
 	for (uint64_t seed = 0; seed < 40; seed++) {
 		const struct tw_address_filter filter = { "library", LINK_ADDRESS + 64,
 							  LINK_ADDRESS + 1024 };
-		struct scenario_plan plan = scenario_plan(seed);
+		struct scenario_plan plan = scenario_plan(seed % 3 ? seed : AARCH32_SEEDS + seed);
 		struct scenario scenario;
 
 		plan.context_ids = false;

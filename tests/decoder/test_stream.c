@@ -28,6 +28,12 @@ static struct bytes bytes_of_run(const struct tw_capture *capture)
 	return bytes;
 }
 
+/* Every third is of ETMv3, PTM or the MTB. */
+static struct scenario_plan plan_of(uint64_t seed)
+{
+	return scenario_plan(seed % 3 ? seed : AARCH32_SEEDS + seed);
+}
+
 static void begin(struct subject *subject, struct scenario_plan plan, struct tw_stream_opts opts)
 {
 	*subject = (struct subject){ .random = { plan.seed } };
@@ -125,7 +131,7 @@ TEST(any_cutting_gives_the_elements_of_the_whole)
 	for (uint64_t seed = 0; seed < SEEDS; seed++) {
 		struct subject subject;
 
-		begin(&subject, scenario_plan(seed), (struct tw_stream_opts){ 0 });
+		begin(&subject, plan_of(seed), (struct tw_stream_opts){ 0 });
 		/* A run that is given up leaves nothing behind. */
 		feed(&subject, 0, seed % 2 * subject.trace.count / 3);
 		REQUIRE_OK(tw_stream_reset(subject.stream, 0));
@@ -146,7 +152,7 @@ TEST(any_cutting_gives_the_packets_of_the_whole)
 		struct tw_packets *packets;
 		struct subject subject;
 
-		begin(&subject, scenario_plan(seed),
+		begin(&subject, plan_of(seed),
 		      (struct tw_stream_opts){ .output = TW_OUTPUT_PACKETS });
 		feed(&subject, 0, subject.trace.count);
 		finish(&subject);
@@ -167,7 +173,7 @@ TEST(counts_taken_on_the_way_add_up_to_those_of_the_whole)
 		struct tw_counts *counts;
 		struct subject subject;
 
-		begin(&subject, scenario_plan(seed),
+		begin(&subject, plan_of(seed),
 		      (struct tw_stream_opts){ .output = TW_OUTPUT_COUNTS });
 		REQUIRE_OK(tw_counts_new(&counts));
 		feed(&subject, 0, subject.trace.count / 2);
@@ -219,6 +225,7 @@ static size_t expect_names_by_offset(const struct tw_capture *capture, size_t pa
 	struct element_list elements = decode_elements(capture, NULL, 0, NULL);
 	size_t count = 0;
 
+	REQUIRE(part, "the trace is too short");
 	ARRAY_FOR(element, &elements) {
 		const char *name = element->kind == TW_ELEMENT_RANGE
 					   ? tw_binary_path(element->range.binary)
@@ -294,7 +301,7 @@ TEST(code_can_come_from_a_function)
 {
 	for (uint64_t seed = 0; seed < SEEDS / 4; seed++) {
 		static const char *const names[] = { "first", NULL, "library", "kernel" };
-		struct scenario_plan plan = scenario_plan(seed);
+		struct scenario_plan plan = plan_of(seed);
 		struct subject subject;
 		struct target target = { &subject.scenario };
 		size_t most_reads = 0;
