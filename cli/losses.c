@@ -32,7 +32,7 @@ static const struct loss_wording wordings[] = {
 	[TW_LOSS_MISSING_TRACE] = { "trace is missing", "the capture names bytes that it lacks",
 				    "record or copy it again" },
 	[TW_LOSS_UNSUPPORTED] = { "trace was skipped", "its protocol is not decoded",
-				  "record ETMv4 or ETE instruction trace" },
+				  "record plain instruction trace" },
 	[TW_LOSS_FRAMING] = { "the frames are interrupted", "a barrier or a broken frame",
 			      "use a larger buffer; for raw trace, check --framing" },
 	[TW_LOSS_UNSYNCED] = { "bytes were skipped", "no sync point came before them",

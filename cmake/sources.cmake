@@ -146,8 +146,11 @@ set(library_sources
 	formats/read/perf/units.c
 	formats/read/raw/detect.c
 	formats/read/raw/detect_records.c
+	formats/read/raw/etm3x_signs.c
 	formats/read/raw/etm4_depth.c
 	formats/read/raw/etm4_signs.c
+	formats/read/raw/given.c
+	formats/read/raw/infer_etm3x.c
 	formats/read/raw/infer_etm4.c
 	formats/read/raw/raw.c
 	formats/read/raw/record_signs.c
@@ -186,7 +189,6 @@ set(library_sources
 	image/spaces.c
 	image/spaces_forget.c
 	image/spaces_lookup.c
-	image/target_memory.c
 	image/symbols/elf_symbols.c
 	image/symbols/kallsyms.c
 	image/symbols/listed_files.c
@@ -194,6 +196,7 @@ set(library_sources
 	image/symbols/perf_map.c
 	image/symbols/symbol_file.c
 	image/symbols/symbols.c
+	image/target_memory.c
 )
 
 # What only the command needs: no public function presents results.

@@ -32,3 +32,7 @@ foreach(test ${tests})
 	set_tests_properties(${name} PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77
 		ENVIRONMENT_MODIFICATION DEBUGINFOD_URLS=unset:)
 endforeach()
+
+# For examples/firmware/remake.sh.
+add_executable(from_qemu EXCLUDE_FROM_ALL etm3/from_qemu.c)
+target_link_libraries(from_qemu PRIVATE test_support)

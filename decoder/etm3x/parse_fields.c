@@ -101,6 +101,7 @@ void etm3x_take_isync(struct etm3x_parse *parse, uint8_t info, uint32_t address)
 	parser->alt_isa = (config->is_ptm || config->minor >= 3) && info & ISYNC_ALT_ISA;
 	parser->non_secure = info & ISYNC_NS;
 	parser->hyp = info & ISYNC_HYP;
+	parse->isync_info = info;
 	parse->packet->kind = TW_PACKET_ISYNC;
 	parse->packet->value = FIELD_GET(ISYNC_REASON, info);
 	set_context(parse);

@@ -9,7 +9,13 @@ enum {
 	WINDOW_SIZE = UNSYNCED_SIZE + ETM3X_ASYNC_ZEROS,
 };
 
-static const uint8_t async[] = { [ETM3X_ASYNC_ZEROS] = ETM3X_ASYNC_END };
+size_t etm3x_find_async(const uint8_t *bytes, size_t size)
+{
+	static const uint8_t async[] = { [ETM3X_ASYNC_ZEROS] = ETM3X_ASYNC_END };
+	const uint8_t *found = size ? memmem(bytes, size, async, sizeof(async)) : NULL;
+
+	return found ? (size_t)(found - bytes) : size;
+}
 
 static bool take(struct etm3x_parse *parse, enum tw_packet_kind kind, size_t size,
 		 enum etm3x_alignment alignment)
@@ -23,15 +29,13 @@ static bool take(struct etm3x_parse *parse, enum tw_packet_kind kind, size_t siz
 static bool seek(struct etm3x_parse *parse, bool final)
 {
 	const size_t seen = MIN(parse->in.size, WINDOW_SIZE);
-	const uint8_t *found = memmem(parse->in.data, seen, async, sizeof(async));
+	const size_t at = etm3x_find_async(parse->in.data, seen);
 
-	if (found == parse->in.data)
-		return take(parse, TW_PACKET_ASYNC, sizeof(async), ETM3X_ALIGNED);
-	if (!found && seen < WINDOW_SIZE && !final)
+	if (!at)
+		return take(parse, TW_PACKET_ASYNC, ETM3X_ASYNC_ZEROS + 1, ETM3X_ALIGNED);
+	if (at == seen && seen < WINDOW_SIZE && !final)
 		return false;
-	return take(parse, TW_PACKET_UNSYNCED,
-		    found ? (size_t)(found - parse->in.data) : MIN(seen, UNSYNCED_SIZE),
-		    ETM3X_SEEKING);
+	return take(parse, TW_PACKET_UNSYNCED, MIN(at, UNSYNCED_SIZE), ETM3X_SEEKING);
 }
 
 /* An A-sync may have more zeros than it needs. Very many, or some at the end, are padding. */
@@ -71,7 +75,7 @@ bool etm3x_parse(struct etm3x_parse *parse, etm3x_parse_function *by_header, boo
 	by_header(parse);
 	/* No other packet is long enough to swallow a whole one. */
 	if (UNLIKELY(packet->kind == TW_PACKET_ISYNC) &&
-	    memmem(packet->bytes, parse->in.at, async, sizeof(async)))
+	    etm3x_find_async(packet->bytes, parse->in.at) < parse->in.at)
 		packet->problem = "an I-sync with an A-sync inside it";
 	if (LIKELY(!parse->in.failed && !packet->problem))
 		return take(parse, packet->kind, parse->in.at, ETM3X_ALIGNED);

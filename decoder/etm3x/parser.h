@@ -34,6 +34,7 @@ struct etm3x_parse {
 	const struct etm3x_config *config;
 	struct tw_packet *packet;
 	uint8_t header;
+	uint8_t isync_info; /* its information byte, if it is an I-sync */
 };
 
 /* A protocol's own part: reads what follows the header, or sets the packet's problem. */
@@ -44,6 +45,9 @@ typedef void etm3x_parse_function(struct etm3x_parse *parse);
  * and unit. False if it needs more bytes. If they are final it needs none: a cut packet is bad.
  */
 bool etm3x_parse(struct etm3x_parse *parse, etm3x_parse_function *by_header, bool final);
+
+/* The index of the first whole A-sync; size if there is none. */
+size_t etm3x_find_async(const uint8_t *bytes, size_t size);
 
 /* The rest is for the protocols' own parts. */
 

@@ -5,6 +5,9 @@
 enum {
 	/* Code seldom runs on for longer without a jump. */
 	MAX_STRAIGHT_SIZE = 2048,
+	/* The ring is written from its start, so whatever else is stale, its first records are not.
+	 */
+	TELLING_RECORDS = 4,
 };
 
 struct ring {
@@ -22,8 +25,11 @@ static bool follows(uint64_t first, uint64_t second)
 	       (from >= MTB_FNC_RETURN ? to >= MTB_FNC_RETURN : to - from <= MAX_STRAIGHT_SIZE);
 }
 
-/* The next record goes where cleared memory begins, or else where the path breaks, if only once. */
-static uint32_t guess_position(struct ring ring)
+/*
+ * The next record goes where cleared memory begins, or else where the path breaks. False if it does
+ * so in no place or several, and the dump is taken to be in order.
+ */
+static bool infer_position(struct ring ring, uint32_t *position)
 {
 	const size_t end = ring.held / MTB_RECORD_SIZE * MTB_RECORD_SIZE;
 	size_t breaks = 0, last_break = 0;
@@ -31,14 +37,16 @@ static uint32_t guess_position(struct ring ring)
 	for (size_t at = 0; at < end; at += MTB_RECORD_SIZE) {
 		const uint64_t record = load_le64(ring.bytes + at);
 
+		*position = (uint32_t)at;
 		if (!record && at)
-			return (uint32_t)at;
+			return true;
 		if (!follows(load_le64(ring.bytes + (at ? at : end) - MTB_RECORD_SIZE), record)) {
 			last_break = at;
 			breaks++;
 		}
 	}
-	return (uint32_t)((breaks == 1 ? last_break : 0) | MTB_POSITION_WRAP);
+	*position = (uint32_t)((breaks == 1 ? last_break : 0) | MTB_POSITION_WRAP);
+	return breaks == 1;
 }
 
 /* A dump may be of all the MTB's RAM. The high bits of the pointer then say where the ring is. */
@@ -104,12 +112,11 @@ static enum tw_status add_dump(struct tw_capture *capture, const struct run *run
 	if (unit->inferred & TW_SETTING_MTB_MASTER)
 		unit->registers.mtb_master =
 			(uint32_t)(63 - __builtin_clzll(MAX(ring.size / MTB_MIN_RING_SIZE, 1)));
-	if (unit->inferred & TW_SETTING_MTB_POSITION) {
-		unit->registers.mtb_position = guess_position(ring);
+	if (unit->inferred & TW_SETTING_MTB_POSITION &&
+	    !infer_position(ring, &unit->registers.mtb_position))
 		TRY(lose(
-			capture, TW_LOSS_MALFORMED_FILE, 0,
-			"MTB_POSITION is not given, so it is a guess which record is the newest; give it (--reg, for raw trace)"));
-	}
+			capture, TW_LOSS_MISSING_TRACE, 0,
+			"MTB_POSITION is not given, and the records do not show which is the newest, so they are read in the file's order; give it (--reg, for raw trace)"));
 	return add_in_order(capture, *run, ring, unit->registers.mtb_position);
 }
 
@@ -136,4 +143,26 @@ enum tw_status mtb_add_runs(struct tw_capture *capture, const struct run *run, c
 	ARRAY_FREE(&dump);
 	return status == TW_EIO ? FAIL(error, status, "%s: the MTB's dump cannot be read", name)
 				: status;
+}
+
+static bool is_place_to_jump(const struct spaces *code, uint32_t address)
+{
+	const struct view view =
+		spaces_view(code, TID_UNKNOWN, (struct time_span){ 0, 0 }, &(uint64_t){ 0 });
+
+	return address >= MTB_FNC_RETURN ||
+	       (address && spaces_find(code, &view, MEMORY_ANY, address).bytes);
+}
+
+bool mtb_fits_code(struct reader head, const struct spaces *code)
+{
+	for (size_t i = 0; i < TELLING_RECORDS; i++) {
+		const uint64_t record = reader_u64(&head);
+
+		if (!is_place_to_jump(code, mtb_source(record)) ||
+		    !is_place_to_jump(code, mtb_destination(record)) ||
+		    MIN(mtb_source(record), mtb_destination(record)) >= MTB_FNC_RETURN)
+			return false;
+	}
+	return true;
 }

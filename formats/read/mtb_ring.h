@@ -3,6 +3,7 @@
 #ifndef FORMATS_READ_MTB_RING_H
 #define FORMATS_READ_MTB_RING_H
 
+#include "base/reader.h"
 #include "decoder/core/capture.h"
 
 enum {
@@ -16,5 +17,8 @@ enum {
  */
 MUST_CHECK enum tw_status mtb_add_runs(struct tw_capture *capture, const struct run *run,
 				       const char *name, struct tw_error *error);
+
+/* Do the first bytes of a file read as records, from code to code? */
+bool mtb_fits_code(struct reader head, const struct spaces *code);
 
 #endif

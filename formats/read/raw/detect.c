@@ -4,6 +4,7 @@
  */
 #include "formats/read/raw/detect.h"
 
+#include "decoder/etm3x/config.h"
 #include "decoder/etm4/fields.h"
 #include "formats/read/raw/detect_records.h"
 
@@ -169,9 +170,10 @@ enum tw_status detect_layout(const struct store *store, enum tw_framing only, st
 		*layout = judge(&window, only);
 		if (!layout->framing && !records.framing && at < RECORD_SEARCH_SIZE) {
 			TRY(detect_records(reader_of(window.bytes, window.size), only, &records));
+			records.records_at = at;
 			end = records.framing ? MIN(end, at + RECORD_SEARCH_SIZE) : end;
 		}
-		if (at + window.size == store->size)
+		if (at + window.size == store->size || is_etm3x(records.records.protocol))
 			break;
 	}
 	if (!layout->framing)

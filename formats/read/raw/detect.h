@@ -3,6 +3,7 @@
 #define FORMATS_READ_RAW_DETECT_H
 
 #include "base/store.h"
+#include "decoder/frames/deformatter.h"
 #include "formats/read/raw/record_signs.h"
 #include "formats/read/raw/survey.h"
 
@@ -15,8 +16,10 @@ struct layout {
 	enum tw_framing framing;     /* TW_FRAMING_AUTO: it is not trace */
 	uint64_t start;		     /* of the first whole frame or block */
 	uint64_t end;		     /* of the trace; left to the caller */
-	struct record_signs records; /* of an ITM or STM, if no A-sync told the framing */
+	struct record_signs records; /* of one source, if no long A-sync told the framing */
 	uint8_t records_id;
+	uint64_t records_at;	 /* the window that showed them */
+	struct id_set etm3x_ids; /* that it showed to be ETMv3 or PTM */
 };
 
 /* Tries every framing, or only the one given. Returns TW_OK, TW_EIO or TW_ENOMEM. */

@@ -4,6 +4,8 @@
  */
 #include "formats/read/raw/detect_records.h"
 
+#include "decoder/etm3x/config.h"
+
 enum {
 	FAULT_COST = 8, /* in bytes of sound packets */
 	/* An ITM has at least this share of all but zeros, or another's A-syncs would tell. */
@@ -27,6 +29,11 @@ static void weigh(struct record_reading *reading, const struct survey *survey,
 	reading->score = -FAULT_COST * (int64_t)survey->oddities;
 	for (const struct record_signs *of = signs; of < signs + TRACE_ID_COUNT; of++) {
 		reading->score += of->sound - FAULT_COST * (int64_t)of->faulty;
+		/* Frames can pass for bare atoms and addresses, and then give a byte more each. */
+		if (is_etm3x(of->protocol) && survey->framing != TW_FRAMING_NONE) {
+			reading->score += of->sound / (FRAME_SIZE / 2);
+			id_set_add(&reading->layout.etm3x_ids, (uint8_t)(of - signs));
+		}
 		/* An STM's sign is sure enough for a buffer that ends in old memory. */
 		if (of->protocol == TW_PROTOCOL_STM ||
 		    (shows_records(of) &&
@@ -81,7 +88,9 @@ enum tw_status detect_records(struct reader window, enum tw_framing only, struct
 	struct record_reading best = { 0 };
 
 	for (enum tw_framing framing = TW_FRAMING_NONE;
-	     framing <= TW_FRAMING_DSTREAM && best.layout.framing != TW_FRAMING_NONE; framing++) {
+	     framing <= TW_FRAMING_DSTREAM &&
+	     (best.layout.framing != TW_FRAMING_NONE || is_etm3x(best.layout.records.protocol));
+	     framing++) {
 		const size_t starts =
 			MIN(framing == TW_FRAMING_MEMORY ? FRAME_SIZE : 1, window.size);
 

@@ -1,4 +1,4 @@
-/* Tells the framing of an ITM's or an STM's trace by its packets, for want of A-syncs. */
+/* Tells the framing by the sources' packets, for want of the long A-syncs of ETMv4 and ETE. */
 #ifndef FORMATS_READ_RAW_DETECT_RECORDS_H
 #define FORMATS_READ_RAW_DETECT_RECORDS_H
 

@@ -2,6 +2,8 @@
 #ifndef FORMATS_READ_RAW_INFER_H
 #define FORMATS_READ_RAW_INFER_H
 
+#include "base/reader.h"
+#include "formats/read/raw/record_signs.h"
 #include "formats/read/raw/trial.h"
 
 /* What is known without the trace. */
@@ -18,5 +20,12 @@ struct known_settings {
  */
 MUST_CHECK enum tw_status infer_etm4(const struct trial *trial, struct known_settings known,
 				     struct tw_unit *unit, bool *wants_more);
+
+/* Likewise for an ETMv3 or a PTM, whose sample is one piece that may begin anywhere. */
+MUST_CHECK enum tw_status infer_etm3x(const struct trial *trial, struct known_settings known,
+				      struct tw_unit *unit);
+
+/* Shows nothing unless the bytes are those of some ETMv3 or PTM. */
+struct record_signs recognise_etm3x(struct reader bytes);
 
 #endif

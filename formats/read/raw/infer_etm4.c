@@ -15,8 +15,7 @@
 
 enum {
 	QSUPP_ALL = 3,
-	WIDEST_CCSIZE = 8,   /* a narrower counter's values read the same */
-	FORGED_TOGETHER = 4, /* signs, of the kinds that damage forges easily */
+	WIDEST_CCSIZE = 8, /* a narrower counter's values read the same */
 };
 
 struct syntax {
@@ -251,16 +250,6 @@ static bool are_waits_traced(const struct path_signs *with, const struct path_si
 	return with->waits && with->fit.doubtful < without->fit.doubtful;
 }
 
-static bool has_return_stack(const struct sample *sample, const struct path_signs *path)
-{
-	/* If no function returned in the sample, one may in the rest. */
-	if (!path->popped_targets && !path->sent_returns)
-		return path->fit.periods && !sample->is_whole;
-	/* It may have been turned on late. */
-	return path->popped_targets >= path->sent_returns ||
-	       fit_is_evidence(&path->fit, path->popped_targets / FORGED_TOGETHER);
-}
-
 static enum tw_status follow_code(const struct inference *inference, struct candidate *candidate)
 {
 	struct path_signs *path = &candidate->path;
@@ -280,7 +269,7 @@ static enum tw_status follow_code(const struct inference *inference, struct cand
 		if (!features->waits)
 			*path = without_waits;
 	}
-	features->return_stack = has_return_stack(trial->sample, path);
+	features->return_stack = path_shows_return_stack(trial->sample, path);
 	return TW_OK;
 }
 

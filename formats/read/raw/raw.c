@@ -1,42 +1,28 @@
 /* Raw trace: a file of nothing but trace bytes. What the options do not say is worked out. */
+#include "decoder/etm3x/config.h"
 #include "decoder/etm4/config.h"
 #include "decoder/stream/protocols.h"
 #include "formats/read/input.h"
+#include "formats/read/mtb_ring.h"
+#include "formats/read/raw/given.h"
 #include "formats/read/raw/infer.h"
 #include "formats/read/raw/runs.h"
 #include "formats/read/raw/sample.h"
 
+/* *armv6_m is the path of a file that is built for that, if there is one. */
 static enum tw_status map_code(const struct input *input, struct tw_capture *capture,
-			       struct known_settings *known)
+			       struct known_settings *known, const char **armv6_m)
 {
 	for (size_t i = 0; i < input->opts.code_file_count; i++) {
 		const struct tw_code_file *file = &input->opts.code_files[i];
 		const struct binary_image *image;
 
 		TRY(input_map_code(input, capture, file, &image));
-		if (image->armv6_m)
-			return FAIL(
-				input->error, TW_EUNSUPPORTED,
-				"%s: is built for Armv6-M (Cortex-M0, M0+ or M1), and those cores "
-				"have no ETM; give the ELF of the core that was traced",
-				file->path);
+		*armv6_m = image->armv6_m ? file->path : *armv6_m;
 		known->has_m_profile_code |= image->m_profile;
 		known->has_other_code |= image->other_profile;
 	}
 	return TW_OK;
-}
-
-static uint32_t given_settings(const struct tw_open_opts *opts)
-{
-	const struct tw_registers *registers = &opts->registers;
-
-	return (uint32_t)(opts->given & ~(uint64_t)TW_SETTING_PROFILE) |
-	       (opts->protocol ? TW_SETTING_PROTOCOL : 0U) |
-	       (registers->trcconfigr ? TW_SETTING_TRCCONFIGR : 0U) |
-	       (registers->trcidr0 ? TW_SETTING_TRCIDR0 : 0U) |
-	       (registers->trcidr2 ? TW_SETTING_TRCIDR2 : 0U) |
-	       (registers->trcidr8 ? TW_SETTING_TRCIDR8 : 0U) |
-	       (registers->trcdevarch ? TW_SETTING_TRCDEVARCH : 0U);
 }
 
 /* The making of CoreSight's units. The large samples are taken only if a source needs its own. */
@@ -52,22 +38,51 @@ struct sources {
 	struct record_signs records[TRACE_ID_COUNT]; /* in frames */
 };
 
+static struct trial trial_of(const struct sources *sources, const struct sample *sample)
+{
+	return (struct trial){ .sample = sample,
+			       .code = sources->input->opts.code_file_count
+					       ? sources->capture->spaces
+					       : NULL };
+}
+
 static enum tw_status infer_unit(const struct sources *sources, const struct sample *sample,
 				 uint8_t id, struct tw_unit *unit, bool *wants_more)
 {
 	const struct tw_open_opts *opts = &sources->input->opts;
-	struct trial trial = { .sample = sample,
-			       .code = opts->code_file_count ? sources->capture->spaces : NULL };
+	const struct trial trial = trial_of(sources, sample);
+	struct known_settings known = sources->known;
 
-	*unit = (struct tw_unit){ .protocol = opts->protocol,
-				  .cpu = -1,
-				  .trace_id = id,
-				  .registers = opts->registers,
-				  .midr = opts->midr };
-	if (!unit->registers.trctraceidr)
-		unit->registers.trctraceidr = id;
-	unit->registers.reserved = 0;
-	return infer_etm4(&trial, sources->known, unit, wants_more);
+	*unit = given_unit(opts, opts->protocol, id, &known.given);
+	return infer_etm4(&trial, known, unit, wants_more);
+}
+
+/* Its sample is its head. */
+static enum tw_status add_etm3x_unit(const struct sources *sources, uint8_t id, struct bytes head)
+{
+	const struct tw_open_opts *opts = &sources->input->opts;
+	const struct sample sample = { head, { &(size_t){ 0 }, 1, 1 }, head.count < HEAD_SIZE };
+	const struct trial trial = trial_of(sources, &sample);
+	struct known_settings known = sources->known;
+	struct unit unit = { .info = given_unit(opts,
+						is_etm3x(opts->protocol) ? opts->protocol
+									 : TW_PROTOCOL_ETM3,
+						id, &known.given) };
+
+	TRY(infer_etm3x(&trial, known, &unit.info));
+	return capture_add_unit(sources->capture, &unit);
+}
+
+static enum tw_status add_bare_etm3x_unit(const struct sources *sources)
+{
+	const struct store *store = &sources->input->store;
+	const uint64_t at = sources->layout.records_at;
+	uint8_t bytes[HEAD_SIZE];
+	const struct bytes head = { .items = bytes,
+				    .count = (size_t)MIN(sizeof(bytes), store->size - at) };
+
+	TRY(store_read(store, at, bytes, head.count));
+	return add_etm3x_unit(sources, sources->given_id, head);
 }
 
 static bool is_record_protocol(enum tw_protocol protocol)
@@ -75,15 +90,10 @@ static bool is_record_protocol(enum tw_protocol protocol)
 	return unit_gives_records(&(struct tw_unit){ .protocol = protocol });
 }
 
-static bool protocol_is_given(const struct sources *sources)
-{
-	return sources->known.given & TW_SETTING_PROTOCOL;
-}
-
 static enum tw_status add_record_unit(const struct sources *sources, uint8_t id,
 				      struct record_signs signs)
 {
-	const bool is_given = protocol_is_given(sources);
+	const bool is_given = protocol_is_given(&sources->input->opts);
 	struct tw_unit unit = { .protocol =
 					is_given ? sources->input->opts.protocol : signs.protocol,
 				.cpu = -1,
@@ -119,11 +129,15 @@ static enum tw_status add_framed_unit(struct sources *sources, uint8_t id)
 	const enum tw_protocol wanted = sources->input->opts.protocol;
 	const bool has_sync = sources->small.of[id].starts.count;
 	const struct record_signs signs = sources->records[id];
+	const bool is_wanted =
+		!protocol_is_given(&sources->input->opts) || signs.protocol == wanted;
 
-	if (!has_sync && shows_records(&signs) &&
-	    (!protocol_is_given(sources) || signs.protocol == wanted))
+	/* Zeros before an ETMv3's or a PTM's A-sync make it as long as ETMv4's. */
+	if ((is_etm3x(signs.protocol) && is_wanted) || (is_etm3x(wanted) && sources->given_id))
+		return add_etm3x_unit(sources, id, sources->small.heads[id]);
+	if (!has_sync && shows_records(&signs) && is_wanted)
 		return add_record_unit(sources, id, signs);
-	if (is_record_protocol(wanted))
+	if (!etm_is_protocol(wanted))
 		return sources->given_id ? add_record_unit(sources, id, signs) : TW_OK;
 	if (has_sync || sources->given_id || sources->small.may_lack_sources ||
 	    sources->input->is_growing)
@@ -136,9 +150,12 @@ static enum tw_status add_units(struct sources *sources)
 	const struct input *input = sources->input;
 	const struct record_signs *records = &sources->layout.records;
 	bool is_framed = sources->layout.framing != TW_FRAMING_NONE;
+	const enum tw_protocol protocol =
+		protocol_is_given(&input->opts) ? input->opts.protocol : records->protocol;
 
-	if (!is_framed && (protocol_is_given(sources) ? is_record_protocol(input->opts.protocol)
-						      : shows_records(records)))
+	if (!is_framed && is_etm3x(protocol))
+		return add_bare_etm3x_unit(sources);
+	if (!is_framed && is_record_protocol(protocol))
 		return add_record_unit(sources, sources->given_id, *records);
 	if (is_framed && sources->given_id && !is_source_id(sources->given_id))
 		return FAIL(input->error, TW_EINVAL,
@@ -156,7 +173,7 @@ static enum tw_status add_units(struct sources *sources)
 	for (unsigned id = TRACE_ID_NONE + 1; id <= TRACE_ID_LAST; id++)
 		if (!sources->given_id || id == sources->given_id)
 			TRY(add_framed_unit(sources, (uint8_t)id));
-	if (!sources->capture->units.count && is_record_protocol(input->opts.protocol))
+	if (!sources->capture->units.count && !etm_is_protocol(input->opts.protocol))
 		return FAIL(input->error, TW_EFORMAT,
 			    "%s: no source in its frames shows that protocol; check the framing, "
 			    "or name the source with --reg TRCTRACEIDR=ID",
@@ -195,7 +212,7 @@ static enum tw_status find_layout(const struct input *input, struct layout *layo
 	if (input->opts.protocol == TW_PROTOCOL_SPE)
 		return TW_OK;
 	TRY(detect_layout(&input->store, given, layout));
-	if (!layout->framing && is_record_protocol(input->opts.protocol))
+	if (!layout->framing && !etm_is_protocol(input->opts.protocol))
 		layout->framing = TW_FRAMING_NONE;
 	if (given)
 		layout->framing = given;
@@ -203,27 +220,72 @@ static enum tw_status find_layout(const struct input *input, struct layout *layo
 		return TW_OK;
 	return FAIL(
 		input->error, TW_EFORMAT,
-		"%s: is not trace: it is no perf.data file or snapshot, and holds no ETMv4 or "
-		"ETE sync point (A-sync)%s; for other raw trace add --protocol spe, itm or stm, "
+		"%s: is not trace: it is no perf.data file or snapshot, and holds no sync point "
+		"(A-sync)%s; for other raw trace add --protocol spe, mtb, itm, stm, etm3 or ptm, "
 		"and for ETM record until the trace unit synchronises",
 		input->name, input->store.size >> 20 >= MAX_SEARCH_MIB ? " near its start" : "");
+}
+
+static bool is_mtb(const struct input *input, const struct tw_capture *capture,
+		   struct known_settings known)
+{
+	const struct tw_open_opts *opts = &input->opts;
+
+	if (protocol_is_given(opts))
+		return opts->protocol == TW_PROTOCOL_MTB;
+	return opts->given & (TW_SETTING_MTB_POSITION | TW_SETTING_MTB_MASTER) ||
+	       (!known.has_other_code &&
+		mtb_fits_code(reader_of(input->head, input->head_size), capture->spaces));
+}
+
+static enum tw_status read_mtb(const struct input *input, struct tw_capture *capture)
+{
+	uint32_t given;
+	struct unit unit = { .info = given_unit(&input->opts, TW_PROTOCOL_MTB, 0, &given) };
+
+	if (input->is_growing)
+		return FAIL(input->error, TW_EFORMAT, "%s: an MTB's dump is read when it has ended",
+			    input->name);
+	unit.info.inferred =
+		~given & (TW_SETTING_PROTOCOL | TW_SETTING_MTB_POSITION | TW_SETTING_MTB_MASTER);
+	TRY(capture_add_unit(capture, &unit));
+	return mtb_add_runs(capture,
+			    &(struct run){ .info = { .framing = TW_FRAMING_NONE,
+						     .buffer = RAW_BUFFER_NAME,
+						     .cpu = -1,
+						     .tid = TID_UNKNOWN },
+					   .store = INPUT_STORE },
+			    input->name, input->error);
 }
 
 static enum tw_status read_raw(const struct input *input, struct tw_capture *capture)
 {
 	const struct tw_open_opts *opts = &input->opts;
-	struct known_settings known = { .given = given_settings(opts) };
+	struct known_settings known = { 0 };
+	const char *armv6_m = NULL;
 	struct layout layout;
 
 	if (!protocol_of(opts->protocol) || opts->framing > TW_FRAMING_DSTREAM)
 		return FAIL(input->error, TW_EINVAL, "%s: the protocol or framing is not known",
 			    input->name);
 	capture->format = "raw";
+	TRY(map_code(input, capture, &known, &armv6_m));
+	if (is_mtb(input, capture, known)) {
+		TRY(read_mtb(input, capture));
+		return check_registers(input, capture);
+	}
+	if (armv6_m)
+		return FAIL(
+			input->error, TW_EUNSUPPORTED,
+			"%s: is built for Armv6-M (Cortex-M0, M0+ or M1), and those cores have no ETM; give "
+			"the ELF of the core that was traced or, for a dump of the MTB, add --protocol mtb "
+			"--reg MTB_POSITION=VALUE --reg MTB_MASTER=VALUE",
+			armv6_m);
 	TRY(find_layout(input, &layout));
 	TRY(raw_find_end(&input->store, &layout));
-	TRY(map_code(input, capture, &known));
 	if (opts->protocol != TW_PROTOCOL_SPE) {
 		TRY(add_coresight_units(input, capture, known, layout));
+		TRY(check_registers(input, capture));
 		return raw_add_runs(input, capture, layout, -1);
 	}
 	TRY(capture_add_unit(capture, &(struct unit){ .info = { .protocol = opts->protocol,

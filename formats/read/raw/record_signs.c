@@ -3,6 +3,7 @@
 #include "decoder/itm/parser.h"
 #include "decoder/stm/fields.h"
 #include "decoder/stm/parser.h"
+#include "formats/read/raw/infer.h"
 
 enum {
 	/* Real ITM is far better. Frames, other trace and other files are far worse. */
@@ -119,7 +120,10 @@ static struct record_signs read_head(struct source_bytes bytes, bool has_many_id
 		signs = read_as_stm(bytes);
 	if (shows_records(&signs))
 		return signs;
-	signs = read_as_itm(bytes);
+	/* A tight loop's atoms and addresses can spell an ITM's packets, so this comes first. */
+	signs = recognise_etm3x(reader_of(bytes.at, bytes.size));
+	if (!shows_records(&signs))
+		signs = read_as_itm(bytes);
 	return has_many_ids && signs.sound < AMPLE_RECORD_BYTES ? (struct record_signs){ 0 }
 								: signs;
 }

@@ -1,4 +1,4 @@
-/* Tells an ITM's or an STM's bytes from others. Neither has a sync that a survey would find. */
+/* Tells the bytes of an ITM, STM, ETMv3 or PTM by their packets, as no sync of theirs is sure. */
 #ifndef FORMATS_READ_RAW_RECORD_SIGNS_H
 #define FORMATS_READ_RAW_RECORD_SIGNS_H
 
@@ -12,7 +12,7 @@ enum {
 	AMPLE_RECORD_BYTES = 1024 /* so many sound ones are no chance, whatever lies beside them */
 };
 
-/* All zeros means that the bytes are neither's. */
+/* All zeros means that the bytes are none of theirs. */
 struct record_signs {
 	enum tw_protocol protocol;
 	uint32_t control; /* the bits of its register that the packets show */

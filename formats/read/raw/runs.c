@@ -3,8 +3,6 @@
 #include "formats/read/raw/slips.h"
 #include "formats/read/zeros.h"
 
-#define BUFFER_NAME "raw"
-
 enum {
 	/* The rest of a frame, a DSTREAM trailer, and a frame with the rest of a packet. */
 	KEPT_ZEROS = 3 * FRAME_SIZE,
@@ -38,10 +36,10 @@ static enum tw_status add_run(struct tw_capture *capture, struct layout layout, 
 				.detail = follows_slip
 						  ? "the probe dropped bytes; lower SWO's baud rate"
 						  : "the file begins inside a frame or block",
-				.buffer = BUFFER_NAME,
+				.buffer = RAW_BUFFER_NAME,
 				.offset = follows_slip ? layout.start : 0 }));
 	return capture_add_run(capture, &(struct run){ .info = { .framing = layout.framing,
-								 .buffer = BUFFER_NAME,
+								 .buffer = RAW_BUFFER_NAME,
 								 .offset = layout.start,
 								 .size = layout.end - layout.start,
 								 .cpu = cpu,
@@ -51,22 +49,23 @@ static enum tw_status add_run(struct tw_capture *capture, struct layout layout, 
 }
 
 /*
- * Frames that hold an ITM's trace may have come through a UART. Cuts those short at their first
- * slip, and sets *next as cut_at_slip() does.
+ * Frames of an ITM, or of a Cortex-M's ETMv3, may have come through a UART. Cuts those short at
+ * their first slip, and sets *next as cut_at_slip() does.
  */
 static enum tw_status cut_run(const struct tw_capture *capture, struct layout *layout,
 			      uint64_t *next)
 {
 	struct id_set ids = { 0 };
-	bool has_itm = false;
+	bool may_be_swo = false;
 
 	ARRAY_FOR(unit, &capture->units) {
 		if (!unit->is_idle)
 			id_set_add(&ids, unit->info.trace_id);
-		has_itm |= unit->info.protocol == TW_PROTOCOL_ITM;
+		may_be_swo |= unit->info.protocol == TW_PROTOCOL_ITM ||
+			      (unit->info.protocol == TW_PROTOCOL_ETM3 && unit->info.m_profile);
 	}
 	*next = layout->end;
-	if (!has_itm || layout->framing != TW_FRAMING_MEMORY)
+	if (!may_be_swo || layout->framing != TW_FRAMING_MEMORY)
 		return TW_OK;
 	return cut_at_slip(&capture->stores.items[INPUT_STORE], ids, layout, next);
 }

@@ -5,6 +5,8 @@
 #include "formats/read/input.h"
 #include "formats/read/raw/detect.h"
 
+#define RAW_BUFFER_NAME "raw"
+
 /* Each returns TW_OK, TW_EIO or TW_ENOMEM. */
 
 /* Sets its end. The zeros of an unfilled buffer are left out, but for those of the last packet. */

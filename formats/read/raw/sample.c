@@ -66,7 +66,10 @@ static void give_room(struct sampler *sampler, uint32_t window)
 	for (unsigned id = sampler->first_id; id <= sampler->last_id; id++) {
 		struct survey_source *source = &sampler->survey.sources[id];
 
-		if (!later)
+		/* It has no A-sync of the kind that a piece begins with. */
+		if (id_set_has(sampler->layout.etm3x_ids, (uint8_t)id))
+			source->wants_only_head = true;
+		else if (!later)
 			source->room = WHOLE_FILE_SIZE * sampler->scale;
 		else if (!source->synced)
 			source->room = FIRST_PIECE_SIZE * sampler->scale;

@@ -112,7 +112,9 @@ static void take_span(struct survey *survey, uint8_t id, const uint8_t *bytes, s
 
 static bool is_settled(const struct survey *survey, uint8_t id)
 {
-	return !survey->sources[id].room;
+	const struct survey_source *source = &survey->sources[id];
+
+	return source->wants_only_head ? survey->heads[id].count >= HEAD_SIZE : !source->room;
 }
 
 /* Steps over a frame if no sample wants any of it. */

@@ -31,6 +31,7 @@ struct survey_source {
 	uint8_t sections; /* of a Trace Info, that are still to come */
 	bool seen;
 	bool synced;
+	bool wants_only_head;
 	bool keeping;  /* its bytes go to its sample */
 	uint32_t room; /* how many more may, from the next A-sync on */
 };

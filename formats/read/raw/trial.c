@@ -205,3 +205,13 @@ enum tw_status trial_path(const struct trial *trial, const struct tw_unit *unit,
 	tw_capture_free(capture);
 	return status;
 }
+
+bool path_shows_return_stack(const struct sample *sample, const struct path_signs *path)
+{
+	/* If no function returned in the sample, one may in the rest. */
+	if (!path->popped_targets && !path->sent_returns)
+		return path->fit.periods && !sample->is_whole;
+	/* It may have been turned on late. */
+	return path->popped_targets >= path->sent_returns ||
+	       fit_is_evidence(&path->fit, path->popped_targets / FORGED_TOGETHER);
+}

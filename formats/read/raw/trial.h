@@ -9,6 +9,10 @@
 
 struct spaces;
 
+enum {
+	FORGED_TOGETHER = 4 /* signs, of the kinds that damage forges easily */
+};
+
 struct trial {
 	const struct sample *sample;
 	struct spaces *code; /* NULL if none was given */
@@ -68,5 +72,8 @@ struct path_signs {
 /* Returns TW_OK, TW_EIO or TW_ENOMEM. Bad packets are left to trial_packets(). */
 MUST_CHECK enum tw_status trial_path(const struct trial *trial, const struct tw_unit *unit,
 				     struct path_signs *signs);
+
+/* The signs are those of a unit that has one. */
+bool path_shows_return_stack(const struct sample *sample, const struct path_signs *path);
 
 #endif
