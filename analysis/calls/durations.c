@@ -91,7 +91,7 @@ void durations_finish(struct durations *durations)
 
 		if (2 * shorter < row->calls)
 			row->median = MIN(MAX(bucket->key[1], row->shortest), row->longest);
-		shorter = (shorter + bucket->value) % row->calls;
+		shorter = shorter + bucket->value < row->calls ? shorter + bucket->value : 0;
 	}
 	table_free(&durations->histogram);
 	ARRAY_SORT(&durations->rows, by_self);

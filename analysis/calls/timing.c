@@ -31,6 +31,7 @@ struct timer {
 	/* For cycles: */
 	ARRAY(struct call_event) waiting;
 	uint64_t early_cycles; /* that were counted before their instructions were reported */
+	bool missed_start;     /* the next count includes instructions that are not seen here */
 };
 
 static enum tw_status apply(struct timer *timer, const struct call_event *event, bool is_measured)
@@ -53,12 +54,27 @@ static void end_stretch(struct timer *timer, bool is_measured)
 	timer->last_reading = timer->passed;
 }
 
+/* No count will come for the instructions since the last. */
+static enum tw_status lose_cycles(struct timer *timer)
+{
+	ARRAY_FOR(event, &timer->waiting)
+		TRY(apply(timer, event, event->instructions == timer->last_reading));
+	durations_cut_calls(&timer->timing->durations);
+	timer->waiting.count = 0;
+	end_stretch(timer, false);
+	return TW_OK;
+}
+
 static enum tw_status count_cycles(struct timer *timer, uint64_t cycles)
 {
 	struct durations *durations = &timer->timing->durations;
 	const uint64_t instructions = MAX(timer->passed - timer->last_reading, 1);
 	uint64_t spent = 0;
 
+	if (timer->missed_start) {
+		timer->missed_start = false;
+		return lose_cycles(timer);
+	}
 	ARRAY_FOR(event, &timer->waiting) {
 		double share = (double)cycles *
 			       (double)(event->instructions - timer->last_reading) /
@@ -73,17 +89,6 @@ static enum tw_status count_cycles(struct timer *timer, uint64_t cycles)
 	timer->waiting.count = 0;
 	timer->timing->readings++;
 	end_stretch(timer, true);
-	return TW_OK;
-}
-
-/* No count will come for the instructions since the last. */
-static enum tw_status lose_cycles(struct timer *timer)
-{
-	ARRAY_FOR(event, &timer->waiting)
-		TRY(apply(timer, event, event->instructions == timer->last_reading));
-	durations_cut_calls(&timer->timing->durations);
-	timer->waiting.count = 0;
-	end_stretch(timer, false);
 	return TW_OK;
 }
 
@@ -123,6 +128,7 @@ static enum tw_status take_gap(struct timer *timer, const struct tw_item *item)
 	timer->last_gap = timer->passed + 1;
 	if (item->kind == TW_ITEM_ERROR && is_about_code(item->error.reason))
 		return TW_OK;
+	timer->missed_start = true;
 	if (timer->timing->in_cycles)
 		return lose_cycles(timer);
 	durations_cut_calls(&timer->timing->durations);
@@ -211,7 +217,9 @@ enum tw_status timing_add(struct timing *timing, struct tw_history *history,
 	static const struct call_visitor visitor = { .enter = enter,
 						     .leave = leave,
 						     .advance = advance };
-	struct timer timer = { .timing = timing, .history = history };
+	struct timer timer = { .timing = timing,
+			       .history = history,
+			       .missed_start = interval.from };
 
 	if (!timing->in_cycles)
 		TRY(keep_dated(timing, history, &interval));

@@ -50,6 +50,7 @@ done <<-EOF
 	a count each|$(count 5)|$(count 70)|$(count 9)|14 84 0|70 70 1 70 70 70
 	one for all|||$(count 60)|40 60 0|20 20 1 20 20 20
 	none at the end|$(count 5)|||5 5 0|0 0 0
+	lost trace|$(count 5)$(overflow)$(start_at 0c)|$(count 70)|$(count 9)|14 14 0|0 0 0
 	one that is unknown|$(count 5)|\\x0f\\x00|$(count 9)|14 14 0|0 0 0
 EOF
 
