@@ -202,7 +202,8 @@ static enum tw_status read_memory(struct gdb_stub *stub, const char *arguments)
 	TRY(replay_describe(replay, stub->general, stub->general->position));
 
 	struct reader known = process_memory_read(&stub->memory, replay_code_context(replay),
-						  address, MIN(size, MAX_PACKET_SIZE / 2));
+						  replay->history->item.binary, address,
+						  MIN(size, MAX_PACKET_SIZE / 2));
 
 	out_hex_bytes(&stub->out, known.data, known.size);
 	return known.size ? TW_OK : TW_EINVAL;

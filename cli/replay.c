@@ -43,7 +43,7 @@ static bool serve(struct job *job, const char *path, const struct tw_capture *ca
 		  struct tw_history *history)
 {
 	struct gdb_stub stub = { .link = { .fd = STDIN_FILENO, .out = &job->output.out },
-				 .memory.spaces = capture->spaces };
+				 .memory.capture = capture };
 	enum tw_status status = replay_open(&stub.replay, history, &job->decode);
 
 	if (status == TW_OK && !job->quiet)

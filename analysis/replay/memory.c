@@ -28,10 +28,10 @@ enum tw_status process_memory_list(struct process_memory *memory, const struct v
 	int32_t pid;
 
 	memory->files.count = 0;
-	for (size_t i = 0; (mapping = spaces_mapping_at(memory->spaces, i, &pid)); i++) {
+	for (size_t i = 0; (mapping = spaces_mapping_at(memory->capture->spaces, i, &pid)); i++) {
 		struct loaded_elf file = { mapping->binary, .is_shared = pid == PID_SHARED };
 
-		if (find_bias(memory->spaces, view, mapping, &file.bias) &&
+		if (find_bias(memory->capture->spaces, view, mapping, &file.bias) &&
 		    binary_load(file.binary)->is_elf &&
 		    !TABLE_NUMBER(&listed, (uintptr_t)file.binary, 0, &memory->files, file))
 			break;
@@ -71,13 +71,17 @@ static struct reader read_binary(const struct tw_binary *binary, uint64_t addres
 }
 
 struct reader process_memory_read(const struct process_memory *memory,
-				  const struct code_context *context, uint64_t address,
-				  uint64_t size)
+				  const struct code_context *context,
+				  const struct tw_binary *running, uint64_t address, uint64_t size)
 {
-	struct code code =
-		spaces_find(memory->spaces, &context->view, context->memory_spaces, address);
+	struct code code = spaces_find(memory->capture->spaces, &context->view,
+				       context->memory_spaces, address);
 	struct reader found = { 0 };
 
+	/* A snapshot's other dumps may be of the stack or the heap, as they were at its end. */
+	if (memory->capture->has_memory_dumps && code.bytes && code.binary != running &&
+	    !binary_load(code.binary)->is_elf)
+		return found;
 	if (code.bytes)
 		return read_binary(code.binary, code.address + (address - code.start),
 				   MIN(size, add_saturating(code.last - address, 1)));

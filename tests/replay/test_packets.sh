@@ -85,6 +85,18 @@ printf '%b' "$(start_at 00; atoms_e 1; overflow)" >cut.bin
 expect_reply '[?]' "+[$stop]" cut.bin
 expect_match err 'the trace ends in a gap'
 
+# A snapshot's stack is not that of any moment in the trace.
+llvm-objcopy-19 -O binary -j .text firmware.elf code.bin
+printf '%s\n' '[device_list]' 0=cpu.ini 1=etm.ini '[trace]' metadata=trace.ini >snapshot.ini
+printf '%s\n' '[trace_buffers]' buffers=b '[b]' name=ETB file=fault.bin >trace.ini
+printf '%s\n' '[device]' name=etm class=trace_source type=ETM4 \
+	'[regs]' TRCCONFIGR=0 TRCIDR0=0 TRCIDR2=0x484 >etm.ini
+printf '%s\n' '[device]' name=cpu class=core type=Cortex-M7 '[dump1]' file=code.bin address=0x8000 \
+	'[dump2]' file=fault.bin address=0x20000000 >cpu.ini
+framed '[m8000,2][m20000000,2]' >request
+expect_status 0 tracewalk replay . <request
+expect_equal "dumps" "$(tr -d '\n' <out)" "$(framed '+[00bf]+[E01]')"
+
 # Any bytes at all, here those of a program, end without a failure.
 expect_status 0 tracewalk replay fault.bin --elf firmware.elf <"$build/tracewalk"
 
