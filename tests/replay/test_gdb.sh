@@ -17,7 +17,7 @@ debug() {
 	done
 	# The status is that of the last command, which may be one that must fail.
 	gdb-multiarch -nx -batch "${words[@]}" >out 2>&1 </dev/null || true
-	expect_no_match out 'internal-error|Python Exception|packet error|while parsing'
+	expect_no_match out 'internal-error|Python Exception|packet error|while parsing|Sanitizer|runtime error'
 }
 
 # expect_stops WHAT WORDS: the comments of the source lines that GDB showed; - for one without.
