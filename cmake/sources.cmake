@@ -37,7 +37,7 @@ set(library_sources
 	base/string_set.c
 	base/table.c
 	base/text_lines.c
-	base/xz.c
+	base/unpack.c
 	decoder/core/attribution.c
 	decoder/core/block_counts.c
 	decoder/core/capture.c
@@ -104,10 +104,13 @@ set(library_sources
 	decoder/stream/dating.c
 	decoder/stream/decoder.c
 	decoder/stream/elements.c
+	decoder/stream/excerpts.c
 	decoder/stream/feed.c
 	decoder/stream/feed_code.c
 	decoder/stream/first_timestamp.c
 	decoder/stream/foreign_ids.c
+	decoder/stream/form_search.c
+	decoder/stream/live_forms.c
 	decoder/stream/packets.c
 	decoder/stream/protocols.c
 	decoder/stream/run_input.c
@@ -134,6 +137,7 @@ set(library_sources
 	formats/read/perf/jit.c
 	formats/read/perf/jitdumps.c
 	formats/read/perf/kernel.c
+	formats/read/perf/kernel_code.c
 	formats/read/perf/kernel_names.c
 	formats/read/perf/ksymbols.c
 	formats/read/perf/processes.c
@@ -182,6 +186,9 @@ set(library_sources
 	image/hex_file.c
 	image/image_file.c
 	image/jitdump.c
+	image/kernel/link.c
+	image/kernel/module.c
+	image/kernel/sites.c
 	image/lazy_file.c
 	image/patch.c
 	image/pieces.c

@@ -178,17 +178,9 @@ static uint32_t scan_block(struct blocks *blocks, uint32_t number, uint32_t offs
 	struct block *block = &blocks->all.items[blocks->all.count];
 
 	blocks->sections.items[number].block_count++;
-	*block = (struct block){
-		.section = number,
-		.offset = offset,
-		.displacement = stretch.displacement,
-		.size = (uint16_t)stretch.size,
-		.instructions = (uint16_t)stretch.instructions,
-		.last_size = stretch.last_size,
-		.waypoint = stretch.waypoint,
-		.branch_flags = stretch.branch_flags,
-		.isa = (uint8_t)isa,
-	};
+	*block = block_of_stretch(&stretch, isa);
+	block->section = number;
+	block->offset = offset;
 	return (uint32_t)blocks->all.count++;
 }
 

@@ -131,7 +131,11 @@ static inline uint32_t blocks_fetch(struct blocks *blocks, const struct code_sec
 	}
 
 	uint64_t readable = binary_readable(section->binary, section->bytes + offset, size);
+	const struct open_instruction *open =
+		binary_next_open(section->binary, section->address + offset);
 
+	if (UNLIKELY(open))
+		readable = MIN(readable, open->address - (section->address + offset));
 	return readable ? (uint32_t)(offset + MIN(readable, section->size - offset)) : 0;
 }
 
@@ -155,6 +159,18 @@ static inline const struct code_region *blocks_region(struct blocks *blocks, uin
 	if (region->context == context && address - region->start <= region->last - region->start)
 		return region;
 	return blocks_find_region(blocks, context, address);
+}
+
+/* One that is not cached. */
+static inline struct block block_of_stretch(const struct stretch *stretch, enum tw_isa isa)
+{
+	return (struct block){ .displacement = stretch->displacement,
+			       .size = (uint16_t)stretch->size,
+			       .instructions = (uint16_t)stretch->instructions,
+			       .last_size = stretch->last_size,
+			       .waypoint = stretch->waypoint,
+			       .branch_flags = stretch->branch_flags,
+			       .isa = (uint8_t)isa };
 }
 
 /* A place in a binary. */

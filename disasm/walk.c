@@ -10,13 +10,7 @@ static struct block scan_one(struct blocks *blocks, const struct scan_request *r
 
 	if (scanner_scan(blocks->scanner, request, &stretch) != TW_OK)
 		blocks->out_of_memory = true;
-	return (struct block){ .displacement = stretch.displacement,
-			       .size = (uint16_t)stretch.size,
-			       .instructions = (uint16_t)stretch.instructions,
-			       .last_size = stretch.last_size,
-			       .waypoint = stretch.waypoint,
-			       .branch_flags = stretch.branch_flags,
-			       .isa = (uint8_t)request->isa };
+	return block_of_stretch(&stretch, request->isa);
 }
 
 /* Copies the readable bytes at an address, across mappings, and returns how many there were. */

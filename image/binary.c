@@ -5,6 +5,7 @@
 #include "image/archive.h"
 #include "image/attributes.h"
 #include "image/image_file.h"
+#include "image/kernel/module.h"
 #include "image/patch.h"
 #include "image/search.h"
 #include "image/symbols/mini_debug_info.h"
@@ -46,6 +47,7 @@ struct tw_binary {
 
 	struct search_result code;
 	struct binary_image image;
+	ARRAY(struct open_instruction) open;
 
 	struct search_result debug;
 	const struct search_result *dwarf; /* one of the two, or NULL */
@@ -255,6 +257,7 @@ void binary_release(const struct tw_binary *binary)
 	if (!own || atomic_fetch_sub(&own->references, 1) > 1)
 		return;
 	ARRAY_FREE(&own->marks);
+	ARRAY_FREE(&own->open);
 	symbols_free(&own->symbols);
 	code_file_close(&own->mini_debug_info);
 	ARRAY_FOR(list, &own->lists)
@@ -385,7 +388,9 @@ static void load_debug_file(struct tw_binary *binary)
 	search_debug_file(binary->search, binary->path, build_id, &binary->code, &binary->debug);
 	if (!binary->stays_local)
 		download_debug_file(build_id, &binary->debug);
-	if (binary->debug.state == BINARY_NO_MEMORY)
+	if (binary->debug.state == BINARY_NO_MEMORY ||
+	    (binary->debug.file.header.e_type == ET_REL &&
+	     module_lay_out(&binary->debug.file) != TW_OK))
 		binary->is_incomplete = true;
 	if (file->elf && !binary->dwarf && has_dwarf(&binary->debug.file))
 		binary->dwarf = &binary->debug;
@@ -497,12 +502,14 @@ bool binary_is_stale(const struct tw_binary *binary)
 bool binary_fetch(const struct tw_binary *binary, const uint8_t *bytes, uint64_t size)
 {
 	const struct code_file *file = &binary->code.file;
-	uint64_t offset = (uint64_t)(bytes - file->bytes);
+	uint64_t offset = (uintptr_t)bytes - (uintptr_t)file->bytes;
 	uint64_t before = MIN(offset, CODE_CONTEXT);
 
 	if (binary->target)
 		target_memory_fetch(binary->target, offset - before, before + size + CODE_CONTEXT);
-	return code_file_fetch(file, offset - before, before + size + CODE_CONTEXT);
+	/* A module's PLT, and code that was patched in, lie outside the file. */
+	return offset > file->size ||
+	       code_file_fetch(file, offset - before, before + size + CODE_CONTEXT);
 }
 
 uint64_t binary_readable(const struct tw_binary *binary, const uint8_t *bytes, uint64_t size)
@@ -535,12 +542,13 @@ void binary_overwrite(const struct tw_binary *binary, uint64_t address, const ui
 	binary_checksum(binary); /* of the code as it was built */
 	for (size_t i = 0; i < image->segment_count; i++) {
 		const struct segment *segment = &image->segments[i];
-		uint64_t start = MAX(address, segment->address);
-		uint64_t skipped = start - address;
-		uint64_t into = start - segment->address;
+		/* A module's addresses can wrap. */
+		uint64_t skipped =
+			segment->address - address < size ? segment->address - address : 0;
+		uint64_t into = address + skipped - segment->address;
 		uint64_t length = MIN(size - skipped, segment->size - into);
 
-		if (segment->executable && skipped < size && into < segment->size &&
+		if (segment->executable && into < segment->size &&
 		    binary_fetch(binary, segment->bytes + into, length))
 			memcpy((uint8_t *)segment->bytes + into, bytes + skipped, (size_t)length);
 	}
@@ -551,6 +559,40 @@ bool binary_find_member(const struct tw_binary *binary, uint64_t offset,
 {
 	return binary_load(binary)->state == BINARY_LOADED && is_archive(&binary->code.file) &&
 	       archive_member_at(&binary->code.file, offset, member);
+}
+
+enum tw_status binary_leave_open(const struct tw_binary *binary, struct open_instruction open)
+{
+	return ARRAY_PUSH(&inside(binary)->open, open) ? TW_OK : TW_ENOMEM;
+}
+
+const struct open_instruction *binary_next_open(const struct tw_binary *binary, uint64_t address)
+{
+	size_t next;
+
+	/* A module's addresses can wrap. */
+	PARTITION_POINT(next, binary->open.count,
+			(int64_t)(binary->open.items[next].address - address) < 0);
+	return next < binary->open.count ? &binary->open.items[next] : NULL;
+}
+
+uint64_t binary_far_target(const struct tw_binary *binary, uint64_t address, uint64_t usual)
+{
+	const uint64_t *target = table_find(&binary->code.file.module.far_targets, address, 0);
+
+	return target ? *target : usual;
+}
+
+struct code_file *binary_code_file(const struct tw_binary *binary)
+{
+	reach(binary, STAGE_LOADED);
+	return &inside(binary)->code.file;
+}
+
+const struct symbol_table *binary_symbol_table(const struct tw_binary *binary)
+{
+	reach(binary, STAGE_SYMBOL_TABLE);
+	return &binary->table;
 }
 
 bool binary_section_address(const struct tw_binary *binary, const char *name, uint64_t *address)

@@ -18,8 +18,10 @@ static inline bool is_placed(const struct tw_code_file *file)
 /* Where recorded binaries are looked for: stand-ins, the sysroot, the build-ID cache. */
 struct search;
 struct archive_member;
+struct code_file;
 struct lazy_file;
 struct symbol_list;
+struct symbol_table;
 
 /* Copies what it needs of opts. A code file that cannot be used is an error. */
 MUST_CHECK enum tw_status search_new(const struct tw_open_opts *opts, struct search **search,
@@ -165,6 +167,29 @@ void binary_overwrite(const struct tw_binary *binary, uint64_t address, const ui
 /* As archive_member_at(), if it is an archive. */
 bool binary_find_member(const struct tw_binary *binary, uint64_t offset,
 			struct archive_member *member);
+
+/* One that was patched at run time, into nobody knows what. */
+struct open_instruction {
+	uint64_t address;
+	uint64_t taken_distance; /* to where an E atom leads in any case; 0 if that is open too */
+};
+
+/* Likewise notes one, which lies above those before it. Returns TW_OK or TW_ENOMEM. */
+MUST_CHECK enum tw_status binary_leave_open(const struct tw_binary *binary,
+					    struct open_instruction open);
+
+/* The first at or above an address, or NULL. */
+const struct open_instruction *binary_next_open(const struct tw_binary *binary, uint64_t address);
+
+/*
+ * A module without a PLT can have a direct branch whose target is too far for the instruction to
+ * hold. This gives the run-time target of the branch at an address if so, and else the usual one.
+ */
+uint64_t binary_far_target(const struct tw_binary *binary, uint64_t address, uint64_t usual);
+
+/* For the reader that made it, and only until it is shared: its file, and its best ELF symbols. */
+struct code_file *binary_code_file(const struct tw_binary *binary);
+const struct symbol_table *binary_symbol_table(const struct tw_binary *binary);
 
 /* The value of a symbol of any type, such as the kernel's _text. False if there is none. */
 bool binary_symbol_value(const struct tw_binary *binary, const char *name, uint64_t *value);

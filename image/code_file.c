@@ -1,6 +1,7 @@
 #include "image/code_file.h"
 
 #include "base/reader.h"
+#include "base/unpack.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -9,6 +10,7 @@
 enum {
 	OLDEST_DWARF = 2,
 	NEWEST_DWARF = 5,
+	MAX_UNPACKED_MIB = 1024, /* the largest modules, with their DWARF, take some hundreds */
 };
 
 static enum tw_status fail_for(enum tw_status status, const char *path, struct tw_error *error)
@@ -29,6 +31,8 @@ void code_file_close(struct code_file *file)
 	elf_end(file->elf);
 	lazy_file_close(file->source);
 	free(file->memory);
+	free(file->module.plt);
+	table_free(&file->module.far_targets);
 	ARRAY_FREE(&file->segments);
 	*file = (struct code_file){ 0 };
 }
@@ -63,20 +67,22 @@ bool code_file_crc(const struct code_file *file, uint64_t offset, uint64_t size,
 	return true;
 }
 
-Elf_Scn *code_file_section(const struct code_file *file, const char *name, GElf_Shdr *header)
+const char *code_file_section_name(const struct code_file *file, const GElf_Shdr *header)
 {
 	size_t names;
+	const char *name = elf_getshdrstrndx(file->elf, &names)
+				   ? NULL
+				   : elf_strptr(file->elf, names, header->sh_name);
 
-	if (!file->elf || elf_getshdrstrndx(file->elf, &names))
-		return NULL;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-		const char *its = gelf_getshdr(section, header)
-					  ? elf_strptr(file->elf, names, header->sh_name)
-					  : NULL;
+	return name ? name : "";
+}
 
-		if (its && !strcmp(its, name))
+Elf_Scn *code_file_section(const struct code_file *file, const char *name, GElf_Shdr *header)
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+		if (gelf_getshdr(section, header) &&
+		    !strcmp(code_file_section_name(file, header), name))
 			return section;
-	}
 	return NULL;
 }
 
@@ -181,8 +187,26 @@ bool code_file_is_elf(const struct code_file *file)
 	       !memcmp(file->bytes, ELFMAG, SELFMAG);
 }
 
+static enum tw_status unpack_file(struct code_file *file, const char *path, struct tw_error *error)
+{
+	enum tw_status status = lazy_file_unpack(file->source, (size_t)MAX_UNPACKED_MIB << 20);
+
+	file->bytes = lazy_file_bytes(file->source);
+	file->size = lazy_file_size(file->source);
+	if (status == TW_EFORMAT)
+		return FAIL(error, status, "%s: its compressed data is cut or damaged", path);
+	if (status == TW_ELIMIT)
+		return FAIL(error, status,
+			    "%s: expands past the limit of %d MiB, so decompress it first", path,
+			    MAX_UNPACKED_MIB);
+	return status == TW_OK ? TW_OK : fail_for(status, path, error);
+}
+
 enum tw_status code_file_parse_elf(struct code_file *file, const char *path, struct tw_error *error)
 {
+	if (!code_file_is_elf(file) && file->source && !in_source(file, 0) &&
+	    is_packed(file->bytes, file->size))
+		TRY(unpack_file(file, path, error));
 	if (!code_file_is_elf(file))
 		return FAIL(error, TW_EFORMAT, "%s: not an ELF file", path);
 	fetch_section_headers(file);
@@ -230,6 +254,17 @@ static enum tw_status add_loads(struct code_file *file)
 	return TW_OK;
 }
 
+/* .text stands for a module's code until that is laid out, and is what its checksum is made of. */
+static enum tw_status add_text(struct code_file *file, GElf_Shdr text)
+{
+	for (Elf_Scn *section = NULL; !(text.sh_size && holds_code(&text));)
+		if (!gelf_getshdr(section = elf_nextscn(file->elf, section), &text))
+			return TW_OK;
+	return code_file_add_segment(file, (struct segment){ .offset = text.sh_offset,
+							     .size = text.sh_size,
+							     .executable = true });
+}
+
 enum tw_status code_file_find_code(struct code_file *file, const char *path, struct tw_error *error)
 {
 	GElf_Shdr text;
@@ -240,10 +275,8 @@ enum tw_status code_file_find_code(struct code_file *file, const char *path, str
 		return FAIL(error, TW_EFORMAT,
 			    "%s: a debug file, which has no code; use the binary that it describes",
 			    path);
-	if (has_text && file->header.e_type == ET_REL)
-		status = code_file_add_segment(file, (struct segment){ .offset = text.sh_offset,
-								       .size = text.sh_size,
-								       .executable = true });
+	if (file->header.e_type == ET_REL)
+		status = add_text(file, has_text ? text : (GElf_Shdr){ 0 });
 	else
 		status = add_loads(file);
 	if (status != TW_OK)

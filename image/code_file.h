@@ -2,7 +2,7 @@
 #ifndef IMAGE_CODE_FILE_H
 #define IMAGE_CODE_FILE_H
 
-#include "base/array.h"
+#include "base/table.h"
 #include "image/binary.h"
 #include "image/lazy_file.h"
 
@@ -13,6 +13,14 @@ enum {
 	BUILD_ID_SIZE = 2 * 64 + 1,
 	/* Programs have under ten segments, and a kcore one for each module. */
 	MAX_SEGMENTS = 4096,
+};
+
+/* The code of a kernel module that stays loaded. See image/kernel/module.h. */
+struct module_layout {
+	uint64_t start;
+	uint64_t size;
+	uint8_t *plt;		  /* from malloc(), or NULL */
+	struct table far_targets; /* as binary_far_target() gives them */
 };
 
 /* All zeros is a closed one. */
@@ -26,6 +34,7 @@ struct code_file {
 	char build_id[BUILD_ID_SIZE];
 	char checksum[CHECKSUM_DIGITS + 1]; /* "" until it is asked for */
 	ARRAY(struct segment) segments;
+	struct module_layout module;
 };
 
 /* Could text in ASCII or UTF-8 hold it? */
@@ -42,7 +51,8 @@ bool code_file_is_elf(const struct code_file *file);
 /* Opens a regular file. Its bytes are there once they are fetched. */
 MUST_CHECK enum tw_status code_file_open(struct code_file *file, const char *path,
 					 struct tw_error *error);
-/* Takes its bytes as an Arm ELF file, and reads the header and the build ID. */
+/* Takes its bytes as an Arm ELF file, which may be packed, and reads the header and the build ID.
+ */
 MUST_CHECK enum tw_status code_file_parse_elf(struct code_file *file, const char *path,
 					      struct tw_error *error);
 /* Finds the segments of an ELF file. It is an error if they have no code. */
@@ -81,6 +91,14 @@ static inline bool take_room(uint64_t *room, uint64_t size)
 /* Adds a segment, cut to fit the file and the address space, unless nothing is left of it. */
 MUST_CHECK enum tw_status code_file_add_segment(struct code_file *file, struct segment segment);
 
+static inline bool holds_code(const GElf_Shdr *section)
+{
+	return section->sh_type == SHT_PROGBITS && section->sh_flags & SHF_ALLOC &&
+	       section->sh_flags & SHF_EXECINSTR;
+}
+
+/* "" if it has none. */
+const char *code_file_section_name(const struct code_file *file, const GElf_Shdr *header);
 /* The first section of this name, with its header, or NULL. */
 Elf_Scn *code_file_section(const struct code_file *file, const char *name, GElf_Shdr *header);
 /* The first section of this type, with its header, or NULL. */

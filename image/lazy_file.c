@@ -1,5 +1,7 @@
 #include "image/lazy_file.h"
 
+#include "base/unpack.h"
+
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
@@ -22,6 +24,7 @@ struct lazy_file {
 	atomic_bool *fetched; /* for each piece; NULL for a small file, which is from malloc() */
 	atomic_bool is_stale;
 	bool is_mapped;	      /* in part, so that it can change with nothing fetched */
+	bool is_unpacked;     /* and so all in memory, like a small file */
 	pthread_mutex_t lock; /* for fetching */
 	struct store kept;    /* open, unless descriptors are scarce */
 	char *path;	      /* absolute, to open it again */
@@ -114,17 +117,37 @@ enum tw_status lazy_file_open(const char *path, struct lazy_file **file, struct 
 	return FAIL(error, status, "%s: %s", path, tw_status_text(status));
 }
 
-void lazy_file_close(struct lazy_file *file)
+static void release_bytes(struct lazy_file *file)
 {
-	if (!file)
-		return;
 	if (!file->fetched)
 		free(file->bytes);
 	else if (file->bytes)
 		munmap(file->bytes, file->size);
 	store_close(&file->kept);
-	pthread_mutex_destroy(&file->lock);
 	free(file->fetched);
+	file->fetched = NULL;
+}
+
+enum tw_status lazy_file_unpack(struct lazy_file *file, size_t limit)
+{
+	struct bytes plain = { 0 };
+	enum tw_status status = lazy_file_fetch(file, 0, file->size)
+					? unpack(file->bytes, file->size, limit, &plain)
+					: TW_EIO;
+
+	release_bytes(file);
+	file->bytes = plain.items;
+	file->size = plain.count;
+	file->is_unpacked = true;
+	return status;
+}
+
+void lazy_file_close(struct lazy_file *file)
+{
+	if (!file)
+		return;
+	release_bytes(file);
+	pthread_mutex_destroy(&file->lock);
 	free(file->path);
 	free(file);
 }
@@ -141,6 +164,12 @@ size_t lazy_file_size(const struct lazy_file *file)
 
 bool lazy_file_borrow(struct lazy_file *file, struct store *store)
 {
+	if (file->is_unpacked) {
+		*store = (struct store){ -1,
+					 file->size,
+					 { .items = file->bytes, .count = file->size } };
+		return true;
+	}
 	*store = file->kept;
 	return !file->is_stale && (store->fd >= 0 || store_open(store, file->path, NULL) == TW_OK);
 }
@@ -150,6 +179,8 @@ bool lazy_file_return(struct lazy_file *file, struct store *store)
 {
 	struct stat now;
 
+	if (file->is_unpacked)
+		return true;
 	if (fstat(store->fd, &now) || !same_version(&file->as_opened, &now))
 		file->is_stale = true;
 	if (store->fd != file->kept.fd)

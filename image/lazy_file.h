@@ -16,6 +16,10 @@ MUST_CHECK enum tw_status lazy_file_open(const char *path, struct lazy_file **fi
 /* Accepts NULL. */
 void lazy_file_close(struct lazy_file *file);
 
+/* Before it is shared: replaces its bytes with what they unpack to. Returns as unpack(), or TW_EIO.
+ */
+MUST_CHECK enum tw_status lazy_file_unpack(struct lazy_file *file, size_t limit);
+
 /* Room for all of it. What has been fetched may be read and written; the rest is zeros. */
 uint8_t *lazy_file_bytes(const struct lazy_file *file);
 size_t lazy_file_size(const struct lazy_file *file);
@@ -34,7 +38,7 @@ MUST_CHECK bool lazy_file_crc(struct lazy_file *file, uint64_t offset, uint64_t 
 			      uint32_t *crc);
 
 /*
- * Lends a descriptor, for a library that reads the file itself. What was read through it is sound
+ * Lends a store, for a library that reads the file itself. What was read through it is sound
  * if both calls return true. The second is due whatever the first returned.
  */
 MUST_CHECK bool lazy_file_borrow(struct lazy_file *file, struct store *store);

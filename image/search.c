@@ -226,27 +226,45 @@ static enum tw_status open_candidate(const struct lookup *lookup, const char *pa
 	return TW_OK;
 }
 
-/* Tries the file at a path, unless the lookup is over. */
-PRINTF_LIKE(2) static void consider(const struct lookup *lookup, const char *format, ...)
+static void consider_path(const struct lookup *lookup, const char *path)
 {
 	struct search_result *result = lookup->result;
 	struct tw_error error;
 	enum tw_status status;
-	char path[PATH_MAX];
-	va_list arguments;
-	int length;
 
-	va_start(arguments, format);
-	length = vsnprintf(path, sizeof(path), format, arguments);
-	va_end(arguments);
-	if (is_over(lookup) || length < 0 || length >= PATH_MAX ||
-	    (access(path, F_OK) && errno != EACCES))
+	if (is_over(lookup) || (access(path, F_OK) && errno != EACCES))
 		return;
 	status = open_candidate(lookup, path, &error);
 	if (status == TW_OK)
 		search_result_judge(result, path, lookup->build_id, lookup->checksum);
 	else
 		search_result_note(result, path, status, &error);
+}
+
+static const char packed_suffixes[][sizeof(".zst")] = { ".xz", ".gz", ".zst" };
+
+/* Tries the file at a path, unless the lookup is over. A module may be packed. */
+PRINTF_LIKE(2) static void consider(const struct lookup *lookup, const char *format, ...)
+{
+	char path[PATH_MAX + sizeof(*packed_suffixes)];
+	va_list arguments;
+	int length;
+
+	va_start(arguments, format);
+	length = vsnprintf(path, PATH_MAX, format, arguments);
+	va_end(arguments);
+	if (length < 0 || length >= PATH_MAX)
+		return;
+	consider_path(lookup, path);
+
+	const char *suffix = strrchr(path, '.');
+
+	if (!suffix || strcmp(suffix, ".ko") != 0)
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(packed_suffixes); i++) {
+		memcpy(path + length, packed_suffixes[i], sizeof(*packed_suffixes));
+		consider_path(lookup, path);
+	}
 }
 
 /* Tries FOLDER/.build-id/xx/rest + suffix, at each true length that the ID could have. */
@@ -277,6 +295,12 @@ static bool strip_suffix(char *string, const char *suffix)
 		return false;
 	string[length - strlen(suffix)] = '\0';
 	return true;
+}
+
+static void strip_packing(char *path)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(packed_suffixes) && strstr(path, ".ko."); i++)
+		strip_suffix(path, packed_suffixes[i]);
 }
 
 bool is_anonymous(const char *path)
@@ -317,8 +341,10 @@ static void consider_stand_ins(const struct lookup *lookup, const char *path)
 		if (build_ids_match(lookup->build_id, stand_in->build_id))
 			consider(lookup, "%s", stand_in->path);
 	ARRAY_FOR(stand_in, &lookup->search->stand_ins) {
-		const char *name = basename(stand_in->path);
+		char name[NAME_MAX + 1];
 
+		snprintf(name, sizeof(name), "%s", basename(stand_in->path));
+		strip_packing(name);
 		if (!strcmp(name, basename(lookup->member ? lookup->member : path)) ||
 		    has_bracketed_name(name, path) ||
 		    (is_kernel(path) && starts_with(name, "vmlinux")))
@@ -390,12 +416,9 @@ static void consider_cache(const struct lookup *lookup, const char *root, const 
 
 static void consider_files(const struct lookup *lookup, char *path, bool stale)
 {
-	static const char *const compressions[] = { ".xz", ".gz", ".zst" };
 	const struct search *search = lookup->search;
 
-	/* A compressed module is looked for unpacked. */
-	for (size_t i = 0; i < ARRAY_SIZE(compressions) && strstr(path, ".ko."); i++)
-		strip_suffix(path, compressions[i]);
+	strip_packing(path);
 	consider_stand_ins(lookup, path);
 	if (is_anonymous(path))
 		return;

@@ -220,6 +220,12 @@ static struct code find_code(const struct mapping *mapping, struct extent extent
 	uint64_t position = mapping->origin + (address - mapping->start);
 
 	reach(&extent, address, position, UINT64_MAX - position);
+	if (mapping->bytes)
+		return (struct code){ .start = extent.start,
+				      .last = extent.last,
+				      .binary = mapping->binary,
+				      .bytes = mapping->bytes + (extent.start - mapping->start),
+				      .address = position - (address - extent.start) };
 	for (size_t i = 0; i < image->segment_count; i++) {
 		const struct segment *segment = &image->segments[i];
 		uint64_t first =

@@ -100,7 +100,7 @@ static inline struct version *latest_version(const struct spaces *spaces,
 
 static inline bool same_content(const struct mapping *a, const struct mapping *b)
 {
-	return a->binary == b->binary && a->anchor == b->anchor &&
+	return a->binary == b->binary && a->anchor == b->anchor && a->bytes == b->bytes &&
 	       a->origin - a->start == b->origin - b->start;
 }
 

@@ -10,6 +10,15 @@ target_link_libraries(test_support PUBLIC tracewalk_record PkgConfig::CMOCKA)
 target_compile_definitions(test_support PUBLIC
 	SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}")
 
+# For ./dev machine. QEMU loads the plugin, and the guest's program is here only for the linter.
+add_executable(machine_check EXCLUDE_FROM_ALL machine/check.c machine/replay.c)
+target_link_libraries(machine_check PRIVATE test_support)
+add_library(machine_plugin MODULE EXCLUDE_FROM_ALL machine/plugin.c)
+add_library(machine_guest OBJECT EXCLUDE_FROM_ALL machine/guest.c)
+target_include_directories(machine_plugin PRIVATE ${PROJECT_SOURCE_DIR})
+target_include_directories(machine_guest PRIVATE ${PROJECT_SOURCE_DIR})
+add_dependencies(machine_check machine_plugin)
+
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.c test_*.sh)
 if(TRACEWALK_SANITIZE)
 	# Outside programs cannot link an instrumented library.

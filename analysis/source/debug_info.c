@@ -3,6 +3,7 @@
 #include "analysis/source/line_programs.h"
 #include "base/sort.h"
 #include "image/binary.h"
+#include "image/kernel/module.h"
 #include "image/lazy_file.h"
 
 #include <dwarf.h>
@@ -19,12 +20,14 @@ enum {
 	MAX_ZSTD_RATIO = ZSTD_BLOCKSIZE_MAX / 4, /* a block of one repeated byte takes four */
 };
 
-/* The DWARF of a kernel module is not relocated, and would give wrong answers. */
-static bool is_linked(Elf *elf)
+/* The DWARF of a kernel module gives wrong answers until it is relocated. False if it cannot be. */
+static bool relocate(Elf *elf)
 {
 	GElf_Ehdr header;
 
-	return gelf_getehdr(elf, &header) && header.e_type != ET_REL;
+	return gelf_getehdr(elf, &header) &&
+	       (header.e_type != ET_REL ||
+		(header.e_ident[EI_DATA] == ELFDATA2LSB && module_relocate_dwarf(elf) == TW_OK));
 }
 
 /* libdw opens some files by itself, and would wait for a FIFO without end. */
@@ -110,7 +113,7 @@ static void read_dwarf(struct dwarf_file *file, struct lazy_file *source, bool i
 		file->elf = elf_memory(file->bytes, size);
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
 		unpack_zstd(file, section);
-	if (file->elf && (is_supplement || is_linked(file->elf)))
+	if (file->elf && (is_supplement || relocate(file->elf)))
 		file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/sort.h"
 #include "decoder/core/protocol.h"
+#include "image/kernel/sites.h"
 
 void capture_drop_runs(struct tw_capture *capture)
 {
@@ -74,6 +75,8 @@ void tw_capture_free(struct tw_capture *capture)
 	table_free(&capture->hints.shifts);
 	if (capture->saved)
 		capture->saved->free(capture->saved);
+	patch_sites_free(capture->patch_sites);
+	ARRAY_FREE(&capture->poked_code);
 	losses_free(&capture->losses);
 	spaces_free(capture->spaces);
 	free(capture);

@@ -12,6 +12,7 @@
 
 struct count_table;
 struct decoder;
+struct patch_sites;
 struct protocol;
 struct run_dates;
 
@@ -127,7 +128,9 @@ struct tw_capture {
 	struct tw_losses losses;
 	struct tuning tuning;
 	struct code_hints hints;
-	struct saved_input *saved; /* in place of trace; or NULL */
+	struct patch_sites *patch_sites; /* of kernel code that only its files tell of; or NULL */
+	struct bytes poked_code;	 /* that mappings refer to */
+	struct saved_input *saved;	 /* in place of trace; or NULL */
 	const struct protocol *(*protocol_of)(enum tw_protocol protocol); /* the protocol table */
 	/* Private to capture.c and to feeding: */
 	struct table routes; /* sink and trace ID to 1 + an index into units */

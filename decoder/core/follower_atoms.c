@@ -168,7 +168,10 @@ static ALWAYS_INLINE void leave(struct follower *follower, const struct block *b
 	if (pushes_return(follower, block))
 		push_return(follower, state->position);
 	state->position = block_target(block, position);
-	if (!is_linked && follower->thread->sink == SINK_COUNTS)
+	if (is_linked)
+		return;
+	state->position = binary_far_target(waypoint.binary, waypoint.address, state->position);
+	if (follower->thread->sink == SINK_COUNTS)
 		take_edge(follower, &waypoint, state->position);
 }
 

@@ -53,11 +53,32 @@ static void emit_range(struct follower *follower, const struct walk *walked, boo
 	}
 }
 
+/* The one at a run-time address, or NULL. */
+static const struct open_instruction *open_at(struct follower *follower, uint64_t address)
+{
+	const struct code_place place =
+		blocks_place(blocks_of(follower), follower->context, address);
+	const struct open_instruction *open =
+		place.binary ? binary_next_open(place.binary, place.address) : NULL;
+
+	return open && open->address == place.address ? open : NULL;
+}
+
 static void emit_unreadable(struct follower *follower, uint64_t address)
 {
+	static const char is_open[] =
+		"the kernel patches an instruction, and the trace does not tell "
+		"into what; record with perf record --kcore";
 	const struct code_region *region =
 		blocks_region(blocks_of(follower), follower->context, address);
 
+	if (open_at(follower, address)) {
+		emit(follower, TW_ELEMENT_GAP)->gap = (struct tw_gap){ .reason = TW_LOSS_AMBIGUOUS,
+								       .address = address,
+								       .binary = region->binary,
+								       .detail = is_open };
+		return;
+	}
 	emit(follower, TW_ELEMENT_GAP)->gap =
 		(struct tw_gap){ .reason = reason_for_no_code(region->binary, region->is_ambiguous),
 				 .address = address,
@@ -94,7 +115,7 @@ void follower_miss_address(struct follower *follower, const char *detail)
 }
 
 /* Reports a walk that did not arrive, with what it did read. */
-static void abandon(struct follower *follower, const struct walk *walked)
+static void emit_failed_walk(struct follower *follower, const struct walk *walked)
 {
 	if (walked->outcome == WALK_TOO_LONG) {
 		emit_impossible(follower, walked->start, "straight code without an end");
@@ -103,6 +124,11 @@ static void abandon(struct follower *follower, const struct walk *walked)
 			emit_range(follower, walked, true);
 		emit_unreadable(follower, walked->end);
 	}
+}
+
+static void abandon(struct follower *follower, const struct walk *walked)
+{
+	emit_failed_walk(follower, walked);
 	lose_position(follower);
 }
 
@@ -130,7 +156,14 @@ void follower_take_walk(struct follower *follower, const struct walk *walked, bo
 void walk_to_waypoint(struct follower *follower, bool taken)
 {
 	struct walk walked = follower_walk(follower, TO_WAYPOINT);
+	const struct open_instruction *open =
+		walked.outcome == WALK_UNREADABLE && taken ? open_at(follower, walked.end) : NULL;
 
+	if (open && open->taken_distance) {
+		emit_failed_walk(follower, &walked);
+		set_pc(follower, PC_WALKED, walked.end + open->taken_distance);
+		return;
+	}
 	follower_take_walk(follower, &walked, taken);
 }
 

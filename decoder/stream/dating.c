@@ -1,5 +1,6 @@
 #include "decoder/stream/dating.h"
 
+#include "decoder/stream/live_forms.h"
 #include "decoder/stream/stretches.h"
 
 #include <stdatomic.h>
@@ -226,6 +227,7 @@ static enum tw_status make_dates(struct dating *dating, const struct run *run,
 	TRY(cut_stretches(dating->decoder, dating->sources));
 	TRY(narrow(dating));
 	if (has_open_stretch(dating)) {
+		TRY(decide_live_forms(dating->decoder->thread.capture));
 		decoder_start(dating->decoder, run, run->info.offset, ALL_IDS);
 		TRY(try_stretches(dating->decoder, dating->sources));
 		TRY(narrow(dating));

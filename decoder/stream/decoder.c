@@ -2,6 +2,7 @@
 
 #include "decoder/stream/dating.h"
 #include "decoder/stream/first_timestamp.h"
+#include "decoder/stream/live_forms.h"
 
 struct decoder *decoder_new(const struct tw_capture *capture, const struct tw_decode_opts *opts,
 			    enum sink sink, uint64_t trace_size)
@@ -12,10 +13,13 @@ struct decoder *decoder_new(const struct tw_capture *capture, const struct tw_de
 		return NULL;
 	deformatter_init(&decoder->deformatter, capture, opts, trace_kinds_of(sink));
 	decoder->thread.date_run = sink == SINK_SAMPLES ? NULL : date_run;
-	if (thread_context_init(&decoder->thread, capture, opts, sink, trace_size) == TW_OK)
-		return decoder;
-	decoder_free(decoder);
-	return NULL;
+	if (thread_context_init(&decoder->thread, capture, opts, sink, trace_size) != TW_OK) {
+		decoder_free(decoder);
+		return NULL;
+	}
+	if (sink == SINK_ELEMENTS || sink == SINK_COUNTS || sink == SINK_TOTALS)
+		decoder->thread.status = decide_live_forms(capture);
+	return decoder;
 }
 
 static void free_front_end(struct source_decoder *source)

@@ -69,20 +69,6 @@ Elf_Scn *symbol_table_section(const struct symbol_table *table, size_t index, GE
 	return gelf_getshdr(section, header) ? section : NULL;
 }
 
-/* Every section of a module starts at 0, and only .text is loaded. NULL for a linked file. */
-static Elf_Scn *only_section_of(const struct code_file *file)
-{
-	GElf_Shdr header;
-
-	return file->header.e_type == ET_REL ? code_file_section(file, ".text", &header) : NULL;
-}
-
-/* The table may be a debug file's, which numbers its sections as the file does. */
-static bool is_loaded(Elf_Scn *section, Elf_Scn *only)
-{
-	return section && (!only || elf_ndxscn(section) == elf_ndxscn(only));
-}
-
 bool parse_mark(const char *name, struct content_mark *mark)
 {
 	if (name[0] != '$' || !name[1] || !strchr("atxd", name[1]) || (name[2] && name[2] != '.'))
@@ -107,17 +93,18 @@ static int compare_marks(const void *left, const void *right)
 bool marks_read(struct content_marks *marks, const struct code_file *file)
 {
 	struct symbol_table table = symbol_table_of(file, SHT_SYMTAB);
-	Elf_Scn *only = only_section_of(file);
 	GElf_Shdr section;
 	GElf_Sym symbol;
 	const char *name;
 
 	for (size_t i = 0; (name = symbol_table_get(&table, i, &symbol)); i++) {
-		struct content_mark mark = { .address = symbol.st_value };
+		struct content_mark mark;
 
-		if (parse_mark(name, &mark) &&
-		    is_loaded(symbol_table_section(&table, i, &section), only) &&
-		    section.sh_flags & SHF_EXECINSTR && !ARRAY_PUSH(marks, mark))
+		if (!parse_mark(name, &mark) || !symbol_table_section(&table, i, &section) ||
+		    !(section.sh_flags & SHF_EXECINSTR))
+			continue;
+		mark.address = symbol_address(file, &symbol, &section);
+		if (!ARRAY_PUSH(marks, mark))
 			return false;
 	}
 	ARRAY_SORT(marks, compare_marks);
@@ -149,21 +136,22 @@ static bool names_code(const GElf_Sym *symbol, const char *name, const GElf_Shdr
 bool symbols_offer_table(struct symbols *symbols, const struct code_file *file,
 			 const struct symbol_table *table)
 {
-	Elf_Scn *only = only_section_of(file);
 	GElf_Shdr section;
 	uint64_t thumb_bit = file->header.e_machine == EM_ARM;
 	GElf_Sym symbol;
 	const char *name;
 
 	for (size_t i = 0; (name = symbol_table_get(table, i, &symbol)); i++) {
-		if (!is_loaded(symbol_table_section(table, i, &section), only) ||
+		if (!symbol_table_section(table, i, &section) ||
 		    !names_code(&symbol, name, &section))
 			continue;
-		if (!ARRAY_PUSH(&symbols->candidates,
-				(struct symbol_candidate){
-					{ name, symbol.st_value & ~thumb_bit, symbol.st_size },
-					add_saturating(section.sh_addr, section.sh_size),
-					merit_of(&symbol, name) }))
+		if (!ARRAY_PUSH(
+			    &symbols->candidates,
+			    (struct symbol_candidate){
+				    { name, symbol_address(file, &symbol, &section) & ~thumb_bit,
+				      symbol.st_size },
+				    add_saturating(section.sh_addr, section.sh_size),
+				    merit_of(&symbol, name) }))
 			return false;
 	}
 	return true;
@@ -241,6 +229,12 @@ bool symbols_offer_stubs(struct symbols *symbols, const struct code_file *file)
 	struct table slots = { 0 };
 	bool ok;
 
+	/* Which entry of a module's leads where differs from boot to boot. */
+	if (file->module.plt)
+		return ARRAY_PUSH(&symbols->candidates,
+				  (struct symbol_candidate){ { ".plt", plt.sh_addr, plt.sh_size },
+							     plt.sh_addr + plt.sh_size,
+							     0 });
 	if (file->header.e_machine != EM_AARCH64 || !data || !data->d_buf)
 		return true;
 	ok = read_slots(file, &slots);

@@ -22,6 +22,13 @@ const char *symbol_table_get(const struct symbol_table *table, size_t index, GEl
 /* The section that an entry is defined in, with its header; or NULL. */
 Elf_Scn *symbol_table_section(const struct symbol_table *table, size_t index, GElf_Shdr *header);
 
+/* In a module, a symbol's value counts from its section. */
+static inline uint64_t symbol_address(const struct code_file *file, const GElf_Sym *symbol,
+				      const GElf_Shdr *section)
+{
+	return symbol->st_value + (file->header.e_type == ET_REL ? section->sh_addr : 0);
+}
+
 /* Is it a mapping symbol: $a, $t, $x or $d, which a dot and more may follow? Sets what it marks. */
 bool parse_mark(const char *name, struct content_mark *mark);
 

@@ -1,6 +1,6 @@
 #include "image/symbols/mini_debug_info.h"
 
-#include "base/xz.h"
+#include "base/unpack.h"
 
 enum {
 	MAX_UNPACKED_SIZE = 256 << 20 /* a browser's takes some tens of MiB */
@@ -17,7 +17,7 @@ bool symbols_offer_mini_debug_info(struct symbols *symbols, const struct code_fi
 
 	if (!packed || !packed->d_buf)
 		return true;
-	status = xz_unpack(packed->d_buf, packed->d_size, MAX_UNPACKED_SIZE, &plain);
+	status = unpack(packed->d_buf, packed->d_size, MAX_UNPACKED_SIZE, &plain);
 	mini->bytes = mini->memory = plain.items;
 	mini->size = plain.count;
 	if (status == TW_OK)

@@ -5,7 +5,7 @@
 #include <limits.h>
 #include <stdio.h>
 
-#define KERNEL_HALF BIT(63)
+#define IN_SMALL_PAGE GENMASK(11, 0)
 
 struct kcore_path {
 	char text[PATH_MAX + sizeof("/kcore_dir/kcore")];
@@ -79,20 +79,6 @@ static enum tw_status map_from_kcore(struct recording *recording, uint64_t time,
 	return status;
 }
 
-/* vmlinux keeps its symbols, build ID and file offsets, and gets the code as it ran. */
-static void patch_vmlinux(const struct recording *recording, const struct mapping *mapping)
-{
-	const struct binary_image *kcore = binary_load(recording->kcore);
-
-	for (size_t i = 0; i < kcore->segment_count; i++)
-		if (binary_fetch(recording->kcore, kcore->segments[i].bytes,
-				 kcore->segments[i].size))
-			binary_overwrite(mapping->binary,
-					 mapping->origin +
-						 (kcore->segments[i].address - mapping->start),
-					 kcore->segments[i].bytes, kcore->segments[i].size);
-}
-
 /* A recorder can start its map at a symbol that has code before it. */
 static void take_in_earlier_code(struct mapping *mapping)
 {
@@ -134,23 +120,37 @@ static enum tw_status place_kernel(struct recording *recording, const struct cha
 	return TW_OK;
 }
 
-/* A module's addresses are offsets into its .text. */
+/* A module's addresses are offsets from its .text, which the recorder may have placed. */
 static enum tw_status place_module(struct recording *recording, const struct change *map,
 				   struct mapping *mapping)
 {
-	const uint64_t *text = table_find(&recording->module_texts, string_id(map->name), 0);
+	const uint64_t *told = table_find(&recording->module_texts, string_id(map->name), 0);
+	struct module_layout layout = { 0 };
 
-	if (text && *text <= map->last - map->start)
-		mapping->start += *text;
 	mapping->binary = perf_binary(recording, map->name, map->build_id);
-	return mapping->binary ? TW_OK : TW_ENOMEM;
+	if (!mapping->binary)
+		return TW_ENOMEM;
+	if (recording->traces_kernel)
+		layout = binary_code_file(mapping->binary)->module;
+
+	uint64_t text = told && *told <= map->last - map->start ? *told : -layout.start;
+	uint64_t before = MIN(text, -layout.start);
+
+	mapping->start += text - before;
+	mapping->origin = -before;
+	/* The recorded size has its data too. From Linux 6.4 on, other modules' code may lie there.
+	 */
+	if (layout.size)
+		mapping->last = MIN(mapping->last, (map->start + text + layout.start + layout.size -
+						    1) | IN_SMALL_PAGE);
+	return TW_OK;
 }
 
 enum tw_status perf_map_kernel(struct recording *recording, const struct change *map)
 {
 	struct mapping mapping = { .start = map->start, .last = map->last };
 	bool is_kernel = !strncmp(map->name, PERF_KERNEL_NAME, strlen(PERF_KERNEL_NAME));
-	const struct segment *live;
+	const struct segment *live = NULL;
 
 	if (is_kernel)
 		TRY(place_kernel(recording, map, &mapping));
@@ -158,14 +158,12 @@ enum tw_status perf_map_kernel(struct recording *recording, const struct change 
 		TRY(place_module(recording, map, &mapping));
 	else /* a module whose address was hidden, or simpleperf's [bpf], which claims all memory */
 		return TW_OK;
-	live = recording->kcore ? binary_segment(recording->kcore, mapping.start) : NULL;
-	/* Once is enough, and a file that repeats the record must not multiply the work. */
-	if (live && is_kernel && !recording->vmlinux_is_patched &&
-	    binary_segment(mapping.binary, mapping.origin)) {
-		patch_vmlinux(recording, &mapping);
-		recording->vmlinux_is_patched = true;
-		live = NULL;
-	}
+	if (recording->traces_kernel &&
+	    (is_kernel ? binary_segment(mapping.binary, mapping.origin) != NULL
+		       : binary_load(mapping.binary)->is_elf))
+		TRY(perf_add_kernel_part(recording, &mapping));
+	else if (recording->kcore)
+		live = binary_segment(recording->kcore, mapping.start);
 	if (is_kernel && !live)
 		take_in_earlier_code(&mapping);
 	return live ? map_from_kcore(recording, map->time, mapping, live)

@@ -141,6 +141,8 @@ static enum tw_status tell(struct recording *recording, const struct change *cha
 		return perf_map_kernel(recording, change);
 	case CHANGE_JIT_LOAD:
 		return perf_map_jit_load(recording, change);
+	case CHANGE_POKE:
+		return perf_map_poke(recording, change);
 	case CHANGE_KSYMBOL:
 	case CHANGE_KSYMBOL_END:
 		return perf_map_ksymbol(recording, change);
@@ -200,5 +202,5 @@ enum tw_status perf_add_spaces(struct recording *recording)
 				    recording->input->name, spaces_limit(capture->spaces));
 		TRY(status);
 	}
-	return TW_OK;
+	return perf_complete_kernel(recording);
 }

@@ -130,6 +130,8 @@ static void free_recording(struct recording *recording)
 		binary_release(*binary);
 	ARRAY_FREE(&recording->given_programs);
 	binary_release(recording->kcore);
+	ARRAY_FREE(&recording->kernel_parts);
+	table_free(&recording->part_of_binary);
 	ARRAY_FOR(list, &recording->symbol_lists)
 		symbol_list_free(list);
 	ARRAY_FREE(&recording->symbol_lists);

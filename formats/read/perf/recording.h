@@ -8,10 +8,12 @@
 #include "base/reader.h"
 #include "formats/perf_layout.h"
 #include "formats/read/input.h"
+#include "image/kernel/sites.h"
 #include "image/symbols/kallsyms.h"
 #include "image/symbols/listed_files.h"
 
 #define CPU_UNKNOWN (-1)
+#define KERNEL_HALF BIT(63)
 
 enum perf_dialect {
 	DIALECT_LINUX,
@@ -74,6 +76,7 @@ enum change_kind {
 	CHANGE_USER_MAP,
 	CHANGE_KERNEL_MAP,
 	CHANGE_JIT_LOAD, /* its offset is an address in its code */
+	CHANGE_POKE,	 /* its offset is that of its old bytes, and then its new, in poked_code */
 	CHANGE_KSYMBOL,
 	CHANGE_KSYMBOL_END,
 	CHANGE_BPF_PROGRAM, /* its offset is the program's ID */
@@ -95,6 +98,7 @@ struct change {
 	uint64_t start;
 	uint64_t last;
 	uint64_t offset;
+	uint16_t old_size; /* of a poke */
 	bool is_hugetlb;
 };
 
@@ -166,11 +170,12 @@ struct recording {
 	ARRAY(struct tw_binary *) binaries;
 	ARRAY(struct tw_binary *) given_programs; /* by code file; each is made when it is needed */
 	const struct tw_binary *kcore;
-	bool vmlinux_is_patched;  /* with the code in kcore */
-	uint8_t kernel_spaces;	  /* enum memory_space */
-	struct kallsyms kallsyms; /* empty if none was found */
-	uint64_t kallsyms_slide;  /* where the kernel ran - where kallsyms has it */
-	uint64_t kallsyms_room;	  /* how many more symbols may be given to binaries */
+	ARRAY(struct kernel_part) kernel_parts; /* whose files are at hand */
+	struct table part_of_binary;		/* 1 + an index into those */
+	uint8_t kernel_spaces;			/* enum memory_space */
+	struct kallsyms kallsyms;		/* empty if none was found */
+	uint64_t kallsyms_slide;		/* where the kernel ran - where kallsyms has it */
+	uint64_t kallsyms_room;			/* how many more symbols may be given to binaries */
 };
 
 static inline uint64_t id_key(int32_t id)
@@ -336,6 +341,18 @@ MUST_CHECK enum tw_status perf_find_copied_text(struct recording *recording,
 /* Comes before the first kernel mapping. */
 MUST_CHECK enum tw_status perf_prepare_kernel(struct recording *recording);
 MUST_CHECK enum tw_status perf_map_kernel(struct recording *recording, const struct change *map);
+
+/* kernel_code.c */
+
+/* Notes a mapping of vmlinux or a module, whose file has been loaded. Returns TW_OK or TW_ENOMEM.
+ */
+MUST_CHECK enum tw_status perf_add_kernel_part(struct recording *recording,
+					       const struct mapping *mapping);
+MUST_CHECK enum tw_status perf_take_poke(struct recording *recording, struct record *record,
+					 const struct trailer *trailer);
+MUST_CHECK enum tw_status perf_map_poke(struct recording *recording, const struct change *poke);
+/* Comes after the last mapping. */
+MUST_CHECK enum tw_status perf_complete_kernel(struct recording *recording);
 
 /* kernel_names.c */
 

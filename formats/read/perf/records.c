@@ -112,6 +112,16 @@ static enum tw_status take_code(struct recording *recording, struct record *reco
 	return map->code ? TW_OK : TW_ENOMEM;
 }
 
+static enum tw_status take_poke(struct recording *recording, struct record *record,
+				const struct trailer *trailer)
+{
+	struct reader body = record->body;
+	bool is_kernel = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+
+	return (is_kernel || reader_u64(&body) & KERNEL_HALF ? perf_take_poke : take_code)(
+		recording, record, trailer);
+}
+
 static enum tw_status take_comm(struct recording *recording, struct record *record,
 				const struct trailer *trailer)
 {
@@ -341,7 +351,7 @@ static enum tw_status (*const kernel_records[])(struct recording *, struct recor
 	[PERF_RECORD_SWITCH_CPU_WIDE] = take_switch,
 	[PERF_RECORD_KSYMBOL] = perf_take_ksymbol,
 	[PERF_RECORD_BPF_EVENT] = perf_take_bpf_event,
-	[PERF_RECORD_TEXT_POKE] = take_code,
+	[PERF_RECORD_TEXT_POKE] = take_poke,
 	[PERF_RECORD_AUX_OUTPUT_HW_ID] = take_hw_id,
 };
 
