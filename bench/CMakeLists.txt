@@ -1,11 +1,13 @@
 # The programs that bench/run.sh drives.
-add_library(bench_support STATIC sample.c images.c snapshot_files.c)
+add_library(bench_support STATIC sample.c images.c short_traces.c snapshot_files.c)
 target_link_libraries(bench_support PUBLIC tracewalk_inner)
 
 add_executable(bench-stage stage.c stages.c)
 add_executable(bench-snapshot snapshot.c)
 add_executable(bench-aarch32 aarch32.c ../tests/support/aarch32_packets.c ../tests/support/aarch32_path.c)
 target_link_libraries(bench-aarch32 PRIVATE bench_support tracewalk_record)
+add_executable(bench-shape shape.c shape_writer.c)
+target_link_libraries(bench-shape PRIVATE bench_support tracewalk_record)
 add_executable(bench-process process.c)
 add_executable(bench-records records.c ../tests/support/record_trace.c)
 target_link_libraries(bench-stage PRIVATE bench_support)
@@ -22,4 +24,4 @@ if(BENCH_OPENCSD)
 endif()
 
 add_custom_target(bench DEPENDS tracewalk bench-stage bench-snapshot bench-process bench-records
-	bench-aarch32 $<$<BOOL:${BENCH_OPENCSD}>:bench-opencsd>)
+	bench-aarch32 bench-shape $<$<BOOL:${BENCH_OPENCSD}>:bench-opencsd>)

@@ -1,6 +1,7 @@
 /*
  * bench-opencsd packets|elements CAPTURE CODE
  * bench-opencsd counts CAPTURE CODE OUTPUT
+ * bench-opencsd edges CAPTURE CODE BYTES
  *
  * The same jobs done by OpenCSD, with as little as possible around it: code is handed over as
  * memory, a decoder lasts as long as the mappings do, and a range costs one look-up. Branch targets
@@ -10,6 +11,7 @@
  */
 #include "bench/images.h"
 #include "bench/sample.h"
+#include "bench/short_traces.h"
 #include "decoder/etm3x/config.h"
 
 #include <err.h>
@@ -24,6 +26,7 @@ enum job {
 	JOB_PACKETS,
 	JOB_ELEMENTS,
 	JOB_COUNTS,
+	JOB_EDGES,
 };
 
 struct peer {
@@ -35,6 +38,8 @@ struct peer {
 	const struct run *first_run; /* that the tree was made for */
 	image_array images;
 	struct table counts; /* by start, and size * 2 + not taken */
+	uint8_t edge_map[EDGE_MAP_SIZE];
+	uint16_t last_block;
 	uint8_t chunk[CHUNK_SIZE];
 };
 
@@ -91,6 +96,15 @@ static void count_range(struct peer *peer, const ocsd_generic_trace_elem *range)
 	++*count;
 }
 
+/* As AFL's QEMU mode does. */
+static void count_edge(struct peer *peer, uint64_t address)
+{
+	const uint16_t block = (uint16_t)(address >> 4 ^ address << 8);
+
+	peer->edge_map[block ^ peer->last_block]++;
+	peer->last_block = block >> 1;
+}
+
 static ocsd_datapath_resp_t on_element(const void *context, const ocsd_trc_index_t index,
 				       const uint8_t trace_id,
 				       const ocsd_generic_trace_elem *element)
@@ -103,6 +117,8 @@ static ocsd_datapath_resp_t on_element(const void *context, const ocsd_trc_index
 		return OCSD_RESP_CONT;
 	if (peer->job == JOB_COUNTS)
 		count_range(peer, element);
+	else if (peer->job == JOB_EDGES)
+		count_edge(peer, element->st_addr);
 	else
 		found_range(&peer->sample.found, element->st_addr, element->en_addr,
 			    element->num_instr_range);
@@ -274,6 +290,27 @@ static void decode_run(struct peer *peer, const struct run *run)
 	process(peer, OCSD_OP_EOT, 0, 0);
 }
 
+/* The first pass is not timed, and finds the ranges. */
+static void decode_short_traces(struct peer *peer, size_t size)
+{
+	struct short_traces traces = short_traces_of(peer->capture, size);
+	struct run run = peer->capture->runs.items[0];
+	const size_t count = SHORT_TRACE_BYTES / size;
+
+	run.info.framing = TW_FRAMING_NONE;
+	open_tree(peer, &run);
+	for (size_t i = 0; i < 2 * count; i++) {
+		peer->job = i < count ? JOB_ELEMENTS : JOB_EDGES;
+		if (i == count)
+			sample_start(&peer->sample);
+		memcpy(peer->chunk, short_trace(&traces, i), size);
+		process(peer, OCSD_OP_RESET, 0, 0);
+		process(peer, OCSD_OP_DATA, 0, (uint32_t)size);
+		process(peer, OCSD_OP_EOT, 0, 0);
+	}
+	ARRAY_FREE(&traces.bytes);
+}
+
 static enum job job_of(int argc, char **argv)
 {
 	if (argc == 4 && !strcmp(argv[1], "packets"))
@@ -282,7 +319,9 @@ static enum job job_of(int argc, char **argv)
 		return JOB_ELEMENTS;
 	if (argc == 5 && !strcmp(argv[1], "counts"))
 		return JOB_COUNTS;
-	errx(2, "usage: bench-opencsd packets|elements|counts CAPTURE CODE [OUTPUT]");
+	if (argc == 5 && !strcmp(argv[1], "edges"))
+		return JOB_EDGES;
+	errx(2, "usage: bench-opencsd packets|elements|counts|edges CAPTURE CODE [OUTPUT|BYTES]");
 }
 
 int main(int argc, char **argv)
@@ -298,8 +337,11 @@ int main(int argc, char **argv)
 
 	sample_start(&peer.sample);
 	peer.capture = capture = must_open(argv[2], argv[3]);
-	ARRAY_FOR(run, &capture->runs)
-		decode_run(&peer, run);
+	if (peer.job == JOB_EDGES)
+		decode_short_traces(&peer, MIN(MAX(strtoul(argv[4], NULL, 0), 1), CHUNK_SIZE));
+	else
+		ARRAY_FOR(run, &capture->runs)
+			decode_run(&peer, run);
 	close_tree(&peer);
 	sample_stop(&peer.sample);
 

@@ -21,7 +21,7 @@ void sample_print(const struct bench_sample *sample, const struct tw_capture *ca
 	usage_print(&sample->from, &sample->to);
 	printf(",\"bytes\":%" PRIu64 ",\"found\":{\"items\":%" PRIu64 ",\"instructions\":%" PRIu64
 	       ",\"checksum\":\"%" PRIx64 "\"}%s}\n",
-	       trace_bytes(capture), found->items, found->instructions, found->checksum,
+	       sample->bytes ? sample->bytes : trace_bytes(capture), found->items, found->instructions, found->checksum,
 	       sample->more);
 }
 

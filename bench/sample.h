@@ -16,6 +16,7 @@ struct bench_sample {
 	struct usage from;
 	struct usage to;
 	struct found found;
+	uint64_t bytes; /* that were decoded; 0: those of the capture */
 	char more[256]; /* further members of the JSON object, each after a comma */
 };
 

@@ -16,6 +16,7 @@ static const struct stage {
 	{ "memory", pass_memory },   { "file", pass_file },	    { "frames", pass_frames },
 	{ "packets", pass_packets }, { "elements", pass_elements }, { "counts", pass_counts },
 	{ "records", pass_records }, { "history", pass_history },   { "writes", pass_writes },
+	{ "edges-4096", pass_edges_4096 }, { "edges-64", pass_edges_64 },
 };
 
 static const struct stage *stage_named(const char *name)

@@ -1,6 +1,7 @@
 #include "bench/stages.h"
 
 #include "analysis/history/index.h"
+#include "bench/short_traces.h"
 #include "decoder/stream/run_input.h"
 
 #include <err.h>
@@ -162,6 +163,54 @@ void pass_records(struct tw_capture *capture, struct bench_sample *sample)
 	must(status);
 	sample->found = found;
 	tw_spe_records_free(records);
+}
+
+static void decode_short_trace(struct tw_stream *stream, const struct short_traces *traces, size_t number,
+			       int32_t cpu)
+{
+	must(tw_stream_reset(stream, cpu));
+	must(tw_stream_feed(stream, short_trace(traces, number), traces->size));
+	must(tw_stream_finish(stream));
+}
+
+/* The first pass is not timed. It warms the caches, and finds the ranges for the peer to match. */
+static void pass_edges(struct tw_capture *capture, struct bench_sample *sample, size_t size)
+{
+	static uint8_t map[EDGE_MAP_SIZE];
+	struct short_traces traces = short_traces_of(capture, size);
+	const int32_t cpu = tw_capture_unit(capture, 0)->cpu;
+	const struct tw_element *element;
+	struct tw_stream *edges, *elements;
+
+	must(tw_stream_new(capture, TW_OPTS(tw_stream_opts, .cpu = cpu), &elements));
+	must(tw_stream_new(capture, TW_OPTS(tw_stream_opts, .output = TW_OUTPUT_EDGES, .edge_map = map,
+					    .edge_map_size = sizeof(map), .cpu = cpu), &edges));
+	for (size_t i = 0; i < SHORT_TRACE_BYTES / size; i++) {
+		decode_short_trace(edges, &traces, i, cpu);
+		decode_short_trace(elements, &traces, i, cpu);
+		while (must(tw_stream_next_element(elements, &element)))
+			if (element->kind == TW_ELEMENT_RANGE)
+				found_range(&sample->found, element->range.start, element->range.end,
+					    element->range.instructions);
+	}
+	sample_start(sample);
+	for (size_t i = 0; i < SHORT_TRACE_BYTES / size; i++)
+		decode_short_trace(edges, &traces, i, cpu);
+	sample_stop(sample);
+	sample->bytes = SHORT_TRACE_BYTES;
+	tw_stream_free(edges);
+	tw_stream_free(elements);
+	ARRAY_FREE(&traces.bytes);
+}
+
+void pass_edges_4096(struct tw_capture *capture, struct bench_sample *sample)
+{
+	pass_edges(capture, sample, 4096);
+}
+
+void pass_edges_64(struct tw_capture *capture, struct bench_sample *sample)
+{
+	pass_edges(capture, sample, 64);
 }
 
 static void seek_at_random(struct tw_history *history, struct bench_sample *sample)

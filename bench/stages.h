@@ -13,6 +13,9 @@ void pass_writes(struct tw_capture *capture, struct bench_sample *sample);
 void pass_elements(struct tw_capture *capture, struct bench_sample *sample);
 void pass_counts(struct tw_capture *capture, struct bench_sample *sample);
 void pass_records(struct tw_capture *capture, struct bench_sample *sample);
+/* Reset and decode of short traces of that many bytes, into an edge map. */
+void pass_edges_4096(struct tw_capture *capture, struct bench_sample *sample);
+void pass_edges_64(struct tw_capture *capture, struct bench_sample *sample);
 /* Times the opening, and then tells of the index and of random seeks. */
 void pass_history(struct tw_capture *capture, struct bench_sample *sample);
 

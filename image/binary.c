@@ -31,6 +31,7 @@ struct tw_binary {
 	pthread_mutex_t lock;	  /* for reaching one, and for every call of libelf */
 	atomic_bool is_incomplete;
 	char *path;
+	uint64_t name_hash;
 	char recorded_id[BUILD_ID_SIZE];
 	char recorded_checksum[CHECKSUM_DIGITS + 1];
 	struct search *search; /* of a recorded binary */
@@ -65,6 +66,7 @@ static struct tw_binary *binary_new(const char *path)
 {
 	struct tw_binary *binary = malloc(sizeof(*binary));
 	char *copy = strdup(path);
+	const char *slash = strrchr(path, '/');
 
 	if (!binary || !copy) {
 		free(binary);
@@ -74,6 +76,7 @@ static struct tw_binary *binary_new(const char *path)
 	*binary = (struct tw_binary){ .references = 1,
 				      .lock = PTHREAD_MUTEX_INITIALIZER,
 				      .path = copy,
+ .name_hash = string_key(slash ? slash + 1 : path).a,
 				      .code = NOTHING_FOUND,
 				      .debug = NOTHING_FOUND };
 	return binary;
@@ -690,6 +693,11 @@ const struct tw_symbol *tw_binary_symbol(const struct tw_binary *binary, uint64_
 {
 	reach(binary, STAGE_SYMBOLS);
 	return symbols_find(&binary->symbols, address);
+}
+
+uint64_t binary_name_hash(const struct tw_binary *binary)
+{
+	return binary->name_hash;
 }
 
 const char *tw_binary_path(const struct tw_binary *binary)

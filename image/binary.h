@@ -136,6 +136,9 @@ const struct binary_image *binary_load(const struct tw_binary *binary);
 bool binary_is_incomplete(const struct tw_binary *binary);
 void binary_mark_incomplete(const struct tw_binary *binary);
 
+/* Of the last part of its path. It is the same in every process. */
+uint64_t binary_name_hash(const struct tw_binary *binary);
+
 /* Does the capture vouch for it? Then no other build is ever loaded. */
 bool binary_has_recorded_id(const struct tw_binary *binary);
 

@@ -39,22 +39,19 @@ static bool is_selected(const struct edge_map *map, struct code_place branch)
 	return !map->filters.count;
 }
 
-/* The folder is left out, so that fuzzers with a copy each can share what they find. */
-static uint64_t hash_of(struct code_place place)
+/* No folder counts, so that fuzzers with a copy each can share what they find. */
+static uint64_t key_of(struct code_place place)
 {
-	const char *path = place.binary ? tw_binary_path(place.binary) : "";
-	const char *slash = strrchr(path, '/');
-
-	return hash_pair(string_key(slash ? slash + 1 : path).a, place.address);
+	return (place.binary ? binary_name_hash(place.binary) : 0) + place.address;
 }
 
 /* Counts an edge and sets *index, unless the filters drop it. Returns how many it counted. */
-static size_t add_edge(const struct edge_map *map, struct code_place branch, struct code_place to,
+static ALWAYS_INLINE size_t add_edge(const struct edge_map *map, struct code_place branch, struct code_place to,
 		       uint32_t *index)
 {
 	if (!is_selected(map, branch))
 		return 0;
-	*index = (uint32_t)(hash_pair(hash_of(branch), hash_of(to)) * map->size >> 32);
+	*index = (uint32_t)(hash_pair(key_of(branch), key_of(to)) * map->size >> 32);
 	edges_count(map->counters, index, 1);
 	return 1;
 }
