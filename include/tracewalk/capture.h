@@ -172,6 +172,8 @@ struct tw_cpu_opts {
 	uint64_t midr;
 	uint32_t m_profile; /* nonzero for a Cortex-M core */
 	int32_t tid;	    /* the thread that ran, if the trace does not say; 0: unknown */
+	uint32_t control;   /* as in struct tw_unit */
+	uint32_t reserved;  /* 0 */
 };
 
 /* Adds a trace unit, once for each cpu, before that is fed or a stream made. -1: an unknown CPU. */

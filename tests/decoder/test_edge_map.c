@@ -211,5 +211,72 @@ TEST(is_the_same_at_any_address_and_with_any_interrupt)
 	tw_capture_free(capture);
 }
 
-RUN_TESTS(cmocka_unit_test(counts_each_outcome_of_each_branch),
+/* The sanitizers have allocators of their own. */
+#ifndef __SANITIZE_ADDRESS__
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): glibc's own names. */
+void *__libc_malloc(size_t size);
+void *__libc_calloc(size_t count, size_t size);
+void *__libc_realloc(void *memory, size_t size);
+void *__libc_memalign(size_t alignment, size_t size);
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+static size_t allocations;
+
+void *malloc(size_t size)
+{
+	allocations++;
+	return __libc_malloc(size);
+}
+
+void *calloc(size_t nmemb, size_t size)
+{
+	allocations++;
+	return __libc_calloc(nmemb, size);
+}
+
+void *realloc(void *ptr, size_t size)
+{
+	allocations++;
+	return __libc_realloc(ptr, size);
+}
+
+void *aligned_alloc(size_t alignment, size_t size)
+{
+	allocations++;
+	return __libc_memalign(alignment, size);
+}
+#endif
+
+TEST(allocates_nothing_once_it_is_warm)
+{
+#ifdef __SANITIZE_ADDRESS__
+	skip();
+#else
+	for (uint64_t seed = 0; seed < 20; seed++) {
+		struct scenario_plan plan = scenario_plan(seed);
+		struct scenario scenario;
+
+		plan.steps = 4000;
+		scenario_make(&scenario, &plan);
+
+		struct tw_capture *capture = scenario_empty_capture(&scenario);
+		struct tw_stream *stream = new_stream(capture, NULL);
+		size_t before = allocations;
+
+		/* A packet that the end cuts is a loss, and that must be free too. */
+		scenario.cpus[0].trace.count = MIN(scenario.cpus[0].trace.count, 4096);
+		decode(stream, &scenario.cpus[0].trace, 4096);
+		assert_true(allocations > before);
+		before = allocations;
+		for (int round = 0; round < 20; round++)
+			decode(stream, &scenario.cpus[0].trace, 4096);
+		REQUIRE(allocations == before, "seed %" PRIu64, seed);
+		tw_stream_free(stream);
+		tw_capture_free(capture);
+		scenario_free(&scenario);
+	}
+#endif
+}
+
+RUN_TESTS(cmocka_unit_test(allocates_nothing_once_it_is_warm),cmocka_unit_test(counts_each_outcome_of_each_branch),
 	  cmocka_unit_test(is_the_same_at_any_address_and_with_any_interrupt))
