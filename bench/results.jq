@@ -68,11 +68,18 @@ def at_most($measure; $value; $limit; $unit): target($measure; $value; "at most"
 def against_peers($stage; $measure; $limit):
   .[] | select(.stage == $stage) | at_least($measure; .ratio; $limit; "×");
 
+def has_times: .workload | test("-(timestamp|cycacc)$");
+
 def etm_targets:
-  against_peers("profile"; "`profile` against OpenCSD"; 75),
-  (map(select(.stage == "profile").ratio // empty) as $ratios | {}
-   | at_least("`profile` against OpenCSD, geometric mean"; $ratios | geometric_mean; 125; "×")),
-  against_peers("elements"; "Elements against OpenCSD"; 15),
+  (map(select(has_times | not))
+   | against_peers("profile"; "`profile` against OpenCSD"; 130),
+     (map(select(.stage == "profile").ratio // empty) as $ratios | {}
+      | at_least("`profile` against OpenCSD, geometric mean of those"; $ratios | geometric_mean; 200; "×"))),
+  (map(select(has_times)) | against_peers("profile"; "`profile` against OpenCSD"; 75)),
+  against_peers("packets"; "Packets against OpenCSD"; 5),
+  against_peers("elements"; "Elements against OpenCSD"; 50),
+  against_peers("edges_4096"; "Edge map of a warm 4 KiB trace against OpenCSD"; 50),
+  against_peers("edges_64"; "Edge map of a warm 64-byte trace against OpenCSD"; 10),
   against_peers("dump_packets"; "`dump --packets` against `trc_pkt_lister`"; 15),
   against_peers("dump_elements"; "`dump --elements` against `trc_pkt_lister`"; 15);
 
@@ -85,6 +92,22 @@ def scaling_targets:
    | at_most("Time for ten times the trace"; 10 * $short.mb_per_second / .mb_per_second; 11; "×"),
      at_most("Peak memory for ten times the trace"; .peak_bytes / $short.peak_bytes; 1.2; "×"),
      at_most("Peak memory"; .peak_bytes / 1e6; 200; " MB"));
+
+def shape_limit: {speculation: 3, "cycle-counts": 2, "shared-sink": 2, "load-addresses": 2, build: 2}[.workload] // 1.5;
+
+def shape_targets:
+  pairs("shape"; "base_shape") as [$shape, $base] | $shape
+  | if .workload == "crowd" then
+      at_most("Time for ten times the trace, processes, mappings, CPUs and records"; .cpu / $base.cpu; 11; "×")
+    else at_most("Time over plain trace"; .cpu / $base.cpu; shape_limit; "×") end;
+
+def job_targets:
+  (pairs("branch_list"; "job_profile") as [$job, $profile] | $job
+   | at_most("`--format branch-list`, time over `profile`"; .wall / $profile.wall; 2.5; "×")),
+  (pairs("stats"; "job_profile") as [$job, $profile] | $job
+   | at_most("`history --stats`, time over `profile`"; .wall / $profile.wall; 2.5; "×")),
+  (pairs("stats"; "stats_two_threads") as [$one, $two] | $one
+   | at_least("`history --stats`, two threads against one"; .wall / $two.wall; 1.2; "×"));
 
 def spe_targets:
   (pairs("records"; "memory") as [$records, $memory] | $records
@@ -115,7 +138,7 @@ def history_targets:
 (rows | with_warm_rows) as $rows
 | {
     $version, $peers, $processor, cores: ($cores | tonumber), $emulated, $rows,
-    targets: [$rows | (map(select(is_aarch32 | not)) | etm_targets),
+    targets: [$rows | (map(select((is_aarch32 or .workload == "stm") | not)) | etm_targets),
               (map(select(is_aarch32)) | against_peers("profile"; "`profile` against OpenCSD"; 50)),
-              scaling_targets, spe_targets, record_targets, history_targets]
+              shape_targets, job_targets, scaling_targets, spe_targets, record_targets, history_targets]
   }

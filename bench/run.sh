@@ -15,7 +15,8 @@ usage() {
 		  --size MB      the trace of each workload (32); the long ones have ten times as much.
 		                 Packets and elements are timed on 1/16 of it, and text on 1/128
 		  --runs N       how many runs each median is taken from (7)
-		  --only GROUP   stages, features, scaling, history, spe, records or aarch32; may be repeated
+		  --only GROUP   stages, features, scaling, history, jobs, edges, shapes, spe, records or
+		                 aarch32; may be repeated
 		  --thorough     run the peers N times too, which takes much longer
 		  --no-peers     time tracewalk alone
 		  --sysroot DIR  where the paths of the given captures are rooted
@@ -53,7 +54,8 @@ set_option() {
 		printf -v "${1#--}" %s "$2"
 		;;
 	--only)
-		[[ $2 =~ ^(stages|features|scaling|history|spe|records|aarch32)$ ]] || wrong_call "no group is called $2"
+		[[ $2 =~ ^(stages|features|scaling|history|jobs|edges|shapes|spe|records|aarch32)$ ]] ||
+			wrong_call "no group is called $2"
 		groups+=" $2 "
 		;;
 	--sysroot | --elf)
@@ -117,26 +119,20 @@ measure_workloads() {
 	for program in python xz cc1; do
 		[ $program = cc1 ] && event=$ete || event=$etm4
 		name=$program
-		if wanted stages; then
-			recorded $program $program "$size" $event "$size"
-			measure_stages
-		fi
+		recorded $program $program "$size" $event "$size"
+		! wanted stages || measure_stages
+		! wanted jobs || measure_jobs
+		! wanted edges || measure_edges
+		! wanted aarch32 || measure_aarch32 $program
+		[[ $program != python ]] || ! wanted shapes || measure_shapes
 		if wanted history && [ $program = xz ]; then
-			recorded $program $program "$size" $event "$size"
 			describe whole counts "$capture" "$code"
 			measure_history
 		elif wanted scaling && [ $program != xz ]; then
-			recorded $program $program "$size" $event "$size"
 			short=$capture name=$program-long
 			recorded $program $program $long $event $long
 			measure_scaling "$short"
 		fi
-	done
-	for program in python xz cc1; do
-		wanted aarch32 || break
-		[ $program = cc1 ] && event=$ete || event=$etm4
-		recorded $program $program "$size" $event "$size"
-		measure_aarch32 $program
 	done
 	for feature in retstack timestamp cycacc; do
 		wanted features || break
@@ -170,6 +166,10 @@ measure_captures() {
 		describe whole counts "$capture" "$code"
 		! wanted stages || measure_stages
 		! wanted scaling || measure_scaling
+		! wanted jobs || measure_jobs
+		# These need a capture of one A64 thread.
+		[[ $groups != *" edges "* ]] || measure_edges
+		[[ $groups != *" shapes "* ]] || measure_shapes
 		[[ $groups != *" aarch32 "* ]] || measure_aarch32 "$name"
 		! wanted history || measure_history
 	done
@@ -219,6 +219,8 @@ trap 'rm -rf "$scratch"' EXIT
 . "$bench/workloads.sh"
 # shellcheck source=bench/measure.sh
 . "$bench/measure.sh"
+# shellcheck source=bench/shapes.sh
+. "$bench/shapes.sh"
 
 find_peers
 if [ ${#captures[@]} = 0 ]; then

@@ -21,8 +21,8 @@ void sample_print(const struct bench_sample *sample, const struct tw_capture *ca
 	usage_print(&sample->from, &sample->to);
 	printf(",\"bytes\":%" PRIu64 ",\"found\":{\"items\":%" PRIu64 ",\"instructions\":%" PRIu64
 	       ",\"checksum\":\"%" PRIx64 "\"}%s}\n",
-	       sample->bytes ? sample->bytes : trace_bytes(capture), found->items, found->instructions, found->checksum,
-	       sample->more);
+	       sample->bytes ? sample->bytes : trace_bytes(capture), found->items,
+	       found->instructions, found->checksum, sample->more);
 }
 
 bool must(enum tw_status status)

@@ -27,17 +27,21 @@ static const struct shape shapes[] = {
 	{ "small-records", .run_bytes = TINY_RUN, .cpus = 64 },
 	{ "jit-mappings", .run_bytes = SHORT_RUN, .jit_mappings = 10 },
 	{ "forks", .run_bytes = SHORT_RUN, .forks = true },
-	{ "load-addresses", .run_bytes = SHORT_RUN, .forks = true, .execs = true, .randomises = true },
+	{ "load-addresses", .run_bytes = SHORT_RUN, .forks = true, .execs = true,
+	  .randomises = true },
 	{ "build", .run_bytes = SHORT_RUN, .cpus = 64, .forks = true, .execs = true },
 	/* The first has a tenth of the path, and so of the processes, mappings and AUX records. */
-	{ "crowd-tenth", .run_bytes = TINY_RUN, .cpus = 10, .forks = true, .execs = true, .randomises = true },
-	{ "crowd", .run_bytes = TINY_RUN, .cpus = 100, .forks = true, .execs = true, .randomises = true },
+	{ "crowd-tenth", .run_bytes = TINY_RUN, .cpus = 10, .forks = true, .execs = true,
+	  .randomises = true },
+	{ "crowd", .run_bytes = TINY_RUN, .cpus = 100, .forks = true, .execs = true,
+	  .randomises = true },
 };
 
 static void encode(const struct shape *shape, const struct tw_capture *capture, const char *path)
 {
-	const uint64_t end = tw_capture_run(capture, 0)->offset +
-			     (strstr(shape->name, "tenth") ? trace_bytes(capture) / 10 : UINT64_MAX / 2);
+	const uint64_t end =
+		tw_capture_run(capture, 0)->offset +
+		(strstr(shape->name, "tenth") ? trace_bytes(capture) / 10 : UINT64_MAX / 2);
 	struct shape_writer *writer = shape_writer_new(path, shape, capture);
 	const struct tw_element *element;
 	struct tw_elements *elements;

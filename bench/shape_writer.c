@@ -51,9 +51,10 @@ static void write_units(struct shape_writer *writer)
 		unit->cpu = (int32_t)cpu;
 		unit->registers.trctraceidr = unit->trace_id = (uint8_t)(FIRST_TRACE_ID + cpu);
 		unit->registers.trcidr8 = shape->max_speculation;
-		unit->registers.trcconfigr = (uint32_t)(TRCCONFIGR_RES1 | TRCCONFIGR_CID |
-							(shape->timestamp_period ? TRCCONFIGR_TS : 0) |
-							(shape->cycle_threshold ? TRCCONFIGR_CCI : 0));
+		unit->registers.trcconfigr =
+			(uint32_t)(TRCCONFIGR_RES1 | TRCCONFIGR_CID |
+				   (shape->timestamp_period ? TRCCONFIGR_TS : 0) |
+				   (shape->cycle_threshold ? TRCCONFIGR_CCI : 0));
 	}
 	perf_write_units(writer->perf, units, shape->cpus);
 	writer->config = etm_config_of(&units[0].info);
@@ -67,11 +68,12 @@ static void write_mappings(struct shape_writer *writer)
 	perf_write_comm(writer->perf, &writer->stamp, "shape", true);
 	for (size_t i = 0; (mapping = spaces_mapping_at(writer->capture->spaces, i, &pid)); i++)
 		if (mapping->binary && mapping->anchor == ANCHOR_FILE_OFFSET)
-			perf_write_map(writer->perf, &writer->stamp,
-				       &(struct perf_map){ .path = tw_binary_path(mapping->binary),
-							   .address = mapping->start + writer->shift,
-							   .length = mapping->last - mapping->start + 1,
-							   .offset = mapping->origin });
+			perf_write_map(
+				writer->perf, &writer->stamp,
+				&(struct perf_map){ .path = tw_binary_path(mapping->binary),
+						    .address = mapping->start + writer->shift,
+						    .length = mapping->last - mapping->start + 1,
+						    .offset = mapping->origin });
 }
 
 static void fork_thread(struct shape_writer *writer, int32_t pid, int32_t tid)
@@ -107,10 +109,13 @@ static void begin_run(struct shape_writer *writer)
 	if (shape->execs)
 		write_mappings(writer);
 	for (uint64_t i = 0; i < shape->jit_mappings; i++)
-		perf_write_map(writer->perf, stamp,
-			       &(struct perf_map){ .path = "//anon",
-						   .address = JIT_START + JIT_SIZE * (writer->runs * shape->jit_mappings + i),
-						   .length = JIT_SIZE });
+		perf_write_map(
+			writer->perf, stamp,
+			&(struct perf_map){
+				.path = "//anon",
+				.address = JIT_START +
+					   JIT_SIZE * (writer->runs * shape->jit_mappings + i),
+				.length = JIT_SIZE });
 	stamp->time++;
 	perf_write_itrace_start(writer->perf, stamp);
 	begin_source(writer);
@@ -122,7 +127,8 @@ struct shape_writer *shape_writer_new(const char *path, const struct shape *shap
 	const struct perf_source event = {
 		.attr = { .type = 8,
 			  .sample_period = 1,
-			  .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU,
+			  .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+					 PERF_SAMPLE_CPU,
 			  .sample_id_all = 1 },
 		.pmu = "cs_etm",
 	};
@@ -136,8 +142,10 @@ struct shape_writer *shape_writer_new(const char *path, const struct shape *shap
 	writer->shape.cpus = MIN(MAX(shape->cpus, 1), MAX_CPUS);
 	writer->shape.sync_bytes = shape->sync_bytes ? shape->sync_bytes : SYNC_BYTES;
 	writer->shape.run_bytes = shape->run_bytes ? shape->run_bytes : RUN_BYTES;
-	writer->perf = perf_writer_new(writer->file, &(struct perf_file_opts){ .name = path, .events = &event,
-									       .event_count = 1, .emulated = true });
+	writer->perf = perf_writer_new(writer->file, &(struct perf_file_opts){ .name = path,
+									       .events = &event,
+									       .event_count = 1,
+									       .emulated = true });
 	must_have(writer->perf);
 	write_units(writer);
 	write_mappings(writer);
@@ -160,8 +168,10 @@ static struct bytes format_sources(struct shape_writer *writer)
 			const size_t rest = source->count - MIN(at, source->count);
 
 			if (rest)
-				formatter_put(&formatter, (uint8_t)(FIRST_TRACE_ID + writer->stamp.cpu + (int32_t)i),
-					      source->items + at, MIN(rest, turn));
+				formatter_put(
+					&formatter,
+					(uint8_t)(FIRST_TRACE_ID + writer->stamp.cpu + (int32_t)i),
+					source->items + at, MIN(rest, turn));
 			left += rest - MIN(rest, turn);
 		}
 	}
@@ -179,9 +189,12 @@ static void write_run(struct shape_writer *writer)
 	must_have(!frames.failed);
 	writer->stamp.time++;
 	perf_write_aux(writer->perf, &writer->stamp, writer->positions[cpu], frames.count, 0);
-	perf_write_payload(writer->perf, &(struct perf_payload){ .ring = (uint32_t)cpu, .cpu = cpu, .tid = -1,
+	perf_write_payload(writer->perf, &(struct perf_payload){ .ring = (uint32_t)cpu,
+								 .cpu = cpu,
+								 .tid = -1,
 								 .position = writer->positions[cpu],
-								 .bytes = frames.items, .size = frames.count });
+								 .bytes = frames.items,
+								 .size = frames.count });
 	perf_write_round(writer->perf);
 	writer->positions[cpu] += frames.count;
 	writer->runs++;
@@ -206,11 +219,12 @@ static void end_range(struct shape_writer *writer, uint64_t next)
 	const struct tw_range *range = &writer->last;
 
 	if (range->waypoint != TW_WAYPOINT_NONE)
-		path_branch(&writer->path, &(struct path_branch){
-						   .next = shifted(writer, range->end),
-						   .target = shifted(writer, next),
-						   .taken = range->taken || range->waypoint > TW_WAYPOINT_INDIRECT,
-						   .indirect = range->waypoint == TW_WAYPOINT_INDIRECT });
+		path_branch(&writer->path,
+			    &(struct path_branch){
+				    .next = shifted(writer, range->end),
+				    .target = shifted(writer, next),
+				    .taken = range->taken || range->waypoint > TW_WAYPOINT_INDIRECT,
+				    .indirect = range->waypoint == TW_WAYPOINT_INDIRECT });
 	writer->last = (struct tw_range){ 0 };
 }
 
@@ -258,11 +272,15 @@ static void take_range(struct shape_writer *writer, const struct tw_range *range
 	if (writer->is_tracing)
 		return;
 
-	const uint64_t thread = shape->switch_period ? writer->ranges / shape->switch_period % THREADS : 0;
+	const uint64_t thread =
+		shape->switch_period ? writer->ranges / shape->switch_period % THREADS : 0;
 
-	path_trace_on(&writer->path, shifted(writer, range->start),
-		      &(struct tw_context){ .context_id = (uint32_t)writer->stamp.pid + (uint32_t)thread,
-					    .security = TW_NON_SECURE, .aarch64 = true, .has_context_id = true });
+	path_trace_on(
+		&writer->path, shifted(writer, range->start),
+		&(struct tw_context){ .context_id = (uint32_t)writer->stamp.pid + (uint32_t)thread,
+				      .security = TW_NON_SECURE,
+				      .aarch64 = true,
+				      .has_context_id = true });
 	writer->is_tracing = true;
 }
 

@@ -17,11 +17,12 @@ struct shape {
 	uint32_t switch_period; /* between the threads of a process, which context IDs name */
 	uint32_t run_bytes;	/* 0: the usual */
 	uint32_t cpus;
-	bool shares_sink;	/* the CPUs' trace is interleaved in each run; otherwise they take turns */
-	uint32_t jit_mappings;	/* before each run */
-	bool forks;		/* each run is a new process's */
-	bool execs;		/* which maps the binaries anew */
-	bool randomises;	/* at other addresses */
+	bool shares_sink; /* the CPUs' trace is interleaved in each run; otherwise they take turns
+			   */
+	uint32_t jit_mappings; /* before each run */
+	bool forks;	       /* each run is a new process's */
+	bool execs;	       /* which maps the binaries anew */
+	bool randomises;       /* at other addresses */
 };
 
 struct shape_writer;

@@ -9,7 +9,7 @@ instructions() {
 
 # Each shape holds the same path. It is timed in turn with the plain one, which is in its workload.
 measure_shapes() {
-	local source=$capture plain=$scratch/plain.data shaped=$scratch/shaped.data shape all base
+	local source=$capture plain=$scratch/plain.data shaped=$scratch/shaped.data shape all base name
 
 	"$programs/bench-shape" plain "$source" "$code" "$plain"
 	for shape in $("$programs/bench-shape"); do

@@ -13,9 +13,9 @@ static const struct stage {
 	const char *name;
 	void (*pass)(struct tw_capture *capture, struct bench_sample *sample);
 } stages[] = {
-	{ "memory", pass_memory },   { "file", pass_file },	    { "frames", pass_frames },
-	{ "packets", pass_packets }, { "elements", pass_elements }, { "counts", pass_counts },
-	{ "records", pass_records }, { "history", pass_history },   { "writes", pass_writes },
+	{ "memory", pass_memory },	   { "file", pass_file },	  { "frames", pass_frames },
+	{ "packets", pass_packets },	   { "elements", pass_elements }, { "counts", pass_counts },
+	{ "records", pass_records },	   { "history", pass_history },	  { "writes", pass_writes },
 	{ "edges-4096", pass_edges_4096 }, { "edges-64", pass_edges_64 },
 };
 

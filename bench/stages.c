@@ -165,8 +165,8 @@ void pass_records(struct tw_capture *capture, struct bench_sample *sample)
 	tw_spe_records_free(records);
 }
 
-static void decode_short_trace(struct tw_stream *stream, const struct short_traces *traces, size_t number,
-			       int32_t cpu)
+static void decode_short_trace(struct tw_stream *stream, const struct short_traces *traces,
+			       size_t number, int32_t cpu)
 {
 	must(tw_stream_reset(stream, cpu));
 	must(tw_stream_feed(stream, short_trace(traces, number), traces->size));
@@ -183,15 +183,17 @@ static void pass_edges(struct tw_capture *capture, struct bench_sample *sample, 
 	struct tw_stream *edges, *elements;
 
 	must(tw_stream_new(capture, TW_OPTS(tw_stream_opts, .cpu = cpu), &elements));
-	must(tw_stream_new(capture, TW_OPTS(tw_stream_opts, .output = TW_OUTPUT_EDGES, .edge_map = map,
-					    .edge_map_size = sizeof(map), .cpu = cpu), &edges));
+	must(tw_stream_new(capture,
+			   TW_OPTS(tw_stream_opts, .output = TW_OUTPUT_EDGES, .edge_map = map,
+				   .edge_map_size = sizeof(map), .cpu = cpu),
+			   &edges));
 	for (size_t i = 0; i < SHORT_TRACE_BYTES / size; i++) {
 		decode_short_trace(edges, &traces, i, cpu);
 		decode_short_trace(elements, &traces, i, cpu);
 		while (must(tw_stream_next_element(elements, &element)))
 			if (element->kind == TW_ELEMENT_RANGE)
-				found_range(&sample->found, element->range.start, element->range.end,
-					    element->range.instructions);
+				found_range(&sample->found, element->range.start,
+					    element->range.end, element->range.instructions);
 	}
 	sample_start(sample);
 	for (size_t i = 0; i < SHORT_TRACE_BYTES / size; i++)

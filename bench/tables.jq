@@ -29,6 +29,7 @@ def stage_table($titles):
 
 def peers_table:
   [of_stages({profile: "`profile`", packets: "packets", elements: "elements",
+              edges_4096: "edges, 4 KiB", edges_64: "edges, 64 B",
               dump_packets: "`dump --packets`", dump_elements: "`dump --elements`", report: "`report`"})
    | select(.peer)
    | [.workload, .title, .peer.name, (.peer.runs | tostring), (.peer.mb_per_second | figure),

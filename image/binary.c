@@ -76,7 +76,7 @@ static struct tw_binary *binary_new(const char *path)
 	*binary = (struct tw_binary){ .references = 1,
 				      .lock = PTHREAD_MUTEX_INITIALIZER,
 				      .path = copy,
- .name_hash = string_key(slash ? slash + 1 : path).a,
+				      .name_hash = string_key(slash ? slash + 1 : path).a,
 				      .code = NOTHING_FOUND,
 				      .debug = NOTHING_FOUND };
 	return binary;

@@ -46,8 +46,8 @@ static uint64_t key_of(struct code_place place)
 }
 
 /* Counts an edge and sets *index, unless the filters drop it. Returns how many it counted. */
-static ALWAYS_INLINE size_t add_edge(const struct edge_map *map, struct code_place branch, struct code_place to,
-		       uint32_t *index)
+static ALWAYS_INLINE size_t add_edge(const struct edge_map *map, struct code_place branch,
+				     struct code_place to, uint32_t *index)
 {
 	if (!is_selected(map, branch))
 		return 0;

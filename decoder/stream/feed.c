@@ -42,7 +42,8 @@ static enum tw_status add_feed(struct tw_capture *capture, const struct tw_cpu_o
 				  (uint8_t)FIELD_GET(TRCTRACEIDR_ID, cpu->registers.trctraceidr),
 			  .m_profile = cpu->m_profile,
 			  .registers = cpu->registers,
-			  .midr = cpu->midr, .control = cpu->control },
+			  .midr = cpu->midr,
+			  .control = cpu->control },
 	};
 
 	snprintf(name, sizeof(name), "cpu%d", cpu->cpu);
@@ -62,7 +63,8 @@ enum tw_status tw_capture_add_cpu(struct tw_capture *capture, const struct tw_cp
 
 	TRY(opts_copy(&cpu, sizeof(cpu), opts));
 	if (!protocol_of(cpu.protocol) || cpu.cpu < -1 || cpu.tid < TID_UNKNOWN ||
-	    cpu.registers.reserved || cpu.reserved || capture_feed_of(capture, cpu.cpu) || capture->clients)
+	    cpu.registers.reserved || cpu.reserved || capture_feed_of(capture, cpu.cpu) ||
+	    capture->clients)
 		return TW_EINVAL;
 	index = table_put(&capture->fed_cpus, (uint32_t)cpu.cpu, 0);
 	if (!index)

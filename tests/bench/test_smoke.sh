@@ -44,6 +44,11 @@ expect_status 0 bench --build "$build" --only aarch32 perf.data
 expect_match out '^\| .profile. against OpenCSD +\| perf.data-ptm +\| at least 50'
 expect_match out '^\| .profile. against OpenCSD +\| perf.data-etm3 +\| at least 50'
 
+expect_status 0 bench --build "$build" --only shapes --only edges perf.data
+expect_equal shapes "$(grep -c '^| Time over plain trace' out)" 12
+expect_match out '^\| Time for ten times the trace, processes.*\| crowd '
+expect_match out '^\| Edge map of a warm 64-byte trace'
+
 # A build whose OpenCSD is off by one, in one range.
 mkdir -p wrong/bench
 ln -s "$build/tracewalk" wrong/

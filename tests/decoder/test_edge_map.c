@@ -278,5 +278,6 @@ TEST(allocates_nothing_once_it_is_warm)
 #endif
 }
 
-RUN_TESTS(cmocka_unit_test(allocates_nothing_once_it_is_warm),cmocka_unit_test(counts_each_outcome_of_each_branch),
+RUN_TESTS(cmocka_unit_test(allocates_nothing_once_it_is_warm),
+	  cmocka_unit_test(counts_each_outcome_of_each_branch),
 	  cmocka_unit_test(is_the_same_at_any_address_and_with_any_interrupt))
