@@ -98,6 +98,8 @@ struct loss_wording loss_wording(const struct tw_loss *loss)
 
 	if (image->problem)
 		wording.cause = image->problem;
+	if (image->is_module && !loss->detail && loss->reason == TW_LOSS_NO_IMAGE)
+		wording.cause = "it calls into a file that is not at hand, or into its .init code";
 	if (image->state == BINARY_NO_FILE)
 		wording.cure =
 			strstr(wording.cause, "; ")

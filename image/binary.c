@@ -173,6 +173,7 @@ static void describe(struct tw_binary *binary)
 		.segments = code->file.segments.items,
 		.segment_count = code->file.segments.count,
 		.is_elf = code->file.elf,
+		.is_module = code->file.header.e_type == ET_REL,
 		.is_64_bit = code->file.header.e_ident[EI_CLASS] == ELFCLASS64,
 		.is_big_endian = code->file.header.e_ident[EI_DATA] == ELFDATA2MSB,
 		.has_fixed_address = code->file.header.e_type == ET_EXEC,

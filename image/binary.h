@@ -63,6 +63,7 @@ struct binary_image {
 	size_t segment_count;
 	bool is_contradicted; /* it is known for another build only by binary_reject() */
 	bool is_elf;
+	bool is_module; /* ET_REL */
 	bool is_64_bit;
 	bool is_big_endian;
 	bool has_fixed_address; /* ET_EXEC: it runs where it was linked */

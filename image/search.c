@@ -487,6 +487,17 @@ static void follow_debug_link(struct lookup *lookup, const char *recorded_path,
 			 (int)(basename(recorded_path) - recorded_path), recorded_path, name);
 }
 
+/* Debian's modules have neither a debug link nor an entry under .build-id. */
+static void consider_module_debug_file(const struct lookup *lookup, const char *recorded_path)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s", recorded_path);
+	strip_packing(path);
+	consider(lookup, "%s/usr/lib/debug%s", lookup->search->sysroot,
+		 path + (starts_with(path, "/usr/lib/") ? strlen("/usr") : 0));
+}
+
 void search_debug_file(const struct search *search, const char *recorded_path, const char *build_id,
 		       const struct search_result *binary, struct search_result *result)
 {
@@ -500,6 +511,8 @@ void search_debug_file(const struct search *search, const char *recorded_path, c
 		consider_by_id(&lookup, search->sysroot, "/usr/lib/debug", ".debug");
 		consider_by_id(&lookup, search->cache, "", "/debug");
 	}
+	if (search && binary->file.header.e_type == ET_REL)
+		consider_module_debug_file(&lookup, recorded_path);
 	if (binary->file.elf)
 		follow_debug_link(&lookup, recorded_path, binary);
 }

@@ -214,6 +214,35 @@ TEST(kcore_leaves_nothing_open_and_names_stay)
 	expect(row.title, capture, row.want);
 }
 
+TEST(kcore_has_code_that_a_module_lacks)
+{
+	static const struct row row = {
+		"a stub",
+		"nop",
+		"n0 EE k0",
+		"n0+1, n100+1",
+		"fentry",
+		NULL,
+		"mkdir -p folder/kcore_dir; cp live folder/kcore_dir/kcore"
+	};
+
+	build_elf("live", "aarch64-linux-gnu", "-e 0 -Ttext=0xffffa0001f000000",
+		  "bl 1f; .org 0x100; 1: ret");
+	expect(row.title, capture_of(&row, "folder"), row.want);
+}
+
+TEST(a_module_ends_where_the_next_begins)
+{
+	struct path_encoder path;
+	struct perf_file file = small_kernel_start(0, &path);
+
+	build_small_kernel("nop", "ret", NULL);
+	perf_write_map(file.writer, STAMP(PERF_KERNEL_PID, 0, 0),
+		       &(struct perf_map){ "[below]", NEAR_RAN - 0x1000, 0x4000 });
+	encode(&path, "n0 E k0");
+	expect("its data lies elsewhere", small_kernel_open(&file, &path, "folder/data"), "n0+1");
+}
+
 TEST(pokes_take_effect_at_their_time)
 {
 	static const struct {
@@ -244,4 +273,6 @@ TEST(pokes_take_effect_at_their_time)
 RUN_TESTS(cmocka_unit_test(follows_calls_out_of_modules),
 	  cmocka_unit_test(the_trace_decides_the_forms),
 	  cmocka_unit_test(kcore_leaves_nothing_open_and_names_stay),
+	  cmocka_unit_test(kcore_has_code_that_a_module_lacks),
+	  cmocka_unit_test(a_module_ends_where_the_next_begins),
 	  cmocka_unit_test(pokes_take_effect_at_their_time))

@@ -36,7 +36,7 @@ static uint64_t shift_of(const struct tw_binary *binary)
 	uint64_t linked;
 
 	for (size_t i = 0; i < machine.module_count; i++)
-		if (!strcmp(tw_binary_path(binary), machine.modules[i].name))
+		if (!strcmp(tw_binary_path(binary), machine.modules[i].path))
 			return machine.modules[i].start;
 	if (strcmp(tw_binary_path(binary), PERF_KERNEL_NAME) != 0)
 		return 0;

@@ -27,6 +27,7 @@ cat /proc/modules >modules
 		printf '%x %x\n' $((address)) $((address + size))
 	done <modules
 } >/stretches
+# shellcheck disable=SC2016
 guest sh -c '
 	for round in 1 2 3; do
 		dd if=/dev/vda bs=4k count=40 iflag=direct 2>/dev/null | gzip | md5sum &

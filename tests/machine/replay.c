@@ -92,6 +92,20 @@ static void read_exceptions(struct replay *replay)
 	fclose(log);
 }
 
+/* Gives it the path that it was loaded from. */
+static void find_module(const char *name, int length, struct machine_module *module)
+{
+	FILE *paths = fopen("initrd/modules", "r");
+	char file[64];
+
+	snprintf(file, sizeof(file), "/%.*s.ko", length, name);
+	do
+		REQUIRE(paths && fgets(module->path, sizeof(module->path), paths), "no %s", file);
+	while (!strstr(module->path, file));
+	module->path[strcspn(module->path, "\n")] = '\0';
+	fclose(paths);
+}
+
 static void map_kernel(struct replay *replay)
 {
 	const struct perf_stamp *stamp = STAMP(PERF_KERNEL_PID, 0, 0);
@@ -115,10 +129,10 @@ static void map_kernel(struct replay *replay)
 		struct machine_module *module = &machine->modules[machine->module_count++];
 		const int length = (int)strcspn(line, " ");
 
-		snprintf(module->name, sizeof(module->name), "[%.*s]", length, line);
+		find_module(line, length, module);
 		module->start = strtoull(strstr(line, "0x"), NULL, 16);
 		perf_write_map(replay->writer, stamp,
-			       &(struct perf_map){ module->name, module->start,
+			       &(struct perf_map){ module->path, module->start,
 						   strtoull(line + length, NULL, 10) });
 	}
 	fclose(modules);

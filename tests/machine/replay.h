@@ -12,7 +12,7 @@ struct machine {
 	uint64_t text; /* where the kernel's _stext ran */
 	size_t module_count;
 	struct machine_module {
-		char name[64];
+		char path[256];
 		uint64_t start;
 	} modules[MAX_MODULES];
 	struct table instructions; /* a run-time address to how often it ran */

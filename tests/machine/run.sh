@@ -66,10 +66,9 @@ if [ ! -f saved/kcore ]; then
 fi
 
 # The capture's folder as perf record --kcore leaves it, and every binary that ran.
-mkdir -p perf.data/kcore_dir sysroot/bin
+mkdir -p perf.data/kcore_dir sysroot
 cp saved/{kcore,kallsyms,modules} perf.data/kcore_dir
-cp initrd/bin/* sysroot/bin
-find initrd -name '*.ko*' -exec cp {} sysroot \;
+cp -r initrd/{bin,lib} sysroot
 ln -sf "$PWD"/root/usr/lib/debug/boot/vmlinux-* sysroot/vmlinux
 ln -sfT ../root/usr sysroot/usr
 "$build/tests/machine_check"

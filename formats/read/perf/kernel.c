@@ -1,11 +1,10 @@
 /* Maps the kernel and its modules, with code from kcore where the capture has it. */
+#include "base/sort.h"
 #include "decoder/etm4/config.h"
 #include "formats/read/perf/recording.h"
 
 #include <limits.h>
 #include <stdio.h>
-
-#define IN_SMALL_PAGE GENMASK(11, 0)
 
 struct kcore_path {
 	char text[PATH_MAX + sizeof("/kcore_dir/kcore")];
@@ -49,6 +48,31 @@ static enum tw_status map_kcore(struct recording *recording)
 	return image->state == BINARY_NO_MEMORY ? TW_ENOMEM : TW_OK;
 }
 
+struct module_start {
+	uint64_t start;
+	struct change *map;
+};
+
+/* A module's recorded size has its data too. From Linux 6.4 on, that lies elsewhere. */
+static enum tw_status end_modules_at_the_next(struct recording *recording)
+{
+	ARRAY(struct module_start) modules = { 0 };
+	bool ok = true;
+
+	ARRAY_FOR(map, &recording->changes)
+		if (map->kind == CHANGE_KERNEL_MAP && !maps_vmlinux(map))
+			ok = ok && ARRAY_PUSH(&modules, (struct module_start){ map->start, map });
+	ok = ok && sort_by_first_word(modules.items, modules.count, sizeof(*modules.items), NULL);
+	for (size_t i = 1; ok && i < modules.count; i++) {
+		struct change *map = modules.items[i - 1].map, *next = modules.items[i].map;
+
+		if (next->time == map->time && next->start > map->start)
+			map->last = MIN(map->last, next->start - 1);
+	}
+	ARRAY_FREE(&modules);
+	return ok ? TW_OK : TW_ENOMEM;
+}
+
 enum tw_status perf_prepare_kernel(struct recording *recording)
 {
 	const struct tw_unit *unit = &recording->model.info;
@@ -58,6 +82,7 @@ enum tw_status perf_prepare_kernel(struct recording *recording)
 	if (etm_is_protocol(unit->protocol) && etm_config_of(unit).thread_field == THREAD_IN_VMID)
 		recording->kernel_spaces =
 			MEMORY_SECURE_EL2 | MEMORY_NON_SECURE_EL2 | MEMORY_REALM_EL2;
+	TRY(end_modules_at_the_next(recording));
 	return recording->input->is_folder ? map_kcore(recording) : TW_OK;
 }
 
@@ -138,19 +163,34 @@ static enum tw_status place_module(struct recording *recording, const struct cha
 
 	mapping->start += text - before;
 	mapping->origin = -before;
-	/* The recorded size has its data too. From Linux 6.4 on, other modules' code may lie there.
-	 */
-	if (layout.size)
-		mapping->last = MIN(mapping->last, (map->start + text + layout.start + layout.size -
-						    1) | IN_SMALL_PAGE);
 	return TW_OK;
+}
+
+/* The kernel writes code into a module that its file has no room for, such as ftrace's stubs. */
+static enum tw_status lay_kcore_over(struct recording *recording, uint64_t time,
+				     struct mapping mapping, const struct segment *live)
+{
+	uint64_t skipped = mapping.start - live->address;
+
+	mapping.last = mapping.start + MIN(mapping.last - mapping.start, live->size - skipped - 1);
+	mapping.bytes = live->bytes + skipped;
+	mapping.anchor = ANCHOR_ADDRESS;
+	mapping.memory_spaces = recording->kernel_spaces;
+	if (!binary_fetch(recording->kcore, mapping.bytes, mapping.last - mapping.start + 1))
+		return TW_OK;
+	return spaces_map(recording->capture->spaces, PID_SHARED, time, &mapping);
+}
+
+static bool has_file(const struct mapping *mapping, bool is_kernel)
+{
+	return is_kernel ? binary_segment(mapping->binary, mapping->origin) != NULL
+			 : binary_load(mapping->binary)->is_elf;
 }
 
 enum tw_status perf_map_kernel(struct recording *recording, const struct change *map)
 {
 	struct mapping mapping = { .start = map->start, .last = map->last };
-	bool is_kernel = !strncmp(map->name, PERF_KERNEL_NAME, strlen(PERF_KERNEL_NAME));
-	const struct segment *live = NULL;
+	const bool is_kernel = maps_vmlinux(map);
 
 	if (is_kernel)
 		TRY(place_kernel(recording, map, &mapping));
@@ -158,14 +198,17 @@ enum tw_status perf_map_kernel(struct recording *recording, const struct change 
 		TRY(place_module(recording, map, &mapping));
 	else /* a module whose address was hidden, or simpleperf's [bpf], which claims all memory */
 		return TW_OK;
-	if (recording->traces_kernel &&
-	    (is_kernel ? binary_segment(mapping.binary, mapping.origin) != NULL
-		       : binary_load(mapping.binary)->is_elf))
+
+	const struct segment *live =
+		recording->kcore ? binary_segment(recording->kcore, mapping.start) : NULL;
+	const bool is_part = recording->traces_kernel && has_file(&mapping, is_kernel);
+
+	if (live && !is_part)
+		return map_from_kcore(recording, map->time, mapping, live);
+	if (is_part)
 		TRY(perf_add_kernel_part(recording, &mapping));
-	else if (recording->kcore)
-		live = binary_segment(recording->kcore, mapping.start);
-	if (is_kernel && !live)
+	if (is_kernel)
 		take_in_earlier_code(&mapping);
-	return live ? map_from_kcore(recording, map->time, mapping, live)
-		    : map_shared(recording, map->time, mapping);
+	TRY(map_shared(recording, map->time, mapping));
+	return live && !is_kernel ? lay_kcore_over(recording, map->time, mapping, live) : TW_OK;
 }

@@ -15,8 +15,7 @@ enum {
 static const struct change *kernel_map_of(const struct recording *recording)
 {
 	ARRAY_FOR(change, &recording->changes)
-		if (change->kind == CHANGE_KERNEL_MAP &&
-		    !strncmp(change->name, PERF_KERNEL_NAME, strlen(PERF_KERNEL_NAME)))
+		if (maps_vmlinux(change))
 			return change;
 	return NULL;
 }

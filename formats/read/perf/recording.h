@@ -102,6 +102,12 @@ struct change {
 	bool is_hugetlb;
 };
 
+static inline bool maps_vmlinux(const struct change *change)
+{
+	return change->kind == CHANGE_KERNEL_MAP &&
+	       !strncmp(change->name, PERF_KERNEL_NAME, strlen(PERF_KERNEL_NAME));
+}
+
 /* What a JIT compiler has told of a process's anonymous memory. */
 struct jit_process {
 	const struct tw_binary
