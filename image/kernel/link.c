@@ -121,54 +121,73 @@ uint32_t a64_with_target(uint32_t word, uint64_t address, uint64_t target)
 		    : word;
 }
 
-static bool offer_exports(struct kernel_exports *exports, const struct kernel_part *part,
-			  bool only_listed)
+/* Fills a table with the string keys of the names that a part exports. False: no memory. */
+static bool list_exports(const struct symbol_table *table, struct table *listed)
 {
 	static const char prefix[] = "__ksymtab_";
-	const struct symbol_table *table = binary_symbol_table(part->binary);
-	struct table listed = { 0 };
-	GElf_Shdr section;
 	GElf_Sym symbol;
 	const char *name;
-	bool ok = true;
 
-	for (size_t i = 0; ok && (name = symbol_table_get(table, i, &symbol)); i++) {
+	for (size_t i = 0; (name = symbol_table_get(table, i, &symbol)); i++) {
 		if (strncmp(name, prefix, strlen(prefix)) != 0)
 			continue;
 
 		struct string_key key = string_key(name + strlen(prefix));
 
-		ok = table_put(&listed, key.a, key.b);
+		if (!table_put(listed, key.a, key.b))
+			return false;
 	}
-	for (size_t i = 0; ok && only_listed == (listed.entries.count != 0) &&
-			   (name = symbol_table_get(table, i, &symbol));
-	     i++) {
+	return true;
+}
+
+/* Adds the listed globals, or all if none is listed. The first of a name stays. False: no memory.
+ */
+static bool offer_globals(struct kernel_exports *exports, const struct kernel_part *part,
+			  const struct table *listed)
+{
+	const struct symbol_table *table = binary_symbol_table(part->binary);
+	GElf_Shdr section;
+	GElf_Sym symbol;
+	const char *name;
+
+	for (size_t i = 0; (name = symbol_table_get(table, i, &symbol)); i++) {
 		if (GELF_ST_BIND(symbol.st_info) == STB_LOCAL ||
 		    !symbol_table_section(table, i, &section))
 			continue;
 
 		struct string_key key = string_key(name);
-		uint64_t *address;
 
-		if (only_listed && !table_find(&listed, key.a, key.b))
+		if (listed->entries.count && !table_find(listed, key.a, key.b))
 			continue;
-		ok = (address = table_put(&exports->addresses, key.a, key.b));
-		if (ok && !*address)
+
+		uint64_t *address = table_put(&exports->addresses, key.a, key.b);
+
+		if (!address)
+			return false;
+		if (!*address)
 			*address = part->shift + symbol_address(binary_code_file(part->binary),
 								&symbol, &section);
 	}
-	table_free(&listed);
-	return ok;
+	return true;
 }
 
-/* Where a file lists no exports, as when it is stripped of local symbols, any global may be one. */
+/* A file that lists no exports may have been stripped of the list. Its globals come last. */
 enum tw_status exports_gather(struct kernel_exports *exports, const struct kernel_part *parts,
 			      size_t count)
 {
-	for (size_t i = 0; i < 2 * count; i++)
-		if (!offer_exports(exports, &parts[i % count], i < count))
-			return TW_ENOMEM;
-	return TW_OK;
+	bool ok = true;
+
+	for (int pass = 0; pass < 2; pass++) {
+		for (size_t i = 0; ok && i < count; i++) {
+			struct table listed = { 0 };
+
+			ok = list_exports(binary_symbol_table(parts[i].binary), &listed);
+			if (ok && (listed.entries.count == 0) == pass)
+				ok = offer_globals(exports, &parts[i], &listed);
+			table_free(&listed);
+		}
+	}
+	return ok ? TW_OK : TW_ENOMEM;
 }
 
 bool relocation_target(const struct relocation *relocation, const struct kernel_exports *exports,
