@@ -40,10 +40,8 @@ static const char *by_name(size_t by)
 
 static enum rank_by ranking_of(const struct report_values *values)
 {
-	bool inlined = values->inlined || values->format == FORMAT_HTML;
-
-	return inlined && values->by == RANK_BY_FUNCTION ? RANK_BY_INLINED
-							 : (enum rank_by)values->by;
+	return values->inlined && values->by == RANK_BY_FUNCTION ? RANK_BY_INLINED
+								 : (enum rank_by)values->by;
 }
 
 static const char *format_name(size_t format)

@@ -1,6 +1,7 @@
 #include "analysis/calls/functions.h"
 
 #include "analysis/names.h"
+#include "analysis/source/debug_info.h"
 #include "base/sort.h"
 #include "image/binary.h"
 
@@ -155,6 +156,16 @@ struct function *function_of_inlined(struct functions *functions, const struct t
 const struct instance_range *functions_instance_at(struct functions *functions,
 						   const struct tw_binary *binary, uint64_t address)
 {
+	static const struct instance_range none = { .end = UINT64_MAX };
+
+	if (binary == functions->without_dwarf)
+		return &none;
+
+	const struct debug_info *info = debug_info_of(&functions->lines, binary);
+
+	if (info && !info->dwarf)
+		functions->without_dwarf = binary;
+
 	size_t count = functions->inlined.count;
 	size_t number = TABLE_NUMBER(&functions->inlined_numbers, (uintptr_t)binary, address,
 				     &functions->inlined, (struct instance_range){ 0 });

@@ -38,6 +38,7 @@ struct functions {
 	struct source_lines lines;
 	ARRAY(struct instance_range) inlined; /* from the addresses that were asked about */
 	struct table inlined_numbers;
+	const struct tw_binary *without_dwarf; /* the last that was met */
 };
 
 /* Each gives the same function for the same thing, or NULL if memory ran out. */

@@ -84,7 +84,10 @@ class Browser {
 		await this.settle();
 	}
 
+	// The page paces its changes of the URL.
 	async reload() {
+		while (await this.run("() => route.pause"))
+			await this.settle();
 		await this.load("Page.reload");
 		await this.settle();
 	}

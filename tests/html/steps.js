@@ -32,6 +32,16 @@ const STEPS = {
 		}
 	},
 
+	async "a link selects a function that the table does not show"(browser) {
+		await browser.click("aside a", "main");
+		await browser.run(() => {
+			location.hash = location.hash.replace(/q=[^&]*/, "q=libc");
+		});
+		await browser.settle();
+		equal(await browser.texts("aside h2"), ["main"]);
+		await browser.click("aside a", "choose");
+	},
+
 	async "source stands beside instructions, with exact counts"(browser) {
 		await browser.press("Enter");
 		match(await text(browser, ".instructions .taken"), /\b[19]0\.0%/);
@@ -78,8 +88,6 @@ const STEPS = {
 		const zoomed = await text(browser, ".details");
 
 		ok(zoomed !== whole);
-		while (!await browser.run(() => location.hash.includes("width")))
-			await browser.settle();
 		await browser.reload();
 		equal(await text(browser, ".details"), zoomed);
 	},

@@ -10,10 +10,14 @@
 /* For all inputs together. */
 enum {
 	MAX_THREADS = 256,
-	MAX_FRAMES = 20000,
+	MAX_FRAMES_SIZE = 4 << 20,
 	MAX_EDGES = 60000,
 	MAX_NODES = 100000,
 	MAX_ACTIVITY = 32768,
+};
+
+enum {
+	FRAME_KEYS_SIZE = 150
 };
 
 struct thread_calls {
@@ -98,24 +102,41 @@ static enum tw_status follow_threads(struct calls_writer *writer, struct tw_hist
 	return call_graph_make(&writer->graph, &writer->tree);
 }
 
-/* How many totals have each number of bits. */
+/* The room that is taken by what has a total of each number of bits. */
 struct total_sizes {
-	size_t counts[64 + 1];
+	size_t room[64 + 1];
 };
 
-static void note_total(struct total_sizes *sizes, uint64_t total)
+static void note_total(struct total_sizes *sizes, uint64_t total, size_t room)
 {
-	sizes->counts[total ? 64 - __builtin_clzll(total) : 0]++;
+	sizes->room[total ? 64 - __builtin_clzll(total) : 0] += room;
 }
 
-/* The least power of two that no more than so many totals reach. */
+/* The least power of two from which all fits within a limit. */
 static uint64_t least_kept(const struct total_sizes *sizes, size_t limit)
 {
 	unsigned bits = 63;
 
-	for (size_t kept = sizes->counts[64]; bits && kept + sizes->counts[bits] <= limit; bits--)
-		kept += sizes->counts[bits];
+	for (size_t kept = sizes->room[64]; bits && kept + sizes->room[bits] <= limit; bits--)
+		kept += sizes->room[bits];
 	return BIT(bits);
+}
+
+static size_t length_of(const char *text)
+{
+	return text ? strlen(text) : 0;
+}
+
+/* About how much print_frame() prints. */
+static size_t frame_size(const struct function *function)
+{
+	const struct function_instance *inlined = function->inlined;
+	struct demangled room;
+
+	return FRAME_KEYS_SIZE + strlen(abridge(function->name, &room)) +
+	       (function->binary ? strlen(tw_binary_path(function->binary)) : 0) +
+	       (inlined ? length_of(instance_name(inlined)) + length_of(inlined->declared.file)
+			: 0);
 }
 
 /* A function's total is no less than any of its nodes' or edges', so those keep their frames. */
@@ -124,12 +145,12 @@ static void choose_what_fits(struct calls_writer *writer)
 	struct total_sizes frames = { 0 }, edges = { 0 }, nodes = { 0 };
 
 	ARRAY_FOR(function, &writer->graph.functions)
-		note_total(&frames, function->sum.total);
+		note_total(&frames, function->sum.total, frame_size(function->function));
 	ARRAY_FOR(edge, &writer->graph.edges)
-		note_total(&edges, edge->sum.total);
+		note_total(&edges, edge->sum.total, 1);
 	for (size_t i = 0; i < writer->tree.nodes.count; i++)
-		note_total(&nodes, writer->graph.node_totals[i]);
-	writer->least_frame = MAX(least_kept(&frames, share_of(writer, MAX_FRAMES)),
+		note_total(&nodes, writer->graph.node_totals[i], 1);
+	writer->least_frame = MAX(least_kept(&frames, share_of(writer, MAX_FRAMES_SIZE)),
 				  least_kept(&edges, share_of(writer, MAX_EDGES)));
 	writer->least_node =
 		MAX(least_kept(&nodes, share_of(writer, MAX_NODES)), writer->least_frame);

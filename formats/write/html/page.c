@@ -7,6 +7,7 @@
 /* These and the limits on calls keep a page under 20 MB. */
 enum {
 	MAX_RANKING_SIZE = 5 << 20,
+	MAX_SECTION_SIZE = 3 << 20, /* six of them can grow */
 	MAX_DATA_SIZE = 17 << 20,
 	BRANCH_ROWS = 100,
 };
@@ -65,22 +66,48 @@ static void add_code(struct html_page *page, const struct tw_binary *binary)
 	json_end(&page->out);
 }
 
-/* Names can be long, so the rows are limited by their size too. The page sees what is missing. */
+static size_t data_size(struct html_page *page)
+{
+	out_flush(&page->out);
+	return page->data.count;
+}
+
+/* Drops the lines that end past a size. Names can be long, so a number of rows bounds nothing. */
+static bool cut_data(struct html_page *page, size_t size)
+{
+	const uint8_t *data;
+
+	if (data_size(page) <= size)
+		return false;
+	data = page->data.items;
+	page->data.count = (size_t)((const uint8_t *)memrchr(data, '\n', size) + 1 - data);
+	return true;
+}
+
+/* The page sees from the totals what is missing. */
 static enum tw_status add_ranking(struct html_page *page, struct report report, enum rank_by by,
 				  uint64_t limit)
 {
-	struct bytes *data = &page->data;
-
-	out_flush(&page->out);
-
-	size_t most = data->count + MAX_RANKING_SIZE;
+	size_t most = data_size(page) + MAX_RANKING_SIZE;
 
 	report.out = &page->out;
 	report.limit = limit;
 	TRY(report_ranking(&report, by));
-	if (out_flush(&page->out) && data->count > most)
-		data->count =
-			(size_t)((uint8_t *)memrchr(data->items, '\n', most) + 1 - data->items);
+	cut_data(page, most);
+	return TW_OK;
+}
+
+static enum tw_status add_section(struct html_page *page, struct spe_report report,
+				  enum report_section section, enum rank_by by)
+{
+	size_t most = data_size(page) + MAX_SECTION_SIZE;
+
+	report.report.out = &page->out;
+	report.by = by;
+	TRY(spe_report_print(&report, section));
+	if (cut_data(page, most))
+		HTML_OMIT(page, "A table is cut short; --section %s shows all of it.",
+			  report_section_name(section));
 	return TW_OK;
 }
 
@@ -117,17 +144,15 @@ enum tw_status html_page_write_counts(struct html_page *page, const struct repor
 
 enum tw_status html_page_write_samples(struct html_page *page, const struct spe_report *report)
 {
-	struct spe_report rows = *report;
-
 	if (report->report.limit)
 		HTML_OMIT(page, "Each table holds at most its %zu busiest rows; --limit sets that.",
 			  report_shown(&report->report, SIZE_MAX));
 	ARRAY_FOR(binary, &report->samples->binaries.list)
 		add_code(page, *binary);
-	rows.report.out = &page->out;
-	TRY(spe_report_print(&rows, SECTION_ALL));
-	for (rows.by = RANK_BY_LINE; rows.by <= RANK_BY_ADDRESS; rows.by++)
-		TRY(spe_report_print(&rows, SECTION_HOT_SPOTS));
+	for (enum report_section section = SECTION_EVENTS; section <= SECTION_PAGES; section++)
+		TRY(add_section(page, *report, section, RANK_BY_INLINED));
+	TRY(add_section(page, *report, SECTION_HOT_SPOTS, RANK_BY_LINE));
+	TRY(add_section(page, *report, SECTION_HOT_SPOTS, RANK_BY_ADDRESS));
 	return write_page(page, report->report.out);
 }
 

@@ -16,6 +16,7 @@ const FRAME_HEIGHT = 20;
 const NARROWEST_FRAME = 2;
 const NARROWEST_LABEL = 28;
 const PREVIEW_DEPTH = 10;
+const CALLERS_IN_SIGHT = 6;
 
 /**
  * Merges the call trees of threads.
@@ -133,6 +134,7 @@ class FlameGraph {
 			class: "flame", tabindex: 0, "data-main": true, role: "application",
 			"aria-label": "Flame graph. The arrow keys move, Enter zooms in, and Escape zooms out.",
 		});
+		this.scroller = div("scroller", this.graph);
 		this.details = element("div", { class: "details", role: "status" });
 		this.matched = element("span", { class: "remark", role: "status" });
 		this.stacks = this.merge();
@@ -175,6 +177,7 @@ class FlameGraph {
 			ArrowRight: () => this.select(this.neighbour(1)),
 			Enter: () => this.zoom(this.selected),
 			Escape: () => this.zoom(this.stacks[0]),
+			c: () => openCode(this.selected.func),
 			n: () => this.zoom(this.matches[(this.matches.indexOf(this.zoomed) + 1) % this.matches.length]),
 		});
 	}
@@ -207,7 +210,6 @@ class FlameGraph {
 		rememberStep({ zoom: stack.id || "", at: "" });
 		this.zoomed = this.selected = stack;
 		this.draw();
-		this.select(stack);
 	}
 
 	/**
@@ -237,6 +239,7 @@ class FlameGraph {
 		this.boxes = drawFrames(this.graph, this.zoomed, Infinity);
 		this.search();
 		this.mark();
+		this.scroller.scrollTop = (this.zoomed.depth - CALLERS_IN_SIGHT) * FRAME_HEIGHT;
 	}
 
 	/** @returns {void} A match inside another counts once. */
@@ -289,6 +292,8 @@ function flameView() {
 				[["", "With inlined functions"], ["no", "Without inlined functions"]], reload),
 			top && menu("fn", "Stacks", [[String(top.id), `Under ${top.name}`], ["", "All stacks"]], reload),
 			button("Reset zoom", () => flame.zoom(flame.stacks[0])), flame.matched),
-		div("card", flame.details, div("scroller", flame.graph)),
-		keyHints({ "← ↑ ↓ →": "move", Enter: "zoom in", Esc: "zoom out", "/": "search", n: "next match" }));
+		div("card", flame.details, flame.scroller),
+		keyHints({
+			"← ↑ ↓ →": "move", Enter: "zoom in", Esc: "zoom out", "/": "search", n: "next match", c: "source and code",
+		}));
 }

@@ -13,13 +13,7 @@ function edgeTable(title, func, edges) {
 	return !rows.length ? notice(`No ${title.toLowerCase()} in the trace.`) : table(rows, [
 		{
 			title, style: "name", value: ({ other }) => other.name,
-			cell: ({ other }) => {
-				const label = functionLabel(other);
-
-				/** @type {HTMLAnchorElement} */ (label.querySelector("a")).href =
-					fragmentWith({ fn: other.id }, parameters());
-				return label;
-			},
+			cell: ({ other }) => functionLabel(other, linkTo({ fn: other.id }, route.place)),
 		},
 		numberColumn("Calls", (row) => row.calls || undefined),
 		shareColumn("Of its total", (row) => row.instructions, func.total || 0),
@@ -54,7 +48,7 @@ function functionDetails(func) {
 /** @returns {Column<Func>[]} */
 function functionColumns() {
 	return [
-		{ ...FUNCTION_COLUMN, cell: (func) => functionLabel(func, false) },
+		{ ...FUNCTION_COLUMN, cell: (func) => functionLabel(func, "") },
 		binaryColumn(),
 		numberColumn("Calls", (func) => func.calls, "minor"),
 		{
@@ -77,14 +71,6 @@ function functionsView() {
 	const status = element("span", { class: "remark", role: "status" });
 
 	/** @type {(func: Func) => void} */
-	const open = (func) => {
-		const code = functionCode(func);
-
-		if (code)
-			location.hash = linkTo(code);
-	};
-
-	/** @type {(func: Func) => void} */
 	const select = (func) => {
 		remember({ fn: func.id });
 		fill(details, functionDetails(func));
@@ -97,13 +83,13 @@ function functionsView() {
 
 		fill(status, `${counted(rows.length, "function")} · ` +
 			`${percent(sumOf(rows, (func) => func.self), totalInstructions())} of the instructions`);
-		fill(list, table(rows, functionColumns(), { id: "sort", selected, select, open }));
+		fill(list, table(rows, functionColumns(), { id: "sort", selected, select, open: openCode }));
 		fill(details, functionDetails(selected));
 	};
 
 	update();
 	return div("screen",
-		div("toolbar", searchBox("Filter by name or binary", update), status),
+		div("toolbar", searchBox("Filter by name or binary", update, { fn: "" }), status),
 		div("panes with-aside", div("card", list), details),
 		keyHints({ "↑ ↓": "select", Enter: "source and code", "/": "filter" }));
 }

@@ -61,6 +61,17 @@ function functionCode(func) {
 }
 
 /**
+ * @param {Func | null} func
+ * @returns {void}
+ */
+function openCode(func) {
+	const place = func && functionCode(func);
+
+	if (place)
+		location.hash = linkTo(place);
+}
+
+/**
  * @param {CodePlace} code
  * @param {string} text
  * @returns {Child}

@@ -18,29 +18,27 @@ const VIEWS = hasLines("event_total") ? [
 const TABS = VIEWS.map(({ id, title }, i) =>
 	element("a", { href: linkTo({ view: id }), title: `${title} (${i + 1})` }, title));
 
+/** @type {() => View} */
+const currentView = () => VIEWS.find(({ id }) => id === parameter("view")) || VIEWS[0];
+
 /** @returns {void} */
 function showView() {
-	const view = VIEWS.find(({ id }) => id === parameter("view")) || VIEWS[0];
+	const view = currentView();
 
 	TABS.forEach((tab, i) => tab.setAttribute("aria-current", VIEWS[i] === view ? "page" : "false"));
 	document.title = `${byId("subject").textContent} · ${view.title} · tracewalk`;
-	fill(byId("view"), view.make());
+	fill(byId("view"), view.make()).scrollTop = 0;
 	for (const row of document.querySelectorAll("tr[aria-current]"))
 		row.scrollIntoView({ block: "nearest" });
 	focusView();
 }
 
-/**
- * A tab leads back to the place where its view was left.
- * @param {HashChangeEvent} event
- * @returns {void}
- */
-function changeView({ oldURL }) {
-	const { hash } = new URL(oldURL);
-	const left = VIEWS.findIndex(({ id }) => id === new URLSearchParams(hash.slice(1)).get("view"));
+/** @returns {void} A tab leads back to the place where its view was left. */
+function changeView() {
+	const left = currentView();
 
-	if (left >= 0)
-		TABS[left].href = hash;
+	TABS[VIEWS.indexOf(left)].href = linkTo({ view: left.id }, route.place);
+	readUrl();
 	showView();
 }
 

@@ -149,13 +149,12 @@ const swatch = (binary) => element("i", { class: "swatch", style: colorOf({ bina
 
 /**
  * @param {Func} func
- * @param {boolean} [isLink]
+ * @param {string} [href] Empty for no link.
  * @returns {HTMLElement}
  */
-function functionLabel(func, isLink = true) {
-	const name = isLink ? link({ view: "functions", fn: func.id }, func.name) : span("", func.name);
+function functionLabel(func, href = linkTo({ view: "functions", fn: func.id })) {
+	const name = element(href ? "a" : "span", { href: href || undefined, title: func.fullName }, func.name);
 
-	name.title = printable(func.fullName);
 	return span("symbol", swatch(func.binary), name, func.type === "inlined" && badge("inlined"));
 }
 

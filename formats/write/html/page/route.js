@@ -2,11 +2,14 @@
 
 /** @typedef {Record<string, string | number | undefined>} Place */
 
-/** @type {() => URLSearchParams} */
-const parameters = () => new URLSearchParams(location.hash.slice(1));
+// Browsers refuse to change a URL more often than this, in milliseconds. A key that is held would.
+const URL_PAUSE = 150;
+
+/** The place runs ahead of the fragment that the URL was last seen with. */
+const route = { place: new URLSearchParams(location.hash.slice(1)), fragment: location.hash, pause: 0 };
 
 /** @type {(name: string) => string} */
-const parameter = (name) => parameters().get(name) || "";
+const parameter = (name) => route.place.get(name) || "";
 
 /**
  * The item that a parameter numbers, if it does.
@@ -21,20 +24,33 @@ function chosenItem(name, items) {
 
 /**
  * @param {Place} changes An empty value removes its parameter.
- * @param {URLSearchParams} place
- * @returns {string}
+ * @param {URLSearchParams} [from]
+ * @returns {URLSearchParams}
  */
-function fragmentWith(changes, place) {
+function placeWith(changes, from) {
+	const place = new URLSearchParams(from);
+
 	for (const [name, value] of Object.entries(changes))
 		if (value === undefined || value === "")
 			place.delete(name);
 		else
 			place.set(name, String(value));
-	return `#${place}`;
+	return place;
 }
 
-/** @type {(place: Place) => string} */
-const linkTo = (place) => fragmentWith(place, new URLSearchParams());
+/** @type {(changes: Place, from?: URLSearchParams) => string} */
+const linkTo = (changes, from) => `#${placeWith(changes, from)}`;
+
+/** @returns {void} */
+function updateUrl() {
+	route.pause = 0;
+	// If the URL has changed by itself, a link is being followed.
+	if (location.hash !== route.fragment || `${route.place}` === location.hash.slice(1))
+		return;
+	history.replaceState(null, "", `#${route.place}`);
+	route.fragment = location.hash;
+	route.pause = setTimeout(updateUrl, URL_PAUSE);
+}
 
 /**
  * Notes a change that the view shows by itself.
@@ -42,7 +58,9 @@ const linkTo = (place) => fragmentWith(place, new URLSearchParams());
  * @returns {void}
  */
 function remember(changes) {
-	history.replaceState(null, "", fragmentWith(changes, parameters()));
+	route.place = placeWith(changes, route.place);
+	if (!route.pause)
+		updateUrl();
 }
 
 /**
@@ -51,5 +69,13 @@ function remember(changes) {
  * @returns {void}
  */
 function rememberStep(changes) {
-	history.pushState(null, "", fragmentWith(changes, parameters()));
+	updateUrl();
+	history.pushState(null, "", linkTo(changes, route.place));
+	readUrl();
+}
+
+/** @returns {void} */
+function readUrl() {
+	route.fragment = location.hash;
+	route.place = new URLSearchParams(location.hash.slice(1));
 }

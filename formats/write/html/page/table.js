@@ -100,18 +100,26 @@ class Table {
 		}, {}));
 	}
 
+	/** @returns {number} -1 unless it is shown. */
+	selectedIndex() {
+		return this.rows.slice(0, this.body.rows.length).indexOf(/** @type {T} */ (this.selected));
+	}
+
 	/** @returns {void} */
 	listen() {
-		const current = () => this.rows.indexOf(/** @type {T} */ (this.selected));
+		const current = () => this.selectedIndex();
 
 		this.body.addEventListener("focusin", (event) => {
-			this.select(/** @type {HTMLTableRowElement} */ (targetOf(event, "tr")));
+			const line = targetOf(event, "tr");
+
+			if (line instanceof HTMLTableRowElement)
+				this.select(line);
 		});
-		this.body.addEventListener("dblclick", () => this.open(current()));
+		this.body.addEventListener("dblclick", () => this.open());
 		onKeys(this.body, {
 			...listKeys((rows) => this.focusRow(
 				rows === Infinity ? this.body.rows.length - 1 : current() + rows)),
-			Enter: () => this.open(current()),
+			Enter: () => this.open(),
 		});
 	}
 
@@ -126,13 +134,10 @@ class Table {
 		});
 		fill(this.body);
 		this.grow(this.options.shown || MORE_ROWS);
-
-		const index = this.rows.indexOf(/** @type {T} */ (this.selected));
-
-		if (this.body.rows[index])
-			this.mark(this.body.rows[index]);
-		else if (this.rows.length)
-			this.body.rows[0].tabIndex = 0;
+		// The focus selects, so it goes to no row while the selected one is out of sight.
+		this.body.tabIndex = 0;
+		if (this.selectedIndex() >= 0 || !this.options.select)
+			this.mark(this.body.rows[Math.max(this.selectedIndex(), 0)]);
 	}
 
 	/**
@@ -175,6 +180,7 @@ class Table {
 			other.setAttribute("tabindex", "-1");
 			other.removeAttribute("aria-current");
 		}
+		this.body.tabIndex = -1;
 		line.tabIndex = 0;
 		if (this.options.select)
 			line.setAttribute("aria-current", "true");
@@ -193,16 +199,13 @@ class Table {
 		this.selected = row;
 	}
 
-	/**
-	 * @param {number} index
-	 * @returns {void}
-	 */
-	open(index) {
-		const anchor = this.body.rows[index].querySelector("a");
+	/** @returns {void} */
+	open() {
+		const anchor = this.body.querySelector("[tabindex='0'] a");
 
-		if (this.options.open)
-			this.options.open(this.rows[index]);
-		else if (anchor)
+		if (this.options.open && this.selected)
+			this.options.open(this.selected);
+		else if (anchor instanceof HTMLElement)
 			anchor.click();
 	}
 }

@@ -44,7 +44,6 @@ class Timeline {
 			class: "timeline scroller", tabindex: 0, "data-main": true, role: "application",
 			"aria-label": "Timeline. Plus and minus zoom, and the arrow keys pan and choose a thread.",
 		}, div("lane ruler", div("title"), this.axis), this.rows);
-		this.saving = 0;
 		this.listenToKeys();
 		this.listenToPointer();
 		onResize(this.root, () => this.draw());
@@ -102,14 +101,10 @@ class Timeline {
 
 	/** @type {(from: number, width: number) => void} */
 	show(from, width) {
-		this.width = clamp(width, Math.min(10, this.end), this.end);
-		this.from = clamp(from, 0, this.end - this.width);
+		this.width = clamp(Math.round(width), Math.min(10, this.end), this.end);
+		this.from = clamp(Math.round(from), 0, this.end - this.width);
 		this.draw();
-		// Browsers limit how often the URL may change, and dragging would pass that.
-		clearTimeout(this.saving);
-		this.saving = setTimeout(() => this.root.isConnected && remember({
-			from: Math.round(this.from) || "", width: this.width < this.end ? Math.round(this.width) : "",
-		}), 100);
+		remember({ from: this.from || "", width: this.width < this.end ? this.width : "" });
 	}
 
 	/** @type {(lane: Lane | undefined) => void} */

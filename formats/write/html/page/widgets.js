@@ -76,15 +76,16 @@ function keyHints(meanings) {
  * A field for the parameter "q". Enter and the down arrow go on to the results.
  * @param {string} label
  * @param {() => unknown} changed
+ * @param {Place} [reset] What typing changes besides.
  * @returns {HTMLElement}
  */
-function searchBox(label, changed) {
+function searchBox(label, changed, reset = {}) {
 	const input = element("input",
 		{ type: "search", placeholder: label, "aria-label": label, spellcheck: "false" });
 
 	input.value = parameter("q");
 	input.addEventListener("input", () => {
-		remember({ q: input.value });
+		remember({ q: input.value, ...reset });
 		changed();
 	});
 	input.addEventListener("keydown", (event) => {
@@ -122,6 +123,5 @@ function menu(name, label, choices, changed) {
 function focusView() {
 	const main = document.querySelector("[data-main][tabindex], [data-main] [tabindex='0']");
 
-	if (main instanceof HTMLElement)
-		main.focus({ preventScroll: true });
+	(main instanceof HTMLElement ? main : byId("view")).focus({ preventScroll: true });
 }
