@@ -79,7 +79,7 @@ const STEPS = {
 		await browser.press("ArrowDown");
 		equal((await browser.texts(".lanes .strip.exception")).length, 2);
 		equal(await browser.texts(".lane.selected .clipped"), (await browser.texts(".lane .clipped")).slice(1));
-		ok(Number(/exception: call × (\d+)/.exec(await text(browser, ".legend"))[1]) > 50);
+		ok(Number(/exception: call × (\d+)/.exec(await text(browser, ".lane.selected"))[1]) > 50);
 
 		const whole = await text(browser, ".details");
 

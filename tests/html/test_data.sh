@@ -12,7 +12,7 @@ query() {
 expect_totals() {
 	expect_equal "$1: totals" "$(query "$1" '[([of("binary").instructions] | add),
 		([of("frame").self] | add), ([of("thread").instructions] | add),
-		([of("thread").series[] | select(.type == "instructions").buckets | .[range(1; length; 2)]] | add)]')" \
+		([of("thread").series[] | select(.type == "instruction").buckets | .[range(1; length; 2)]] | add)]')" \
 		"[$2,$2,$2,$2]"
 }
 
@@ -25,6 +25,9 @@ expect_equal "ranking" "$(query trace 'of("function")')" "$(jq -c . ranking)"
 expect_totals trace "$total"
 expect_equal "what is left out" "$(query trace '[of("omission", "loss")]')" '[]'
 expect_no_match trace.html '^\{"kind".*<'
+
+expect_equal "frames of inlined functions" "$(query trace 'of("frame") | select(.inlined) | [.symbol, .self]')" \
+	"$(jq -c 'select(.inlined) | [.symbol, .instructions]' ranking)"
 
 # A recursive function's total counts each instruction once.
 expect_status 0 tracewalk history trace.data "${root[@]}" --calls --format folded \

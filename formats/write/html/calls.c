@@ -73,6 +73,9 @@ static enum tw_status choose_threads(struct calls_writer *writer, const struct t
 		    !ARRAY_PUSH(&writer->threads, (struct thread_calls){ thread, .index = i }))
 			return TW_ENOMEM;
 	ARRAY_SORT(&writer->threads, compare_threads);
+	json_begin(writer->out, "threads");
+	json_number(writer->out, "count", writer->threads.count);
+	json_end(writer->out);
 	if (writer->threads.count > most)
 		HTML_OMIT(writer->page,
 			  "Calls and times are of the %zu busiest of %zu threads; --tid chooses "
@@ -245,7 +248,7 @@ static void print_series(struct json_array *all, const struct activity *activity
 		return;
 	json_array_item(all, "{\"name\":");
 	out_json_string(all->out, subject ? subject->name : "instructions");
-	json_name(all->out, "type", subject ? function_types[subject->kind] : "instructions");
+	json_name(all->out, "type", subject ? function_types[subject->kind] : "instruction");
 
 	struct json_array buckets = json_array_begin(all->out, "buckets");
 

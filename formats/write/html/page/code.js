@@ -8,6 +8,9 @@
 // The browser lays out only the groups that are in sight.
 const ROWS_A_GROUP = 100;
 
+/** @type {(lines: [number, string | null][]) => boolean} */
+const hasText = (lines) => lines.some(([, text]) => text !== null);
+
 /**
  * @param {HTMLElement[]} rows
  * @returns {HTMLElement[]}
@@ -141,9 +144,8 @@ class CodePanes {
 
 	/** @type {(source: Listing["sources"][0]) => HTMLElement[]} */
 	sourceRows({ file, lines }) {
-		const isMissing = lines.every(([, text]) => text === null);
 		const title = element("div", { class: "row file", title: file },
-			element("strong", {}, baseName(file)), isMissing ? `${file} was not found` : file);
+			element("strong", {}, baseName(file)), hasText(lines) ? file : `not found at ${file}`);
 
 		return [title, ...lines.map(([number, text], i) => {
 			const line = this.lineAt({ file, line: number });
@@ -294,11 +296,13 @@ function showListing(view, entry, listing) {
 	const panes = new CodePanes(entry, listing);
 	const hasInlined = listing.positions.some((position) => position.caller);
 	const counts = hasInlined ? "instructions run, with those inlined at the line" : "instructions run";
+	const lacksText = listing.sources.length > 0 && !listing.sources.some(({ lines }) => hasText(lines));
 	const level = parameter("level");
 	const offset = listingAt(entry.binary, parameter("at")) === entry ? BigInt(parameter("at")) - entry.start : -1;
 
 	fill(view, listingTitle(entry, listing),
-		div("panes", listing.sources.length > 0 && card("Source", counts, panes.source),
+		div(lacksText ? "panes without-text" : "panes",
+			listing.sources.length > 0 && card("Source", counts, panes.source),
 			card("Instructions", "times run, and each branch's taken share", panes.code)),
 		panes.details,
 		keyHints({

@@ -41,6 +41,7 @@
  * @property {CodePlace & {id: number, name: string, type: string, self: number, total: number,
  *   calls: number}} frame
  * @property {{rows: number[]}} edges Caller, callee, instructions, calls.
+ * @property {{count: number}} threads Of an input, with those that are left out.
  * @property {Thread} thread
  * @property {{index: [string, number, number][], deflate: string}} listings Start, size, binary.
  * @property {Ranked} binary

@@ -15,6 +15,7 @@
 const FRAME_HEIGHT = 20;
 const NARROWEST_FRAME = 2;
 const NARROWEST_LABEL = 28;
+const PIXELS_A_LETTER = 6;
 const PREVIEW_DEPTH = 10;
 const CALLERS_IN_SIGHT = 6;
 
@@ -74,11 +75,14 @@ function mergeStacks(threads, showsInlined, top) {
  * @returns {HTMLElement}
  */
 function frameBox(func, left, width, depth, pixels) {
+	const name = func ? func.name : "all";
+	const fits = name.length * PIXELS_A_LETTER <= width * pixels;
+
 	return element("div", {
 		class: `frame ${func ? func.type : "root"}`,
 		style: `left:${100 * left}%;width:${100 * width}%;top:${depth * FRAME_HEIGHT}px;` +
 			colorOf(func || { name: "" }),
-	}, width * pixels >= NARROWEST_LABEL && (func ? func.name : "all"));
+	}, width * pixels >= NARROWEST_LABEL && (fits ? name : splitScope(name)[1]));
 }
 
 /**

@@ -62,6 +62,16 @@ function briefName(name) {
 }
 
 /**
+ * @param {string} name
+ * @returns {[string, string]} Its scope, with the colons, and the rest.
+ */
+function splitScope(name) {
+	const [scope] = /^(?:(?:[^<>]|<[^<>]*>)*::)?/.exec(name) || [""];
+
+	return [scope, name.slice(scope.length)];
+}
+
+/**
  * Only none is 0%, and only all is 100%.
  * @param {number} part
  * @param {number} whole

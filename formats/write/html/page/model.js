@@ -153,7 +153,9 @@ const swatch = (binary) => element("i", { class: "swatch", style: colorOf({ bina
  * @returns {HTMLElement}
  */
 function functionLabel(func, href = linkTo({ view: "functions", fn: func.id })) {
-	const name = element(href ? "a" : "span", { href: href || undefined, title: func.fullName }, func.name);
+	const [scope, rest] = splitScope(func.name);
+	const name = element(href ? "a" : "span", { class: "scoped", href: href || undefined, title: func.fullName },
+		scope && span("scope", scope), span("", rest));
 
 	return span("symbol", swatch(func.binary), name, func.type === "inlined" && badge("inlined"));
 }

@@ -55,10 +55,10 @@ function omissionCard(more) {
 
 /** @returns {Child} */
 function threadFigure() {
-	const threads = linesOf("thread");
-	const timed = timedThreads(0);
+	const threads = sumOf(linesOf("threads"), (input) => input.count);
+	const timed = timedThreads(timedInputs()[0]);
 
-	return threads.length > 0 && figure("Threads", grouped(threads.length), !timed.length ? "no timestamps" :
+	return threads > 0 && figure("Threads", grouped(threads), !timed.length ? "no timestamps" :
 		`over ${timeText(maxOf(timed, (lane) => lane.start + lane.thread.duration), timed[0].thread.time_unit)}`);
 }
 

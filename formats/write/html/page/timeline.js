@@ -145,25 +145,27 @@ class Timeline {
 		const decade = 10 ** Math.floor(Math.log10(least));
 		const step = decade * ([1, 2, 5].find((factor) => factor * decade >= least) || 10);
 		const first = Math.ceil(this.from / step);
+		const end = this.from + this.width - least / 2; // a later label would be cut
 
-		return Array.from({ length: Math.ceil((this.from + this.width) / step) - first }, (_, i) =>
+		return Array.from({ length: Math.ceil(end / step) - first }, (_, i) =>
 			element("span", { style: `left:${100 * ((first + i) * step - this.from) / this.width}%` },
 				this.timeText((first + i) * step)));
 	}
 
 	/** @type {(lane: Lane) => HTMLElement} */
 	laneRow(lane) {
-		const series = lane.thread.series || [];
+		const isSelected = lane === this.lane;
+		// Each kind of exception has its own strip in the selected lane, and all share one elsewhere.
+		const strips = groupBy(lane.thread.series || [], ({ name, type }) => isSelected ? name : type);
 		const title = div("title", span("clipped", threadName(lane.thread)),
 			span("remark", percent(lane.thread.instructions, tracedInstructions())));
 
 		title.addEventListener("click", () => this.choose(lane));
-		return div(`lane${lane === this.lane ? " selected" : ""}`, title,
-			div("track", ["instructions", "exception", "gap"].map((type) => {
-				const chosen = series.filter((each) => each.type === type);
-
-				return chosen.length > 0 && this.strip(lane, type, chosen);
-			}), lane === this.lane && this.calls(lane)));
+		return div(`lane${isSelected ? " selected" : ""}`, title,
+			div("track", [...strips.values()].flatMap((series) => [
+				isSelected && div("remark", seriesText(series[0].name, seriesTotal(series[0]))),
+				this.strip(lane, series),
+			]), isSelected && this.calls(lane)));
 	}
 
 	/**
@@ -176,11 +178,11 @@ class Timeline {
 		const bars = new Float64Array(Math.ceil(this.pixels / PIXELS_A_BAR));
 		const scale = bars.length / this.width;
 		// Exceptions and losses are not divided.
-		const size = type === "instructions" ? thread.period * scale : 1;
+		const size = type === "instruction" ? thread.period * scale : 1;
 
 		for (let at = 0; at < buckets.length; at += 2) {
 			const exact = (start + buckets[at] * thread.period - this.from) * scale;
-			const left = type === "instructions" ? exact : Math.floor(exact);
+			const left = type === "instruction" ? exact : Math.floor(exact);
 
 			for (let bar = Math.max(0, Math.floor(left)); bar < Math.min(bars.length, left + size); bar++)
 				bars[bar] += buckets[at + 1] * (Math.min(bar + 1, left + size) - Math.max(bar, left)) / size;
@@ -190,16 +192,17 @@ class Timeline {
 
 	/**
 	 * @param {Lane} lane
-	 * @param {string} type
-	 * @param {Series[]} series
+	 * @param {Series[]} series Of one type.
 	 * @returns {HTMLElement}
 	 */
-	strip(lane, type, series) {
+	strip(lane, series) {
+		const { type } = series[0];
 		const parts = series.map((each) => this.bars(lane, each));
 		const sums = Array.from(parts[0], (_, bar) => sumOf(parts, (part) => part[bar]));
 		const highest = Math.max(...sums);
+		const lowest = type === "instruction" ? 4 : 50; // percent, so that one exception shows
 		const outline = sums.map((sum, bar) => {
-			const top = sum ? 80 * (1 - sum / highest) * (type === "instructions" ? 1.2 : 0.6) : 100;
+			const top = sum ? (1 - sum / highest) * (100 - lowest) : 100;
 
 			return `${100 * bar / sums.length}% ${top}%,${100 * (bar + 1) / sums.length}% ${top}%`;
 		});
@@ -247,10 +250,10 @@ class Timeline {
  * @returns {HTMLElement} What the strips show, with the totals of all threads.
  */
 function timelineLegend(lanes) {
-	const byName = groupBy(lanes.flatMap((lane) => lane.thread.series || []), (series) => series.name);
+	const byType = groupBy(lanes.flatMap((lane) => lane.thread.series || []), (series) => series.type);
 
-	return div("legend", [...byName].map(([name, series]) =>
-		span("", element("i", { class: `swatch ${series[0].type}` }), seriesText(name, sumOf(series, seriesTotal)))));
+	return div("legend", [...byType].map(([type, series]) =>
+		span("", element("i", { class: `swatch ${type}` }), counted(sumOf(series, seriesTotal), type))));
 }
 
 /** @returns {HTMLElement} */
