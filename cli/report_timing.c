@@ -3,25 +3,6 @@
 #include "analysis/history/history.h"
 #include "formats/write/report/timing_report.h"
 
-static enum tw_status measure(const struct job *job, const struct timing_request *request,
-			      struct tw_history *history, struct timing *timing)
-{
-	const struct tw_thread *thread;
-	struct history_interval interval;
-
-	history->keeps_cycles = request->in_cycles;
-	for (size_t i = 0; (thread = tw_history_thread(history, i)); i++) {
-		if (!thread_is_selected(thread, &job->decode))
-			continue;
-		history_choose_thread(history, i);
-		TRY(history_interval_selected(history, &job->decode, &interval));
-		interval.has_inlined = request->has_inlined;
-		TRY(timing_add(timing, history, interval));
-	}
-	durations_finish(&timing->durations);
-	return TW_OK;
-}
-
 /* Shares stay those of the whole, because a function's total includes other binaries. */
 static void keep_selected_binaries(const struct job *job, struct durations *durations)
 {
@@ -68,8 +49,10 @@ bool report_on_timing(struct job *job, const void *values, const char *path,
 
 	enum tw_status status = history_new_of_all_threads(capture, &timeless, &history);
 
-	if (status == TW_OK)
-		status = measure(job, request, history, &timing);
+	if (status == TW_OK) {
+		history->keeps_cycles = request->in_cycles;
+		status = timing_of_threads(&timing, history, &job->decode, request->has_inlined);
+	}
 
 	bool done = job_end_decoding(job, path, status);
 

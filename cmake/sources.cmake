@@ -225,9 +225,9 @@ set(presenting_sources
 	analysis/coverage/executed.c
 	analysis/coverage/listing.c
 	analysis/coverage/matches.c
+	analysis/coverage/routines.c
 	analysis/diff/diff.c
 	analysis/diff/pairing.c
-	analysis/coverage/routines.c
 	analysis/inventory.c
 	analysis/kept_binaries.c
 	analysis/profile/address_pairs.c
@@ -278,6 +278,7 @@ set(presenting_sources
 	formats/write/html/listing.c
 	formats/write/html/listings.c
 	formats/write/html/page.c
+	formats/write/html/timing.c
 	formats/write/perf/writer.c
 	formats/write/perf/writer_features.c
 	formats/write/perf/writer_records.c
@@ -314,5 +315,5 @@ set(page_sources
 	page.html
 	theme.css layout.css tables.css graphs.css code.css
 	dom.js format.js route.js widgets.js table.js data.js model.js listings.js highlight.js
-	summary.js functions.js flame.js code.js timeline.js spe.js main.js
+	timing.js summary.js functions.js flame.js code.js timeline.js spe.js main.js
 )

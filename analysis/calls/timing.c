@@ -234,6 +234,24 @@ enum tw_status timing_add(struct timing *timing, struct tw_history *history,
 	return status;
 }
 
+enum tw_status timing_of_threads(struct timing *timing, struct tw_history *history,
+				 const struct tw_decode_opts *opts, bool has_inlined)
+{
+	const struct tw_thread *thread;
+	struct history_interval interval;
+
+	for (size_t i = 0; (thread = tw_history_thread(history, i)); i++) {
+		if (!thread_is_selected(thread, opts))
+			continue;
+		history_choose_thread(history, i);
+		TRY(history_interval_selected(history, opts, &interval));
+		interval.has_inlined = has_inlined;
+		TRY(timing_add(timing, history, interval));
+	}
+	durations_finish(&timing->durations);
+	return TW_OK;
+}
+
 void timing_free(struct timing *timing)
 {
 	durations_free(&timing->durations);

@@ -25,6 +25,10 @@ struct timing {
 MUST_CHECK enum tw_status timing_add(struct timing *timing, struct tw_history *history,
 				     struct history_interval interval);
 
+/* Adds all that the options select of a history of all threads, and finishes the durations. */
+MUST_CHECK enum tw_status timing_of_threads(struct timing *timing, struct tw_history *history,
+					    const struct tw_decode_opts *opts, bool has_inlined);
+
 void timing_free(struct timing *timing);
 
 #endif

@@ -32,6 +32,16 @@ const STEPS = {
 		}
 	},
 
+	async "a function has its cycles, of which emulated trace has one an instruction"(browser) {
+		const [self, , , selfCycles] = await browser.texts("aside .figure .remark");
+
+		equal(selfCycles, self);
+		await browser.run(() => document.querySelector("select").focus());
+		await browser.press("c");
+		match(await text(browser, ".toolbar [role=status]"), /measured every .* cycles/);
+		equal((await browser.texts("tr[aria-current] td"))[4], self);
+	},
+
 	async "a link selects a function that the table does not show"(browser) {
 		await browser.click("aside a", "main");
 		await browser.run(() => {
@@ -39,10 +49,10 @@ const STEPS = {
 		});
 		await browser.settle();
 		equal(await browser.texts("aside h2"), ["main"]);
-		await browser.click("aside a", "choose");
 	},
 
 	async "source stands beside instructions, with exact counts"(browser) {
+		await browser.open("trace.html", "#view=functions&q=choose");
 		await browser.press("Enter");
 		match(await text(browser, ".instructions .taken"), /\b[19]0\.0%/);
 		await browser.click(".source .row", "rare();");

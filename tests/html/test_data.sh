@@ -35,6 +35,9 @@ expect_status 0 tracewalk history trace.data "${root[@]}" --calls --format folde
 expect_equal "descend()" "$(query trace 'of("frame") | select(.name == "descend") | [.total, .calls]')" \
 	"[$(awk '/;descend/ { sum += $NF } END { print sum }' out),2700]"
 
+expect_status 0 tracewalk report trace.data "${root[@]}" --by cycles --inline --limit 0 --format jsonl
+expect_equal "cycles" "$(query trace 'of("timing"), of("function_time")')" "$(jq -c . out)"
+
 make_page twice trace.data trace.data "${root[@]}"
 expect_totals twice $((2 * total))
 

@@ -66,6 +66,7 @@ fail_each profile perf.data --sysroot . --format lcov
 fail_each report perf.data --sysroot . --by line
 fail_each report spe.bin --protocol spe --elf app
 fail_each report perf.data --sysroot . --annotate _start
-fail_each history trace.bin --elf app --calls
+step=$((5 * step)) fail_each report perf.data --sysroot . --format html
+fail_each history trace.bin --elf app --calls --inline
 fail_each history trace.bin --elf app
 expect_equal faults "$faults" 0

@@ -41,7 +41,7 @@ static struct features features_of_control(const struct tw_unit *unit)
 		{ BIT(TW_PROTOCOL_ITM), ITMTCR_TXENA, "DWT" },
 		{ BIT(TW_PROTOCOL_STM), STMTCSR_TSEN, "timestamps" },
 		{ ETM3X_PROTOCOLS, ETMCR_TIMESTAMPS, "timestamps" },
-		{ ETM3X_PROTOCOLS, ETMCR_CYCLE_ACCURATE, "cycle counts" },
+		{ ETM3X_PROTOCOLS, ETMCR_CYCLE_ACCURATE, FEATURE_CYCLE_COUNTS },
 		{ BIT(TW_PROTOCOL_PTM), ETMCR_RETURN_STACK, "return stack" },
 		{ ETM3X_PROTOCOLS, ETMCR_BRANCH_BROADCAST, "branch broadcast" },
 		{ ETM3X_PROTOCOLS, ETMCR_CONTEXT_ID_SIZE, "context IDs" },
@@ -74,7 +74,7 @@ static struct features features_of(const struct tw_unit *unit)
 	} rows[] = {
 		{ config.m_profile, "M profile" },
 		{ (trcconfigr & TRCCONFIGR_TS) != 0, "timestamps" },
-		{ (trcconfigr & TRCCONFIGR_CCI) != 0, "cycle counts" },
+		{ (trcconfigr & TRCCONFIGR_CCI) != 0, FEATURE_CYCLE_COUNTS },
 		{ config.return_stack, "return stack" },
 		{ (trcconfigr & TRCCONFIGR_BB) != 0, "branch broadcast" },
 		{ (trcconfigr & TRCCONFIGR_CID) != 0, "context IDs" },
@@ -92,6 +92,16 @@ static struct features features_of(const struct tw_unit *unit)
 		if (rows[i].is_on)
 			features.names[features.count++] = rows[i].name;
 	return features;
+}
+
+bool unit_has_feature(const struct tw_unit *unit, const char *name)
+{
+	struct features features = features_of(unit);
+
+	for (size_t i = 0; i < features.count; i++)
+		if (strcmp(features.names[i], name) == 0)
+			return true;
+	return false;
 }
 
 /* A setting that was worked out, under its name in JSON. */

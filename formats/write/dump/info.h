@@ -12,4 +12,9 @@ void inventory_print_json(struct out *out, const struct inventory *inventory);
 MUST_CHECK enum tw_status print_time_span(struct out *out, const struct tw_capture *capture,
 					  const struct tw_decode_opts *opts, bool json);
 
+#define FEATURE_CYCLE_COUNTS "cycle counts"
+
+/* Is it among those that are listed for the unit? */
+bool unit_has_feature(const struct tw_unit *unit, const char *name);
+
 #endif

@@ -328,6 +328,7 @@ enum tw_status html_add_calls(struct html_page *page, const struct tw_capture *c
 
 	of_all_times.filters &= ~(uint32_t)TW_FILTER_TIME;
 	TRY(history_new_of_all_threads(capture, &of_all_times, &history));
+	history->keeps_cycles = html_shows_cycles(capture);
 
 	enum tw_status status = follow_threads(&writer, history, opts);
 
@@ -338,6 +339,8 @@ enum tw_status html_add_calls(struct html_page *page, const struct tw_capture *c
 	ARRAY_FREE(&writer.threads);
 	call_graph_free(&writer.graph);
 	call_tree_free(&writer.tree);
+	if (status == TW_OK)
+		status = html_add_timing(page, history, opts);
 	tw_history_free(history);
 	return status;
 }

@@ -12,7 +12,7 @@ enum {
 	MAX_TARGETS = 4,
 	CONTEXT_LINES = 2,
 	MAX_LINES_BETWEEN = 12, /* that have no code, and are shown all the same */
-	MAX_LINE_SIZE = 400,
+	MAX_TEXT_SIZE = 400,
 };
 
 struct listed_position {
@@ -51,6 +51,16 @@ static enum tw_status number_position(struct listing_writer *writer, struct inli
 	return file && *number ? TW_OK : TW_ENOMEM;
 }
 
+/* A JSON string, of no more than is worth showing in a row. */
+static void print_shortened(struct out *out, const char *text)
+{
+	char start[MAX_TEXT_SIZE + sizeof("...")];
+
+	snprintf(start, sizeof(start), "%.*s%s", MAX_TEXT_SIZE, text,
+		 strnlen(text, MAX_TEXT_SIZE + 1) > MAX_TEXT_SIZE ? "..." : "");
+	out_json_string(out, start);
+}
+
 static void print_target(const struct listing_writer *writer, struct json_array *targets,
 			 const struct tw_branch_count *edge)
 {
@@ -67,7 +77,8 @@ static void print_target(const struct listing_writer *writer, struct json_array 
 	if (binary)
 		json_hex(out, "address", edge->to);
 	if (symbol && symbol != writer->routine->symbol) {
-		json_string(out, "function", abridge(demangle_briefly(symbol->name, &room), &room));
+		json_key(out, "function");
+		print_shortened(out, abridge(demangle_briefly(symbol->name, &room), &room));
 		json_number(out, "symbol_offset", edge->to - symbol->address);
 	}
 	out_char(out, '}');
@@ -169,7 +180,6 @@ static void print_positions(const struct listing_writer *writer)
 static enum tw_status print_lines_around(struct listing_writer *writer, struct json_array *lines,
 					 struct source_position at, uint64_t *next)
 {
-	char shortened[MAX_LINE_SIZE];
 	const char *text;
 
 	if (*next == 1 || at.line > *next + MAX_LINES_BETWEEN)
@@ -184,11 +194,10 @@ static enum tw_status print_lines_around(struct listing_writer *writer, struct j
 		TRY(source_texts_line(&writer->context->texts, at.file, (uint32_t)*next, &text));
 		if (!text)
 			break;
-		snprintf(shortened, sizeof(shortened), "%s", text);
 		json_array_item(lines, "[");
 		out_decimal(writer->out, *next);
 		out_char(writer->out, ',');
-		out_json_string(writer->out, shortened);
+		print_shortened(writer->out, text);
 		out_char(writer->out, ']');
 	}
 	return TW_OK;

@@ -6,7 +6,7 @@
 
 /* These and the limits on calls keep a page under 20 MB. */
 enum {
-	MAX_RANKING_SIZE = 5 << 20,
+	MAX_RANKING_SIZE = 4 << 20,
 	MAX_SECTION_SIZE = 3 << 20, /* six of them can grow */
 	MAX_DATA_SIZE = 17 << 20,
 	BRANCH_ROWS = 100,
@@ -66,18 +66,17 @@ static void add_code(struct html_page *page, const struct tw_binary *binary)
 	json_end(&page->out);
 }
 
-static size_t data_size(struct html_page *page)
+size_t html_data_size(struct html_page *page)
 {
 	out_flush(&page->out);
 	return page->data.count;
 }
 
-/* Drops the lines that end past a size. Names can be long, so a number of rows bounds nothing. */
-static bool cut_data(struct html_page *page, size_t size)
+bool html_cut_data(struct html_page *page, size_t size)
 {
 	const uint8_t *data;
 
-	if (data_size(page) <= size)
+	if (html_data_size(page) <= size)
 		return false;
 	data = page->data.items;
 	page->data.count = (size_t)((const uint8_t *)memrchr(data, '\n', size) + 1 - data);
@@ -88,24 +87,24 @@ static bool cut_data(struct html_page *page, size_t size)
 static enum tw_status add_ranking(struct html_page *page, struct report report, enum rank_by by,
 				  uint64_t limit)
 {
-	size_t most = data_size(page) + MAX_RANKING_SIZE;
+	size_t most = html_data_size(page) + MAX_RANKING_SIZE;
 
 	report.out = &page->out;
 	report.limit = limit;
 	TRY(report_ranking(&report, by));
-	cut_data(page, most);
+	html_cut_data(page, most);
 	return TW_OK;
 }
 
 static enum tw_status add_section(struct html_page *page, struct spe_report report,
 				  enum report_section section, enum rank_by by)
 {
-	size_t most = data_size(page) + MAX_SECTION_SIZE;
+	size_t most = html_data_size(page) + MAX_SECTION_SIZE;
 
 	report.report.out = &page->out;
 	report.by = by;
 	TRY(spe_report_print(&report, section));
-	if (cut_data(page, most))
+	if (html_cut_data(page, most))
 		HTML_OMIT(page, "A table is cut short; --section %s shows all of it.",
 			  report_section_name(section));
 	return TW_OK;
@@ -131,6 +130,8 @@ enum tw_status html_page_write_counts(struct html_page *page, const struct repor
 	if (page->has_records)
 		HTML_OMIT(page, "%s",
 			  "What an ITM or STM sent is not here; --section events shows it.");
+	if (page->lacks_timing)
+		HTML_OMIT(page, "%s", "Cycles and time by function need a page of one input.");
 	if (page->has_saved_input)
 		HTML_OMIT(page, "%s", "Saved counts hold no calls, threads or times.");
 	for (size_t i = 0; i < report->binary_count; i++)

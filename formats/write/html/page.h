@@ -17,6 +17,7 @@ struct html_page {
 	size_t frames_added;
 	bool has_saved_input;
 	bool has_records;
+	bool lacks_timing;
 };
 
 /* filters are the options that select trace, as the reader is told them. */

@@ -5,12 +5,24 @@
 #include "formats/write/html/page.h"
 #include "formats/write/text/json.h"
 
+#include <tracewalk/history.h>
+
 /* The files of page/, joined by cmake/embed_page.cmake. The data goes between the two. */
 extern const char html_before_data[];
 extern const char html_after_data[];
 
+size_t html_data_size(struct html_page *page);
+
+/* Drops the lines that end past a size, if any do. Names can be long, so rows bound nothing. */
+bool html_cut_data(struct html_page *page, size_t size);
+
 MUST_CHECK enum tw_status html_add_calls(struct html_page *page, const struct tw_capture *capture,
 					 const struct tw_decode_opts *opts);
+
+/* If so, the history that is timed must keep them. It is of all threads. */
+bool html_shows_cycles(const struct tw_capture *capture);
+MUST_CHECK enum tw_status html_add_timing(struct html_page *page, struct tw_history *history,
+					  const struct tw_decode_opts *opts);
 
 /* Adds the listings of the busiest functions, until the page's data has this size. */
 MUST_CHECK enum tw_status html_add_listings(struct html_page *page, const struct report *report,

@@ -1,4 +1,4 @@
-// The report's data, as JSON Lines. Rankings and SPE's tables are those of `report --format jsonl`.
+// The report's data, as JSON Lines. Rankings, timing and SPE's tables are those of `report --format jsonl`.
 // The other kinds are the page's own, and may change with it.
 
 /**
@@ -44,6 +44,10 @@
  * @property {{count: number}} threads Of an input, with those that are left out.
  * @property {Thread} thread
  * @property {{index: [string, number, number][], deflate: string}} listings Start, size, binary.
+ * @property {{unit: string, total: number, readings: number, instructions: number, widest: number,
+ *   unmeasured: number}} timing
+ * @property {CodePlace & {self: number, total: number, calls: number, shortest?: number,
+ *   median?: number, longest?: number}} function_time
  * @property {Ranked} binary
  * @property {Ranked & HotSpot} function
  * @property {Ranked & HotSpot} line

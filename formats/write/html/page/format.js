@@ -105,7 +105,7 @@ const sizeText = (size) => scaled(size, [" bytes", " kB", " MB", " GB", " TB"]);
 
 /**
  * @param {number} time
- * @param {string} unit "nanoseconds" or "ticks"
+ * @param {string} unit "nanoseconds", "ticks" or "cycles"
  * @param {number} [digits]
  * @returns {string}
  */

@@ -38,6 +38,7 @@ function functionDetails(func) {
 					figure("Total", percent(func.total, tracedInstructions()), grouped(func.total)),
 				!!func.calls && figure("Calls", grouped(func.calls),
 					`${grouped(Math.round((func.total || func.self) / func.calls))} per call`)),
+			timingFigures(func),
 			div("toolbar", code && linkButton(code, "Source and code"), func.total !== undefined &&
 				linkButton({ view: "flame", fn: func.id }, "Flame graph"))),
 		func.total !== undefined && edgeTable("Callers", func, func.callers),
@@ -46,9 +47,8 @@ function functionDetails(func) {
 }
 
 /** @returns {Column<Func>[]} */
-function functionColumns() {
+function countColumns() {
 	return [
-		{ ...FUNCTION_COLUMN, cell: (func) => functionLabel(func, "") },
 		binaryColumn(),
 		numberColumn("Calls", (func) => func.calls, "minor"),
 		{
@@ -78,18 +78,24 @@ function functionsView() {
 
 	const update = () => {
 		const matches = matcher(parameter("q"));
-		const rows = ranking.filter((func) => matches(`${func.name} ${baseName(func.binary)}`));
+		const isTimed = TIMING && parameter("by") === "time";
+		const rows = (isTimed ? timedFunctions() : ranking)
+			.filter((func) => matches(`${func.name} ${baseName(func.binary)}`));
 		const selected = chosenItem("fn", functions) || rows[0] || ranking[0];
 
-		fill(status, `${counted(rows.length, "function")} · ` +
-			`${percent(sumOf(rows, (func) => func.self), totalInstructions())} of the instructions`);
-		fill(list, table(rows, functionColumns(), { id: "sort", selected, select, open: openCode }));
+		fill(status, dotted(counted(rows.length, "function"), isTimed ? timingRemark() :
+			`${percent(sumOf(rows, (func) => func.self), totalInstructions())} of the instructions`));
+		fill(list, table(rows, [
+			{ ...FUNCTION_COLUMN, cell: (func) => functionLabel(func, "") },
+			...isTimed ? timingColumns() : countColumns(),
+		], { id: "sort", selected, select, open: openCode }));
 		fill(details, functionDetails(selected));
 	};
 
 	update();
 	return div("screen",
-		div("toolbar", searchBox("Filter by name or binary", update, { fn: "" }), status),
+		div("toolbar", searchBox("Filter by name or binary", update, { fn: "" }),
+			TIMING && menu("by", "Measure", [["", "Instructions"], ["time", TIMING_NAME]], update), status),
 		div("panes with-aside", div("card", list), details),
 		keyHints({ "↑ ↓": "select", Enter: "source and code", "/": "filter" }));
 }

@@ -12,6 +12,7 @@
  * @property {number} self
  * @property {number} [total]
  * @property {number} [calls]
+ * @property {Lines["function_time"]} [time]
  * @property {Map<Func, Edge>} callers
  * @property {Map<Func, Edge>} callees
  */
@@ -113,6 +114,10 @@ const model = lazy(() => {
 	addRanked(known);
 
 	const frames = addFrames(known);
+
+	for (const row of linesOf("function_time"))
+		Object.assign(known.get(functionKey(row, row.function || "")) || {}, { time: row });
+
 	const functions = [...known.values()];
 	const selected = new Set(linesOf("binary").map((row) => row.binary));
 	// Calls lead through all binaries, whatever --binary selects.

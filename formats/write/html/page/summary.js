@@ -1,7 +1,5 @@
 // The first view: what was decoded, what was lost or left out, and where to look.
 
-const SUMMARY_ROWS = 10;
-
 /** @returns {HTMLElement} */
 function inputFigure() {
 	const inputs = linesOf("input");
@@ -124,7 +122,7 @@ function summaryView() {
 					numberColumn("Instructions", (func) => func.self, "minor"),
 					shareColumn("Share", (func) => func.self, total),
 				])),
-			branchCard(), binaryCard(), threadCard()),
+			branchCard(), timingCard(), binaryCard(), threadCard()),
 		omissionCard(unranked > 0 && `The ranking stops after ${counted(linesOf("function").length, "function")}; ` +
 			`the others ran ${percent(unranked, total)} of the instructions.`));
 }

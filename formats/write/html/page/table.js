@@ -20,6 +20,7 @@
  * @property {(row: T) => unknown} [open] For Enter. The default follows the row's first link.
  */
 
+const SUMMARY_ROWS = 10;
 const MORE_ROWS = 200;
 
 /** @type {<T>(title: string, value: (row: T) => number | undefined, style?: string) => Column<T>} */
