@@ -5,6 +5,7 @@
 #include "image/archive.h"
 #include "image/attributes.h"
 #include "image/image_file.h"
+#include "image/jitdump.h"
 #include "image/kernel/module.h"
 #include "image/patch.h"
 #include "image/search.h"
@@ -80,6 +81,26 @@ static struct tw_binary *binary_new(const char *path)
 				      .code = NOTHING_FOUND,
 				      .debug = NOTHING_FOUND };
 	return binary;
+}
+
+static void binary_free(struct tw_binary *binary)
+{
+	ARRAY_FREE(&binary->marks);
+	ARRAY_FREE(&binary->open);
+	symbols_free(&binary->symbols);
+	code_file_close(&binary->mini_debug_info);
+	ARRAY_FOR(list, &binary->lists)
+		symbol_list_free(list);
+	ARRAY_FREE(&binary->lists);
+	free(binary->lists_origin);
+	search_result_free(&binary->debug);
+	search_result_free(&binary->code);
+	target_memory_free(binary->target);
+	search_release(binary->search);
+	pthread_mutex_destroy(&binary->lock);
+	free(binary->image_path);
+	free(binary->path);
+	free(binary);
 }
 
 static void copy_hex(char *to, size_t size, const char *from)
@@ -208,7 +229,7 @@ static struct tw_binary *load_memory(struct tw_binary *binary, uint8_t *bytes, u
 	binary->code.file.bytes = bytes;
 	binary->code.file.size = size;
 	if (!bytes || code_file_add_segment(&binary->code.file, whole) != TW_OK) {
-		binary_release(binary);
+		binary_free(binary);
 		return NULL;
 	}
 	binary->is_copy_of_memory = true;
@@ -258,24 +279,8 @@ void binary_release(const struct tw_binary *binary)
 {
 	struct tw_binary *own = inside(binary);
 
-	if (!own || atomic_fetch_sub(&own->references, 1) > 1)
-		return;
-	ARRAY_FREE(&own->marks);
-	ARRAY_FREE(&own->open);
-	symbols_free(&own->symbols);
-	code_file_close(&own->mini_debug_info);
-	ARRAY_FOR(list, &own->lists)
-		symbol_list_free(list);
-	ARRAY_FREE(&own->lists);
-	free(own->lists_origin);
-	search_result_free(&own->debug);
-	search_result_free(&own->code);
-	target_memory_free(own->target);
-	search_release(own->search);
-	pthread_mutex_destroy(&own->lock);
-	free(own->image_path);
-	free(own->path);
-	free(own);
+	if (own && atomic_fetch_sub(&own->references, 1) == 1)
+		binary_free(own);
 }
 
 enum tw_status binary_add_symbols(const struct tw_binary *binary, struct symbol_list *list,
@@ -346,11 +351,37 @@ void binary_reject(struct tw_binary *binary)
 	binary->image.is_contradicted = true;
 }
 
+/* For a saved profile or branch list, whose addresses are offsets in the dump's code. */
+static void open_jitdump(struct tw_binary *binary, const char *path)
+{
+	struct code_file *file = &binary->code.file;
+	struct jitdump dump = { 0 };
+	struct tw_error error;
+	enum tw_status status = jitdump_read(&dump, path, &error);
+
+	if (status != TW_ENOMEM && dump.code.count) {
+		file->bytes = file->memory = dump.code.items;
+		file->size = dump.code.count;
+		dump.code = (struct bytes){ 0 };
+		status = code_file_add_segment(
+			file, (struct segment){ .size = file->size, .executable = true });
+	}
+	if (status == TW_OK)
+		status = binary_add_symbols(binary, &dump.symbols, path);
+	binary->is_copy_of_memory = true;
+	search_result_note(&binary->code, path, status, &error);
+	jitdump_free(&dump);
+}
+
 static void load_code(struct tw_binary *binary)
 {
 	struct search_result *code = &binary->code;
+	char dump[PATH_MAX];
 
-	if (binary->search)
+	if (binary->search && is_jitdump_path(binary->path) &&
+	    search_jit_file(binary->search, binary->path, dump))
+		open_jitdump(binary, dump);
+	else if (binary->search)
 		search_binary(binary->search, binary->path, binary->recorded_id,
 			      binary->recorded_checksum, code);
 	else
@@ -556,6 +587,12 @@ void binary_overwrite(const struct tw_binary *binary, uint64_t address, const ui
 		    binary_fetch(binary, segment->bytes + into, length))
 			memcpy((uint8_t *)segment->bytes + into, bytes + skipped, (size_t)length);
 	}
+}
+
+bool binary_keeps_distance(const struct tw_binary *binary, uint64_t from, uint64_t to)
+{
+	return binary_load(binary)->is_elf || !is_jitdump_path(binary->path) ||
+	       tw_binary_symbol(binary, from) == tw_binary_symbol(binary, to);
 }
 
 bool binary_find_member(const struct tw_binary *binary, uint64_t offset,

@@ -168,6 +168,9 @@ const struct segment *binary_segment(const struct tw_binary *binary, uint64_t ad
 void binary_overwrite(const struct tw_binary *binary, uint64_t address, const uint8_t *bytes,
 		      uint64_t size);
 
+/* Did two of its addresses lie as far apart when they ran? A jitdump's functions did not. */
+bool binary_keeps_distance(const struct tw_binary *binary, uint64_t from, uint64_t to);
+
 /* As archive_member_at(), if it is an archive. */
 bool binary_find_member(const struct tw_binary *binary, uint64_t offset,
 			struct archive_member *member);

@@ -48,15 +48,22 @@ static int catch_signals(sigset_t *old_mask)
 	return signalfd(-1, &mask, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
+static const char *cure_for(const struct child *child, int failure)
+{
+	if (failure == ENOEXEC)
+		return child->searches
+			       ? "; for an AArch64 program, try --driver emulate"
+			       : "; build it with aarch64-linux-gnu-gcc, or begin a script with #!";
+	/* Without a search, the file itself is known to be there. */
+	if (failure == ENOENT && !child->searches)
+		return "; its interpreter is missing, or its #! line ends in CRLF";
+	return "";
+}
+
 static enum tw_status cannot_start(const struct child *child, int failure, struct tw_error *error)
 {
-	const char *cure =
-		child->searches
-			? "; for an AArch64 program, try --driver emulate"
-			: "; build it with aarch64-linux-gnu-gcc, or begin a script with #!";
-
 	return FAIL(error, TW_EIO, "%s: cannot run it: %s%s", child->name, strerror(failure),
-		    failure == ENOEXEC ? cure : "");
+		    cure_for(child, failure));
 }
 
 enum tw_status child_fork_exec(struct child *child, const struct exec_call *call,

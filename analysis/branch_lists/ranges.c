@@ -212,7 +212,8 @@ static enum tw_status count_node(const struct node *node, const struct tw_binary
 
 	if (range.count)
 		TRY(count_table_add_range(table, binary, &range));
-	if (node->last.waypoint == TW_WAYPOINT_DIRECT && binary_segment(binary, target)) {
+	if (node->last.waypoint == TW_WAYPOINT_DIRECT && binary_segment(binary, target) &&
+	    binary_keeps_distance(binary, edge.from, target)) {
 		edge.to = target;
 		edge.to_binary = binary;
 	}

@@ -104,9 +104,11 @@ static enum tw_status verify_branch(struct verification *verification,
 	TRY(scan_binary(verification->scanner, verification->binary,
 			isa ? (enum tw_isa)(*isa) : TW_ISA_A64, branch->from, 1, &source));
 
-	bool leads_elsewhere = source.waypoint == TW_WAYPOINT_DIRECT &&
-			       branch->to_binary == verification->binary &&
-			       branch->to != branch->from + (uint64_t)(int64_t)source.displacement;
+	bool leads_elsewhere =
+		source.waypoint == TW_WAYPOINT_DIRECT &&
+		branch->to_binary == verification->binary &&
+		branch->to != branch->from + (uint64_t)(int64_t)source.displacement &&
+		binary_keeps_distance(verification->binary, branch->from, branch->to);
 
 	if (source.size && (!is_branch(source.waypoint) || leads_elsewhere))
 		verification->contradictions =

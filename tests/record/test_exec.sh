@@ -28,6 +28,11 @@ expect_match out '/other"'
 tracewalk info perf.data >about
 expect_match about ' other$'
 
+for terms in period=7 period=7,ts_enable; do
+	record 0 "arm_spe/$terms/" -- ./app replace ./other replace ./app count 1
+	expect_status 0 tracewalk report perf.data --strict
+done
+
 # A script whose interpreter is in the sysroot.
 mkdir -p root/bin
 cp app root/bin/app
@@ -38,6 +43,11 @@ expect_equal "the script's output" "$(xargs <said)" "./script done"
 expect_truth --strict --sysroot root
 
 [ "$(uname -m)" != aarch64 ] || exit 0
+
+printf '#!/bin/sh\r\n' >crlf
+chmod +x crlf
+expect_status 1 tracewalk record --driver emulate -- ./crlf
+expect_match err 'crlf: cannot run it.*CRLF'
 
 # Native programs run as they are, and what they start is traced.
 cat >suite <<-'EOF'

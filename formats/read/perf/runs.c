@@ -116,12 +116,15 @@ static struct run take_bytes(struct cutter *cutter, const struct aux_span *span,
 	return run;
 }
 
-/* The emulated driver ends a run before any of its code is replaced, unless a JIT compiler does
- * that. */
+/*
+ * The emulated driver ends a run before any of its code is replaced, unless a JIT compiler does
+ * that. With timestamps, each of SPE's records dates itself.
+ */
 static bool is_dated_by_its_end(const struct recording *recording)
 {
-	return recording->capture->emulated && recording->kind == PERF_TRACE_CORESIGHT &&
-	       !(recording->timed && recording->maps_jitdump);
+	return recording->capture->emulated &&
+	       (!recording->timed ||
+		(recording->kind == PERF_TRACE_CORESIGHT && !recording->maps_jitdump));
 }
 
 static enum tw_status add_run(struct cutter *cutter, const struct aux_span *span, struct run *run)
