@@ -5,6 +5,7 @@
 #include "cli/losses.h"
 #include "cli/mapped_code.h"
 #include "decoder/core/capture.h"
+#include "decoder/stream/run_input.h"
 #include "formats/write/html/page.h"
 
 #include <elf.h>
@@ -293,6 +294,19 @@ static enum tw_status say_with_shares(const struct job *job, const char *path,
 	return status;
 }
 
+static enum tw_status add_to_page(struct job *job, const char *path,
+				  const struct tw_capture *capture)
+{
+	/* The walk has no measure of its progress, and from this size on it takes seconds. */
+	const uint64_t long_trace = 8 << 20;
+
+	if (job->decode.progress &&
+	    selected_trace_size(capture, &job->decode, TRACE_FLOW) > long_trace)
+		say("%s: following every call for the page, which takes far longer than counting",
+		    input_name(path));
+	return html_page_add_input(job->page, input_name(path), capture, &job->decode);
+}
+
 bool job_report(struct job *job, const char *path, const struct tw_capture *capture,
 		const struct tw_losses *decoded)
 {
@@ -311,7 +325,7 @@ bool job_report(struct job *job, const char *path, const struct tw_capture *capt
 		status = say_with_shares(job, path, capture, &losses);
 	losses_free(&losses);
 	if (status == TW_OK && job->page && !(job->strict && job->lost))
-		status = html_page_add_input(job->page, input_name(path), capture, &job->decode);
+		status = add_to_page(job, path, capture);
 	return job_end_decoding(job, path, status);
 }
 
