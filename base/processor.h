@@ -30,7 +30,7 @@ AVX2 static inline __m256i avx2_load(const unsigned char *bytes)
 	return _mm256_loadu_si256((const __m256i_u *)bytes);
 }
 #else
-#define CHOOSE_X86(condition, special, portable) (portable)
+#define CHOOSE_X86(condition, special, portable) ((void)(condition), (portable))
 
 static inline bool processor_has_avx2(void)
 {

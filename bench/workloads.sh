@@ -6,27 +6,17 @@
 debian_packages=(libc6 zlib1g python3.11-minimal libpython3.11-minimal libexpat1 xz-utils liblzma5
 	cpp-12 libgmp10 libisl23 libmpc3 libmpfr6 libzstd1)
 
-# Unpacks the packages. apt keeps its state in a folder of ours, so the system is left as it is.
-fetch_programs() {
-	local apt=$cache/apt package
-	local options=(-qq -o "Dir::State=$apt" -o "Dir::State::status=$apt/status" -o "Dir::Cache=$apt"
-		-o APT::Architecture=arm64 -o APT::Architectures=arm64 -o Acquire::Languages=none)
+# shellcheck source=tests/support/arm64_packages.sh
+. "$bench/../tests/support/arm64_packages.sh"
 
-	[ ! -f "$sysroot/packages" ] || return 0
-	say "fetching Debian's arm64 packages"
-	rm -rf "$apt" "$sysroot"
-	mkdir -p "$apt/lists/partial" "$sysroot"
-	touch "$apt/status"
-	quietly apt-get "${options[@]}" update
-	quietly env -C "$apt" apt-get "${options[@]}" download "${debian_packages[@]}"
-	for package in "$apt"/*.deb; do
-		dpkg-deb -x "$package" "$sysroot"
-		dpkg-deb --show "$package" >>"$apt/packages"
-	done
+fetch_programs() {
+	if [ ! -f "$sysroot/packages" ]; then
+		say "fetching Debian's arm64 packages"
+		rm -rf "$sysroot"
+		unpack_arm64 "$sysroot" "${debian_packages[@]}"
+	fi
 	# Python compiles the modules that it imports once, which is no part of the workload.
 	quietly env -i qemu-aarch64 -L "$sysroot" "$sysroot/usr/bin/python3.11" -S -m tokenize /dev/null
-	mv "$apt/packages" "$sysroot/"
-	rm -rf "$apt"
 }
 
 # python_text BYTES: at least so much of Python's library, which is repeated if need be.

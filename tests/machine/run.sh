@@ -9,20 +9,13 @@ package=${2:-linux-image-cloud-arm64}
 mkdir -p "$build/machine/$package"
 cd "$build/machine/$package"
 
-# apt, with lists of its own, so that this machine's architectures stay as they are.
-arm64() {
-	"$1" -qq -o Dir::State="$PWD/apt" -o Dir::State::status=/dev/null -o Dir::Cache="$PWD/apt" \
-		-o APT::Architecture=arm64 -o APT::Architectures=arm64 -o Acquire::Languages=none "${@:2}"
-}
+# shellcheck source=tests/support/arm64_packages.sh
+. "$here/../support/arm64_packages.sh"
 
 download() {
-	local image deb
-	mkdir -p apt/lists/partial
-	arm64 apt-get update
-	image=$(arm64 apt-cache depends "$package" | awk '/Depends: linux-image/ { print $2 }')
-	arm64 apt-get download "${image:=$package}" "$image-dbg" busybox-static
-	for deb in *.deb; do dpkg-deb -x "$deb" unpacked; done
-	rm -r ./*.deb apt
+	local image
+	image=$(arm64_apt "$PWD/unpacked" apt-cache depends "$package" | awk '/Depends: linux-image/ { print $2 }')
+	unpack_arm64 "$PWD/unpacked" "${image:=$package}" "$image-dbg" busybox-static
 	mv unpacked root
 }
 
