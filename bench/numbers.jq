@@ -1,4 +1,4 @@
-# Numbers for people.
+# What results and tables share: numbers for people, and grouping.
 
 def with_commas: if length > 3 then (.[:-3] | with_commas) + "," + .[-3:] else . end;
 
@@ -15,3 +15,6 @@ def figure:
 
 def figure($unit): if . then . / $unit | figure else "" end;
 def times: if . then figure + "×" else "" end;
+
+# Like group_by, in the order of first appearance.
+def groups(key): to_entries | group_by(.value | key) | sort_by(.[0].key) | map(map(.value));

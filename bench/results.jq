@@ -1,11 +1,9 @@
 # Turns the samples of measure.sh into results.json: medians, rates, ratios and targets.
+include "numbers";
 
 def median: sort | (.[(length - 1) / 2 | floor] + .[length / 2 | floor]) / 2;
 def over($divisor): if . and ($divisor // 0) > 0 then . / $divisor else null end;
 def geometric_mean: if length > 0 then map(log) | add / length | exp else null end;
-
-# Like group_by, in the order of first appearance.
-def groups(key): to_entries | group_by(.value | key) | sort_by(.[0].key) | map(map(.value));
 
 def medians:
   map(.sample)

@@ -187,7 +187,7 @@ show() {
 report() {
 	[ -s "$samples" ] || die "nothing was measured: those groups do not apply to those captures"
 	mkdir -p "$out"
-	jq -s -f "$bench/results.jq" --arg peers "$(peer_versions)" --arg cores "$(nproc)" \
+	jq -s -L "$bench" -f "$bench/results.jq" --arg peers "$(peer_versions)" --arg cores "$(nproc)" \
 		--arg processor "$(lscpu | sed -n 's/^Model name: *//p' | head -n 1)" \
 		--arg version "$("$tracewalk" --version)" \
 		--argjson emulated "$([ ${#captures[@]} = 0 ] && echo true || echo false)" \

@@ -42,12 +42,16 @@ def seeks_table:
       (.seek_seconds | figure(1e-3)), (.seek_items | figure)]]
   | table(1; ["Workload", "M instructions", "Index kB", "Mean seek ms", "Most items decoded"]);
 
+def target_cell:
+  ((if .workload == "all" then "" else "\(.workload) " end) + "\(.value | figure)\(.unit)") as $text
+  | if .met == null then "\($text) (input too small)" elif .met then $text else "**\($text)**" end;
+
+# Its cells are long, so it is not aligned.
 def targets_table:
-  [.targets[]
-   | [.measure, .workload, "\(.relation) \(.limit | figure | sub("(?<kept>\\.\\d*?)0+$"; .kept) | rtrimstr("."))\(.unit)",
-      (if .met == null then "input too small" elif .met then "met" else "**missed**" end),
-      "\(.value | figure)\(.unit)"]]
-  | table(4; ["Measure", "Workload", "Target", "Result", "Measured"]);
+  [.targets | groups([.measure, .limit])[]
+   | (.[0] | "| \(.measure) | \(.relation) \(.limit | figure | sub("(?<kept>\\.\\d*?)0+$"; .kept) | rtrimstr("."))\(.unit)")
+     + " | \(map(target_cell) | join(", ")) |\n"]
+  | if . == [] then "Not measured.\n" else "| Measure | Target | Measured |\n|---|---|---|\n" + add end;
 
 def machine:
   "Measured with \(.version)\(if .peers == "" then "" else " beside \(.peers)" end), on \(.cores) cores"

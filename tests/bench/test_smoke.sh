@@ -25,10 +25,11 @@ expect_equal "the peers" "$(jq -r '[.rows[] | select(.peer) | "\(.stage):\(.peer
 dump_packets:trc_pkt_lister dump_elements:trc_pkt_lister report:perf"
 expect_equal "the instructions" "$(jq '.rows[] | select(.stage == "counts").instructions' results/results.json)" \
 	"$(tracewalk history perf.data --elf primes --stats --format jsonl | jq .instructions)"
-expect_match out '^\| Two threads against one .*\| input too small '
+expect_match out '^\| Two threads against one .*input too small'
 expect_match docs/speed.svg '>1-perf.data</text>'
-expect_match bench/README.md '^\| 2-a__spe___file_ +\| SPE records '
-expect_no_match bench/README.md '^\| python +\| counts'
+expect_match out '^\| 2-a__spe___file_ +\| SPE records '
+expect_match bench/README.md '^\| SPE records.*2-a__spe___file_ '
+expect_no_match bench/README.md 'python [0-9]'
 
 prose() {
 	sed '/^<!-- bench: /,/^<!-- end -->/d' "$1"
@@ -37,16 +38,15 @@ expect_equal "the text around the tables" "$(prose bench/README.md)" \
 	"$(prose "$source_dir/bench/README.md")"
 
 expect_status 0 "$source_dir/bench/run.sh" --build "$build" --runs 1 --size 1 --only records --out results
-expect_match out '^\| Packets against OpenCSD +\| stm '
-expect_match out "^\| Packets against OpenCSD's of the STM +\| itm "
+expect_match out '^\| Packets against OpenCSD \|.*stm '
+expect_match out "^\| Packets against OpenCSD's of the STM \|.*itm "
 
 expect_status 0 bench --build "$build" --only aarch32 perf.data
-expect_match out '^\| .profile. against OpenCSD +\| perf.data-ptm +\| at least 50'
-expect_match out '^\| .profile. against OpenCSD +\| perf.data-etm3 +\| at least 50'
+expect_match out '^\| .profile. against OpenCSD \| at least 50.*perf.data-ptm .*perf.data-etm3 '
 
 expect_status 0 bench --build "$build" --only shapes --only edges perf.data
-expect_equal shapes "$(grep -c '^| Time over plain trace' out)" 12
-expect_match out '^\| Time for ten times the trace, processes.*\| crowd '
+expect_equal shapes "$(jq '[.targets[] | select(.measure == "Time over plain trace")] | length' results/results.json)" 12
+expect_match out '^\| Time for ten times the trace, processes.*crowd '
 expect_match out '^\| Edge map of a warm 64-byte trace'
 
 # A build whose OpenCSD is off by one, in one range.

@@ -50,7 +50,7 @@ struct element_list decode_elements(const struct tw_capture *capture,
 				    const struct tw_decode_opts *opts, unsigned shown,
 				    struct lines *losses);
 
-/* Adds a line such as "1000-1008 E", unless the kind is not shown. tests/README.md has them all. */
+/* Adds a line such as "1000-1008 E", unless the kind is not shown. script.h has them all. */
 void describe_element(struct lines *lines, const struct tw_element *element, unsigned shown);
 
 /* Every element and loss, in full. */
