@@ -116,6 +116,7 @@ static struct code_region look_up_region(struct blocks *blocks, uint32_t number,
 					       .bytes = code.bytes + skipped,
 					       .address = code.address + skipped,
 					       .size = (uint32_t)(region.last - region.start + 1),
+					       .may_have_holes = binary_may_have_holes(code.binary),
 					       .misalignment = region.start % sizeof(uint32_t),
 					       .optional_waypoints = context->optional_waypoints,
 				       });

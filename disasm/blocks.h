@@ -33,6 +33,7 @@ struct code_section {
 	uint32_t directory; /* where its part of the index of blocks begins */
 	uint32_t block_count;
 	uint8_t misalignment;	    /* the low bits of its run-time address, which BLX depends on */
+	bool may_have_holes;	    /* as its binary says */
 	uint8_t optional_waypoints; /* enum optional_waypoint */
 };
 
@@ -129,12 +130,14 @@ static inline uint32_t blocks_fetch(struct blocks *blocks, const struct code_sec
 		blocks->met_stale_binary = true;
 		return 0;
 	}
+	if (LIKELY(!section->may_have_holes))
+		return section->size;
 
 	uint64_t readable = binary_readable(section->binary, section->bytes + offset, size);
 	const struct open_instruction *open =
 		binary_next_open(section->binary, section->address + offset);
 
-	if (UNLIKELY(open))
+	if (open)
 		readable = MIN(readable, open->address - (section->address + offset));
 	return readable ? (uint32_t)(offset + MIN(readable, section->size - offset)) : 0;
 }

@@ -542,9 +542,13 @@ bool binary_fetch(const struct tw_binary *binary, const uint8_t *bytes, uint64_t
 
 	if (binary->target)
 		target_memory_fetch(binary->target, offset - before, before + size + CODE_CONTEXT);
-	/* A module's PLT, and code that was patched in, lie outside the file. */
-	return offset > file->size ||
-	       code_file_fetch(file, offset - before, before + size + CODE_CONTEXT);
+	/* This passes over what lies outside the file: a module's PLT, and code that was poked. */
+	return code_file_fetch(file, offset - before, before + size + CODE_CONTEXT);
+}
+
+bool binary_may_have_holes(const struct tw_binary *binary)
+{
+	return binary->target || binary->open.count;
 }
 
 uint64_t binary_readable(const struct tw_binary *binary, const uint8_t *bytes, uint64_t size)

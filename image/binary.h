@@ -155,6 +155,9 @@ bool binary_is_stale(const struct tw_binary *binary);
  */
 MUST_CHECK bool binary_fetch(const struct tw_binary *binary, const uint8_t *bytes, uint64_t size);
 
+/* If not, all that is fetched is readable, and no instruction is open. */
+bool binary_may_have_holes(const struct tw_binary *binary);
+
 /* How many bytes from there are code. It is less than was fetched only on a target with holes. */
 uint64_t binary_readable(const struct tw_binary *binary, const uint8_t *bytes, uint64_t size);
 
