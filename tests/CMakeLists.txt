@@ -25,6 +25,8 @@ if(TRACEWALK_SANITIZE)
 	list(FILTER tests EXCLUDE REGEX ^install/)
 	# Their time is Python's and Chromium's.
 	list(REMOVE_ITEM tests profile/test_fleet.sh html/test_browser.sh)
+	# And theirs is mostly QEMU's.
+	list(REMOVE_ITEM tests record/test_exec.sh record/test_missing.sh)
 endif()
 foreach(test ${tests})
 	# etm/test_packets.c is the test etm_packets.
