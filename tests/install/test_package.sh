@@ -32,7 +32,7 @@ completions() {
 	_tracewalk tracewalk "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"
 	echo "${COMPREPLY[*]}"
 }
-expect_equal commands "$(completions re)" 'report record'
+expect_equal commands "$(completions re)" 'report replay record'
 expect_equal alias "$(completions dump --sy)" '--sysroot --symfs'
 expect_equal 'option with a letter' "$(completions info --out)" --output
 expect_equal choices "$(completions profile --format b)" 'bolt branch-list'
