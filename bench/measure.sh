@@ -98,13 +98,14 @@ measure_counts() {
 
 # measure_aarch32 NAME: the capture's path as PTM and as ETMv3.
 measure_aarch32() {
-	local source=("$capture" "$code") name capture code="" code_options=() protocol
+	local source=("$capture" "$code") name capture code="" code_options=() unit
+	local -A etmcr=([ptm]=0 [ptm-retstack]=0x20000000 [etm3]=0)
 
-	for protocol in ptm etm3; do
-		name=$1-$protocol capture=$scratch/aarch32
+	for unit in ptm ptm-retstack etm3; do
+		name=$1-$unit capture=$scratch/aarch32
 		say "$name: counts"
 		mkdir "$capture"
-		"$programs/bench-aarch32" "${source[@]}" $protocol 0 "$capture"
+		"$programs/bench-aarch32" "${source[@]}" "${unit%-*}" "${etmcr[$unit]}" "$capture"
 		describe whole counts "$capture" ""
 		for ((round = 1; round <= runs; round++)); do
 			measure_profile sum_steps

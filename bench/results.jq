@@ -81,7 +81,7 @@ def etm_targets:
   against_peers("dump_packets"; "`dump --packets` against `trc_pkt_lister`"; 15),
   against_peers("dump_elements"; "`dump --elements` against `trc_pkt_lister`"; 15);
 
-def is_aarch32: .workload | test("-(ptm|etm3)$");
+def is_aarch32: .workload | test("-(ptm|ptm-retstack|etm3)$");
 
 def scaling_targets:
   (pairs("one_thread"; "two_threads") as [$one, $two] | $one

@@ -149,15 +149,15 @@ set(library_sources
 	formats/read/perf/stream.c
 	formats/read/perf/units.c
 	formats/read/raw/detect.c
-	formats/read/raw/detect_records.c
+	formats/read/raw/detect_packets.c
 	formats/read/raw/etm3x_signs.c
 	formats/read/raw/etm4_depth.c
 	formats/read/raw/etm4_signs.c
 	formats/read/raw/given.c
 	formats/read/raw/infer_etm3x.c
 	formats/read/raw/infer_etm4.c
+	formats/read/raw/packet_signs.c
 	formats/read/raw/raw.c
-	formats/read/raw/record_signs.c
 	formats/read/raw/runs.c
 	formats/read/raw/sample.c
 	formats/read/raw/slips.c

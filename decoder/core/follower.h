@@ -40,8 +40,7 @@ struct follower_state {
 	struct open_branch branch;
 	struct pe_context context;
 	uint64_t timestamp;    /* the latest, if the filters depend on it */
-	uint64_t atoms_ahead;  /* of instructions from the position on that no range has told of yet
-				*/
+	uint64_t atoms_ahead;  /* from the position on, that no range has told of yet */
 	uint32_t date;	       /* 1 + an index into the run's dates; 0: they are not needed */
 	uint8_t pc_state;      /* enum pc_state */
 	bool after_sync;       /* whose address is still to come; calls push nothing until then */

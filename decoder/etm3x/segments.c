@@ -12,7 +12,7 @@ enum {
 	MARGIN = 16,
 	MAX_BATCH_SIZE = PLACE_START - MARGIN,
 	/* Where atoms are too many for one segment, they are cut after so many: more recur less. */
-	OPEN_PTM_PACKETS = 3,
+	OPEN_PTM_PACKETS = 5,
 	OPEN_PTM_ATOMS = 16,
 	OPEN_ETM3_PACKETS = MAX_SEGMENT_PACKETS,
 	OPEN_ETM3_ATOMS = 46,
@@ -58,10 +58,11 @@ static ALWAYS_INLINE size_t first_top_bit(uint64_t word)
 /* Of a cycle-accurate PTM's count, whose first byte may be an atom packet's header. */
 static ALWAYS_INLINE size_t count_size(const uint8_t *bytes)
 {
-	const uint64_t ends = (~(uint64_t)load_le32(bytes + 1) & TOP_BITS) |
-			      ETM3X_MORE << 8 * (PTM_COUNT_MORE_BYTES - 1);
+	const uint64_t last_possible = (uint64_t)ETM3X_MORE << 8 * (PTM_COUNT_MORE_BYTES - 1);
 
-	return 1 + FIELD_GET(PTM_COUNT_MORE, bytes[0]) * (first_top_bit(ends) + 1);
+	if (LIKELY(!(bytes[0] & PTM_COUNT_MORE)))
+		return 1;
+	return 2 + first_top_bit((~(uint64_t)load_le32(bytes + 1) & TOP_BITS) | last_possible);
 }
 
 /* Takes the Branch Address at the cursor, if there is one with no more than an A32 or T32 address.

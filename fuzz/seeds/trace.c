@@ -111,11 +111,9 @@ static void make_etm_seeds(uint64_t number)
 	struct bytes seed;
 
 	scenario_make(&scenario, &plan);
-	if (!(number & AARCH32_SEEDS)) {
-		seed = settings_of(&scenario, &random);
-		put_trace(&seed, &scenario, 1);
-		save_seed(plan.framing == TW_FRAMING_NONE ? "packets" : "frames", &seed);
-	}
+	seed = settings_of(&scenario, &random);
+	put_trace(&seed, &scenario, 1);
+	save_seed(plan.framing == TW_FRAMING_NONE ? "packets" : "frames", &seed);
 
 	seed = settings_of(&scenario, &random);
 	for (enum scenario_image image = 0; image < IMAGE_COUNT; image++)

@@ -6,7 +6,7 @@
 
 #include "decoder/etm3x/config.h"
 #include "decoder/etm4/fields.h"
-#include "formats/read/raw/detect_records.h"
+#include "formats/read/raw/detect_packets.h"
 
 enum {
 	WINDOW_SIZE = 32 << 10,
@@ -17,10 +17,10 @@ enum {
 	STRETCH_SIZE = 256,    /* nearly every such stretch of packets holds a reserved ID */
 	FIRST_RESERVED_BYTE = 0xe1, /* the ID byte of 0x70 */
 	/*
-	 * An ITM or STM is looked for so far. A tight loop's instruction trace can spell an ITM's
-	 * packets, so the search for an A-sync then goes on as far again.
+	 * Sources without a long A-sync are looked for so far. A tight loop's instruction trace can
+	 * spell an ITM's packets, so the search for one then goes on as far again.
 	 */
-	RECORD_SEARCH_SIZE = 1 << 20,
+	PACKET_SEARCH_SIZE = 1 << 20,
 };
 
 struct window {
@@ -160,7 +160,7 @@ enum tw_status detect_layout(const struct store *store, enum tw_framing only, st
 {
 	uint64_t end = MIN(store->size, (uint64_t)MAX_SEARCH_MIB << 20);
 	struct window window = { .file_size = store->size };
-	struct layout records = { .framing = TW_FRAMING_AUTO };
+	struct layout by_packets = { .framing = TW_FRAMING_AUTO };
 
 	*layout = (struct layout){ .framing = TW_FRAMING_AUTO };
 	for (uint64_t at = 0; at < end && !layout->framing; at += WINDOW_STEP) {
@@ -168,15 +168,16 @@ enum tw_status detect_layout(const struct store *store, enum tw_framing only, st
 		window.is_first = !at;
 		TRY(store_read(store, at, window.bytes, window.size));
 		*layout = judge(&window, only);
-		if (!layout->framing && !records.framing && at < RECORD_SEARCH_SIZE) {
-			TRY(detect_records(reader_of(window.bytes, window.size), only, &records));
-			records.records_at = at;
-			end = records.framing ? MIN(end, at + RECORD_SEARCH_SIZE) : end;
+		if (!layout->framing && !by_packets.framing && at < PACKET_SEARCH_SIZE) {
+			TRY(detect_by_packets(reader_of(window.bytes, window.size), only,
+					      &by_packets));
+			by_packets.signs_at = at;
+			end = by_packets.framing ? MIN(end, at + PACKET_SEARCH_SIZE) : end;
 		}
-		if (at + window.size == store->size || is_etm3x(records.records.protocol))
+		if (at + window.size == store->size || is_etm3x(by_packets.signs.protocol))
 			break;
 	}
 	if (!layout->framing)
-		*layout = records;
+		*layout = by_packets;
 	return TW_OK;
 }

@@ -4,7 +4,7 @@
 
 #include "base/store.h"
 #include "decoder/frames/deformatter.h"
-#include "formats/read/raw/record_signs.h"
+#include "formats/read/raw/packet_signs.h"
 #include "formats/read/raw/survey.h"
 
 enum {
@@ -13,12 +13,12 @@ enum {
 };
 
 struct layout {
-	enum tw_framing framing;     /* TW_FRAMING_AUTO: it is not trace */
-	uint64_t start;		     /* of the first whole frame or block */
-	uint64_t end;		     /* of the trace; left to the caller */
-	struct record_signs records; /* of one source, if no long A-sync told the framing */
-	uint8_t records_id;
-	uint64_t records_at;	 /* the window that showed them */
+	enum tw_framing framing;   /* TW_FRAMING_AUTO: it is not trace */
+	uint64_t start;		   /* of the first whole frame or block */
+	uint64_t end;		   /* of the trace; left to the caller */
+	struct packet_signs signs; /* of one source, if no long A-sync told the framing */
+	uint8_t signs_id;
+	uint64_t signs_at;	 /* the window that showed them */
 	struct id_set etm3x_ids; /* that it showed to be ETMv3 or PTM */
 };
 

@@ -2,6 +2,7 @@
 #include "formats/read/raw/etm3x_signs.h"
 
 #include "decoder/etm3/etm3.h"
+#include "decoder/etm4/async.h"
 #include "decoder/ptm/ptm.h"
 
 enum {
@@ -62,6 +63,11 @@ static bool is_likely(struct etm3x_reading *reading)
 	}
 }
 
+static bool is_async_of_etm4(const struct tw_packet *packet)
+{
+	return packet->kind == TW_PACKET_ASYNC && packet->size >= ASYNC_SIZE;
+}
+
 /* Goes to the next A-sync, and returns how many bytes before it were not zeros. */
 static uint32_t skip_to_async(struct reader *bytes)
 {
@@ -88,7 +94,7 @@ struct etm3x_signs etm3x_signs_read(struct reader bytes, const struct tw_unit *u
 		if (!etm3x_parse(&reading.parse, config.is_ptm ? ptm_parse : etm3_parse, false))
 			break;
 		reader_bytes(&bytes, packet.size);
-		if (reading.parse.parser.alignment != ETM3X_ALIGNED)
+		if (reading.parse.parser.alignment != ETM3X_ALIGNED || is_async_of_etm4(&packet))
 			signs->faulty +=
 				skip_to_async(&bytes) + (packet.problem ? UNLIKELY_PACKET_COST : 0);
 		else if (is_likely(&reading))

@@ -3,7 +3,7 @@
 #define FORMATS_READ_RAW_INFER_H
 
 #include "base/reader.h"
-#include "formats/read/raw/record_signs.h"
+#include "formats/read/raw/packet_signs.h"
 #include "formats/read/raw/trial.h"
 
 /* What is known without the trace. */
@@ -26,6 +26,6 @@ MUST_CHECK enum tw_status infer_etm3x(const struct trial *trial, struct known_se
 				      struct tw_unit *unit);
 
 /* Shows nothing unless the bytes are those of some ETMv3 or PTM. */
-struct record_signs recognise_etm3x(struct reader bytes);
+struct packet_signs recognise_etm3x(struct reader bytes);
 
 #endif

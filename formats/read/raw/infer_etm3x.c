@@ -145,7 +145,7 @@ static enum tw_status try_cores(struct etm3x_inference *inference)
 	return TW_OK;
 }
 
-struct record_signs recognise_etm3x(struct reader bytes)
+struct packet_signs recognise_etm3x(struct reader bytes)
 {
 	struct etm3x_inference inference = { .bytes = bytes,
 					     .best.signs.faulty =
@@ -155,8 +155,8 @@ struct record_signs recognise_etm3x(struct reader bytes)
 	if (etm3x_find_async(bytes.data, bytes.size) == bytes.size ||
 	    try_cores(&inference) != TW_OK || !signs->isyncs ||
 	    signs->sound < SOUND_PER_FAULTY * signs->faulty)
-		return (struct record_signs){ 0 };
-	return (struct record_signs){ .protocol = inference.best.unit.protocol,
+		return (struct packet_signs){ 0 };
+	return (struct packet_signs){ .protocol = inference.best.unit.protocol,
 				      .sound = signs->sound,
 				      .faulty = signs->faulty };
 }

@@ -35,7 +35,7 @@ struct sources {
 	struct samples small;
 	struct samples large;
 	bool has_large;
-	struct record_signs records[TRACE_ID_COUNT]; /* in frames */
+	struct packet_signs signs[TRACE_ID_COUNT]; /* in frames */
 };
 
 static struct trial trial_of(const struct sources *sources, const struct sample *sample)
@@ -76,7 +76,7 @@ static enum tw_status add_etm3x_unit(const struct sources *sources, uint8_t id, 
 static enum tw_status add_bare_etm3x_unit(const struct sources *sources)
 {
 	const struct store *store = &sources->input->store;
-	const uint64_t at = sources->layout.records_at;
+	const uint64_t at = sources->layout.signs_at;
 	uint8_t bytes[HEAD_SIZE];
 	const struct bytes head = { .items = bytes,
 				    .count = (size_t)MIN(sizeof(bytes), store->size - at) };
@@ -91,7 +91,7 @@ static bool is_record_protocol(enum tw_protocol protocol)
 }
 
 static enum tw_status add_record_unit(const struct sources *sources, uint8_t id,
-				      struct record_signs signs)
+				      struct packet_signs signs)
 {
 	const bool is_given = protocol_is_given(&sources->input->opts);
 	struct tw_unit unit = { .protocol =
@@ -128,14 +128,14 @@ static enum tw_status add_framed_unit(struct sources *sources, uint8_t id)
 {
 	const enum tw_protocol wanted = sources->input->opts.protocol;
 	const bool has_sync = sources->small.of[id].starts.count;
-	const struct record_signs signs = sources->records[id];
+	const struct packet_signs signs = sources->signs[id];
 	const bool is_wanted =
 		!protocol_is_given(&sources->input->opts) || signs.protocol == wanted;
 
 	/* Zeros before an ETMv3's or a PTM's A-sync make it as long as ETMv4's. */
 	if ((is_etm3x(signs.protocol) && is_wanted) || (is_etm3x(wanted) && sources->given_id))
 		return add_etm3x_unit(sources, id, sources->small.heads[id]);
-	if (!has_sync && shows_records(&signs) && is_wanted)
+	if (!has_sync && shows_source(&signs) && is_wanted)
 		return add_record_unit(sources, id, signs);
 	if (!etm_is_protocol(wanted))
 		return sources->given_id ? add_record_unit(sources, id, signs) : TW_OK;
@@ -148,15 +148,15 @@ static enum tw_status add_framed_unit(struct sources *sources, uint8_t id)
 static enum tw_status add_units(struct sources *sources)
 {
 	const struct input *input = sources->input;
-	const struct record_signs *records = &sources->layout.records;
+	const struct packet_signs *signs = &sources->layout.signs;
 	bool is_framed = sources->layout.framing != TW_FRAMING_NONE;
 	const enum tw_protocol protocol =
-		protocol_is_given(&input->opts) ? input->opts.protocol : records->protocol;
+		protocol_is_given(&input->opts) ? input->opts.protocol : signs->protocol;
 
 	if (!is_framed && is_etm3x(protocol))
 		return add_bare_etm3x_unit(sources);
 	if (!is_framed && is_record_protocol(protocol))
-		return add_record_unit(sources, sources->given_id, *records);
+		return add_record_unit(sources, sources->given_id, *signs);
 	if (is_framed && sources->given_id && !is_source_id(sources->given_id))
 		return FAIL(input->error, TW_EINVAL,
 			    "%s: holds frames, where no source has the ID 0x%x; "
@@ -166,10 +166,10 @@ static enum tw_status add_units(struct sources *sources)
 			 SAMPLE_SMALL));
 	if (!is_framed)
 		return add_etm_unit(sources, sources->given_id);
-	TRY(record_signs_read(sources->small.heads, sources->records));
+	TRY(packet_signs_read(sources->small.heads, sources->signs));
 	/* It may have shown only after noise, or a slip. */
-	if (shows_records(records))
-		sources->records[sources->layout.records_id] = *records;
+	if (shows_source(signs))
+		sources->signs[sources->layout.signs_id] = *signs;
 	for (unsigned id = TRACE_ID_NONE + 1; id <= TRACE_ID_LAST; id++)
 		if (!sources->given_id || id == sources->given_id)
 			TRY(add_framed_unit(sources, (uint8_t)id));

@@ -1,4 +1,4 @@
-#include "formats/read/raw/record_signs.h"
+#include "formats/read/raw/packet_signs.h"
 
 #include "decoder/itm/parser.h"
 #include "decoder/stm/fields.h"
@@ -51,10 +51,10 @@ static void take_header(struct headers *headers, const uint8_t *packet)
 	headers->has_seen[header] = true;
 }
 
-static struct record_signs read_as_itm(struct source_bytes bytes)
+static struct packet_signs read_as_itm(struct source_bytes bytes)
 {
 	const uint32_t most_faulty = bytes.size / SOUND_PER_FAULTY;
-	struct record_signs signs = { .protocol = TW_PROTOCOL_ITM };
+	struct packet_signs signs = { .protocol = TW_PROTOCOL_ITM };
 	struct itm_parser parser = { 0 };
 	struct headers headers = { 0 };
 	struct tw_packet packet;
@@ -76,7 +76,7 @@ static struct record_signs read_as_itm(struct source_bytes bytes)
 			signs.sound += packet.size;
 			signs.control |= itm_control_for(&packet);
 			clean += packet.size;
-			has_clean_stretch |= clean >= AMPLE_RECORD_BYTES;
+			has_clean_stretch |= clean >= AMPLE_SOUND_BYTES;
 		}
 		if (packet.bits)
 			take_header(&headers, packet.bytes);
@@ -85,14 +85,14 @@ static struct record_signs read_as_itm(struct source_bytes bytes)
 	if ((!has_clean_stretch && signs.sound < SOUND_PER_FAULTY * signs.faulty) ||
 	    headers.repeats < LEAST_REPEATS ||
 	    headers.count > HEADERS_PER_SIGN * MIN(headers.repeats, headers.unprintable))
-		return (struct record_signs){ 0 };
+		return (struct packet_signs){ 0 };
 	return signs;
 }
 
 /* Nearly any nibbles are packets, so only an ASYNC with a version after it is a sign. */
-static struct record_signs read_as_stm(struct source_bytes bytes)
+static struct packet_signs read_as_stm(struct source_bytes bytes)
 {
-	struct record_signs signs = { .protocol = TW_PROTOCOL_STM };
+	struct packet_signs signs = { .protocol = TW_PROTOCOL_STM };
 	bool follows_async = false, has_version = false;
 	struct stm_parser parser = { 0 };
 	struct tw_packet packet;
@@ -107,29 +107,28 @@ static struct record_signs read_as_stm(struct source_bytes bytes)
 			signs.sound += packet.size - parser.is_mid_byte;
 		signs.control |= packet.has_timestamp ? STMTCSR_TSEN : 0;
 	}
-	return has_version ? signs : (struct record_signs){ 0 };
+	return has_version ? signs : (struct packet_signs){ 0 };
 }
 
-static struct record_signs read_head(struct source_bytes bytes, bool has_many_ids)
+static struct packet_signs read_head(struct source_bytes bytes, bool has_many_ids)
 {
 	uint8_t async_fill[STM_ASYNC_NIBBLES / 2];
-	struct record_signs signs = { 0 };
+	struct packet_signs signs = { 0 };
 
 	memset(async_fill, UINT8_MAX, sizeof(async_fill));
 	if (memmem(bytes.at, bytes.size, async_fill, sizeof(async_fill)))
 		signs = read_as_stm(bytes);
-	if (shows_records(&signs))
+	if (shows_source(&signs))
 		return signs;
 	/* A tight loop's atoms and addresses can spell an ITM's packets, so this comes first. */
 	signs = recognise_etm3x(reader_of(bytes.at, bytes.size));
-	if (!shows_records(&signs))
+	if (!shows_source(&signs))
 		signs = read_as_itm(bytes);
-	return has_many_ids && signs.sound < AMPLE_RECORD_BYTES ? (struct record_signs){ 0 }
-								: signs;
+	return has_many_ids && signs.sound < AMPLE_SOUND_BYTES ? (struct packet_signs){ 0 } : signs;
 }
 
-enum tw_status record_signs_read(struct bytes heads[TRACE_ID_COUNT],
-				 struct record_signs signs[TRACE_ID_COUNT])
+enum tw_status packet_signs_read(struct bytes heads[TRACE_ID_COUNT],
+				 struct packet_signs signs[TRACE_ID_COUNT])
 {
 	unsigned ids = 0;
 
@@ -146,7 +145,7 @@ enum tw_status record_signs_read(struct bytes heads[TRACE_ID_COUNT],
 		head->count = size;
 		signs[id] = size ? read_head((struct source_bytes){ head->items, size, true },
 					     ids > FEW_IDS)
-				 : (struct record_signs){ 0 };
+				 : (struct packet_signs){ 0 };
 	}
 	return TW_OK;
 }
