@@ -18,7 +18,7 @@ static struct tw_binary *named(const char *name)
 static void map(struct spaces *spaces, int32_t pid, uint64_t time, uint64_t start, uint64_t last,
 		const char *name)
 {
-	struct mapping mapping = { start, last, 0, named(name), ANCHOR_ADDRESS };
+	struct mapping mapping = { start, last, 0, named(name), .anchor = ANCHOR_ADDRESS };
 
 	REQUIRE_OK(spaces_map(spaces, pid, time, &mapping));
 	binary_release(mapping.binary);
@@ -146,7 +146,7 @@ TEST(looks_up_the_offset_of_the_instruction)
 {
 	struct tw_binary *binary = binary_from_elf(build_elf(
 		"pie", "aarch64", "-pie", ".globl _start; _start: .inst 0x11223344, 0x55667788"));
-	struct mapping mapping = { 0x7000, 0x7fff, 0, binary, ANCHOR_FILE_OFFSET, MEMORY_ANY };
+	struct mapping mapping = { 0x7000, 0x7fff, 0, binary, .anchor = ANCHOR_FILE_OFFSET };
 	struct spaces *spaces = spaces_new();
 	const struct segment *text;
 	struct code code;
