@@ -6,6 +6,7 @@
 #include "cli/input_files.h"
 #include "cli/spe_options.h"
 #include "decoder/stream/protocols.h"
+#include "formats/read/raw/given.h"
 #include "formats/registers.h"
 #include "image/image_file.h"
 
@@ -33,6 +34,9 @@ static bool set_register(struct tw_open_opts *opts, const struct named_register 
 		opts->midr = value;
 		return true;
 	}
+	if (!registers_suit(opts, (enum tw_protocol)FIELD_SHIFT(named->protocols)) &&
+	    named->setting)
+		return FAIL(error, false, "give the registers of only one protocol");
 	opts->given |= named->setting;
 	register_set(&opts->registers, named, (uint32_t)value);
 	return true;

@@ -16,7 +16,9 @@ expect_status 0 tracewalk dump "${example[@]}" --packets --format jsonl
 expect_equal "the exceptions" "$(jq -r 'select(.type) | "\(.name) \(.cancel)"' out | uniq -c | xargs)" \
 	"88 IRQ 0 null 1 HardFault true"
 expect_status 1 tracewalk info "${example[@]}" --reg TRCCONFIGR=1
-expect_match err 'not all those of its protocol'
+expect_match err 'not those of its protocol'
+expect_status 2 tracewalk info "${example[@]}" --reg ETMCR=0 --reg TRCIDR0=1
+expect_match err 'only one protocol'
 
 printf 'loop: nop\nbne loop\nb loop\n' >loop.s
 clang-19 --target=thumbv6m-none-eabi -c loop.s

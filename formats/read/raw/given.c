@@ -2,16 +2,17 @@
 
 #include "formats/registers.h"
 
-/* The registers of several protocols share their places, so those that are named tell whose they
- * are. */
-static bool registers_suit(const struct tw_open_opts *opts, enum tw_protocol protocol)
+bool registers_suit(const struct tw_open_opts *opts, enum tw_protocol protocol)
 {
 	const struct named_register *named;
+	bool names_any = false;
 
-	for (size_t i = 0; (named = register_at(i)); i++)
-		if (opts->given & named->setting && !register_is_of(named, protocol))
-			return false;
-	return true;
+	for (size_t i = 0; (named = register_at(i)); i++) {
+		if (opts->given & named->setting && register_is_of(named, protocol))
+			return true;
+		names_any |= (opts->given & named->setting) != 0;
+	}
+	return !names_any;
 }
 
 struct tw_unit given_unit(const struct tw_open_opts *opts, enum tw_protocol protocol, uint8_t id,
@@ -41,7 +42,7 @@ enum tw_status check_registers(const struct input *input, const struct tw_captur
 		if (registers_suit(&input->opts, unit->info.protocol))
 			return TW_OK;
 	return FAIL(input->error, TW_EINVAL,
-		    "%s: the registers that are given are not all those of its protocol; leave the "
-		    "others out, or name the protocol with --protocol",
+		    "%s: the registers that are given are not those of its protocol; leave them "
+		    "out, or name the protocol with --protocol",
 		    input->name);
 }

@@ -233,7 +233,7 @@ static bool is_mtb(const struct input *input, const struct tw_capture *capture,
 
 	if (protocol_is_given(opts))
 		return opts->protocol == TW_PROTOCOL_MTB;
-	return opts->given & (TW_SETTING_MTB_POSITION | TW_SETTING_MTB_MASTER) ||
+	return (registers_suit(opts, TW_PROTOCOL_MTB) && !registers_suit(opts, TW_PROTOCOL_ETM4)) ||
 	       (!known.has_other_code &&
 		mtb_fits_code(reader_of(input->head, input->head_size), capture->spaces));
 }
