@@ -119,6 +119,11 @@ static void decode(struct streaming streaming, enum tw_output output)
 {
 	const struct tw_run *run = tw_capture_run(streaming.rig.capture, 0);
 	uint8_t map[MAP_SIZE] = { 0 };
+
+	/* A stream's usual caches are so large that clearing them would take most of the time. */
+	streaming.rig.capture->tuning.segment_entries = streaming.rig.tuning.segment_entries;
+	streaming.rig.capture->tuning.chunk_room = streaming.rig.tuning.chunk_room;
+
 	enum tw_status status = tw_stream_new(
 		streaming.rig.capture,
 		TW_OPTS(tw_stream_opts, .output = output, .framing = run ? run->framing : 0,

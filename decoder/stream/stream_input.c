@@ -84,10 +84,10 @@ static enum tw_status note_change(struct stream_input *stream)
 {
 	const struct run_change change = { stream->run.info.size, stream->capture->changed_at,
 					   stream->tid };
-	const struct run_change *last =
-		stream->run.changes.count ? ARRAY_LAST(&stream->run.changes) : NULL;
+	const struct run *run = &stream->run;
 
-	if (last && last->time == change.time && last->tid == change.tid)
+	if (run->changes.count && ARRAY_LAST(&run->changes)->time == change.time &&
+	    ARRAY_LAST(&run->changes)->tid == change.tid)
 		return TW_OK;
 	if (!ARRAY_PUSH(&stream->run.changes, change))
 		return TW_ENOMEM;
