@@ -1,14 +1,13 @@
 /*
  * The settings of raw trace are inferred, and its first bytes may not show them all. So they are
  * inferred again as more comes. If they then differ, the dump starts over, and leaves out the lines
- * that it has printed.
+ * that it has printed, unless those turn out wrong.
  */
 #include "cli/live.h"
 
 #include "formats/read/raw/runs.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 
 enum {
 	/* A pipe that ends as soon as this is read like a file. */
@@ -68,19 +67,29 @@ bool live_open(struct job *job, struct tw_capture **capture)
 	return false;
 }
 
-static bool have_same_settings(const struct tw_capture *a, const struct tw_capture *b)
+static bool have_same_protocols(const struct tw_capture *a, const struct tw_capture *b)
 {
-	const struct tw_run *a_run = tw_capture_run(a, 0), *b_run = tw_capture_run(b, 0);
-
-	if (a_run->framing != b_run->framing || a_run->offset != b_run->offset ||
+	if (a->runs.items->info.framing != b->runs.items->info.framing ||
+	    a->runs.items->info.offset != b->runs.items->info.offset ||
 	    a->units.count != b->units.count)
 		return false;
-	for (size_t i = 0; i < a->units.count; i++) {
-		const struct tw_unit *x = tw_capture_unit(a, i), *y = tw_capture_unit(b, i);
+	for (size_t i = 0; i < a->units.count; i++)
+		if (!a->units.items[i].is_idle &&
+		    a->units.items[i].info.protocol != b->units.items[i].info.protocol)
+			return false;
+	return true;
+}
 
-		if (x->protocol != y->protocol || x->trace_id != y->trace_id ||
-		    x->m_profile != y->m_profile || x->control != y->control ||
-		    memcmp(&x->registers, &y->registers, sizeof(x->registers)) != 0)
+static bool have_same_settings(const struct tw_capture *a, const struct tw_capture *b)
+{
+	if (!have_same_protocols(a, b))
+		return false;
+	for (size_t i = 0; i < a->units.count; i++) {
+		const struct unit *x = &a->units.items[i], *y = &b->units.items[i];
+
+		if (x->is_idle != y->is_idle || x->info.protocol != y->info.protocol ||
+		    x->info.m_profile != y->info.m_profile || x->info.control != y->info.control ||
+		    memcmp(&x->info.registers, &y->info.registers, sizeof(x->info.registers)) != 0)
 			return false;
 	}
 	return true;
@@ -107,8 +116,9 @@ static enum tw_status read_more(struct dump_pipe *base, uint64_t needed_from)
 	struct pipe_input *pipe = &live->job->pipe;
 	const uint64_t before = pipe->spool.size;
 
+	base->has_dropped_bytes = before > INFER_SIZE;
 	/* Where that fails, the spool merely takes more room. */
-	if (before > INFER_SIZE && needed_from)
+	if (base->has_dropped_bytes)
 		fallocate(pipe->spool.fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
 			  (off_t)needed_from);
 	live->has_failed = !pipe_read(pipe, READ_MS, READ_SIZE);
@@ -117,6 +127,29 @@ static enum tw_status read_more(struct dump_pipe *base, uint64_t needed_from)
 	if (live->has_failed || live->better)
 		return TW_ECANCELED;
 	return raw_grow(live->capture, pipe->spool.size, !pipe->has_ended);
+}
+
+/* The first capture stays the caller's. */
+static void start_over(struct live *live, const struct tw_capture *first)
+{
+	struct dump_pipe *pipe = &live->base;
+
+	if (live->better) {
+		pipe->was_wrong = !have_same_protocols(live->capture, live->better);
+		if (live->capture != first)
+			tw_capture_free(live->capture);
+		live->capture = live->better;
+		live->better = NULL;
+	}
+	if (!pipe->was_wrong)
+		return;
+	out_flush(&live->job->output.out);
+	if (pipe->has_heading)
+		say("%s: the trace has now shown other settings, so the lines above are wrong, and it is "
+		    "dumped again from its start; to avoid that, give --protocol, --framing and --reg",
+		    live->job->pipe.name);
+	memset(pipe->printed, 0, sizeof(pipe->printed));
+	pipe->was_wrong = false;
 }
 
 bool live_dump(struct job *job, const char *path, struct tw_capture *capture, struct dump_opts opts)
@@ -130,17 +163,8 @@ bool live_dump(struct job *job, const char *path, struct tw_capture *capture, st
 	opts.pipe = &live.base;
 	while ((status = dump_capture(&job->output.out, live.capture, &opts, &losses)) ==
 		       TW_ECANCELED &&
-	       !live.has_failed) {
-		if (live.capture != capture)
-			tw_capture_free(live.capture);
-		live.capture = live.better;
-		live.better = NULL;
-	}
-	if (live.base.wrong_until)
-		say("%s: the lines up to offset 0x%" PRIx64
-		    " were decoded before the trace had shown "
-		    "its settings, and some are wrong; give those with --protocol, --framing and --reg",
-		    job->pipe.name, live.base.wrong_until);
+	       !live.has_failed)
+		start_over(&live, capture);
 
 	bool done = !live.has_failed && job_end_decoding(job, path, status) &&
 		    job_report(job, path, live.capture, &losses);

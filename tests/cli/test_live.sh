@@ -78,6 +78,18 @@ await 24 range
 end dump --elf loop
 expect_no_match out gap
 
+# The first bytes pass for an ITM's.
+begin dump --format jsonl --packets -
+send '\1a\1b\1c\1d\1e\1f'
+await 1 instrumentation
+send "$sync$round$round$sync$round$round"
+await 12 '"atom"'
+exec 3>&-
+wait $!
+expect_match err 'dumped again from its start'
+tracewalk dump --format jsonl --packets -q sent >whole
+tail -n "$(wc -l <whole)" out | diff - whole
+
 # A character of two bytes, in two writes to a stimulus port.
 begin dump --protocol itm --port 0 -
 send '\0\0\0\0\0\x80\1h\1i\1\n\1\xc3'
@@ -105,7 +117,7 @@ interrupt() {
 	kill -INT $!
 	wait $!
 	expect_match err 'interrupted'
-	tracewalk "$@" --elf loop sent | diff - out
+	tracewalk "$@" --elf loop sent 2>/dev/null | diff - out
 }
 
 interrupt profile

@@ -97,10 +97,9 @@ static bool is_new(struct dump_pipe *pipe, struct dump_place *printed, struct du
 	place->lines++;
 	if (was_behind && place->offset <= printed->offset)
 		return false;
-	if (place->lines != printed->lines + 1)
-		pipe->wrong_until = MAX(pipe->wrong_until, printed->offset);
+	pipe->was_wrong = !pipe->has_dropped_bytes && place->lines != printed->lines + 1;
 	*printed = *place;
-	return true;
+	return !pipe->was_wrong;
 }
 
 static void print_line(struct dump *dump, struct dump_source *source)
@@ -136,6 +135,8 @@ static enum tw_status merge(struct dump *dump, uint64_t until)
 			break;
 		if (!pipe || is_new(pipe, &pipe->printed[first], source))
 			print_line(dump, source);
+		else if (pipe->was_wrong)
+			return TW_ECANCELED;
 		if (line % LINES_PER_PROGRESS == 0 && !tell_progress(dump, source))
 			return TW_ECANCELED;
 		TRY(step(source));

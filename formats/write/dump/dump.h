@@ -43,11 +43,12 @@ struct dump_place {
 struct dump_pipe {
 	/* Waits, and grows or closes the run. Bytes before an offset are not needed any more. */
 	enum tw_status (*read)(struct dump_pipe *pipe, uint64_t needed_from);
-	bool has_more; /* it will not have to wait, so lines can stay in their order */
+	bool has_more;		/* it will not have to wait, so lines can stay in their order */
+	bool has_dropped_bytes; /* so no dump can start over */
 	/* The dump keeps these. Lines that an earlier one printed are left out. */
 	struct dump_place printed[DUMP_SOURCE_COUNT];
 	bool has_heading;
-	uint64_t wrong_until; /* an offset, if those were not as many as there are now; or 0 */
+	bool was_wrong; /* those were not as many as there are now; it returns TW_ECANCELED */
 };
 
 struct dump_opts {
