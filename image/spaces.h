@@ -38,10 +38,10 @@ struct mapping {
 	uint64_t last; /* inclusive: a mapping can reach the top of memory */
 	uint64_t origin;
 	const struct tw_binary *binary; /* NULL: it is a removal */
-	const uint8_t *bytes; /* that were patched in over the binary's, and outlive it; or NULL */
 	enum mapping_anchor anchor;
 	int32_t tid;	       /* of the thread that made it; 0: unknown */
 	uint8_t memory_spaces; /* enum memory_space; 0 is taken as MEMORY_ANY */
+	const uint8_t *bytes;  /* that were patched in over the binary's, and outlive it; or NULL */
 };
 
 struct spaces;
