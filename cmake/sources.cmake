@@ -4,6 +4,7 @@ set(library_sources
 	analysis/branch_lists/from_counts.c
 	analysis/branch_lists/from_trace.c
 	analysis/branch_lists/lists.c
+	analysis/branch_lists/open_sites.c
 	analysis/branch_lists/ranges.c
 	analysis/branch_lists/saved_lists.c
 	analysis/counts/block_counts.c

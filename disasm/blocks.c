@@ -1,5 +1,7 @@
 #include "disasm/blocks.h"
 
+#include "image/kernel/sites.h"
+
 /* Larger code is cut into sections at multiples of this, so that offsets have 32 bits. */
 #define SECTION_WINDOW GENMASK(29, 0)
 
@@ -183,6 +185,22 @@ static uint32_t scan_block(struct blocks *blocks, uint32_t number, uint32_t offs
 	block->section = number;
 	block->offset = offset;
 	return (uint32_t)blocks->all.count++;
+}
+
+enum tw_status block_of_form(struct scanner *scanner, uint32_t word, struct block *block)
+{
+	uint8_t code[sizeof(word)];
+	struct stretch stretch = { 0 };
+
+	store_le(code, word, sizeof(code));
+	if (word != UNKNOWN_FORM)
+		TRY(scanner_scan(
+			scanner,
+			&(struct scan_request){
+				.code = code, .size = sizeof(code), .limit = 1, .isa = TW_ISA_A64 },
+			&stretch));
+	*block = block_of_stretch(&stretch, TW_ISA_A64);
+	return TW_OK;
 }
 
 /* Appends empty places to the index, and returns the first. 0 if memory ran out. */

@@ -176,6 +176,15 @@ static inline struct block block_of_stretch(const struct stretch *stretch, enum 
 			       .isa = (uint8_t)isa };
 }
 
+/* Likewise, of the A64 instruction that a patch site can hold. UNKNOWN_FORM has the size 0. */
+MUST_CHECK enum tw_status block_of_form(struct scanner *scanner, uint32_t word,
+					struct block *block);
+
+static inline bool form_is_straight(const struct block *form)
+{
+	return form->size && form->waypoint == TW_WAYPOINT_NONE;
+}
+
 /* A place in a binary. */
 struct code_place {
 	const struct tw_binary *binary; /* NULL: there is no code */

@@ -318,7 +318,7 @@ bool is_anonymous(const char *path)
 	return !*path;
 }
 
-static bool is_kernel(const char *path)
+bool is_kernel_path(const char *path)
 {
 	return starts_with(path, "[kernel.kallsyms]");
 }
@@ -347,7 +347,7 @@ static void consider_stand_ins(const struct lookup *lookup, const char *path)
 		strip_packing(name);
 		if (!strcmp(name, basename(lookup->member ? lookup->member : path)) ||
 		    has_bracketed_name(name, path) ||
-		    (is_kernel(path) && starts_with(name, "vmlinux")))
+		    (is_kernel_path(path) && starts_with(name, "vmlinux")))
 			consider(lookup, "%s", stand_in->path);
 	}
 }
@@ -381,7 +381,7 @@ static void consider_sysroot(const struct lookup *lookup, const char *path)
 {
 	const char *sysroot = lookup->search->sysroot;
 
-	if (is_kernel(path)) {
+	if (is_kernel_path(path)) {
 		consider_kernels(lookup, "");
 		consider_kernels(lookup, "/boot");
 		consider_kernels(lookup, "/usr/lib/debug/boot");

@@ -26,6 +26,8 @@ void search_result_free(struct search_result *result);
 
 /* Is it what perf calls memory with no file behind it? */
 bool is_anonymous(const char *path);
+/* Is it what a recorder calls vmlinux? */
+bool is_kernel_path(const char *path);
 
 #define NO_FILE_PROBLEM "it is memory with no file behind it"
 

@@ -9,6 +9,7 @@ struct lister {
 	struct count_part *part;
 	struct scanner *scanner;
 	uint32_t binary_index;
+	bool is_kernel;
 };
 
 static enum tw_status add(const struct lister *lister, struct branch_list list, bool taken)
@@ -41,6 +42,15 @@ static enum tw_status add_targets(const struct lister *lister, struct branch_lis
 	return TW_OK;
 }
 
+/* Whoever reads the list has only the kernel's files, which lack its patches. */
+static void tell_waypoint(const struct lister *lister, struct branch_list *list, uint64_t address)
+{
+	const struct segment *segment = binary_segment(lister->part->binary, address);
+
+	list->waypoint = load_le32(segment->bytes + (address - segment->address));
+	list->waypoint_offset = (uint32_t)(address - list->position);
+}
+
 static enum tw_status add_range(const struct lister *lister, const struct tw_range_count *range)
 {
 	for (uint64_t at = range->start; at < range->end;) {
@@ -57,6 +67,8 @@ static enum tw_status add_range(const struct lister *lister, const struct tw_ran
 			list.exception_address = range->end;
 			return add(lister, list, false);
 		}
+		if (lister->is_kernel && range->isa == TW_ISA_A64)
+			tell_waypoint(lister, &list, at - A64_SIZE);
 		/* Before a Source Address, a range has passed branches. */
 		list.count = at < range->end ? range->count : range->not_taken;
 		TRY(add(lister, list, false));
@@ -71,10 +83,11 @@ static enum tw_status add_range(const struct lister *lister, const struct tw_ran
 enum tw_status lists_add_counts(struct tw_branch_lists *lists, struct count_part *part,
 				struct scanner *scanner)
 {
-	struct lister lister = { lists, part, scanner, 0 };
+	struct lister lister = { lists, part, scanner, 0, false };
 
 	if (!part->ranges.count)
 		return TW_OK;
+	lister.is_kernel = is_kernel_code(part->binary);
 	TRY(lists_add_binary(lists, &(struct list_binary){ .binary = part->binary },
 			     &lister.binary_index));
 	ARRAY_FOR(range, &part->ranges)

@@ -4,6 +4,7 @@
 #include "analysis/branch_lists/saved_lists.h"
 #include "analysis/counts/counts.h"
 #include "base/sort.h"
+#include "image/search.h"
 
 enum tw_status tw_branch_lists_new(struct tw_branch_lists **lists)
 {
@@ -33,6 +34,28 @@ void tw_branch_lists_free(struct tw_branch_lists *lists)
 const struct tw_losses *tw_branch_lists_losses(const struct tw_branch_lists *lists)
 {
 	return &lists->losses;
+}
+
+bool is_kernel_code(const struct tw_binary *binary)
+{
+	const char *path = tw_binary_path(binary);
+
+	/* The name comes first, to spare other binaries their loading. */
+	return (*path == '[' || strstr(path, ".ko")) && binary_load(binary)->is_elf &&
+	       (is_kernel_path(path) || binary_code_file(binary)->header.e_type == ET_REL);
+}
+
+bool list_binary_shift(const struct list_binary *listed, uint64_t *shift)
+{
+	uint64_t linked = 0;
+	bool found = true;
+
+	if (listed->base == BASE_KERNEL_CODE)
+		found = binary_section_address(listed->binary, ".text", &linked);
+	else if (listed->base == BASE_KERNEL_HEAD)
+		found = binary_symbol_value(listed->binary, "_text", &linked);
+	*shift = linked - listed->kernel_start;
+	return found;
 }
 
 enum tw_status lists_add_binary(struct tw_branch_lists *lists, const struct list_binary *listed,
@@ -68,7 +91,8 @@ enum tw_status lists_add_binary(struct tw_branch_lists *lists, const struct list
 static uint64_t hash_of(const struct branch_list *list, const uint8_t *atoms)
 {
 	uint64_t hash = ((uint64_t)list->binary_index << 32 | list->atom_count) +
-			(list->exception_address << 8) + (list->target << 12);
+			(list->exception_address << 8) + (list->target << 12) +
+			((uint64_t)list->waypoint_offset << 32 | list->waypoint);
 	size_t size = atom_bytes(list->atom_count);
 
 	for (size_t i = 0; i < size; i++) {
@@ -83,7 +107,8 @@ static bool is_same_list(const struct tw_branch_lists *lists, const struct branc
 {
 	return known->binary_index == list->binary_index && known->atom_count == list->atom_count &&
 	       known->exception_address == list->exception_address &&
-	       known->target == list->target &&
+	       known->target == list->target && known->waypoint == list->waypoint &&
+	       known->waypoint_offset == list->waypoint_offset &&
 	       (!list->atom_count ||
 		!memcmp(atoms_of(lists, known), atoms, atom_bytes(list->atom_count)));
 }
@@ -225,6 +250,10 @@ static int compare_lists(const void *left, const void *right)
 
 	if (order || a->list->target != b->list->target)
 		return order ? order : COMPARE(a->list->target, b->list->target);
+	if (a->list->waypoint_offset != b->list->waypoint_offset)
+		return COMPARE(a->list->waypoint_offset, b->list->waypoint_offset);
+	if (a->list->waypoint != b->list->waypoint)
+		return COMPARE(a->list->waypoint, b->list->waypoint);
 	return COMPARE(a->list->exception_address, b->list->exception_address);
 }
 

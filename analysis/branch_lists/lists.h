@@ -8,6 +8,10 @@
 
 #include <tracewalk/branch_lists.h>
 
+enum {
+	A64_SIZE = 4 /* of an instruction */
+};
+
 /* What the addresses of lists are. All but the first need the binary to become the first. */
 enum list_base {
 	BASE_VIRTUAL,	  /* ELF virtual addresses */
@@ -32,6 +36,9 @@ struct branch_list {
 	size_t atoms_at; /* where its atoms begin in the bytes of all */
 	uint32_t atom_count;
 	uint32_t binary_index; /* an index into binaries */
+	/* The kernel patches itself, so a list of one atom that was made with its code tells: */
+	uint32_t waypoint;	  /* the A64 instruction that had the atom; 0 if it does not tell */
+	uint32_t waypoint_offset; /* from the start, in bytes */
 };
 
 struct tw_branch_lists {
@@ -65,6 +72,12 @@ static inline const uint8_t *atoms_of(const struct tw_branch_lists *lists,
 	return list->atom_count ? lists->atoms.items + list->atoms_at : NULL;
 }
 
+/* Is it a vmlinux or a module that is at hand? */
+bool is_kernel_code(const struct tw_binary *binary);
+
+/* What turns its lists' addresses into the binary's. False if a kernel lacks what that needs. */
+bool list_binary_shift(const struct list_binary *listed, uint64_t *shift);
+
 /* Each of these returns TW_OK or TW_ENOMEM. */
 
 /* Gives the index of a binary, which it adds if it is new. */
@@ -92,6 +105,10 @@ MUST_CHECK enum tw_status lists_add_counts(struct tw_branch_lists *lists, struct
 MUST_CHECK enum tw_status lists_add_trace(struct tw_branch_lists *lists,
 					  const struct tw_capture *capture,
 					  const struct tw_decode_opts *opts);
+
+/* Leaves open the patch sites whose forms differ in their waypoints. Nothing may be reading code.
+ */
+MUST_CHECK enum tw_status lists_open_sites(const struct tw_branch_lists *lists);
 
 /* Follows the lists through their binaries' code, but for wrong images. The table must not wrap. */
 MUST_CHECK enum tw_status lists_count(const struct tw_branch_lists *lists, enum tw_walker kind,

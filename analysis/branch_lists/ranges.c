@@ -14,6 +14,7 @@ struct node {
 	uint32_t instructions; /* 0: the code ends before a waypoint */
 	struct block last;
 	bool can_fall_through;
+	bool ends_at_site; /* an open patch site lies at end, before any waypoint */
 };
 
 /* The walk through one binary's code. */
@@ -50,6 +51,14 @@ static enum tw_status lose_past_indirect(struct walker *walker, const struct bra
 		    "record without retstack");
 }
 
+/* Did a walk stop because the kernel may have patched the next instruction? */
+static bool is_at_open_site(const struct walker *walker, const struct walk *walk)
+{
+	const struct open_instruction *open = binary_next_open(walker->listed->binary, walk->end);
+
+	return walk->outcome == WALK_UNREADABLE && open && open->address == walk->end;
+}
+
 /* 1 + the index of the node at a position; 0 if memory ran out. */
 static uint32_t node_at(struct walker *walker, bool aarch64, uint64_t position)
 {
@@ -66,6 +75,7 @@ static uint32_t node_at(struct walker *walker, bool aarch64, uint64_t position)
 		.instructions = walk.outcome == WALK_ARRIVED ? walk.instructions : 0,
 		.last = walk.last,
 		.can_fall_through = block_can_fall_through(&walk.last),
+		.ends_at_site = is_at_open_site(walker, &walk),
 	};
 
 	if (walker->blocks.out_of_memory || !ARRAY_PUSH(&walker->nodes, node))
@@ -101,33 +111,89 @@ static bool find_start(const struct walker *walker, uint64_t *position)
 	return false;
 }
 
-/* Counts the straight code from a position up to the list's exception, which lies at end. */
-static enum tw_status count_to_exception(struct walker *walker, const struct branch_list *list,
-					 bool aarch64, uint64_t position, uint64_t end)
+/* Walks code that had no atom, and so had the straight form of each open site. */
+static void walk_straight(struct walker *walker, bool aarch64, uint64_t position, uint64_t end,
+			  struct walk *whole)
 {
-	uint64_t start = position & ~POSITION_THUMB;
 	struct walk walk;
 
-	if (!list->exception_address || start == end)
-		return TW_OK;
-	if (start > end)
-		return lose(walker, list, TW_LOSS_IMPOSSIBLE_ATOM, NULL);
-	walk_from(&walker->blocks, walker->contexts[aarch64], position,
-		  (struct walk_goal){ STOP_AT_LIMITS, end - start, UINT64_MAX }, &walk);
+	*whole = (struct walk){ .start = position & ~POSITION_THUMB, .end = position };
+	for (unsigned sites = 0; sites < MAX_WALK_BLOCKS; sites++) {
+		walk_from(&walker->blocks, walker->contexts[aarch64], whole->end,
+			  so_many_bytes(end - (whole->end & ~POSITION_THUMB)), &walk);
+		whole->end = walk.end;
+		whole->instructions += walk.instructions;
+		whole->waypoints += walk.waypoints;
+		whole->outcome = walk.outcome;
+		whole->last = walk.last;
+		if (!is_at_open_site(walker, &walk))
+			return;
+		whole->end += A64_SIZE;
+		whole->instructions++;
+		whole->last = (struct block){ .last_size = A64_SIZE, .isa = TW_ISA_A64 };
+		if (whole->end - whole->start >= end - whole->start) {
+			whole->outcome = WALK_ARRIVED;
+			return;
+		}
+	}
+}
+
+static bool is_straight(const struct walk *walk)
+{
+	return walk->outcome == WALK_ARRIVED && !walk->waypoints;
+}
+
+static enum tw_status lose_not_straight(struct walker *walker, const struct branch_list *list,
+					const struct walk *walk)
+{
 	if (walker->blocks.out_of_memory)
 		return TW_ENOMEM;
-	if (walk.outcome != WALK_ARRIVED)
+	if (walk->outcome != WALK_ARRIVED)
 		return lose(walker, list, TW_LOSS_NO_IMAGE, "a branch list leads out of its code");
-	if (walk.waypoints)
-		return lose(walker, list, TW_LOSS_IMPOSSIBLE_ATOM, NULL);
+	return lose(walker, list, TW_LOSS_IMPOSSIBLE_ATOM, NULL);
+}
+
+static enum tw_status count_straight(struct walker *walker, const struct branch_list *list,
+				     bool aarch64, uint64_t position, uint64_t end)
+{
+	struct walk walk;
+
+	if ((position & ~POSITION_THUMB) == end)
+		return TW_OK;
+	walk_straight(walker, aarch64, position, end, &walk);
+	if (!is_straight(&walk))
+		return lose_not_straight(walker, list, &walk);
 	return count_table_add_range(
 		walker->table, walker->listed->binary,
-		&(struct tw_range_count){ .start = start,
+		&(struct tw_range_count){ .start = walk.start,
 					  .last = walk.end - walk.last.last_size,
 					  .end = walk.end,
 					  .count = list->count,
 					  .instructions = walk.instructions,
 					  .isa = walk.last.isa });
+}
+
+/* Counts the straight code from a position up to the list's exception, which lies at end. */
+static enum tw_status count_to_exception(struct walker *walker, const struct branch_list *list,
+					 bool aarch64, uint64_t position, uint64_t end)
+{
+	if (!list->exception_address)
+		return TW_OK;
+	if ((position & ~POSITION_THUMB) > end)
+		return lose(walker, list, TW_LOSS_IMPOSSIBLE_ATOM, NULL);
+	return count_straight(walker, list, aarch64, position, end);
+}
+
+/* For a node that has no waypoint. */
+static enum tw_status stop_at(struct walker *walker, const struct branch_list *list,
+			      const struct node *node)
+{
+	if (!node->ends_at_site)
+		return lose(walker, list, TW_LOSS_NO_IMAGE, "a branch list leads out of its code");
+	TRY(count_straight(walker, list, true, node->start, node->end));
+	return lose(walker, list, TW_LOSS_AMBIGUOUS,
+		    "the kernel patches an instruction, and a branch list does not tell into what; "
+		    "make the list with vmlinux and the modules at hand");
 }
 
 /* position is where the list begins, in the binary's addresses. */
@@ -146,51 +212,6 @@ static enum tw_status count_target(struct walker *walker, const struct branch_li
 					   .to = target,
 					   .to_binary = binary,
 					   .count = list->count });
-}
-
-static enum tw_status follow(struct walker *walker, const struct branch_list *list,
-			     const uint8_t *atoms)
-{
-	uint64_t position = list->position;
-	/* Plain code does not tell its instruction set. */
-	bool aarch64 =
-		walker->image->is_elf ? walker->image->is_64_bit : !(position & POSITION_THUMB);
-
-	if (!find_start(walker, &position))
-		return lose(walker, list, TW_LOSS_NO_IMAGE, NULL);
-
-	const uint64_t end = list->exception_address + (position - list->position);
-
-	if (!list->atom_count)
-		return count_to_exception(walker, list, aarch64, position, end);
-	for (uint32_t i = 0, number = node_at(walker, aarch64, position); number;) {
-		struct node *node = &walker->nodes.items[number - 1];
-		bool taken = atoms[i / 8] >> i % 8 & 1;
-
-		if (UNLIKELY(!node->instructions))
-			return lose(walker, list, TW_LOSS_NO_IMAGE,
-				    "a branch list leads out of its code");
-		if (UNLIKELY(!(taken | node->can_fall_through)))
-			return lose(walker, list, TW_LOSS_IMPOSSIBLE_ATOM, NULL);
-		node->counts[taken] = add_saturating(node->counts[taken], list->count);
-		if (++i == list->atom_count)
-			return taken && node->last.waypoint == TW_WAYPOINT_INDIRECT
-				       ? count_target(walker, list, node, position)
-				       : count_to_exception(walker, list, aarch64,
-							    successor(node, taken), end);
-		if (LIKELY(node->next[taken])) {
-			number = node->next[taken];
-			continue;
-		}
-		if (taken && node->last.waypoint == TW_WAYPOINT_INDIRECT)
-			return lose_past_indirect(walker, list);
-
-		uint32_t next = node_at(walker, aarch64, successor(node, taken));
-
-		walker->nodes.items[number - 1].next[taken] = next;
-		number = next;
-	}
-	return TW_ENOMEM;
 }
 
 static enum tw_status count_node(const struct node *node, const struct tw_binary *binary,
@@ -220,19 +241,72 @@ static enum tw_status count_node(const struct node *node, const struct tw_binary
 	return branches && edge.count ? count_table_add_branch(table, binary, &edge) : TW_OK;
 }
 
-/* False if the kernel's file lacks what its start refers to. */
-static bool find_shift(struct walker *walker)
+/* Counts a list that tells its waypoint. */
+static enum tw_status count_told(struct walker *walker, const struct branch_list *list,
+				 uint64_t position, bool taken)
 {
-	const struct list_binary *listed = walker->listed;
-	uint64_t linked = 0;
-	bool found = true;
+	struct node node = { .start = position,
+			     .end = position + list->waypoint_offset + A64_SIZE,
+			     .instructions = list->waypoint_offset / A64_SIZE + 1 };
+	struct walk walk = { .outcome = WALK_ARRIVED };
 
-	if (listed->base == BASE_KERNEL_CODE)
-		found = binary_section_address(listed->binary, ".text", &linked);
-	else if (listed->base == BASE_KERNEL_HEAD)
-		found = binary_symbol_value(listed->binary, "_text", &linked);
-	walker->shift = linked - listed->kernel_start;
-	return found;
+	if (list->waypoint_offset)
+		walk_straight(walker, true, position, node.end - A64_SIZE, &walk);
+	if (!binary_segment(walker->listed->binary, node.end - A64_SIZE))
+		walk.outcome = WALK_UNREADABLE;
+	TRY(block_of_form(walker->blocks.scanner, list->waypoint, &node.last));
+	if (!is_straight(&walk) || !block_allows_atom(&node.last, taken))
+		return lose_not_straight(walker, list, &walk);
+	node.counts[taken] = list->count;
+	if (taken && node.last.waypoint == TW_WAYPOINT_INDIRECT)
+		TRY(count_target(walker, list, &node, position));
+	return count_node(&node, walker->listed->binary, walker->table);
+}
+
+static enum tw_status follow(struct walker *walker, const struct branch_list *list,
+			     const uint8_t *atoms)
+{
+	uint64_t position = list->position;
+	/* Plain code does not tell its instruction set. */
+	bool aarch64 =
+		walker->image->is_elf ? walker->image->is_64_bit : !(position & POSITION_THUMB);
+
+	if (!find_start(walker, &position))
+		return lose(walker, list, TW_LOSS_NO_IMAGE, NULL);
+
+	const uint64_t end = list->exception_address + (position - list->position);
+
+	if (!list->atom_count)
+		return count_to_exception(walker, list, aarch64, position, end);
+	if (list->waypoint)
+		return count_told(walker, list, position, *atoms & 1);
+	for (uint32_t i = 0, number = node_at(walker, aarch64, position); number;) {
+		struct node *node = &walker->nodes.items[number - 1];
+		bool taken = atoms[i / 8] >> i % 8 & 1;
+
+		if (UNLIKELY(!node->instructions))
+			return stop_at(walker, list, node);
+		if (UNLIKELY(!(taken | node->can_fall_through)))
+			return lose(walker, list, TW_LOSS_IMPOSSIBLE_ATOM, NULL);
+		node->counts[taken] = add_saturating(node->counts[taken], list->count);
+		if (++i == list->atom_count)
+			return taken && node->last.waypoint == TW_WAYPOINT_INDIRECT
+				       ? count_target(walker, list, node, position)
+				       : count_to_exception(walker, list, aarch64,
+							    successor(node, taken), end);
+		if (LIKELY(node->next[taken])) {
+			number = node->next[taken];
+			continue;
+		}
+		if (taken && node->last.waypoint == TW_WAYPOINT_INDIRECT)
+			return lose_past_indirect(walker, list);
+
+		uint32_t next = node_at(walker, aarch64, successor(node, taken));
+
+		walker->nodes.items[number - 1].next[taken] = next;
+		number = next;
+	}
+	return TW_ENOMEM;
 }
 
 static enum tw_status follow_all(struct walker *walker, enum tw_walker kind,
@@ -241,7 +315,8 @@ static enum tw_status follow_all(struct walker *walker, enum tw_walker kind,
 {
 	const struct tw_binary *binary = walker->listed->binary;
 
-	if (walker->image->state != BINARY_LOADED || !find_shift(walker)) {
+	if (walker->image->state != BINARY_LOADED ||
+	    !list_binary_shift(walker->listed, &walker->shift)) {
 		for (size_t i = 0; i < count; i++)
 			TRY(lose(walker, lists[i].list, reason_for_no_code(binary, false), NULL));
 		return walker->image->state == BINARY_NO_MEMORY ? TW_ENOMEM : TW_OK;

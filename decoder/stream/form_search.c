@@ -7,35 +7,14 @@ enum {
 	STACK_DEPTH = 32,    /* more than a trace unit's */
 };
 
-static enum tw_status block_of_form(struct form_search *search, uint32_t word, struct block *block)
-{
-	uint8_t code[sizeof(word)];
-	struct stretch stretch = { 0 };
-
-	store_le(code, word, sizeof(code));
-	if (word != UNKNOWN_FORM)
-		TRY(scanner_scan(
-			search->blocks.scanner,
-			&(struct scan_request){
-				.code = code, .size = sizeof(code), .limit = 1, .isa = TW_ISA_A64 },
-			&stretch));
-	*block = block_of_stretch(&stretch, TW_ISA_A64);
-	return TW_OK;
-}
-
-static bool is_straight(const struct block *form)
-{
-	return form->size && form->waypoint == TW_WAYPOINT_NONE;
-}
-
 static enum tw_status add_site(struct form_search *search, const struct patch_site *site)
 {
 	struct branching_site fresh = { .address = site->address, .site = site };
 
-	TRY(block_of_form(search, site->forms[false], &fresh.forms[false]));
-	TRY(block_of_form(search, site->forms[true], &fresh.forms[true]));
+	TRY(block_of_form(search->blocks.scanner, site->forms[false], &fresh.forms[false]));
+	TRY(block_of_form(search->blocks.scanner, site->forms[true], &fresh.forms[true]));
 	if (site->is_recorded ||
-	    (is_straight(&fresh.forms[false]) && is_straight(&fresh.forms[true])))
+	    (form_is_straight(&fresh.forms[false]) && form_is_straight(&fresh.forms[true])))
 		return TW_OK;
 	if (!search->sites.count || ARRAY_LAST(&search->sites)->address != site->address)
 		return ARRAY_PUSH(&search->sites, fresh) ? TW_OK : TW_ENOMEM;
@@ -91,7 +70,7 @@ static uint64_t first_target(struct form_search *search, const struct branching_
 	const struct block *block = &site->forms[form];
 	uint64_t address = site->address;
 
-	if (is_straight(block)) {
+	if (form_is_straight(block)) {
 		const struct branching_site *next =
 			form_search_site(search, address += block->size);
 		uint32_t number =

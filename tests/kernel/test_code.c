@@ -188,6 +188,60 @@ TEST(the_trace_decides_the_forms)
 		expect(row->title, capture_of(row, "folder/data"), row->want);
 }
 
+/* Without the files, only packets make the lists. Ranges are at the addresses of their files. */
+static void expect_of_lists(const struct row *row, bool has_files)
+{
+	struct tw_capture *capture =
+		small_kernel_as_lists(capture_of(row, "folder/data"), has_files);
+	const struct tw_binary_counts *part;
+	const struct tw_loss *loss;
+	struct tw_counts *counts;
+	struct words got = { "" };
+
+	REQUIRE_OK(tw_counts_new(&counts) || tw_counts_add(counts, capture, NULL));
+	for (size_t i = 0; (part = tw_counts_binary(counts, i)); i++)
+		for (size_t n = 0; n < part->range_count; n++)
+			words_add(&got, "%x+%u", (uint16_t)part->ranges[n].start,
+				  part->ranges[n].instructions);
+	for (size_t i = 0; (loss = tw_losses_get(tw_counts_losses(counts), i)); i++)
+		words_add(&got, "%s", tw_loss_name(loss->reason));
+	REQUIRE(!strcmp(got.text, row->want), "%s:\n got %s\nwant %s", row->title, got.text,
+		row->want);
+	tw_counts_free(counts);
+	tw_capture_free(capture);
+}
+
+TEST(lists_of_packets_stop_at_sites)
+{
+	static const struct row rows[] = {
+		{ "a key", "nop; key a, 1f; b 2f; 1: ret; 2: ret", "k0 EE k0", "0+1, ambiguous" },
+		{ "a callback", "cap 5, 1f; ret; 1: ret", "k0 E k0", "ambiguous" },
+		{ "straight forms", "alt 5, nop, \"mov x0, x1\"; ret", "k0 E k0", "0+2" },
+		{ "an interrupt tells", "cap 5, 1f; nop; 1: ret", "k0 !k8 k0", "0+2" },
+		{ "ftrace is off", "fentry; ret", "k0 E k0", "0+3" },
+		{ "ftrace is on", "fentry; ret; ret x9", "k0 EE kc E k8 E k0",
+		  "0+1, 8+1, c+1, ambiguous" },
+		{ "a module", "nop", "n0 EE k0", "0+1, ambiguous",
+		  "nop; key a, 1f; b 2f; 1: ret; 2: ret" },
+	};
+
+	FOR_ROWS(row, rows)
+		expect_of_lists(row, false);
+}
+
+TEST(lists_made_with_the_files_keep_the_forms)
+{
+	static const struct row rows[] = {
+		{ "a key that is off", "key a, 1f; ret; 1: ret", "k0 E k0", "0+2" },
+		{ "a key that is on", "nop; key a, 1f; ret; 1: ret", "k0 EE k0", "0+2, c+1" },
+		{ "a callback", "cap 5, 1f; ret; 1: ret", "k0 E k0", "0+2" },
+		{ "a module", "nop", "n0 EE k0", "0+1, 8+1", "key a, 1f; ret; 1: ret" },
+	};
+
+	FOR_ROWS(row, rows)
+		expect_of_lists(row, true);
+}
+
 TEST(kcore_leaves_nothing_open_and_names_stay)
 {
 	static const struct row row = {
@@ -243,6 +297,15 @@ TEST(a_module_ends_where_the_next_begins)
 	expect("its data lies elsewhere", small_kernel_open(&file, &path, "folder/data"), "n0+1");
 }
 
+static void write_poke(struct perf_file *file, uint32_t offset, uint32_t from, uint32_t to,
+		       uint64_t time)
+{
+	perf_write_record(file->writer, PERF_RECORD_TEXT_POKE, PERF_RECORD_MISC_KERNEL,
+			  (uint32_t[]){ (uint32_t)KERNEL_RAN + offset, KERNEL_RAN >> 32,
+					4 << 16 | 4, from, to },
+			  5 * sizeof(uint32_t), STAMP(7, 0, time));
+}
+
 TEST(pokes_take_effect_at_their_time)
 {
 	static const struct {
@@ -259,20 +322,45 @@ TEST(pokes_take_effect_at_their_time)
 		struct path_encoder path;
 		struct perf_file file = small_kernel_start(0, &path);
 
-		for (uint32_t i = 0; i < 2; i++)
-			perf_write_record(
-				file.writer, PERF_RECORD_TEXT_POKE, PERF_RECORD_MISC_KERNEL,
-				(uint32_t[]){ (uint32_t)KERNEL_RAN + 4, KERNEL_RAN >> 32,
-					      4 << 16 | 4, i ? jump : nop, i ? nop : jump },
-				5 * sizeof(uint32_t), STAMP(7, 0, 100 + 100 * i));
+		write_poke(&file, 4, nop, jump, 100);
+		write_poke(&file, 4, jump, nop, 200);
 		encode(&path, row->trace);
 		expect(row->trace, small_kernel_open(&file, &path, "folder/data"), row->want);
 	}
 }
 
+/* Otherwise a decoder would index the rest of the kernel anew after each. */
+TEST(pokes_leave_the_code_between_them_whole)
+{
+	const uint32_t nop = 0xd503201f, count = 8, distance = 16;
+	struct path_encoder path;
+	struct perf_file file = small_kernel_start(0, &path);
+
+	build_small_kernel(".rept 64; nop; .endr", NULL, NULL);
+	for (uint32_t i = 0; i < count; i++)
+		write_poke(&file, distance * i, nop, nop, 100 + i);
+	encode(&path, "k0 E k0");
+
+	struct tw_capture *capture = small_kernel_open(&file, &path, "folder/data");
+
+	for (uint64_t time = 99; time < 100 + count; time++) {
+		const struct view view =
+			spaces_view(capture->spaces, TID_UNKNOWN, (struct time_span){ time, time },
+				    &(uint64_t){ 0 });
+
+		assert_int_equal(
+			spaces_find(capture->spaces, &view, MEMORY_ANY, KERNEL_RAN + 200).start,
+			KERNEL_RAN + 116);
+	}
+	tw_capture_free(capture);
+}
+
 RUN_TESTS(cmocka_unit_test(follows_calls_out_of_modules),
 	  cmocka_unit_test(the_trace_decides_the_forms),
+	  cmocka_unit_test(lists_of_packets_stop_at_sites),
+	  cmocka_unit_test(lists_made_with_the_files_keep_the_forms),
 	  cmocka_unit_test(kcore_leaves_nothing_open_and_names_stay),
 	  cmocka_unit_test(kcore_has_code_that_a_module_lacks),
 	  cmocka_unit_test(a_module_ends_where_the_next_begins),
-	  cmocka_unit_test(pokes_take_effect_at_their_time))
+	  cmocka_unit_test(pokes_take_effect_at_their_time),
+	  cmocka_unit_test(pokes_leave_the_code_between_them_whole))

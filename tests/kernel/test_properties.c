@@ -146,12 +146,19 @@ TEST(nothing_is_counted_wrongly)
 		size_t steps;
 		uint32_t trcconfigr;
 		double least_share;
+		enum {
+			TRACE,
+			LISTS_OF_PACKETS,
+			LISTS_OF_RANGES
+		} input;
 		uint64_t counted;
 	} rows[] = { { 20 },
 		     { 100 },
 		     { 100, TRCCONFIGR_RS },
 		     { 5000, 0, 0.95 },
-		     { 5000, TRCCONFIGR_RS, 0.95 } };
+		     { 5000, TRCCONFIGR_RS, 0.95 },
+		     { 5000, 0, 0.1, LISTS_OF_PACKETS },
+		     { 5000, 0, 0.95, LISTS_OF_RANGES } };
 
 	for (uint64_t seed = 0; seed < SEEDS; seed++) {
 		struct instruction code[SIZE + 1];
@@ -166,8 +173,12 @@ TEST(nothing_is_counted_wrongly)
 				instruction->ran = 0;
 			run(&random, code, &path, row->steps);
 
-			row->counted += take_counts(small_kernel_open(&file, &path, "folder/data"),
-						    code, seed);
+			struct tw_capture *capture = small_kernel_open(&file, &path, "folder/data");
+
+			if (row->input != TRACE)
+				capture = small_kernel_as_lists(capture,
+								row->input == LISTS_OF_RANGES);
+			row->counted += take_counts(capture, code, seed);
 		}
 	}
 	FOR_ROWS(row, rows)

@@ -3,6 +3,8 @@
 #include "tests/support/test.h"
 #include "tests/support/toolchain.h"
 
+#include <stdio.h>
+
 static const char macros[] =
 	".macro key name, target, inverts=0\n 661: nop\n .pushsection __jump_table, \"aw\"\n"
 	" .long 661b - ., \\target - .\n .quad \\name + \\inverts - .\n .popsection\n .endm\n"
@@ -66,12 +68,22 @@ struct perf_file small_kernel_start(uint32_t trcconfigr, struct path_encoder *pa
 	return file;
 }
 
+static struct tw_capture *open_with(const char *name, const char *sysroot)
+{
+	struct tw_capture *capture;
+	struct tw_error error;
+
+	REQUIRE(!tw_capture_open(scratch_path(name),
+				 TW_OPTS(tw_open_opts, .sysroot = scratch_path(sysroot)), &capture,
+				 &error),
+		"%s", error.message);
+	return capture;
+}
+
 struct tw_capture *small_kernel_open(struct perf_file *file, struct path_encoder *path,
 				     const char *name)
 {
 	struct bytes *trace = &path->packets.out;
-	struct tw_capture *capture;
-	struct tw_error error;
 
 	path_flush(path);
 	perf_write_aux(file->writer, STAMP(7, 0, 1000), 0, trace->count,
@@ -81,9 +93,23 @@ struct tw_capture *small_kernel_open(struct perf_file *file, struct path_encoder
 		&(struct perf_payload){ .tid = -1, .bytes = trace->items, .size = trace->count });
 	ARRAY_FREE(trace);
 	perf_file_finish(file);
-	REQUIRE(!tw_capture_open(scratch_path(name),
-				 TW_OPTS(tw_open_opts, .sysroot = scratch_path("root")), &capture,
-				 &error),
-		"%s", error.message);
-	return capture;
+	return open_with(name, "root");
+}
+
+struct tw_capture *small_kernel_as_lists(struct tw_capture *capture, bool has_files)
+{
+	FILE *file = fopen(scratch_path("lists"), "w");
+	struct tw_branch_lists *lists;
+
+	REQUIRE(file, "cannot write the lists");
+	if (!has_files) {
+		tw_capture_free(capture);
+		capture = open_with("folder/data", "folder");
+	}
+	REQUIRE_OK(tw_branch_lists_new(&lists) || tw_branch_lists_add(lists, capture, NULL) ||
+		   tw_branch_lists_write(lists, fileno(file)));
+	fclose(file);
+	tw_branch_lists_free(lists);
+	tw_capture_free(capture);
+	return open_with("lists", "root");
 }

@@ -31,6 +31,10 @@ struct perf_file small_kernel_start(uint32_t trcconfigr, struct path_encoder *pa
 struct tw_capture *small_kernel_open(struct perf_file *file, struct path_encoder *path,
 				     const char *name);
 
+/* Frees that capture, and opens its branch lists, made with or without the files, with the files.
+ */
+struct tw_capture *small_kernel_as_lists(struct tw_capture *capture, bool has_files);
+
 #define KERNEL_CONTEXT \
 	(&(struct tw_context){ .security = TW_NON_SECURE, .exception_level = 1, .aarch64 = true })
 

@@ -85,9 +85,15 @@ static enum tw_status take_list(struct reading *reading, const Tracewalk__ListAt
 		if (ending->count > rest)
 			return fail_as_damaged(reading,
 					       "has a list that ends more often than it ran");
+		if (ending->waypoint &&
+		    (list.atom_count != 1 || ending->waypoint_offset % A64_SIZE))
+			return fail_as_damaged(reading,
+					       "has a waypoint that does not fit its list");
 		part.count = ending->count;
 		part.exception_address = ending->exception_address;
 		part.target = ending->target;
+		part.waypoint = ending->waypoint;
+		part.waypoint_offset = ending->waypoint_offset;
 		rest -= ending->count;
 		TRY(lists_add(reading->lists, part, message->atoms.data));
 	}
@@ -318,7 +324,7 @@ enum tw_status branch_list_read(const struct input *input, const struct bytes *f
 
 	ZSTD_freeDCtx(reading.zstd);
 	ARRAY_FREE(&reading.plain);
-	return status;
+	return status == TW_OK ? lists_open_sites(reading.lists) : status;
 }
 
 /* Reads the start of the input. */

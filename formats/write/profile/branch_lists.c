@@ -120,7 +120,7 @@ static void add_ending(struct messages *messages, const struct branch_list *list
 	uint64_t count = MIN(list->count, UINT64_MAX - atoms->count);
 
 	atoms->count += count;
-	if (!list->exception_address && !list->target)
+	if (!list->exception_address && !list->target && !list->waypoint)
 		return;
 	messages->ending_pointers[messages->endings.count++] = ending;
 	atoms->n_endings++;
@@ -128,6 +128,8 @@ static void add_ending(struct messages *messages, const struct branch_list *list
 	ending->count = count;
 	ending->exception_address = list->exception_address;
 	ending->target = list->target;
+	ending->waypoint = list->waypoint;
+	ending->waypoint_offset = list->waypoint_offset;
 }
 
 static bool has_same_atoms(const struct sorted_list *a, const struct sorted_list *b)
