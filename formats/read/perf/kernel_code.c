@@ -41,32 +41,65 @@ enum tw_status perf_take_poke(struct recording *recording, struct record *record
 	return poked->failed ? TW_ENOMEM : perf_add_change(recording, &poke);
 }
 
-/* What lay at a poke's address just before it. */
-static struct code code_under(const struct recording *recording, const struct change *poke)
+static struct code code_at(const struct recording *recording, uint64_t address, uint64_t time)
 {
 	const struct spaces *spaces = recording->capture->spaces;
-	uint64_t time = poke->time - (poke->time != 0);
 	struct view view = spaces_view(spaces, TID_UNKNOWN, (struct time_span){ time, time },
 				       &(uint64_t){ 0 });
 
-	return spaces_find(spaces, &view, recording->kernel_spaces, poke->start);
+	return spaces_find(spaces, &view, recording->kernel_spaces, address);
+}
+
+/* What lay at a poke's address just before it. */
+static struct code code_under(const struct recording *recording, const struct change *poke)
+{
+	return code_at(recording, poke->start, poke->time - (poke->time != 0));
+}
+
+static enum tw_status map_over(struct recording *recording, uint64_t time, const struct code *code,
+			       struct extent extent, const uint8_t *bytes)
+{
+	return spaces_map(recording->capture->spaces, PID_SHARED, time,
+			  &(struct mapping){ .start = extent.start,
+					     .last = extent.last,
+					     .origin = code->address + (extent.start - code->start),
+					     .binary = code->binary,
+					     .bytes = bytes,
+					     .anchor = ANCHOR_ADDRESS,
+					     .memory_spaces = recording->kernel_spaces });
+}
+
+/*
+ * Gives each place that will be poked a mapping of its own. The code between them is then the same
+ * stretch at all times, which a decoder scans and indexes once, and not again after every poke.
+ */
+static enum tw_status set_poked_code_apart(struct recording *recording)
+{
+	recording->has_set_pokes_apart = true;
+	ARRAY_FOR(poke, &recording->changes) {
+		if (poke->kind != CHANGE_POKE)
+			continue;
+
+		const struct code code = code_at(recording, poke->start, UINT64_MAX);
+		const struct extent extent = { poke->start, MIN(poke->last, code.last) };
+
+		if (code.bytes && (code.start < extent.start || code.last > extent.last))
+			TRY(map_over(recording, 0, &code, extent,
+				     code.bytes + (extent.start - code.start)));
+	}
+	return TW_OK;
 }
 
 enum tw_status perf_map_poke(struct recording *recording, const struct change *poke)
 {
-	struct code code = code_under(recording, poke);
+	const struct code code = code_under(recording, poke);
 
 	if (!code.binary)
 		return TW_OK;
-	return spaces_map(recording->capture->spaces, PID_SHARED, poke->time,
-			  &(struct mapping){ .start = poke->start,
-					     .last = poke->last,
-					     .origin = code.address + (poke->start - code.start),
-					     .binary = code.binary,
-					     .bytes = recording->capture->poked_code.items +
-						      poke->offset + poke->old_size,
-					     .anchor = ANCHOR_ADDRESS,
-					     .memory_spaces = recording->kernel_spaces });
+	if (!recording->has_set_pokes_apart)
+		TRY(set_poked_code_apart(recording));
+	return map_over(recording, poke->time, &code, (struct extent){ poke->start, poke->last },
+			recording->capture->poked_code.items + poke->offset + poke->old_size);
 }
 
 /* The first poke of an address tells what was there from the start, so that is no patch site. */

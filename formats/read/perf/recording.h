@@ -130,6 +130,7 @@ struct recording {
 	bool foreign_clock; /* which TIME_CONV does not give */
 	bool is_monotonic;  /* that is CLOCK_MONOTONIC */
 	bool traces_kernel;
+	bool has_set_pokes_apart;
 	struct section data;
 	uint64_t features[PERF_FEATURE_COUNT / 64];
 	ARRAY(uint64_t) trailers; /* for each attr, the PERF_SAMPLE_ bits of its trailer */
