@@ -1,6 +1,8 @@
 /* What the subclass of an operation and the source of a load mean. */
 #include "decoder/spe/meaning.h"
 
+#include "base/midr.h"
+
 #include "decoder/spe/fields.h"
 
 #include <tracewalk/spe.h>
@@ -78,10 +80,6 @@ uint32_t tw_spe_vector_bits(uint8_t op_class, uint8_t subclass)
 				   : 0;
 }
 
-#define MIDR_IMPLEMENTER  GENMASK(31, 24)
-#define MIDR_ARCHITECTURE GENMASK(19, 16)
-#define MIDR_PART	  GENMASK(15, 4)
-
 static const struct spe_source arm_sources[SPE_SOURCE_COUNT] = {
 	[0x0] = { "l1d", false },	   [0x8] = { "l2", false },
 	[0x9] = { "peer-core", true },	   [0xa] = { "local-cluster", true },
@@ -133,7 +131,7 @@ static const struct {
 const struct spe_source *spe_sources_of(uint64_t midr)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(models); i++)
-		if ((midr & (MIDR_IMPLEMENTER | MIDR_ARCHITECTURE | MIDR_PART)) == models[i].midr)
+		if (midr_model(midr) == models[i].midr)
 			return models[i].sources;
 	return NULL;
 }

@@ -297,6 +297,32 @@ TEST(a_module_ends_where_the_next_begins)
 	expect("its data lies elsewhere", small_kernel_open(&file, &path, "folder/data"), "n0+1");
 }
 
+TEST(code_that_erratum_843419_can_move_is_lost)
+{
+	static const char later[] = "bl 1f; ret; .section .text.unlikely, \"ax\"; 1: nop; ret";
+	static const struct {
+		const char *midr;
+		struct row row;
+	} rows[] = {
+		{ "410fd083", { "Cortex-A72", "nop", "n0 EE n4 E", "n0+1, n8+2, n4+1", later } },
+		{ "410fd034",
+		  { "Cortex-A53", "nop", "n0 EE n4 E", "n0+1, no_mapping, n4+1", later } },
+		{ "410fd034",
+		  { "its PLT", CALLEES, "f0 EE k4 E", "f0+1, no_mapping, k4+2", NULL, "bl g" } },
+	};
+
+	FOR_ROWS(row, rows) {
+		struct tw_capture *capture;
+
+		tw_capture_free(capture_of(&row->row, "folder/data"));
+		run_in_scratch("LC_ALL=C sed -i s/410fd0c0/%s/ folder/data", row->midr);
+		REQUIRE_OK(tw_capture_open(scratch_path("folder/data"),
+					   TW_OPTS(tw_open_opts, .sysroot = scratch_path("root")),
+					   &capture, NULL));
+		expect(row->row.title, capture, row->row.want);
+	}
+}
+
 static void write_poke(struct perf_file *file, uint32_t offset, uint32_t from, uint32_t to,
 		       uint64_t time)
 {
@@ -362,5 +388,6 @@ RUN_TESTS(cmocka_unit_test(follows_calls_out_of_modules),
 	  cmocka_unit_test(kcore_leaves_nothing_open_and_names_stay),
 	  cmocka_unit_test(kcore_has_code_that_a_module_lacks),
 	  cmocka_unit_test(a_module_ends_where_the_next_begins),
+	  cmocka_unit_test(code_that_erratum_843419_can_move_is_lost),
 	  cmocka_unit_test(pokes_take_effect_at_their_time),
 	  cmocka_unit_test(pokes_leave_the_code_between_them_whole))

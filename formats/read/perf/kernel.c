@@ -1,10 +1,14 @@
 /* Maps the kernel and its modules, with code from kcore where the capture has it. */
+#include "base/midr.h"
 #include "base/sort.h"
 #include "decoder/etm4/config.h"
 #include "formats/read/perf/recording.h"
 
 #include <limits.h>
 #include <stdio.h>
+
+#define MIDR_CORTEX_A53	     0x410fd030
+#define MIDR_KRYO_2XX_SILVER 0x510f8010
 
 struct kcore_path {
 	char text[PATH_MAX + sizeof("/kcore_dir/kcore")];
@@ -145,11 +149,48 @@ static enum tw_status place_kernel(struct recording *recording, const struct cha
 	return TW_OK;
 }
 
+/* Linux works around erratum 843419 on Cortex-A53, and on the Kryo 2XX Silver that is built on it.
+ */
+static bool may_have_erratum_843419(uint64_t midr)
+{
+	return midr_model(midr) == MIDR_CORTEX_A53 || midr_model(midr) == MIDR_KRYO_2XX_SILVER;
+}
+
+/* Where the recorder says that a module's .text lies, from its base; NULL if it does not. */
+static const uint64_t *told_text(const struct recording *recording, const struct change *map)
+{
+	const uint64_t *told = table_find(&recording->module_texts, string_id(map->name), 0);
+
+	return told && *told <= map->last - map->start ? told : NULL;
+}
+
+/*
+ * For that erratum the kernel aligns sections further and enlarges the PLT, if it was built to and
+ * the CPU's revision needs it. So only .text stays mapped. False if even that may have moved.
+ */
+static bool keep_unmoved_code(const struct recording *recording, const struct change *map,
+			      struct mapping *mapping)
+{
+	const struct code_file *file = binary_code_file(mapping->binary);
+	GElf_Shdr text;
+
+	if (file->header.e_machine != EM_AARCH64 || recording->kind != PERF_TRACE_CORESIGHT ||
+	    !may_have_erratum_843419(perf_midr(recording)))
+		return true;
+	if ((file->module.start && !told_text(recording, map)) ||
+	    !code_file_section(file, ".text", &text) || !text.sh_size)
+		return false;
+	mapping->start -= mapping->origin;
+	mapping->origin = 0;
+	mapping->last = MIN(mapping->last, add_saturating(mapping->start, text.sh_size - 1));
+	return true;
+}
+
 /* A module's addresses are offsets from its .text, which the recorder may have placed. */
 static enum tw_status place_module(struct recording *recording, const struct change *map,
 				   struct mapping *mapping)
 {
-	const uint64_t *told = table_find(&recording->module_texts, string_id(map->name), 0);
+	const uint64_t *told = told_text(recording, map);
 	struct module_layout layout = { 0 };
 
 	mapping->binary = perf_binary(recording, map->name, map->build_id);
@@ -158,7 +199,7 @@ static enum tw_status place_module(struct recording *recording, const struct cha
 	if (recording->traces_kernel)
 		layout = binary_code_file(mapping->binary)->module;
 
-	uint64_t text = told && *told <= map->last - map->start ? *told : -layout.start;
+	uint64_t text = told ? *told : -layout.start;
 	uint64_t before = MIN(text, -layout.start);
 
 	mapping->start += text - before;
@@ -205,6 +246,8 @@ enum tw_status perf_map_kernel(struct recording *recording, const struct change 
 
 	if (live && !is_part)
 		return map_from_kcore(recording, map->time, mapping, live);
+	if (is_part && !is_kernel && !live && !keep_unmoved_code(recording, map, &mapping))
+		return TW_OK;
 	if (is_part)
 		TRY(perf_add_kernel_part(recording, &mapping));
 	if (is_kernel)

@@ -285,6 +285,12 @@ bool perf_read_payload(const struct recording *recording, const struct payload *
 
 MUST_CHECK enum tw_status perf_add_runs(struct recording *recording);
 
+/* Of one CPU, as it was recorded or else given; 0 if it is unknown. */
+static inline uint64_t perf_midr(const struct recording *recording)
+{
+	return recording->midr ? recording->midr : recording->input->opts.midr;
+}
+
 /* processes.c */
 
 MUST_CHECK enum tw_status perf_add_spaces(struct recording *recording);

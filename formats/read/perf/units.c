@@ -234,7 +234,7 @@ static enum tw_status add_spe_units(struct recording *recording, struct words *w
 
 	recording->model.system_time = true;
 	model->protocol = TW_PROTOCOL_SPE;
-	model->midr = recording->midr ? recording->midr : given_midr;
+	model->midr = perf_midr(recording);
 	/* The first version lists no CPUs: units are made as trace turns up. */
 	if (words->count <= SPE_INFO_V1_WORDS)
 		return TW_OK;
