@@ -124,8 +124,8 @@ static void append_to_caller(struct node *node)
 	struct node *into = node->caller ? cluster_of(node->caller) : own;
 	double weight = into->weight + own->weight, size = into->size + own->size;
 
-	if (into == own || size > MAX_CLUSTER_SIZE ||
-	    weight / size * MAX_DILUTION < into->weight / into->size)
+	if (into == own || size > (double)MAX_CLUSTER_SIZE ||
+	    weight / size * (double)MAX_DILUTION < into->weight / into->size)
 		return;
 	own->leader = into;
 	into->last->next = own;

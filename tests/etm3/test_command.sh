@@ -15,6 +15,12 @@ expect_match out 'exception HardFault .*at: udiv'
 expect_status 0 tracewalk dump "${example[@]}" --packets --format jsonl
 expect_equal "the exceptions" "$(jq -r 'select(.type) | "\(.name) \(.cancel)"' out | uniq -c | xargs)" \
 	"88 IRQ 0 null 1 HardFault true"
+for size in 50 200 400; do
+	expect_equal "the first $size bytes" "$(head -c $size trace.bin | tracewalk info - -q --format jsonl |
+		jq -r '.protocol // .framing // empty' | xargs)" "etm3 tpiu"
+done
+expect_status 0 tracewalk profile "${example[@]}" --format llvm
+expect_match out '^sensor_interrupt:[0-9]+:88$'
 expect_status 1 tracewalk info "${example[@]}" --reg TRCCONFIGR=1
 expect_match err 'not those of its protocol'
 expect_status 2 tracewalk info "${example[@]}" --reg ETMCR=0 --reg TRCIDR0=1

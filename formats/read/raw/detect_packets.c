@@ -87,6 +87,12 @@ enum tw_status detect_by_packets(struct reader window, enum tw_framing only, str
 {
 	struct packet_reading best = { 0 };
 
+	/* A few frames can pass for an ITM's bare packets, but those do not open with an FSYNC. */
+	if (!only && window.size >= sizeof(FRAME_FSYNC) && load_le32(window.data) == FRAME_FSYNC) {
+		TRY(try_reading(&best, window, TW_FRAMING_TPIU, 0));
+		TRY(try_reading(&best, window, TW_FRAMING_DSTREAM, 0));
+		only = best.layout.framing;
+	}
 	for (enum tw_framing framing = TW_FRAMING_NONE;
 	     framing <= TW_FRAMING_DSTREAM &&
 	     (best.layout.framing != TW_FRAMING_NONE || is_etm3x(best.layout.signs.protocol));
