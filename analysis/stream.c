@@ -254,6 +254,18 @@ static bool skip_result(struct tw_stream *stream)
 	       tw_stream_next_spe_packet(stream, &(const struct tw_spe_packet *){ 0 }) == TW_OK;
 }
 
+/* What was lost in them goes too. */
+static void drop_results(struct tw_stream *stream)
+{
+	const struct tw_losses kept = stream->input->losses;
+
+	stream->input->losses = (struct tw_losses){ 0 };
+	while (skip_result(stream))
+		;
+	losses_free(&stream->input->losses);
+	stream->input->losses = kept;
+}
+
 enum tw_status tw_stream_reset(struct tw_stream *stream, int32_t cpu)
 {
 	const struct unit *unit =
@@ -262,8 +274,8 @@ enum tw_status tw_stream_reset(struct tw_stream *stream, int32_t cpu)
 	if (!unit || !can_decode(stream, unit))
 		return TW_EINVAL;
 	stream_input_discard(&stream->fed);
-	while (skip_result(stream))
-		;
+	if (!decodes_at_once(stream))
+		drop_results(stream);
 	stream_input_start(&stream->fed, unit);
 	return TW_OK;
 }

@@ -17,7 +17,8 @@ static bool timeline_add(struct timeline *timeline, uint64_t time, size_t value)
 			  (struct timeline_entry){ .time = time, .value = (uint32_t)value });
 }
 
-bool spaces_add_version(struct spaces *spaces, struct process *process, uint64_t time,
+/* Starts a version of a process as a copy of another, which stays as it is. */
+static bool add_version(struct spaces *spaces, struct process *process, uint64_t time,
 			struct version version)
 {
 	pieces_keep(&spaces->pieces);
@@ -39,7 +40,7 @@ static enum tw_status add_process(struct spaces *spaces, const struct process *p
 
 	if (spaces->processes.count == MAX_RECORDS)
 		return TW_ELIMIT;
-	if (spaces_add_version(spaces, &process, 0, version) &&
+	if (add_version(spaces, &process, 0, version) &&
 	    timeline_add(&process.floors, 0, parent ? ARRAY_LAST(&parent->floors)->value : 0) &&
 	    ARRAY_PUSH(&spaces->processes, process))
 		return TW_OK;
@@ -58,33 +59,26 @@ struct spaces *spaces_new(void)
 	return spaces;
 }
 
-void spaces_free_mappings(struct spaces *spaces)
-{
-	ARRAY_FOR(record, &spaces->mappings)
-		binary_release(record->mapping.binary);
-	ARRAY_FOR(process, &spaces->processes)
-		ARRAY_FREE(&process->versions);
-	ARRAY_FREE(&spaces->mappings);
-	ARRAY_FREE(&spaces->processes);
-	ARRAY_FREE(&spaces->versions);
-	pieces_free(&spaces->pieces);
-}
-
 void spaces_free(struct spaces *spaces)
 {
 	if (!spaces)
 		return;
+	ARRAY_FOR(record, &spaces->mappings)
+		binary_release(record->mapping.binary);
 	ARRAY_FOR(process, &spaces->processes)
-		ARRAY_FREE(&process->floors);
-	spaces_free_mappings(spaces);
+		process_free(process);
 	ARRAY_FOR(record, &spaces->threads)
 		free(record->name);
 	ARRAY_FOR(users, &spaces->tid_users)
 		ARRAY_FREE(users);
+	ARRAY_FREE(&spaces->mappings);
 	ARRAY_FREE(&spaces->threads);
+	ARRAY_FREE(&spaces->processes);
+	ARRAY_FREE(&spaces->versions);
 	ARRAY_FREE(&spaces->tid_users);
 	table_free(&spaces->pids);
 	table_free(&spaces->tids);
+	pieces_free(&spaces->pieces);
 	free(spaces);
 }
 
@@ -119,6 +113,7 @@ static enum tw_status start_thread(struct spaces *spaces, const struct thread_re
 		*index = spaces->tid_users.count;
 	}
 	spaces->threads.items[spaces->threads.count++] = *record;
+	ARRAY_LAST(&spaces->threads)->time = time;
 	return TW_OK;
 }
 
@@ -209,7 +204,7 @@ static bool prepare_version(struct spaces *spaces, struct process *process, uint
 		latest->tid = latest->tid == mapping->tid ? latest->tid : 0;
 		return true;
 	}
-	if (!spaces_add_version(spaces, process, time, *latest_version(spaces, process)))
+	if (!add_version(spaces, process, time, *latest_version(spaces, process)))
 		return false;
 	ARRAY_LAST(&process->versions)->tid = mapping->tid;
 	return true;
@@ -237,7 +232,8 @@ enum tw_status spaces_map(struct spaces *spaces, int32_t pid, uint64_t time,
 	struct process *process;
 	uint32_t index;
 
-	if (mapping->last < mapping->start)
+	if (mapping->last < mapping->start ||
+	    (!mapping->binary && pid != PID_SHARED && !find_process(spaces, pid)))
 		return TW_OK;
 	if (spaces->mappings.count == MAX_RECORDS)
 		return TW_ELIMIT;
@@ -273,6 +269,7 @@ enum tw_status spaces_fork(struct spaces *spaces, int32_t parent_pid, int32_t pi
 
 	if (pid == parent_pid || pid == PID_SHARED)
 		return TW_OK;
+	spaces->has_lineage = true;
 	return start_process(spaces, pid, time, parent ? &spaces->processes.items[parent] : NULL);
 }
 
@@ -280,6 +277,7 @@ enum tw_status spaces_exec(struct spaces *spaces, int32_t pid, uint64_t time)
 {
 	uint32_t index = find_process(spaces, pid);
 
+	spaces->has_lineage = true;
 	/* A process that nothing was told of has nothing to lose. */
 	if (!index)
 		return need_process(spaces, pid, time, &index);

@@ -72,8 +72,8 @@ MUST_CHECK enum tw_status spaces_add_thread(struct spaces *spaces, int32_t pid, 
 void spaces_keep_versions(struct spaces *spaces);
 
 /*
- * Drops the mappings that show neither now nor at one of some times. Views are numbered anew. It is
- * not for spaces that have forked or exec'd. Returns TW_OK or, with no change, TW_ENOMEM.
+ * Drops the mappings and threads that show neither now nor at one of some times, and numbers views
+ * anew. Spaces that have forked or exec'd stay. Returns TW_OK or, with no change, TW_ENOMEM.
  */
 MUST_CHECK enum tw_status spaces_forget(struct spaces *spaces, const uint64_t *times, size_t count);
 
@@ -112,6 +112,7 @@ struct view {
 	uint32_t floor;	  /* mappings up to this number were removed by an exec */
 	struct version_span own;
 	struct version_span shared;
+	uint32_t is_exact; /* no later mapping stands in for one that is missing */
 };
 
 /* Any of several may have run, so only the shared mappings are known. */
@@ -170,6 +171,7 @@ const struct mapping *spaces_latest_mapping(const struct spaces *spaces, int32_t
 					    uint64_t address);
 
 size_t spaces_mapping_count(const struct spaces *spaces);
+size_t spaces_thread_count(const struct spaces *spaces);
 
 /* Listing, in the order of adding, removals too. Each gives NULL past the last. */
 const struct thread *spaces_thread_at(const struct spaces *spaces, size_t index);

@@ -1,6 +1,7 @@
 /*
- * Forgets the mappings that nothing can see any more. The others are laid again in their order,
- * which gives the same memory at each time that is kept: what showed at an address is among them.
+ * Forgets the mappings and threads that nothing can see any more. The others are added again in
+ * their order, which gives the same memory at each time that is kept: what showed at an address is
+ * among them.
  */
 #include "image/spaces_state.h"
 
@@ -8,6 +9,8 @@
 struct visible {
 	bool *mappings;
 	bool *nodes;
+	bool *threads;
+	bool *processes; /* that have code, or a thread besides their first */
 };
 
 /* NOLINTNEXTLINE(misc-no-recursion): pieces_put() bounds the depth. */
@@ -29,58 +32,83 @@ static void mark_time(const struct spaces *spaces, uint64_t time, const struct v
 		for (size_t i = 0; i < MEMORY_SPACE_COUNT; i++)
 			mark_tree(&spaces->pieces, version->roots[i], visible);
 	}
+	ARRAY_FOR(users, &spaces->tid_users) {
+		uint32_t number = users->items[place_at(users, time, &(uint64_t){ 0 })].value;
+		const struct thread_record *record = &spaces->threads.items[number];
+
+		visible->threads[number] = true;
+		visible->processes[record->process] |= record->thread.tid != record->thread.pid;
+	}
 }
 
-/* fresh shares all with spaces but its mappings. */
-static enum tw_status lay_again(struct spaces *fresh, const struct spaces *spaces,
-				const bool *is_visible)
+/* A process begins with its first thread, which is all that an empty one has. */
+static bool is_needed(const struct spaces *fresh, const struct thread_record *record,
+		      bool is_visible, const struct visible *visible)
 {
-	if (!ARRAY_RESERVE(&fresh->processes, spaces->processes.count))
-		return TW_ENOMEM;
-	ARRAY_FOR(process, &spaces->processes) {
-		struct process *copy = &fresh->processes.items[fresh->processes.count++];
+	if (record->thread.tid != record->thread.pid)
+		return is_visible;
+	return visible->processes[record->process] ||
+	       (is_visible && users_of_tid(fresh, record->thread.tid));
+}
 
-		*copy = (struct process){ .floors = process->floors };
-		if (!spaces_add_version(fresh, copy, 0, (struct version){ 0 }))
-			return TW_ENOMEM;
+static enum tw_status add_again(struct spaces *fresh, const struct spaces *spaces,
+				const struct visible *visible)
+{
+	const struct mapping_record *mappings = spaces->mappings.items;
+
+	fresh->keeps_versions = spaces->keeps_versions;
+	for (size_t i = 0; i < spaces->mappings.count; i++)
+		if (visible->mappings[i + 1] && mappings[i].mapping.binary)
+			visible->processes[find_process(spaces, mappings[i].pid)] = true;
+	for (size_t i = 0; i < spaces->threads.count; i++) {
+		const struct thread_record *record = &spaces->threads.items[i];
+
+		if (is_needed(fresh, record, visible->threads[i], visible))
+			TRY(spaces_add_thread(fresh, record->thread.pid, record->thread.tid,
+					      record->time, record->name));
 	}
-	ARRAY_FOR(record, &spaces->mappings)
-		if (*++is_visible)
-			TRY(spaces_map(fresh, record->pid, record->time, &record->mapping));
+	for (size_t i = 0; i < spaces->mappings.count; i++)
+		if (visible->mappings[i + 1])
+			TRY(spaces_map(fresh, mappings[i].pid, mappings[i].time,
+				       &mappings[i].mapping));
 	return TW_OK;
 }
 
-static enum tw_status keep_only(struct spaces *spaces, const bool *is_visible)
+static enum tw_status keep_only(struct spaces *spaces, const struct visible *visible)
 {
-	struct spaces fresh = *spaces;
+	struct spaces *fresh = spaces_new();
+	enum tw_status status = fresh ? add_again(fresh, spaces, visible) : TW_ENOMEM;
 
-	memset(&fresh.mappings, 0, sizeof(fresh.mappings));
-	memset(&fresh.processes, 0, sizeof(fresh.processes));
-	memset(&fresh.versions, 0, sizeof(fresh.versions));
-	fresh.pieces = (struct pieces){ 0 };
+	if (status == TW_OK) {
+		const struct spaces old = *spaces;
 
-	enum tw_status status = lay_again(&fresh, spaces, is_visible);
-
-	spaces_free_mappings(status == TW_OK ? spaces : &fresh);
-	if (status == TW_OK)
-		*spaces = fresh;
+		*spaces = *fresh;
+		*fresh = old;
+	}
+	spaces_free(fresh);
 	return status;
 }
 
 enum tw_status spaces_forget(struct spaces *spaces, const uint64_t *times, size_t count)
 {
-	bool *flags = calloc(1 + spaces->mappings.count + spaces->pieces.nodes.count, sizeof(bool));
+	if (spaces->has_lineage)
+		return TW_OK;
+
+	const size_t nodes = 1 + spaces->mappings.count,
+		     threads = nodes + spaces->pieces.nodes.count,
+		     processes = threads + spaces->threads.count;
+	bool *flags = calloc(processes + spaces->processes.count, sizeof(bool));
 
 	if (!flags)
 		return TW_ENOMEM;
 
-	const struct visible visible = { flags, flags + 1 + spaces->mappings.count };
+	const struct visible visible = { flags, flags + nodes, flags + threads, flags + processes };
 
 	for (size_t i = 0; i < count; i++)
 		mark_time(spaces, times[i], &visible);
 	mark_time(spaces, UINT64_MAX, &visible);
 
-	enum tw_status status = keep_only(spaces, visible.mappings);
+	enum tw_status status = keep_only(spaces, &visible);
 
 	free(flags);
 	return status;

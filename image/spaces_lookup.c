@@ -88,6 +88,7 @@ struct query {
 	uint32_t floor;
 	uint8_t memory_spaces;
 	struct extent extent;
+	bool is_exact;
 	bool is_ambiguous;
 };
 
@@ -194,8 +195,14 @@ static bool replaced_other_code(struct query *query, struct version_span span,
 /* The mapping at the address in the last version, else the first to come later, else NULL. */
 static const struct mapping_record *find_mapping(struct query *query, struct version_span span)
 {
-	size_t first = first_holding(query, span.last);
 	const struct mapping_record *record;
+
+	if (query->is_exact && !holder(query, span.last)) {
+		avoid(query, span.last, query->floor);
+		return NULL;
+	}
+
+	size_t first = first_holding(query, span.last);
 
 	if (first > span.last)
 		avoid(query, first - 1, query->floor);
@@ -283,6 +290,7 @@ struct code spaces_find(const struct spaces *spaces, const struct view *view, ui
 	struct query query = { .spaces = spaces,
 			       .address = address,
 			       .memory_spaces = memory_spaces,
+			       .is_exact = view->is_exact,
 			       .extent = { 0, UINT64_MAX } };
 	const struct mapping_record *record = find_in_view(&query, view);
 	struct code code = { .start = query.extent.start,
@@ -313,6 +321,11 @@ const struct mapping *spaces_latest_mapping(const struct spaces *spaces, int32_t
 const struct thread *spaces_thread_at(const struct spaces *spaces, size_t index)
 {
 	return index < spaces->threads.count ? &spaces->threads.items[index].thread : NULL;
+}
+
+size_t spaces_thread_count(const struct spaces *spaces)
+{
+	return spaces->threads.count;
 }
 
 size_t spaces_mapping_count(const struct spaces *spaces)

@@ -50,6 +50,7 @@ struct mapping_record {
 
 struct thread_record {
 	struct thread thread;
+	uint64_t time;
 	uint32_t process; /* an index into processes */
 	char *name;	  /* owned; NULL if unknown */
 };
@@ -64,14 +65,8 @@ struct spaces {
 	struct table tids;		  /* to 1 + an index into tid_users */
 	struct pieces pieces;
 	bool keeps_versions;
+	bool has_lineage; /* a fork or an exec */
 };
-
-/* Starts a version of a process as a copy of another, which stays as it is. False: no memory. */
-bool spaces_add_version(struct spaces *spaces, struct process *process, uint64_t time,
-			struct version version);
-
-/* Frees the mappings, and the processes but for their floors. */
-void spaces_free_mappings(struct spaces *spaces);
 
 /* The place of the change that holds at a time. Lowers *until to the time of the next. */
 static inline uint32_t place_at(const struct timeline *timeline, uint64_t time, uint64_t *until)

@@ -21,9 +21,15 @@ uint64_t attribution_query_at(struct attribution_query *query, uint64_t offset)
 		return UINT64_MAX;
 
 	const struct run_change *change = &run->changes.items[run_change_at(run, offset)];
+	const struct feed *feed = capture_feed_of(query->capture, query->unit->info.cpu);
+	const uint64_t recorded_until = query->capture->recorded_until;
 
-	query->span = (struct time_span){ change->time, change->time };
-	query->usual_tid = change->tid;
+	/* Nothing tells when in a recording the bytes that are fed were made. */
+	query->span = change->time <= recorded_until
+			      ? (struct time_span){ 0, recorded_until }
+			      : (struct time_span){ change->time, change->time };
+	query->usual_tid =
+		change->tid == TID_UNKNOWN && feed ? feed->next_run.info.tid : change->tid;
 	return change == ARRAY_LAST(&run->changes) ? UINT64_MAX : change[1].offset;
 }
 
@@ -241,7 +247,7 @@ struct attribution attribution_of_slices(const struct tw_capture *capture,
 				     one_thread ? first->tid : TID_UNKNOWN, !one_thread };
 }
 
-struct attribution attribute(const struct attribution_query *query, uint64_t *until)
+static struct attribution find_attribution(const struct attribution_query *query, uint64_t *until)
 {
 	const struct tw_capture *capture = query->capture;
 	struct attribution attribution = { .tid = attribution_named_thread(query) };
@@ -260,6 +266,14 @@ struct attribution attribute(const struct attribution_query *query, uint64_t *un
 	spaces_view(capture->spaces, attribution.tid, query->span, until);
 	thread_on_cpu(query, query->span.from, &next_switch);
 	*until = MIN(*until, next_switch);
+	return attribution;
+}
+
+struct attribution attribute(const struct attribution_query *query, uint64_t *until)
+{
+	struct attribution attribution = find_attribution(query, until);
+
+	attribution.view.is_exact = query->run->is_streamed;
 	return attribution;
 }
 

@@ -52,6 +52,7 @@ struct run {
 	bool has_unit;	 /* frames with that unit's ID are its, whatever other unit has the ID */
 	bool one_thread; /* a per-thread ring: all of it is info.tid's */
 	bool follows_another; /* it is not the first of its ring */
+	bool is_streamed;     /* it is decoded as it comes, and so cannot see later mappings */
 	bool is_open;	      /* it is being read from a pipe, and can still grow */
 	bool cut_start;	      /* it may begin inside a packet or record: the buffer wrapped */
 	bool cut_end;	      /* its last packet or record is damaged */
@@ -109,8 +110,7 @@ struct saved_input {
 
 struct tw_capture {
 	const char *format; /* static words: "perf.data", "snapshot", ... */
-	bool is_read_from_file;
-	bool emulated; /* made by the emulated driver */
+	bool emulated;	    /* made by the emulated driver */
 	/* Its code is memory as it was dumped. Arm's decoders walk on where trace contradicts it.
 	 */
 	bool has_memory_dumps;
@@ -141,6 +141,7 @@ struct tw_capture {
 	struct table fed_paths; /* a path and its file's stamp to 1 + an index into fed_files */
 	ARRAY(const struct tw_binary *) fed_files;
 	struct capture_client *clients;
+	uint64_t recorded_until; /* the last time of the runs that were read from a file */
 	uint64_t feed_time;
 	uint64_t changed_at; /* the time of the last change of code or threads */
 	uint64_t

@@ -39,10 +39,13 @@ static void start(struct front_end *front_end, struct follower *follower)
 
 	itm->records = (struct record_front_end){ *front_end, follower, &wording, { 0 } };
 	itm->parser = (struct itm_parser){ 0 };
-	itm->time = 0;
 	itm->expects_timestamps = follower->unit->info.control & ITMTCR_TSENA;
 	itm->waiting_count = 0;
-	if (follower->run->cut_start)
+	/* After a break inside the run, the gap has been given and the time goes on. */
+	if (follower->offset != follower->run->info.offset)
+		return;
+	itm->time = 0;
+	if (follower->run->cut_start && follower->offset)
 		follow_op(follower, &(struct flow_op){ .kind = OP_GAP,
 						       .offset = follower->run->info.offset,
 						       .value = TW_LOSS_FRAMING,

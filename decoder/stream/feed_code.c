@@ -23,7 +23,7 @@ enum {
 static enum tw_status forget_replaced_code(struct tw_capture *capture)
 {
 	ARRAY(uint64_t) times = { 0 };
-	enum tw_status status = TW_OK;
+	enum tw_status status = !capture->runs.count || ARRAY_PUSH(&times, 0) ? TW_OK : TW_ENOMEM;
 
 	for (struct capture_client *client = capture->clients; client && status == TW_OK;
 	     client = client->next) {
@@ -42,14 +42,22 @@ static enum tw_status forget_replaced_code(struct tw_capture *capture)
 	return TW_OK;
 }
 
+/* Stored trace keeps its code, unless all of it lies at time 0, as raw trace and snapshots do. */
+static bool can_forget(const struct tw_capture *capture)
+{
+	return !capture->recorded_until &&
+	       (!capture->runs.count || !ARRAY_LAST(&capture->runs)->time_to);
+}
+
 enum tw_status feed_forget_code(struct tw_capture *capture)
 {
-	if (capture->is_read_from_file || capture->runs.count ||
+	if (!can_forget(capture) ||
 	    capture->cost_mapped < MAX(MIN_COST_TO_FORGET, capture->cost_kept))
 		return TW_OK;
 	TRY(forget_replaced_code(capture));
 	capture->cost_mapped = 0;
-	capture->cost_kept = MAPPING_COST * (uint64_t)spaces_mapping_count(capture->spaces);
+	capture->cost_kept = MAPPING_COST * (uint64_t)(spaces_mapping_count(capture->spaces) +
+						       spaces_thread_count(capture->spaces));
 	return TW_OK;
 }
 
@@ -185,6 +193,6 @@ enum tw_status tw_capture_add_thread(struct tw_capture *capture, int32_t pid, in
 {
 	if (pid < 0 || tid < 0)
 		return TW_EINVAL;
-	capture->changed_at = ++capture->feed_time;
+	TRY(feed_begin_change(capture, 0));
 	return spaces_add_thread(capture->spaces, pid, tid, capture->feed_time, NULL);
 }

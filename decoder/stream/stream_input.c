@@ -27,8 +27,10 @@ enum tw_status stream_input_init(struct stream_input *stream, struct tw_capture 
 {
 	stream->capture = capture;
 	stream->decoder = input->decoder;
-	stream->run.info =
-		(struct tw_run){ .index = UINT32_MAX, .framing = framing, .buffer = "stream" };
+	stream->run.info = (struct tw_run){
+		.index = UINT32_MAX, .framing = framing, .buffer = "stream", .tid = TID_UNKNOWN
+	};
+	stream->run.is_streamed = true;
 	input->stream = stream;
 	input->decoder->thread.date_run = NULL;
 	return ARRAY_RESERVE(&stream->run.changes, 1) ? TW_OK : TW_ENOMEM;
@@ -63,15 +65,13 @@ void stream_input_discard(struct stream_input *stream)
 
 void stream_input_start(struct stream_input *stream, const struct unit *unit)
 {
-	const struct feed *feed = capture_feed_of(stream->capture, unit->info.cpu);
 	struct run *run = &stream->run;
 	const bool is_framed = run->info.framing != TW_FRAMING_NONE;
 
-	stream->tid = feed && !is_framed ? feed->next_run.info.tid : TID_UNKNOWN;
+	stream->tid = TID_UNKNOWN;
 	run->info.index++;
 	run->info.size = 0;
 	run->info.cpu = is_framed ? -1 : unit->info.cpu;
-	run->info.tid = stream->tid;
 	run->sink = unit->sink;
 	run->unit = (uint32_t)(unit - stream->capture->units.items);
 	run->cut_start = false;

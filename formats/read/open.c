@@ -202,7 +202,6 @@ static enum tw_status read_input(struct input *input, int fd, struct tw_capture 
 {
 	const struct input_reader *reader = &raw_reader;
 
-	capture->is_read_from_file = true;
 	if (!input->is_folder)
 		TRY(add_file(input, fd, capture));
 	if (!input->is_growing)
@@ -216,6 +215,11 @@ static enum tw_status read_input(struct input *input, int fd, struct tw_capture 
 	for (size_t i = 0; i < input->opts.code_file_count; i++)
 		if (!reader->maps_code_files && is_placed(&input->opts.code_files[i]))
 			TRY(input_map_code(input, capture, &input->opts.code_files[i], NULL));
+	/* Its clock goes on from there, with room to spare. */
+	ARRAY_FOR(run, &capture->runs)
+		capture->recorded_until =
+			MAX(capture->recorded_until, MIN(run->time_to, INT64_MAX));
+	capture->feed_time = capture->recorded_until;
 	return TW_OK;
 }
 

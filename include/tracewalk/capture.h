@@ -215,7 +215,7 @@ TW_API enum tw_status tw_capture_add_code_file(struct tw_capture *capture,
 					       const struct tw_code_file *file,
 					       struct tw_error *error);
 
-/* For the trace that is fed later, a pid has no code at these addresses. */
+/* Removes a pid's own mappings of these addresses, for the trace that is fed later. */
 TW_API enum tw_status tw_capture_unmap(struct tw_capture *capture, int32_t pid, uint64_t address,
 				       uint64_t length);
 

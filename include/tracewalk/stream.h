@@ -71,12 +71,12 @@ TW_API enum tw_status tw_stream_new(struct tw_capture *capture, const struct tw_
 TW_API enum tw_status tw_stream_feed(struct tw_stream *stream, const uint8_t *bytes, size_t size);
 
 /*
- * Trace was lost here. Each unit has a gap, TW_LOSS_MISSING_TRACE, and goes on at its next sync
- * point. Frames from memory, or DSTREAM's blocks, must begin with the next byte.
+ * Trace was lost here. Each unit that has had bytes has a gap, TW_LOSS_MISSING_TRACE, and goes on
+ * at its next sync point. Frames from memory, or DSTREAM's blocks, must begin with the next byte.
  */
 TW_API enum tw_status tw_stream_lose(struct tw_stream *stream);
 
-/* This thread runs from the next byte on, unless the trace names another. -1: an unknown one. */
+/* This thread runs from the next byte on, unless the trace names another. -1: each unit's own. */
 TW_API enum tw_status tw_stream_switch_thread(struct tw_stream *stream, int32_t tid);
 
 /* No more bytes follow. The results that waited for more can then be taken. */

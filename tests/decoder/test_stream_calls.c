@@ -1,7 +1,10 @@
 /* Each call of a stream, on a few packets whose meaning is known. */
 #include "decoder/core/capture.h"
+#include "record/encoder/frames.h"
 #include "tests/support/decoded.h"
 #include "tests/support/test.h"
+
+#include <stdio.h>
 
 #define START 0x400000
 
@@ -101,6 +104,9 @@ static const struct {
 	{ "aSEbE", "a b" },
 	{ "aSE.bE.aE", "a b a" },
 	{ "SE.aSE", "no_mapping a" },
+	{ "SEaSE", "no_mapping a" },
+	{ "a1SEpE", "a p" },
+	{ "aUSEbSE", "no_mapping b" },
 	{ "aSEUE", "a no_mapping" },
 	{ "aSEUEbSE", "a no_mapping b" },
 	{ "apq1SE2E1E", "p q p" },
@@ -244,6 +250,104 @@ TEST(keeps_few_mappings_on_an_endless_stream)
 	tw_capture_free(capture);
 }
 
-RUN_TESTS(cmocka_unit_test(calls_take_effect_in_their_order),
+TEST(forgets_the_children_of_a_fork_server)
+{
+	struct tw_capture *capture = capture_with_cpus();
+	struct tw_stream *stream;
+
+	map(capture, "server", 1);
+	REQUIRE_OK(tw_capture_add_thread(capture, 1, 3));
+	REQUIRE_OK(tw_stream_new(capture, NULL, &stream));
+	for (int32_t pid = 10; pid < 20000; pid++) {
+		char got[32] = "";
+
+		map(capture, "child", pid);
+		REQUIRE_OK(tw_capture_add_thread(capture, pid, 2));
+		for (const char *letter = "CSE"; *letter; letter++)
+			REQUIRE_OK(call(capture, stream, *letter));
+		REQUIRE_OK(tw_stream_switch_thread(stream, 3));
+		REQUIRE_OK(call(capture, stream, 'E'));
+		REQUIRE_OK(tw_capture_unmap(capture, pid, START, sizeof(loop)));
+		take(stream, got);
+		assert_string_equal(got, " child server");
+	}
+	assert_in_range(spaces_thread_count(capture->spaces), 1, 10000);
+	tw_stream_free(stream);
+	tw_capture_free(capture);
+}
+
+TEST(frames_have_the_threads_of_their_units)
+{
+	struct formatter formatter = { 0 };
+	struct tw_capture *capture;
+	struct tw_stream *stream;
+	char got[32] = "";
+
+	REQUIRE_OK(tw_capture_new(&capture));
+	for (int32_t cpu = 1; cpu <= 2; cpu++) {
+		REQUIRE_OK(tw_capture_add_cpu(capture, TW_OPTS(tw_cpu_opts, .cpu = cpu, .tid = cpu,
+							       .registers.trctraceidr = cpu)));
+		map(capture, cpu == 1 ? "p" : "q", cpu);
+		formatter_put(&formatter, cpu, sync_point, sizeof(sync_point));
+		formatter_put(&formatter, cpu, (const uint8_t *)"\xf7", 1);
+	}
+	formatter_flush(&formatter);
+	REQUIRE_OK(tw_stream_new(capture, TW_OPTS(tw_stream_opts, .framing = TW_FRAMING_MEMORY),
+				 &stream));
+	REQUIRE_OK(tw_stream_feed(stream, formatter.out.items, formatter.out.count));
+	take(stream, got);
+	assert_string_equal(got, " p q");
+	ARRAY_FREE(&formatter.out);
+	tw_stream_free(stream);
+	tw_capture_free(capture);
+}
+
+TEST(frees_replaced_code_of_a_capture_that_was_opened)
+{
+	struct tw_capture *capture;
+	struct tw_stream *stream;
+
+	REQUIRE_OK(tw_capture_open(scratch_file("sample", sync_point, sizeof(sync_point)), NULL,
+				   &capture, NULL));
+	REQUIRE_OK(tw_stream_new(capture, NULL, &stream));
+	for (int round = 0; round < 20000; round++)
+		map(capture, "a", 0);
+	assert_in_range(spaces_mapping_count(capture->spaces), 1, 10000);
+	tw_stream_free(stream);
+	tw_capture_free(capture);
+}
+
+TEST(an_itm_has_one_gap_at_a_loss_and_keeps_its_time)
+{
+	/* A sync, a write, and a local timestamp of 5. */
+	static const uint8_t trace[] = { 0, 0, 0, 0, 0, 0x80, 0x01, 'a', 0x50 };
+	const struct tw_element *element;
+	struct tw_capture *capture;
+	struct tw_stream *stream;
+	char got[64] = "";
+
+	REQUIRE_OK(tw_capture_new(&capture));
+	REQUIRE_OK(tw_capture_add_cpu(
+		capture, TW_OPTS(tw_cpu_opts, .protocol = TW_PROTOCOL_ITM, .control = 2)));
+	REQUIRE_OK(tw_stream_new(capture, NULL, &stream));
+	REQUIRE_OK(tw_stream_feed(stream, trace, sizeof(trace)));
+	REQUIRE_OK(tw_stream_lose(stream));
+	REQUIRE_OK(tw_stream_feed(stream, trace, sizeof(trace)));
+	REQUIRE_OK(tw_stream_finish(stream));
+	while (tw_stream_next_element(stream, &element) == TW_OK)
+		if (element->kind == TW_ELEMENT_STIMULUS)
+			sprintf(strchr(got, '\0'), " %d", (int)element->record.time);
+		else if (element->kind == TW_ELEMENT_GAP)
+			sprintf(strchr(got, '\0'), " %s", tw_loss_name(element->gap.reason));
+	assert_string_equal(got, " 5 missing_trace 10");
+	tw_stream_free(stream);
+	tw_capture_free(capture);
+}
+
+RUN_TESTS(cmocka_unit_test(forgets_the_children_of_a_fork_server),
+	  cmocka_unit_test(frames_have_the_threads_of_their_units),
+	  cmocka_unit_test(frees_replaced_code_of_a_capture_that_was_opened),
+	  cmocka_unit_test(an_itm_has_one_gap_at_a_loss_and_keeps_its_time),
+	  cmocka_unit_test(calls_take_effect_in_their_order),
 	  cmocka_unit_test(refuses_wrong_options), cmocka_unit_test(stays_usable_after_wrong_calls),
 	  cmocka_unit_test(keeps_few_mappings_on_an_endless_stream))

@@ -140,8 +140,8 @@ struct decode_stats stats_of_decoding(const struct tw_capture *capture, enum sin
 static struct code code_at(const struct tw_capture *capture, const struct tw_element *element,
 			   uint64_t address)
 {
-	struct attribution_query query =
-		attribution_query_of(capture, (const struct run *)element->run, NULL);
+	struct attribution_query query = attribution_query_of(
+		capture, (const struct run *)element->run, (const struct unit *)element->unit);
 
 	attribution_query_at(&query, element->offset);
 

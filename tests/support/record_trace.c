@@ -91,7 +91,8 @@ static void put_itm_event(struct encoder *encoder)
 		record.channel = (uint16_t)below(encoder, 4);
 		record.access = (enum tw_access)(variant / 3);
 		expect(encoder, TW_ELEMENT_WATCHPOINT, record);
-		put_itm_source(encoder, watchpoint_headers[record.access] | record.channel << 4U,
+		put_itm_source(encoder,
+			       watchpoint_headers[record.access] | (unsigned)record.channel << 4U,
 			       record.value, record.bits);
 	} else {
 		record = (struct tw_record){ 1 + below(encoder, 63), .bits = 8 };
@@ -109,7 +110,7 @@ static void put_local_timestamp(struct encoder *encoder, size_t first_dated)
 	if (record.value < 7 && !record.delay) {
 		put_byte(encoder, record.value << 4);
 	} else {
-		put_byte(encoder, 0xc0U | record.delay << 4U);
+		put_byte(encoder, 0xc0U | (unsigned)record.delay << 4U);
 		put_varint(encoder, record.value, 1);
 	}
 	encoder->time += record.value;

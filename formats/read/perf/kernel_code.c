@@ -126,11 +126,13 @@ static void copy_from_kcore(const struct tw_binary *kcore, const struct kernel_p
 {
 	const struct binary_image *image = binary_load(kcore);
 
-	for (const struct segment *live = image->segments;
-	     live < image->segments + image->segment_count; live++)
+	for (size_t i = 0; i < image->segment_count; i++) {
+		const struct segment *live = &image->segments[i];
+
 		if (binary_fetch(kcore, live->bytes, live->size))
 			binary_overwrite(part->binary, live->address - part->shift, live->bytes,
 					 live->size);
+	}
 }
 
 static bool kcore_holds(const struct tw_binary *kcore, const struct kernel_part *part)
