@@ -25,7 +25,8 @@ if(TRACEWALK_SANITIZE)
 	list(FILTER tests EXCLUDE REGEX ^install/)
 	# Their time is Python's and Chromium's.
 	list(REMOVE_ITEM tests profile/test_fleet.sh html/test_browser.sh)
-	# And theirs is mostly QEMU's.
+	# And theirs is mostly QEMU's, OpenCSD's or a compiler's.
+	list(REMOVE_ITEM tests bench/test_smoke.sh vector/test_builds.sh)
 	list(REMOVE_ITEM tests record/test_exec.sh record/test_missing.sh)
 endif()
 foreach(test ${tests})
