@@ -15,22 +15,21 @@ struct switches_around {
 
 uint64_t attribution_query_at(struct attribution_query *query, uint64_t offset)
 {
-	const struct run *run = query->run;
+	uint64_t until;
+	const struct run_change change = run_change_of(query->run, offset, &until);
 
-	if (!run->changes.count)
-		return UINT64_MAX;
+	if (!query->run->changes.count)
+		return until;
 
-	const struct run_change *change = &run->changes.items[run_change_at(run, offset)];
 	const struct feed *feed = capture_feed_of(query->capture, query->unit->info.cpu);
 	const uint64_t recorded_until = query->capture->recorded_until;
 
 	/* Nothing tells when in a recording the bytes that are fed were made. */
-	query->span = change->time <= recorded_until
+	query->span = change.time <= recorded_until
 			      ? (struct time_span){ 0, recorded_until }
-			      : (struct time_span){ change->time, change->time };
-	query->usual_tid =
-		change->tid == TID_UNKNOWN && feed ? feed->next_run.info.tid : change->tid;
-	return change == ARRAY_LAST(&run->changes) ? UINT64_MAX : change[1].offset;
+			      : (struct time_span){ change.time, change.time };
+	query->usual_tid = change.tid == TID_UNKNOWN && feed ? feed->next_run.info.tid : change.tid;
+	return until;
 }
 
 /* A unit of no known CPU is that of its buffer. */

@@ -183,6 +183,16 @@ struct feed *capture_feed_of(const struct tw_capture *capture, int32_t cpu);
 /* The index of the change that holds at an offset. The first holds before its own too. */
 size_t run_change_at(const struct run *run, uint64_t offset);
 
+/* That change, or zeros if the run has none. It holds up to the offset *until. */
+static inline struct run_change run_change_of(const struct run *run, uint64_t offset,
+					      uint64_t *until)
+{
+	const size_t at = run->changes.count > 1 ? run_change_at(run, offset) : 0;
+
+	*until = at + 1 < run->changes.count ? run->changes.items[at + 1].offset : UINT64_MAX;
+	return run->changes.count ? run->changes.items[at] : (struct run_change){ 0 };
+}
+
 /* The unit that a run's bytes of this trace ID come from, or NULL. Unframed runs ignore the ID. */
 const struct unit *capture_route(const struct tw_capture *capture, const struct run *run,
 				 uint8_t trace_id);

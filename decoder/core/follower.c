@@ -57,22 +57,24 @@ static bool is_wanted(const struct follower *follower)
 	       (timestamp >= opts->time_from && timestamp < opts->time_to);
 }
 
-static void enter_code_context(struct follower *follower)
+static void set_code_context(struct follower *follower, uint32_t number)
 {
-	const struct pe_context *context = &follower->state.context;
-	uint32_t number =
-		blocks_context(blocks_of(follower),
-			       &(struct code_context){
-				       .view = follower->attribution.view,
-				       .memory_spaces = memory_space_of(context),
-				       .aarch64 = context->aarch64,
-				       .optional_waypoints = follower->config.optional_waypoints,
-			       });
-
 	if (number != follower->context)
 		follower->block = NO_BLOCK;
 	follower->context = number;
 	follower->wanted = is_wanted(follower);
+}
+
+static void enter_code_context(struct follower *follower)
+{
+	const struct pe_context *context = &follower->state.context;
+	const struct code_context key = { .view = follower->attribution.view,
+					  .memory_spaces = memory_space_of(context),
+					  .aarch64 = context->aarch64,
+					  .optional_waypoints =
+						  follower->config.optional_waypoints };
+
+	set_code_context(follower, blocks_context(blocks_of(follower), &key));
 }
 
 /* NULL if there are none. */
@@ -139,13 +141,11 @@ static void report(struct follower *follower, enum tw_loss_reason reason, const 
 					      .detail = detail });
 }
 
-void follower_attribute(struct follower *follower)
+static void attribute_afresh(struct follower *follower)
 {
 	const uint32_t old_date = follower->state.date;
 	const struct run_dates *dates = NULL;
 
-	follower_end_range(follower);
-	follower_flush(follower);
 	if (!follower->attribution_is_fixed)
 		attribute_by_capture(follower);
 	if (!attribution_is_certain(&follower->attribution) && follower_knows_context(follower))
@@ -157,6 +157,38 @@ void follower_attribute(struct follower *follower)
 	if (follower->thread->names_threads && follower->attribution.several_threads &&
 	    follower->state.date && follower->state.date != old_date)
 		report(follower, TW_LOSS_AMBIGUOUS, AMBIGUOUS_THREAD);
+}
+
+void follower_attribute(struct follower *follower)
+{
+	const struct run_change change =
+		run_change_of(follower->run, follower->offset, &follower->attribution_until);
+	const struct attribution_key key = { follower->run,
+					     follower->unit,
+					     change.time,
+					     follower->state.context,
+					     change.tid,
+					     (uint16_t)follower->config.thread_field,
+					     follower->config.optional_waypoints };
+	struct recent_attribution *recent =
+		&follower->thread->recent[hash_pair(key.context.context_id ^ key.context.vmid,
+						    (uintptr_t)key.unit + key.context.known +
+							    2U * key.context.exception_level) %
+					  RECENT_ATTRIBUTIONS];
+
+	follower_end_range(follower);
+	follower_flush(follower);
+	if (!follower->attribution_is_fixed && !memcmp(&recent->key, &key, sizeof(key))) {
+		follower->attribution = recent->attribution;
+		follower->state.date = 0;
+		set_code_context(follower, recent->context);
+		return;
+	}
+	attribute_afresh(follower);
+	if (!follower->attribution_is_fixed && attribution_is_certain(&follower->attribution) &&
+	    !follower->state.date)
+		*recent = (struct recent_attribution){ key, follower->attribution,
+						       follower->context };
 }
 
 void follower_start(struct follower *follower, struct thread_context *thread, const struct run *run,

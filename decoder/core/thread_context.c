@@ -106,6 +106,7 @@ enum tw_status thread_context_forget_code(struct thread_context *thread)
 	segment_cache_release(&thread->segments);
 	block_counts_free(&thread->segments.counts);
 	blocks_free(&thread->blocks);
+	memset(thread->recent, 0, sizeof(thread->recent));
 	thread->first_memory = 0;
 	if (blocks_init(&thread->blocks, thread->capture->spaces, thread->opts->walker) != TW_OK)
 		thread->status = TW_ENOMEM;

@@ -49,6 +49,28 @@ struct decode_stats {
 	uint64_t chunk_hits;
 };
 
+/* All that a follower's attribution and code context depend on. It has no padding. */
+struct attribution_key {
+	const struct run *run;
+	const struct unit *unit;
+	uint64_t time; /* with tid, of the run's change */
+	struct pe_context context;
+	int32_t tid;
+	uint16_t thread_field;
+	uint16_t optional_waypoints;
+};
+
+/* Threads come back to a CPU, and a fuzzer's runs all begin alike. */
+struct recent_attribution {
+	struct attribution_key key;
+	struct attribution attribution;
+	uint32_t context;
+};
+
+enum {
+	RECENT_ATTRIBUTIONS = 128
+};
+
 struct thread_context {
 	const struct tw_capture *capture;
 	const struct tw_decode_opts *opts;
@@ -68,6 +90,7 @@ struct thread_context {
 	struct element discarded; /* is filled in when an element is not wanted */
 
 	struct blocks blocks;
+	struct recent_attribution recent[RECENT_ATTRIBUTIONS];
 	struct segment_cache segments;
 	struct chunk_cache chunks;
 	uint32_t first_memory; /* that of the first code context to use the segment cache */

@@ -315,8 +315,12 @@ static void make_table(const struct etm4 *etm, struct segment_parser *parser,
 	parser->window_end = buffer->at + (uint32_t)size;
 	etm4_make_length_table(etm, &parser->table, buffer->bytes + buffer->at, size);
 	memset(sizes + size, STOP, MAX_SEGMENT_SIZE);
-	for (size_t at = end - MIN(end, RUN_TOO_LONG); at < size; at++)
-		sizes[at] = at + sizes[at] > end ? STOP : sizes[at];
+
+	/* In bytes, so that it is vectorised: for a short trace it is much of the work. */
+	uint8_t left = (uint8_t)MIN(end, RUN_TOO_LONG);
+
+	for (size_t at = end - left; at < size; at++, left--)
+		sizes[at] |= sizes[at] > left ? STOP : 0;
 }
 
 /* Parses from the buffer's place to the end of the window, and moves the front end's state on. */
@@ -425,6 +429,8 @@ void etm4_take_segments(struct etm4 *etm, struct segment_parser *parser,
 		return;
 	address_forms_set_state(&etm->forms, etm->state.parser.aarch64);
 	if (turn->buffer->at >= parser->window_end && !open_window(etm, parser, turn, passed))
+		return;
+	if (parser->table.sizes[turn->buffer->at - parser->window_start] == STOP)
 		return;
 
 	struct cursor cursor = parse_batch(etm, parser, turn, passed);
