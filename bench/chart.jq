@@ -1,4 +1,4 @@
-# results.json as the README's chart. It has no background, and its colours suit light and dark pages.
+# results.json as the README's chart of ETMv4 and ETE. It has no background, and its colours suit light and dark pages.
 include "numbers";
 
 def ink: "#777f89";
@@ -22,7 +22,7 @@ def key($x; $colour):
   "<rect x=\"\($x)\" y=\"37\" width=\"12\" height=\"12\" fill=\"\($colour)\"/>", text($x + 18; 48; "");
 
 def chart:
-  [.rows[] | select(.stage == "profile")] as $rows
+  [.rows[] | select(.stage == "profile" and (.workload | test("-(ptm|etm3)") | not))] as $rows
   | (longest / ([$rows[].mb_per_second, 1] | max)) as $scale
   | (top + pitch * ($rows | length) + 22) as $height
   | "From trace to a profile: the whole process, on one core" as $title
