@@ -244,12 +244,22 @@ static enum tw_status note_exec(struct guest *guest, const struct followed_threa
 	return TW_OK;
 }
 
+/* QEMU does not say which thread crashed. One inside a block is likelier than one between two. */
+static bool is_bystander(const struct channel *channel, const struct slot *slot)
+{
+	for (size_t i = 0; !slot->not_begun && i < MIN(channel->slots_used, CHANNEL_THREADS); i++)
+		if (channel->slots[i].pid == slot->pid && channel->slots[i].not_begun)
+			return true;
+	return false;
+}
+
 /* The last block of a thread that is gone, up to the instruction at which it stopped. */
 static enum tw_status take_last_block(struct guest *guest, uint32_t index)
 {
 	struct followed_thread *thread = guest->threads[index];
 	const struct child *child = &guest->recording->child;
-	bool killed = thread->info.stamp.pid == child->pid && WIFSIGNALED(child->wait_status);
+	bool killed = thread->info.stamp.pid == child->pid && WIFSIGNALED(child->wait_status) &&
+		      !is_bystander(guest->channel, &guest->channel->slots[index]);
 	struct executed_block range;
 
 	if (thread->info.stamp.pid == child->pid) {

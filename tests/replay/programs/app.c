@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <string.h>
+#include <unistd.h>
 
 void store(int *pointer);
 
@@ -20,6 +21,7 @@ static inline __attribute__((always_inline)) void pass_on(int *pointer)
 
 static void *work(void *pointer)
 {
+	usleep(200000);	  /* so that the first thread is waiting, and not running, at a crash */
 	pass_on(pointer); /* works */
 	return NULL;
 }
