@@ -84,16 +84,6 @@ static void take(struct flow_sink *sink, struct follower *model, const struct fl
 		charge(measuring, &measuring->shares->lost, source->cause, op->count - followed);
 }
 
-static void take_segments(struct flow_sink *sink, struct follower *model,
-			  struct segment_batch *batch)
-{
-	struct flow_op ops[MAX_SEGMENT_PACKETS + 1];
-
-	for (const struct flow_segment *segment = batch->items; segment < batch->end; segment++)
-		for (size_t i = 0, count = segment_to_ops(batch, segment, ops); i < count; i++)
-			take(sink, model, &ops[i]);
-}
-
 static enum tw_status measure_part(struct measuring *measuring, const struct run *run,
 				   uint64_t from, uint64_t to)
 {
@@ -145,7 +135,7 @@ enum tw_status loss_shares_measure(struct loss_shares *shares, const struct tw_c
 	if (!measuring)
 		return TW_ENOMEM;
 	shares->is_estimate = total > MAX_EXACT_SIZE;
-	measuring->sink = (struct flow_sink){ take, take_segments, false };
+	measuring->sink = (struct flow_sink){ take, sink_take_segments_as_ops, false };
 	measuring->shares = shares;
 	measuring->decoder = decoder_new(capture, opts, SINK_FLOW_OPS, 0);
 

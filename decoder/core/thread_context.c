@@ -128,3 +128,13 @@ enum tw_status losses_add_gap(struct tw_losses *losses, const struct tw_element 
 						     .offset = element->offset,
 						     .address = element->gap.address });
 }
+
+void sink_take_segments_as_ops(struct flow_sink *sink, struct follower *follower,
+			       struct segment_batch *batch)
+{
+	struct flow_op ops[MAX_SEGMENT_PACKETS + 1];
+
+	for (const struct flow_segment *segment = batch->items; segment < batch->end; segment++)
+		for (size_t i = 0, count = segment_to_ops(batch, segment, ops); i < count; i++)
+			sink->take(sink, follower, &ops[i]);
+}

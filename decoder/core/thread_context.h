@@ -36,6 +36,10 @@ struct flow_sink {
 	bool wants_timestamps;
 };
 
+/* The take_segments of a sink that has no shortcut: gives each op to its take. */
+void sink_take_segments_as_ops(struct flow_sink *sink, struct follower *follower,
+			       struct segment_batch *batch);
+
 struct element {
 	struct tw_element info;
 	uint32_t context; /* the code context that it ran in */

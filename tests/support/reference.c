@@ -166,19 +166,9 @@ static void take(struct flow_sink *sink, struct follower *source, const struct f
 	}
 }
 
-static void take_segments(struct flow_sink *sink, struct follower *source,
-			  struct segment_batch *batch)
-{
-	struct flow_op ops[MAX_SEGMENT_PACKETS + 1];
-
-	for (const struct flow_segment *segment = batch->items; segment < batch->end; segment++)
-		for (size_t i = 0, count = segment_to_ops(batch, segment, ops); i < count; i++)
-			take(sink, source, &ops[i]);
-}
-
 bool reference_ranges(const struct tw_capture *capture, struct element_list *ranges)
 {
-	struct reference reference = { .sink = { take, take_segments },
+	struct reference reference = { .sink = { take, sink_take_segments_as_ops },
 				       .scanner = scanner_new(TW_WALKER_CAPSTONE),
 				       .ranges = ranges,
 				       .is_whole = true };
