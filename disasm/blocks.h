@@ -275,22 +275,11 @@ static inline uint64_t block_fall_through(const struct block *block, uint64_t po
 	return ((position & ~POSITION_THUMB) + block->size) | (block->isa == TW_ISA_T32);
 }
 
-static inline uint64_t block_target_address(const struct block *block, uint64_t position)
-{
-	return (position & ~POSITION_THUMB) + block->size - block->last_size +
-	       (uint64_t)(int64_t)block->displacement;
-}
-
-/* Does its direct branch wrap at 32 bits? Its link then does not hold. */
-static inline bool block_target_wraps(const struct block *block, uint64_t position)
-{
-	return block->isa != TW_ISA_A64 && block_target_address(block, position) > UINT32_MAX;
-}
-
 /* The position that its direct branch leads to. */
 static inline uint64_t block_target(const struct block *block, uint64_t position)
 {
-	uint64_t address = block_target_address(block, position);
+	uint64_t address = (position & ~POSITION_THUMB) + block->size - block->last_size +
+			   (uint64_t)(int64_t)block->displacement;
 	bool exchanges = block->branch_flags & TW_BRANCH_EXCHANGE;
 
 	if (block->isa == TW_ISA_A64)
