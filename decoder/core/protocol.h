@@ -19,9 +19,29 @@ struct source_turn {
 	bool final;   /* no more bytes follow those of the buffer, so a cut packet is bad */
 };
 
+/* A word in the list of plain packets. */
+#define PLAIN_BYTE GENMASK(7, 0) /* where it begins, from where the buffer was */
+#define PLAIN_ITEM GENMASK(15, 8)
+
 enum {
-	MAX_PLAIN_PACKETS = 128
+	MAX_PLAIN_BYTES = PLAIN_BYTE + 1,
+	MAX_PLAIN_ITEMS = (PLAIN_ITEM >> 8) + 1,
 };
+
+/*
+ * The commonest packets, many at a time. Equal ones can share an item, because their bytes, offset,
+ * run and unit are set as each is handed out. It begins as zeros, and one kind of trace has it
+ * alone.
+ */
+struct plain_packets {
+	uint16_t list[MAX_PLAIN_BYTES + MAX_SEGMENT_SIZE];
+	struct tw_packet items[MAX_PLAIN_ITEMS];
+};
+
+static inline uint16_t plain_packet_of(size_t item, size_t byte)
+{
+	return (uint16_t)(item << FIELD_SHIFT(PLAIN_ITEM) | byte);
+}
 
 #define NO_LOSS ((enum tw_loss_reason)LOSS_REASON_COUNT)
 
@@ -54,14 +74,9 @@ struct protocol {
 	/* Feeds the follower up to the end of the turn, or until follower_is_full(). */
 	bool (*decode)(struct front_end *front_end, const struct source_turn *turn);
 
-	/*
-	 * A quicker way to the commonest packets, which show no loss. May be NULL. It takes those
-	 * that come next, and returns how many. It sets their kind, size, bytes, offset, address,
-	 * has_address, thumb, atoms and atom_count, or those of packet_set_plain() in records.h,
-	 * and touches nothing else.
-	 */
+	/* A quicker way to those that come next and show no loss. Returns how many. May be NULL. */
 	size_t (*next_plain_packets)(struct front_end *front_end, const struct source_turn *turn,
-				     struct tw_packet packets[MAX_PLAIN_PACKETS]);
+				     struct plain_packets *packets);
 
 	/* The bytes have ended or broken off: gives the last flow ops. */
 	void (*finish)(struct front_end *front_end);

@@ -80,36 +80,34 @@ static inline bool record_has_pc(enum tw_element_kind kind, const struct tw_reco
 		(kind == TW_ELEMENT_WATCHPOINT && record->access == TW_ACCESS_PC));
 }
 
-/* Bytes in which plain packets can be parsed without a look at the end, or at the frames. */
+/* Bytes in which plain packets can be parsed without a look at the end. */
 struct plain_bytes {
 	const uint8_t *at;
 	uint32_t starts; /* a packet may begin in so many */
-	uint64_t offset;
 };
 
 /* longest: a packet's size, with what its parser looks ahead. */
 static inline struct plain_bytes plain_bytes_of(const struct record_front_end *records,
 						const struct source_turn *turn, uint32_t longest)
 {
-	struct source_buffer *buffer = turn->buffer;
+	const struct source_buffer *buffer = turn->buffer;
 	const uint32_t end = MIN(turn->end, buffer->size - MIN(buffer->size, longest));
 	struct plain_bytes bytes = { .at = buffer->bytes + buffer->at };
 
-	if (end > buffer->at && !records->skipped.loss) {
-		bytes.offset = source_buffer_offset(buffer, buffer->at);
-		bytes.starts = MIN(end - buffer->at, source_buffer_in_step(buffer, buffer->at));
-	}
+	if (end > buffer->at && !records->skipped.loss)
+		bytes.starts = MIN(end - buffer->at, MAX_PLAIN_BYTES);
 	return bytes;
 }
 
-/* Copies what a plain packet of an ITM or STM can have. It begins at an index of the bytes. */
-static ALWAYS_INLINE void packet_set_plain(struct tw_packet *packet, struct plain_bytes bytes,
-					   size_t index, const struct tw_packet *parsed)
+/* Lists a plain packet of an ITM or STM, with all that it can have. */
+static ALWAYS_INLINE void packet_set_plain(struct plain_packets *packets, size_t number,
+					   size_t byte, const struct tw_packet *parsed)
 {
+	struct tw_packet *packet = &packets->items[number];
+
+	packets->list[number] = plain_packet_of(number, byte);
 	packet->kind = parsed->kind;
 	packet->size = parsed->size;
-	packet->bytes = bytes.at + index;
-	packet->offset = bytes.offset + index;
 	packet->value = parsed->value;
 	packet->cycles = parsed->cycles;
 	packet->has_cycles = parsed->has_cycles;

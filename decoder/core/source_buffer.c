@@ -21,6 +21,13 @@ void source_buffer_clear(struct source_buffer *buffer)
 	buffer->marks.count = buffer->mark = 0;
 }
 
+/* The index up to which the mark of the last look-up holds. */
+static uint32_t end_of_mark(const struct source_buffer *buffer)
+{
+	return buffer->mark + 1 < buffer->marks.count ? buffer->marks.items[buffer->mark + 1].index
+						      : UINT32_MAX;
+}
+
 void source_buffer_find_extent(struct source_buffer *buffer, uint32_t index)
 {
 	const struct offset_mark *marks = buffer->marks.items;
@@ -31,7 +38,7 @@ void source_buffer_find_extent(struct source_buffer *buffer, uint32_t index)
 		buffer->mark++;
 
 	const struct offset_mark *mark = &marks[buffer->mark];
-	uint32_t end = buffer->mark + 1 < buffer->marks.count ? mark[1].index : UINT32_MAX;
+	uint32_t end = end_of_mark(buffer);
 	uint64_t base = mark->offset - mark->index;
 
 	if (buffer->is_framed) {
@@ -41,6 +48,32 @@ void source_buffer_find_extent(struct source_buffer *buffer, uint32_t index)
 		end = MIN(end, index + SOURCE_FRAME_DATA - place % SOURCE_FRAME_DATA);
 	}
 	buffer->extent = (struct offset_extent){ base, index, end - index };
+}
+
+static ALWAYS_INLINE void put_frame_offsets(uint64_t *offsets, uint64_t first)
+{
+	typedef uint64_t offsets2 __attribute__((vector_size(16)));
+	offsets2 pair = { first, first + 1 };
+
+	for (size_t i = 0; i < SOURCE_FRAME_DATA; i += 2, pair += 2)
+		memcpy(offsets + i, &pair, sizeof(pair));
+}
+
+void source_buffer_list_offsets(struct source_buffer *buffer, uint32_t first, uint32_t count,
+				uint64_t *offsets)
+{
+	for (uint32_t at = 0; at < count;) {
+		uint64_t offset = source_buffer_offset(buffer, first + at);
+		uint32_t in_step =
+			MIN(source_buffer_in_step(buffer, first + at), SOURCE_FRAME_DATA);
+		const uint32_t end = MIN(end_of_mark(buffer) - first, count);
+
+		for (; at < end; at += in_step, in_step = SOURCE_FRAME_DATA) {
+			put_frame_offsets(offsets + at, offset);
+			offset += in_step + buffer->is_framed;
+		}
+		at = end;
+	}
 }
 
 uint32_t source_buffer_index(struct source_buffer *buffer, uint64_t offset)

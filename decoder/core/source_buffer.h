@@ -74,6 +74,10 @@ static inline uint32_t source_buffer_in_step(const struct source_buffer *buffer,
 	return buffer->extent.size - (index - buffer->extent.first);
 }
 
+/* Writes the offsets of count bytes from an index on, and up to SOURCE_FRAME_DATA words more. */
+void source_buffer_list_offsets(struct source_buffer *buffer, uint32_t first, uint32_t count,
+				uint64_t *offsets);
+
 /* The index of the first unread byte that lies at an offset or later; else the size. */
 uint32_t source_buffer_index(struct source_buffer *buffer, uint64_t offset);
 

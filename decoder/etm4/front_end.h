@@ -46,7 +46,7 @@ void etm4_take_end(struct etm4 *etm);
 /* In plain_packets.c. */
 
 size_t etm4_next_plain_packets(struct etm4 *etm, const struct source_turn *turn,
-			       struct tw_packet packets[MAX_PLAIN_PACKETS]);
+			       struct plain_packets *packets);
 
 /* In segments.c. */
 

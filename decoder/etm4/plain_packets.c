@@ -1,89 +1,82 @@
 /*
- * Atoms and plain addresses as packets, many at a time. Which of the two comes next is hard to
- * predict. So one pass writes them all as atoms, and a second corrects those that are addresses.
+ * Atoms and plain addresses as packets, a segment at a time: which of the two comes next is hard
+ * to predict. Each atom header has one item that is made once, and each address gets another.
  */
 #include "decoder/etm4/atoms.h"
 #include "decoder/etm4/front_end.h"
 
-struct plain_parser {
-	struct length_table table;
-	const uint8_t *bytes; /* that the table is for */
-	struct tw_packet *addresses[MAX_PLAIN_PACKETS];
-	size_t address_count;
+enum {
+	ATOM_ITEMS = UINT8_MAX + 1 - ETM_ATOM
 };
 
-/* Takes the packets that begin within so many bytes. Returns the place after the last. */
-static struct tw_packet *split_packets(struct plain_parser *restrict parser,
-				       struct source_buffer *restrict buffer, uint32_t until,
-				       struct tw_packet *restrict packet)
+static void make_items(struct tw_packet *items)
 {
-	const uint8_t *bytes = parser->bytes;
-	const uint32_t first = buffer->at;
-	size_t at = 0, address_count = 0;
-
-	for (; at < until; packet++) {
-		const uint8_t header = bytes[at];
-		const size_t size = parser->table.sizes[at];
-
-		if (UNLIKELY(size > MAX_ADDRESS_SIZE))
-			break;
-		packet->kind = TW_PACKET_ATOM;
-		packet->size = (uint32_t)size;
-		packet->bytes = bytes + at;
-		packet->offset = source_buffer_offset(buffer, first + (uint32_t)at);
-		packet->address = 0;
-		packet->has_address = packet->thumb = false;
-		set_atoms_of_header(packet, header);
-		parser->addresses[address_count] = packet;
-		address_count += header < ETM_ATOM;
-		at += size;
+	for (size_t i = 0; i < ATOM_ITEMS; i++) {
+		items[i] = (struct tw_packet){ .kind = TW_PACKET_ATOM, .size = 1 };
+		set_atoms_of_header(&items[i], (uint8_t)(ETM_ATOM + i));
 	}
-	parser->address_count = address_count;
-	buffer->at += (uint32_t)at;
-	return packet;
+	for (size_t i = ATOM_ITEMS; i < MAX_PLAIN_ITEMS; i++)
+		items[i].kind = TW_PACKET_ADDRESS;
 }
 
-static void read_addresses(struct etm4 *etm, const struct plain_parser *parser)
+/* Lists a segment's worth of bytes as atoms, whether or not they are. */
+static ALWAYS_INLINE void list_atoms(uint16_t *restrict listed, const uint8_t *restrict bytes,
+				     size_t at)
 {
-	uint64_t history[ETM_ADDRESS_HISTORY + MAX_PLAIN_PACKETS];
-	uint64_t *past = parser_list_history(&etm->state.parser, history);
+	typedef uint8_t bytes8 __attribute__((vector_size(8)));
+	typedef uint16_t words8 __attribute__((vector_size(16)));
+	bytes8 headers;
 
-	address_forms_set_state(&etm->forms, etm->state.parser.aarch64);
-	for (size_t i = 0; i < parser->address_count; i++) {
-		struct tw_packet *packet = parser->addresses[i];
-		const size_t form = parser->table.forms[packet->bytes - parser->bytes];
-		const uint64_t address =
-			address_sent(&etm->forms, form, load_le64(packet->bytes + 1)) |
-			address_kept(&etm->forms, form, past);
+	memcpy(&headers, bytes + at, sizeof(headers));
 
-		*past++ = address;
-		packet->kind = TW_PACKET_ADDRESS;
-		set_address(packet, address);
-	}
-	parser_take_history(&etm->state.parser, past);
+	const words8 words = (__builtin_convertvector(headers, words8) - ETM_ATOM) *
+				     (uint16_t)FIELD_PREP(PLAIN_ITEM, 1) +
+			     (words8){ 0, 1, 2, 3, 4, 5, 6, 7 } + (uint16_t)at;
+
+	memcpy(listed, &words, sizeof(words));
 }
 
 size_t etm4_next_plain_packets(struct etm4 *etm, const struct source_turn *turn,
-			       struct tw_packet packets[MAX_PLAIN_PACKETS])
+			       struct plain_packets *packets)
 {
 	struct source_buffer *buffer = turn->buffer;
-	/* A packet that begins any later may not be whole. */
-	const uint32_t end = MIN(turn->end, buffer->size - MIN(buffer->size, MAX_ADDRESS_SIZE));
-	struct plain_parser parser;
+	const uint8_t *bytes = buffer->bytes + buffer->at;
+	const struct address_forms *forms = &etm->forms;
+	uint64_t history[ETM_ADDRESS_HISTORY + MAX_PLAIN_BYTES];
+	uint64_t *past = parser_list_history(&etm->state.parser, history);
+	const size_t end = MIN(turn->end - buffer->at, MAX_PLAIN_BYTES);
+	struct length_table table;
+	size_t at = 0, count = 0, item = ATOM_ITEMS;
 
-	if (end <= buffer->at)
-		return 0;
+	if (UNLIKELY(!packets->items->size))
+		make_items(packets->items);
+	etm4_make_length_table(etm, &table, bytes, end);
+	address_forms_set_state(&etm->forms, etm->state.parser.aarch64);
+	while (at < end && item < MAX_PLAIN_ITEMS) {
+		const size_t atoms = table.atom_packets[at], size = table.sizes[at];
 
-	const uint32_t until = MIN(end - buffer->at, MAX_PLAIN_PACKETS);
+		list_atoms(packets->list + count, bytes, at);
+		if (UNLIKELY(size > MAX_SEGMENT_SIZE) || UNLIKELY(at + size > end)) {
+			const size_t taken = MIN(atoms, end - at);
 
-	parser.bytes = buffer->bytes + buffer->at;
-	etm4_make_length_table(etm, &parser.table, parser.bytes, until);
-	/* The table has the sizes of segments, and that of a lone address is its packet's. */
-	for (size_t at = 0; at < in_whole_vectors(until); at++)
-		parser.table.sizes[at] = parser.table.atom_packets[at] ? 1 : parser.table.sizes[at];
+			count += taken;
+			at += taken;
+			if (size != RUN_TOO_LONG)
+				break;
+			continue;
+		}
 
-	const struct tw_packet *past = split_packets(&parser, buffer, until, packets);
+		const size_t form = table.forms[at + atoms];
 
-	read_addresses(etm, &parser);
-	return (size_t)(past - packets);
+		*past = address_sent(forms, form, load_le64(bytes + at + atoms + 1)) |
+			address_kept(forms, form, past);
+		packets->items[item].size = (uint32_t)(size - atoms);
+		set_address(&packets->items[item], *past++);
+		packets->list[count + atoms] = plain_packet_of(item++, at + atoms);
+		count += atoms + 1;
+		at += size;
+	}
+	parser_take_history(&etm->state.parser, past);
+	buffer->at += (uint32_t)at;
+	return count;
 }

@@ -315,7 +315,7 @@ bool itm_parse(struct itm_parser *parser, struct source_bytes bytes, struct tw_p
 }
 
 size_t itm_parse_plain(const struct itm_parser *parser, struct plain_bytes bytes,
-		       struct tw_packet packets[MAX_PLAIN_PACKETS], uint32_t *taken)
+		       struct plain_packets *packets, uint32_t *taken)
 {
 	const uint8_t page = parser->page;
 	uint32_t at = 0;
@@ -323,7 +323,7 @@ size_t itm_parse_plain(const struct itm_parser *parser, struct plain_bytes bytes
 
 	if (!parser->is_aligned || parser->trailing_zeros)
 		return 0;
-	for (; count < MAX_PLAIN_PACKETS && at < bytes.starts; count++) {
+	for (; at < bytes.starts; count++) {
 		const uint8_t *header = bytes.at + at;
 		struct tw_packet packet = { 0 };
 
@@ -337,7 +337,7 @@ size_t itm_parse_plain(const struct itm_parser *parser, struct plain_bytes bytes
 		if (packet.size > 1 + ITM_MAX_PAYLOAD || !header[packet.size])
 			break;
 		add_page(page, &packet);
-		packet_set_plain(&packets[count], bytes, at, &packet);
+		packet_set_plain(packets, count, at, &packet);
 		at += packet.size;
 	}
 	*taken += at;

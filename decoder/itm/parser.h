@@ -30,7 +30,7 @@ bool itm_read_packet(struct source_bytes bytes, struct tw_packet *packet);
 
 /* The source packets and local timestamps that come next. Adds their size to *taken. */
 size_t itm_parse_plain(const struct itm_parser *parser, struct plain_bytes bytes,
-		       struct tw_packet packets[MAX_PLAIN_PACKETS], uint32_t *taken);
+		       struct plain_packets *packets, uint32_t *taken);
 
 enum itm_verdict {
 	ITM_NO,

@@ -47,7 +47,7 @@ static bool next_packet(struct front_end *front_end, const struct source_turn *t
 }
 
 static size_t next_plain_packets(struct front_end *front_end, const struct source_turn *turn,
-				 struct tw_packet packets[MAX_PLAIN_PACKETS])
+				 struct plain_packets *packets)
 {
 	struct stm *stm = stm_of(front_end);
 

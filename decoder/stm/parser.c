@@ -248,14 +248,14 @@ bool stm_parse(struct stm_parser *parser, struct source_bytes bytes, struct tw_p
 }
 
 size_t stm_parse_plain(struct stm_parser *shared, struct plain_bytes bytes,
-		       struct tw_packet packets[MAX_PLAIN_PACKETS], uint32_t *taken)
+		       struct plain_packets *packets, uint32_t *taken)
 {
 	const uint64_t others = BIT(0) | BIT(TW_PACKET_OVERFLOW) | BIT(TW_PACKET_VERSION);
 	struct stm_parser parser = *shared; /* so that it can stay in registers */
 	uint32_t at = parser.is_mid_byte;
 	size_t count = 0;
 
-	for (; parser.is_aligned && count < MAX_PLAIN_PACKETS && at / 2 < bytes.starts; count++) {
+	for (; parser.is_aligned && count < MAX_PLAIN_ITEMS && at / 2 < bytes.starts; count++) {
 		struct nibbles in = { .bytes = bytes.at, .at = at };
 		const unsigned place = take_opcode(&in);
 		const struct form form = forms[place];
@@ -266,7 +266,7 @@ size_t stm_parse_plain(struct stm_parser *shared, struct plain_bytes bytes,
 			break;
 		set_fields(&parser, place, form, &packet);
 		packet.size = (in.at + 1) / 2 - at / 2;
-		packet_set_plain(&packets[count], bytes, at / 2, &packet);
+		packet_set_plain(packets, count, at / 2, &packet);
 		at = in.at;
 	}
 	parser.is_mid_byte = at % 2;

@@ -26,6 +26,6 @@ bool stm_parse(struct stm_parser *parser, struct source_bytes bytes, struct tw_p
 
 /* The packets that come next, up to a sync or a loss. Adds the bytes that it is past to *taken. */
 size_t stm_parse_plain(struct stm_parser *shared, struct plain_bytes bytes,
-		       struct tw_packet packets[MAX_PLAIN_PACKETS], uint32_t *taken);
+		       struct plain_packets *packets, uint32_t *taken);
 
 #endif

@@ -1,15 +1,13 @@
 /* The public iterator of packets. */
 #include "decoder/stream/run_input.h"
 
-struct plain_packets {
-	struct tw_packet items[MAX_PLAIN_PACKETS];
-	size_t with_source; /* so many of them have the same run and unit */
-};
-
 struct tw_packets {
-	const struct tw_packet *next; /* of the plain packets that have been parsed */
-	const struct tw_packet *end;
-	struct tw_packet packet; /* any other */
+	const uint16_t *next; /* in the list of plain packets */
+	const uint16_t *end;
+	struct tw_packet *items;
+	const uint8_t *bytes;
+	uint64_t offsets[MAX_PLAIN_BYTES + SOURCE_FRAME_DATA];
+	struct tw_packet packet; /* any other. It has the run and unit of them all */
 	struct source_turn turn;
 	struct source_decoder *source; /* whose turn it is */
 	struct capture_input input;
@@ -128,21 +126,10 @@ static NEVER_INLINE enum tw_status note_loss(struct tw_packets *packets, struct 
 	return losses_add(&packets->input.losses, loss);
 }
 
-static void set_source(struct tw_packet *packet, const struct follower *follower)
+static void set_source(struct tw_packets *packets)
 {
-	packet->run = &follower->run->info;
-	packet->unit = &follower->unit->info;
-}
-
-/* Gives so many plain packets their source, unless they have it from the last time. */
-static void set_plain_source(struct plain_packets *plain, const struct follower *follower,
-			     size_t count)
-{
-	if (plain->items->run != &follower->run->info ||
-	    plain->items->unit != &follower->unit->info)
-		plain->with_source = 0;
-	for (; plain->with_source < count; plain->with_source++)
-		set_source(&plain->items[plain->with_source], follower);
+	packets->packet.run = &packets->source->follower.run->info;
+	packets->packet.unit = &packets->source->follower.unit->info;
 }
 
 /* False if none come next. */
@@ -152,15 +139,40 @@ static bool parse_plain(struct tw_packets *packets)
 	const struct protocol *protocol = front_end->protocol;
 	struct plain_packets *plain =
 		protocol->kind == TRACE_RECORDS ? &packets->of_records : &packets->of_flow;
-	size_t count =
+	struct source_buffer *buffer = packets->turn.buffer;
+	const uint32_t first = buffer->at;
+	const size_t count =
 		protocol->next_plain_packets
-			? protocol->next_plain_packets(front_end, &packets->turn, plain->items)
+			? protocol->next_plain_packets(front_end, &packets->turn, plain)
 			: 0;
 
-	set_plain_source(plain, &packets->source->follower, count);
-	packets->next = plain->items;
-	packets->end = plain->items + count;
-	return count;
+	if (!count)
+		return false;
+	packets->next = plain->list;
+	packets->end = plain->list + count;
+	packets->items = plain->items;
+	packets->bytes = buffer->bytes + first;
+	source_buffer_list_offsets(buffer, first,
+				   (uint32_t)FIELD_GET(PLAIN_BYTE, packets->end[-1]) + 1,
+				   packets->offsets);
+	set_source(packets);
+	return true;
+}
+
+static ALWAYS_INLINE enum tw_status take_plain(struct tw_packets *packets,
+					       const struct tw_packet **packet)
+{
+	const size_t listed = *packets->next++;
+	struct tw_packet *item = &packets->items[FIELD_GET(PLAIN_ITEM, listed)];
+	const struct tw_run *run = packets->packet.run;
+	const struct tw_unit *unit = packets->packet.unit;
+
+	item->run = run;
+	item->unit = unit;
+	item->bytes = packets->bytes + FIELD_GET(PLAIN_BYTE, listed);
+	item->offset = packets->offsets[FIELD_GET(PLAIN_BYTE, listed)];
+	*packet = item;
+	return TW_OK;
 }
 
 static NEVER_INLINE enum tw_status parse_more(struct tw_packets *packets,
@@ -172,17 +184,15 @@ static NEVER_INLINE enum tw_status parse_more(struct tw_packets *packets,
 	for (loss.reason = NO_LOSS;; packets->source->is_waiting = true, packets->turn.end = 0) {
 		if (UNLIKELY(!turn->buffer || turn->buffer->at >= turn->end))
 			TRY(next_turn(packets));
-		if (parse_plain(packets)) {
-			*packet = packets->next++;
-			return TW_OK;
-		}
+		if (parse_plain(packets))
+			return take_plain(packets, packet);
 
 		struct front_end *front_end = packets->source->front_end;
 
 		if (front_end->protocol->next_packet(front_end, turn, &packets->packet, &loss))
 			break;
 	}
-	set_source(&packets->packet, &packets->source->follower);
+	set_source(packets);
 	*packet = &packets->packet;
 	return UNLIKELY(loss.reason != NO_LOSS) ? note_loss(packets, &loss) : TW_OK;
 }
@@ -191,6 +201,5 @@ enum tw_status tw_packets_next(struct tw_packets *packets, const struct tw_packe
 {
 	if (UNLIKELY(packets->next == packets->end))
 		return parse_more(packets, packet);
-	*packet = packets->next++;
-	return TW_OK;
+	return take_plain(packets, packet);
 }
