@@ -45,6 +45,7 @@ set(library_sources
 	decoder/core/chunk_cache.c
 	decoder/core/chunks.c
 	decoder/core/edge_map.c
+	decoder/core/element_cache.c
 	decoder/core/flow_op.c
 	decoder/core/follower.c
 	decoder/core/follower_atoms.c

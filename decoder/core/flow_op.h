@@ -193,6 +193,7 @@ struct follower;
 /* Segments that follow one another. The follower may change them as it takes them. */
 struct segment_batch {
 	const uint32_t *atoms_of_packet; /* by its byte; each word as for ATOMS_NONE */
+	uint8_t implied_packet;		 /* that each address stands for too, as in PTM; or 0 */
 	/*
 	 * In place of that, for segments whose packets are a word of the front end's own: gives
 	 * one's ops to follow_segment_op(). Such batches are only for where

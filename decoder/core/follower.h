@@ -116,13 +116,22 @@ struct attribution_query follower_attribution_query(const struct follower *follo
 /* Should the front end return, so that the client can take the elements away? */
 static inline bool follower_is_full(const struct follower *follower)
 {
-	return follower->thread->elements.count >= follower->thread->enough_elements;
+	const struct thread_context *thread = follower->thread;
+
+	return thread->elements.count + thread->replayed.references.count >=
+	       thread->enough_elements;
 }
 
 /* Does each range become an element? Otherwise the follower makes paths, and can cache them. */
 static inline bool follower_makes_ranges(const struct follower *follower)
 {
 	return follower->thread->sink == SINK_ELEMENTS && follower->wanted;
+}
+
+/* Is each of its segments then walked, and not replayed? */
+static inline bool follower_walks_ranges(const struct follower *follower)
+{
+	return follower_makes_ranges(follower) && !follower->thread->replays;
 }
 
 /* Does its sink take segments by way of the cache? That never changes. */

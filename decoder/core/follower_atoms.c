@@ -34,11 +34,11 @@ static ALWAYS_INLINE bool pushes_return(const struct follower *follower, const s
 }
 
 /* branch is NULL for the target of an exception. */
-static ALWAYS_INLINE void emit_target(struct follower *follower, const struct code_place *branch,
-				      uint64_t address)
+static ALWAYS_INLINE void set_target(struct tw_element *element, struct follower *follower,
+				     const struct code_place *branch, uint64_t address)
 {
 	struct code_place place = blocks_place(blocks_of(follower), follower->context, address);
-	struct tw_target *target = &emit(follower, TW_ELEMENT_TARGET)->target;
+	struct tw_target *target = &element->target;
 
 	target->address = address;
 	target->binary = place.binary;
@@ -54,8 +54,10 @@ static ALWAYS_INLINE void take_edge(struct follower *follower, const struct code
 {
 	uint64_t address = position & ~POSITION_THUMB;
 
-	if (!follower->block || follower_makes_ranges(follower)) {
-		emit_target(follower, branch, address);
+	if (!follower->block) {
+		set_target(emit(follower, TW_ELEMENT_TARGET), follower, branch, address);
+	} else if (follower_makes_ranges(follower)) {
+		set_target(append(follower, TW_ELEMENT_TARGET), follower, branch, address);
 	} else if (follower->thread->sink == SINK_COUNTS) {
 		const struct code_region *region =
 			blocks_region(blocks_of(follower), follower->context, address);
@@ -74,7 +76,8 @@ static ALWAYS_INLINE void arrive(struct follower *follower, enum pc_state pc_sta
 	if (state->pc_state == PC_AFTER_BRANCH && !skips_open_branch(follower))
 		take_edge(follower, &state->branch.place, position);
 	else if (state->pc_state == PC_AFTER_EXCEPTION)
-		emit_target(follower, NULL, position & ~POSITION_THUMB);
+		set_target(emit(follower, TW_ELEMENT_TARGET), follower, NULL,
+			   position & ~POSITION_THUMB);
 	if (state->branch.is_call)
 		push_return(follower, state->branch.return_to);
 	set_pc(follower, pc_state, position);
@@ -259,6 +262,7 @@ static ALWAYS_INLINE void write_block(struct writer *writer, const struct follow
 	element->info.run = &follower->run->info;
 	element->info.unit = &follower->unit->info;
 	element->context = follower->context;
+	element->number = counter_of_outcome(number, taken);
 	range->start = follower->base + block->offset;
 	range->end = range->start + block->size;
 	range->binary = writer->section->binary;
@@ -417,14 +421,17 @@ static ALWAYS_INLINE struct atom_word take_packets(const struct segment_batch *b
 void walk_segment(struct follower *follower, const struct segment_batch *batch,
 		  const struct flow_segment *segment, uint64_t target)
 {
-	uint32_t number = 0;
+	const uint32_t count = segment_packet_count(segment->atoms);
+	uint64_t packets = segment->atoms & SEGMENT_PACKETS;
 
 	follower->thread->stats.segments_walked++;
 	if (UNLIKELY(batch->replay)) {
 		batch->replay(follower, batch, segment);
 		return;
 	}
-	for (uint64_t packets = segment->atoms & SEGMENT_PACKETS; packets;) {
+	if (!(segment->atoms & SEGMENT_OPEN))
+		packets |= (uint64_t)batch->implied_packet << 8 * count;
+	for (uint32_t number = 0; packets;) {
 		follower->offset = source_buffer_offset(
 			batch->buffer, segment_packet_index(batch, segment, number));
 		follow_any_word(follower, take_packets(batch, segment, &packets, &number));
@@ -432,6 +439,6 @@ void walk_segment(struct follower *follower, const struct segment_batch *batch,
 	if (segment->atoms & SEGMENT_OPEN || UNLIKELY(follower->state.awaits_sync))
 		return;
 	follower->offset =
-		source_buffer_offset(batch->buffer, segment_packet_index(batch, segment, number));
+		source_buffer_offset(batch->buffer, segment_packet_index(batch, segment, count));
 	take_address(follower, target);
 }

@@ -5,6 +5,11 @@
  */
 #include "decoder/core/follower_parts.h"
 
+enum {
+	/* After a wrong guess, the ends of so many open segments are guessed again. */
+	MAX_GUESSES_AGAIN = 32
+};
+
 /* One batch on its way through the cache. */
 struct lookup {
 	struct follower *follower;
@@ -33,6 +38,7 @@ bool follower_segment_state(const struct follower *follower, struct segment_stat
 	state->pc_state = own->pc_state;
 	state->mode = (uint32_t)(FIELD_PREP(MODE_CONTEXT, follower->context) |
 				 FIELD_PREP(MODE_PROTOCOL, follower->unit->info.protocol) |
+				 FIELD_PREP(MODE_ELEMENTS, follower_makes_ranges(follower)) |
 				 FIELD_PREP(MODE_M_PROFILE, follower->config.m_profile) |
 				 FIELD_PREP(MODE_RETURN_STACK, follower->config.return_stack));
 	return true;
@@ -41,7 +47,7 @@ bool follower_segment_state(const struct follower *follower, struct segment_stat
 /*
  * With address space layout randomisation every process has its binaries elsewhere. Their entries
  * are shared by making positions relative. That costs a little, so the first process does without;
- * and so does a return stack, whose entries are run-time addresses.
+ * and so do a return stack and elements, which hold run-time addresses.
  */
 static bool is_relative(const struct follower *follower)
 {
@@ -51,7 +57,7 @@ static bool is_relative(const struct follower *follower)
 	if (!thread->first_memory)
 		thread->first_memory = context->memory;
 	return context->memory != thread->first_memory && context->key.aarch64 &&
-	       !follower->config.return_stack;
+	       !follower->config.return_stack && !follower_makes_ranges(follower);
 }
 
 /* What to add to an address for its relative form, which is 0 where there is no code. */
@@ -137,7 +143,31 @@ static void link_open(struct flow_segment *open, uint64_t end, uint64_t entry_at
 	next->slot = segment_slot_of_any(hash, end, next->atoms, next->target);
 }
 
-/* Only the cache knows where an open segment ends, and so in which slot the next one is. */
+/*
+ * Only the cache knows where an open segment ends, and so in which slot the next one is. False if
+ * it has no likely entry: then nothing is fetched for the next.
+ */
+static ALWAYS_INLINE bool guess_end(struct segment_entry *slots, struct segment_hash hash,
+				    struct flow_segment *open)
+{
+	const struct segment_entry *entry = segment_at(slots, open->slot, 0);
+
+	if (UNLIKELY(entry->start != open[-1].target))
+		entry = segment_at(slots, open->slot, 1);
+	if (UNLIKELY(entry->start != open[-1].target)) {
+		open[1].slot = open->slot;
+		return false;
+	}
+	open->target = entry->end;
+	open[1].slot =
+		segment_slot(hash, entry->end, open[1].atoms & SEGMENT_PACKETS, open[1].target);
+	if (UNLIKELY(entry->atoms & SEGMENT_ENDS_AFTER_BRANCH)) {
+		open->atoms |= SEGMENT_ENDS_AFTER_BRANCH;
+		open[1].atoms |= SEGMENT_AFTER_BRANCH;
+	}
+	return true;
+}
+
 static NEVER_INLINE void guess_ends(const struct lookup *lookup)
 {
 	struct segment_entry *slots = lookup->cache->slots;
@@ -148,19 +178,22 @@ static NEVER_INLINE void guess_ends(const struct lookup *lookup)
 
 	while (number < end && items + *number < lookup->follower_at)
 		number++;
-	for (; number < end; number++) {
-		struct flow_segment *open = items + *number;
-		const struct segment_entry *entry = segment_at(slots, open->slot, 0);
+	for (; number < end; number++)
+		guess_end(slots, hash, items + *number);
+}
 
-		if (UNLIKELY(entry->start != open[-1].target))
-			entry = segment_at(slots, open->slot, 1);
-		open->target = entry->end;
-		open[1].slot = segment_slot(hash, entry->end, open[1].atoms & SEGMENT_PACKETS,
-					    open[1].target);
-		if (UNLIKELY(entry->atoms & SEGMENT_ENDS_AFTER_BRANCH)) {
-			open->atoms |= SEGMENT_ENDS_AFTER_BRANCH;
-			open[1].atoms |= SEGMENT_AFTER_BRANCH;
-		}
+static NEVER_INLINE void guess_again(const struct lookup *lookup, struct flow_segment *open)
+{
+	struct segment_entry *slots = lookup->cache->slots;
+	const struct segment_hash hash = lookup->cache->hash;
+
+	for (int left = MAX_GUESSES_AGAIN; left-- && open->atoms & SEGMENT_OPEN; open++) {
+		open->atoms &= ~SEGMENT_ENDS_AFTER_BRANCH;
+		open[1].atoms &= ~SEGMENT_AFTER_BRANCH;
+		if (open[1].atoms & SEGMENT_OPEN)
+			open[1].target = 0;
+		if (!guess_end(slots, hash, open))
+			break;
 	}
 }
 
@@ -179,7 +212,8 @@ static void find_slots(const struct lookup *lookup, const struct segment_state *
 		segment->slot = segment_slot(hash, segment[-1].target,
 					     segment->atoms & SEGMENT_PACKETS, segment->target);
 	end->atoms = end->target = 0;
-	for (size_t i = 0; lookup->mode & MODE_RETURN_STACK && i < BATCH_LOOK_AHEAD; i++)
+	for (size_t i = 0;
+	     lookup->mode & (MODE_RETURN_STACK | MODE_ELEMENTS) && i < BATCH_LOOK_AHEAD; i++)
 		end[i].slot = 0;
 	first->atoms |= FIELD_PREP(SEGMENT_AFTER_BRANCH, state->pc_state == PC_AFTER_BRANCH);
 	if (batch->open_count)
@@ -199,6 +233,7 @@ enum hit_work {
 	WITH_TOTALS = 1 << 1,
 	WITH_NOTES = 1 << 2,
 	WITH_EDGES = 1 << 3,
+	WITH_ELEMENTS = 1 << 4,
 };
 
 /* What that loop works with. It calls nothing, so all this stays in registers. */
@@ -208,31 +243,63 @@ struct hits {
 	struct chunk_notes *notes;
 	const uint32_t *paths;
 	uint8_t *edge_counters;
+	uint32_t *references;
 	uint64_t instructions;
 	uint32_t mode_tag;
 	uint32_t weight;
 	unsigned work; /* enum hit_work */
 };
 
-static ALWAYS_INLINE struct hits hits_of(const struct lookup *lookup, unsigned work)
+static ALWAYS_INLINE uint32_t *references_end(const struct follower *follower)
 {
-	return (struct hits){ .stack = stack_cursor_of(&lookup->follower->stack),
-			      .effects = lookup->cache->effects,
-			      .notes = lookup->notes,
-			      .paths = lookup->cache->paths.items,
-			      .edge_counters =
-				      work & WITH_EDGES
-					      ? lookup->follower->thread->edge_map->counters
-					      : NULL,
-			      .mode_tag = lookup->cache->mode_tag,
-			      .weight = lookup->weight,
-			      .work = work };
+	const struct element_cache *cache = &follower->thread->replayed;
+
+	return cache->references.items + cache->references.count;
 }
 
-static ALWAYS_INLINE void count_entry(struct hits *hits, struct segment_entry *entry)
+static ALWAYS_INLINE struct hits hits_of(const struct lookup *lookup, unsigned work)
+{
+	return (struct hits){
+		.stack = stack_cursor_of(&lookup->follower->stack),
+		.effects = lookup->cache->effects,
+		.notes = lookup->notes,
+		.paths = lookup->cache->paths.items,
+		.edge_counters =
+			work & WITH_EDGES ? lookup->follower->thread->edge_map->counters : NULL,
+		.references = work & WITH_ELEMENTS ? references_end(lookup->follower) : NULL,
+		.mode_tag = lookup->cache->mode_tag,
+		.weight = lookup->weight,
+		.work = work
+	};
+}
+
+/* Makes an element that stands for the references that have just been written. */
+static void append_references(struct follower *follower, uint32_t count)
+{
+	struct element_cache *cache = &follower->thread->replayed;
+	struct element *element = (struct element *)append(follower, ELEMENT_REFERENCES);
+
+	element->info.offset = cache->batch_offsets;
+	element->number = count;
+	cache->references.count += count;
+}
+
+static ALWAYS_INLINE void hits_store(const struct hits *hits, struct follower *follower)
+{
+	follower->instructions += hits->instructions;
+	if (hits->work & WITH_ELEMENTS && hits->references != references_end(follower))
+		append_references(follower,
+				  (uint32_t)(hits->references - references_end(follower)));
+}
+
+static ALWAYS_INLINE void count_entry(struct hits *hits, const struct flow_segment *segment,
+				      struct segment_entry *entry)
 {
 	if (hits->work & WITH_TOTALS)
 		hits->instructions += entry->count;
+	else if (hits->work & WITH_ELEMENTS)
+		hits->references = references_copy(hits->references, hits->paths + entry->count + 1,
+						   hits->paths[entry->count], segment);
 	else if (hits->work & WITH_EDGES)
 		edges_count(hits->edge_counters, hits->paths + entry->count + 1,
 			    hits->paths[entry->count]);
@@ -257,7 +324,7 @@ static ALWAYS_INLINE bool take_if_same(struct hits *hits, const struct flow_segm
 	if (hits->work & WITH_STACK &&
 	    UNLIKELY(!stack_cursor_apply(&hits->stack, &hits->effects[segment_number(entry)])))
 		return false;
-	count_entry(hits, entry);
+	count_entry(hits, segment, entry);
 	return true;
 }
 
@@ -275,6 +342,10 @@ static ALWAYS_INLINE struct flow_segment *take_hits_as(const struct lookup *look
 		if (work & WITH_STACK)
 			__builtin_prefetch(&hits.effects[segment_number(
 				segment_at(slots, segment[BATCH_LOOK_AHEAD].slot, 0))]);
+		if (work & WITH_ELEMENTS)
+			__builtin_prefetch(
+				hits.paths +
+				segment_at(slots, segment[BATCH_LOOK_AHEAD].slot, 0)->count);
 		if (LIKELY(take_if_same(&hits, segment, first)))
 			continue;
 
@@ -285,7 +356,7 @@ static ALWAYS_INLINE struct flow_segment *take_hits_as(const struct lookup *look
 	}
 	if (work & WITH_STACK)
 		stack_cursor_store(&hits.stack, &lookup->follower->stack);
-	lookup->follower->instructions += hits.instructions;
+	hits_store(&hits, lookup->follower);
 	return segment;
 }
 
@@ -294,6 +365,7 @@ static unsigned work_of(const struct lookup *lookup)
 	return (lookup->mode & MODE_RETURN_STACK ? WITH_STACK : 0U) |
 	       (lookup->follower->thread->sink == SINK_TOTALS ? WITH_TOTALS : 0U) |
 	       (lookup->notes ? WITH_NOTES : 0U) |
+	       (lookup->mode & MODE_ELEMENTS ? WITH_ELEMENTS : 0U) |
 	       (lookup->follower->thread->edge_map ? WITH_EDGES : 0U);
 }
 
@@ -310,6 +382,8 @@ static NEVER_INLINE struct flow_segment *take_hits(const struct lookup *lookup,
 		return take_hits_as(lookup, from, WITH_TOTALS);
 	if (work == WITH_EDGES)
 		return take_hits_as(lookup, from, WITH_EDGES);
+	if (work == WITH_ELEMENTS)
+		return take_hits_as(lookup, from, WITH_ELEMENTS);
 	return take_hits_as(lookup, from, work);
 }
 
@@ -327,14 +401,33 @@ static void catch_up(struct lookup *lookup, struct flow_segment *segment)
 	lookup->follower_at = segment;
 }
 
+/* Makes the elements from number first on the path of a segment. False if they cannot be. */
+static bool make_references(const struct lookup *lookup, const struct flow_segment *segment,
+			    size_t first)
+{
+	struct thread_context *thread = lookup->follower->thread;
+	const struct segment_batch *batch = lookup->batch;
+	const size_t count = thread->elements.count - first;
+
+	if (!segment_is_in_step(batch, segment) ||
+	    !element_cache_add(
+		    &thread->replayed, thread->elements.items + first, count,
+		    source_buffer_offset(batch->buffer, segment_packet_index(batch, segment, 0)),
+		    thread->path))
+		return false;
+	lookup->follower->path_end += count;
+	return true;
+}
+
 /* Makes an entry of the segment that has just been walked, or else counts its path. */
 static void keep(struct lookup *lookup, size_t slot, struct segment_entry *walked,
 		 struct stack_effect *effect)
 {
 	struct follower *follower = lookup->follower;
 	struct thread_context *thread = follower->thread;
-	size_t length =
-		thread->sink == SINK_COUNTS ? (size_t)(follower->path_end - thread->path) : 0;
+	size_t length = thread->sink == SINK_COUNTS || lookup->mode & MODE_ELEMENTS
+				? (size_t)(follower->path_end - thread->path)
+				: 0;
 	uint32_t number;
 
 	if (effect && !stack_effect_complete(effect, &follower->reach, &follower->stack))
@@ -349,10 +442,10 @@ static void keep(struct lookup *lookup, size_t slot, struct segment_entry *walke
 		thread_context_clear_segments(thread);
 		lookup->notes = NULL;
 	}
-	if (thread->edge_map) {
+	if (thread->edge_map)
 		length = edge_map_add_path(thread->edge_map, &thread->blocks, thread->path, length);
+	if (thread->edge_map || lookup->mode & MODE_ELEMENTS)
 		walked->count = (uint32_t)lookup->cache->paths.count;
-	}
 	number = segment_cache_add(lookup->cache, slot, *walked, effect, thread->path, length);
 	follower->path_end = thread->path;
 	if (!number || !lookup->notes)
@@ -367,6 +460,7 @@ static NEVER_INLINE bool learn(struct lookup *lookup, struct flow_segment *segme
 {
 	struct follower *follower = lookup->follower;
 	const uint64_t instructions = follower->instructions;
+	const size_t elements = follower->thread->elements.count;
 	struct stack_effect effect;
 	struct segment_state after;
 
@@ -388,7 +482,8 @@ static NEVER_INLINE bool learn(struct lookup *lookup, struct flow_segment *segme
 	entry->count = follower->thread->sink == SINK_TOTALS
 			       ? (uint32_t)(follower->instructions - instructions)
 			       : lookup->weight;
-	if (goes_on && !follower->is_irregular)
+	if (goes_on && !follower->is_irregular &&
+	    (!(lookup->mode & MODE_ELEMENTS) || make_references(lookup, segment, elements)))
 		keep(lookup, slot, entry, lookup->mode & MODE_RETURN_STACK ? &effect : NULL);
 	else
 		count_path(follower);
@@ -408,13 +503,17 @@ static ALWAYS_INLINE bool take_slowly(struct lookup *lookup, struct flow_segment
 	if (entry) {
 		struct hits hits = hits_of(lookup, work_of(lookup));
 
-		count_entry(&hits, entry);
-		lookup->follower->instructions += hits.instructions;
+		count_entry(&hits, segment, entry);
+		hits_store(&hits, lookup->follower);
 	} else if (learn(lookup, segment, slot, &key)) {
 		entry = &key;
 	}
-	if (entry && segment->atoms & SEGMENT_OPEN)
+	if (entry && segment->atoms & SEGMENT_OPEN) {
+		const bool was_wrong = segment->target != entry->end;
 		link_open(segment, entry->end, entry->atoms, lookup->cache->hash);
+		if (was_wrong)
+			guess_again(lookup, segment + 1);
+	}
 	return entry;
 }
 
@@ -470,7 +569,9 @@ static void look_up(struct follower *follower, struct segment_batch *batch,
 		thread_context_release_caches(follower->thread);
 		lookup.notes = NULL;
 	}
-	if (!segment_cache_prepare(lookup.cache, lookup.mode)) {
+	if (!segment_cache_prepare(lookup.cache, lookup.mode) ||
+	    (lookup.mode & MODE_ELEMENTS &&
+	     !element_cache_begin_batch(&follower->thread->replayed, batch))) {
 		follower->thread->status = TW_ENOMEM;
 		return;
 	}
@@ -508,7 +609,7 @@ void follow_segments(struct follower *follower, struct segment_batch *batch)
 	if (sink) {
 		if (sink->take_segments)
 			sink->take_segments(sink, follower, batch);
-	} else if (follower_makes_ranges(follower)) {
+	} else if (follower_walks_ranges(follower)) {
 		for (const struct flow_segment *segment = batch->items; segment < batch->end;
 		     segment++)
 			walk_segment(follower, batch, segment, segment->target);

@@ -1,6 +1,7 @@
 #include "decoder/core/segment_cache.h"
 
 #include "base/pages.h"
+#include "decoder/core/element_cache.h"
 
 #include <assert.h>
 
@@ -224,7 +225,7 @@ uint32_t segment_cache_add(struct segment_cache *cache, size_t slot, struct segm
 	const uint32_t number = (uint32_t)cache->more_counts.count;
 
 	assert(number < cache->capacity);
-	if (!ARRAY_RESERVE(&cache->paths, 1 + length) ||
+	if (!ARRAY_RESERVE(&cache->paths, 1 + length + REFERENCES_AT_ONCE) ||
 	    !ARRAY_PUSH(&cache->more_counts, slot == NO_SLOT ? entry.count : 0)) {
 		cache->counts.blocks->out_of_memory = true;
 		return 0;

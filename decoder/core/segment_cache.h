@@ -12,7 +12,8 @@
 #define MODE_RETURN_STACK BIT(0)
 #define MODE_M_PROFILE	  BIT(1)
 #define MODE_PROTOCOL	  GENMASK(5, 2)
-#define MODE_CONTEXT	  GENMASK(31, 7)
+#define MODE_ELEMENTS	  BIT(7) /* paths are references to the element cache */
+#define MODE_CONTEXT	  GENMASK(31, 8)
 /* In place of a context: the entry's positions are places in sections, and hold in any process. */
 #define MODE_RELATIVE BIT(6)
 
@@ -29,7 +30,7 @@ struct segment_entry {
 	uint32_t tag; /* 0: the slot is free */
 	/*
 	 * How often it has occurred, signed and wrapping. For SINK_TOTALS, its instructions. For an
-	 * edge map, where in paths its edges are.
+	 * edge map or MODE_ELEMENTS, where in paths its path is.
 	 */
 	uint32_t count;
 };

@@ -59,6 +59,7 @@ void thread_context_free(struct thread_context *thread)
 	chunk_cache_close(&thread->chunks);
 	segment_cache_free(&thread->segments);
 	blocks_free(&thread->blocks);
+	element_cache_free(&thread->replayed);
 	ARRAY_FREE(&thread->elements);
 }
 
@@ -69,6 +70,17 @@ void thread_context_flush_counts(struct thread_context *thread)
 	chunk_cache_flush(&thread->chunks, &thread->segments);
 	segment_cache_flush(&thread->segments);
 	thread->bytes_since_flush = 0;
+}
+
+void thread_context_drop_elements(struct thread_context *thread)
+{
+	struct element_cache *cache = &thread->replayed;
+
+	thread->elements.count = cache->references.count = cache->offsets.count = 0;
+	if (UNLIKELY(element_cache_is_full(cache))) {
+		cache->payloads.count = cache->ranges.count = 0;
+		segment_cache_clear(&thread->segments);
+	}
 }
 
 void thread_context_end_turn(struct thread_context *thread, uint32_t size)
@@ -108,6 +120,7 @@ enum tw_status thread_context_forget_code(struct thread_context *thread)
 	blocks_free(&thread->blocks);
 	memset(thread->recent, 0, sizeof(thread->recent));
 	thread->first_memory = 0;
+	thread->replayed.ranges.count = 0;
 	if (blocks_init(&thread->blocks, thread->capture->spaces, thread->opts->walker) != TW_OK)
 		thread->status = TW_ENOMEM;
 	return thread->status;

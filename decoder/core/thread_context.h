@@ -5,6 +5,7 @@
 #include "decoder/core/attribution.h"
 #include "decoder/core/chunk_cache.h"
 #include "decoder/core/edge_map.h"
+#include "decoder/core/element_cache.h"
 
 /* What the follower makes of flow ops. */
 enum sink {
@@ -39,11 +40,6 @@ struct flow_sink {
 /* The take_segments of a sink that has no shortcut: gives each op to its take. */
 void sink_take_segments_as_ops(struct flow_sink *sink, struct follower *follower,
 			       struct segment_batch *batch);
-
-struct element {
-	struct tw_element info;
-	uint32_t context; /* the code context that it ran in */
-};
 
 /* How the trace was taken, for tests and the benchmark. */
 struct decode_stats {
@@ -91,12 +87,14 @@ struct thread_context {
 
 	ARRAY(struct element) elements; /* made, and not yet taken away by the client */
 	size_t enough_elements;
+	bool replays;		  /* SINK_ELEMENTS: its client takes ELEMENT_REFERENCES */
 	struct element discarded; /* is filled in when an element is not wanted */
 
 	struct blocks blocks;
 	struct recent_attribution recent[RECENT_ATTRIBUTIONS];
 	struct segment_cache segments;
 	struct chunk_cache chunks;
+	struct element_cache replayed;
 	uint32_t first_memory; /* that of the first code context to use the segment cache */
 	uint64_t bytes_since_flush;
 	struct decode_stats stats;
@@ -117,6 +115,9 @@ static inline enum tw_status thread_context_status(const struct thread_context *
 {
 	return thread->status != TW_OK ? thread->status : blocks_status(&thread->blocks);
 }
+
+/* To be called when the client has taken the elements away. */
+void thread_context_drop_elements(struct thread_context *thread);
 
 /* To be called after some of a source's bytes have been decoded. */
 void thread_context_end_turn(struct thread_context *thread, uint32_t size);

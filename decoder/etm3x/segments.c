@@ -16,6 +16,7 @@ enum {
 	OPEN_PTM_ATOMS = 16,
 	OPEN_ETM3_PACKETS = MAX_SEGMENT_PACKETS,
 	OPEN_ETM3_ATOMS = 46,
+	PTM_PACKET_OF_E = 0x84,
 };
 
 struct etm3x_batch {
@@ -265,7 +266,9 @@ void etm3x_take_segments(struct etm3x *etm, const struct source_turn *turn)
 	if (size <= MARGIN || !is_final(etm, &cursor, 0))
 		return;
 	own.etm = etm;
-	batch->replay = replay;
+	batch->atoms_of_packet = etm->atoms_of_header;
+	batch->implied_packet = PTM_PACKET_OF_E;
+	batch->replay = etm->config.is_ptm && !etm->config.cycle_accurate ? NULL : replay;
 	batch->buffer = buffer;
 	batch->hash = cursor.hash;
 	batch->first_byte = buffer->at;

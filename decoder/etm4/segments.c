@@ -343,6 +343,7 @@ static struct cursor parse_batch(struct etm4 *etm, struct segment_parser *parser
 				 .depth = etm->queue.depth };
 
 	batch->atoms_of_packet = etm_atom_headers;
+	batch->implied_packet = 0;
 	batch->replay = NULL;
 	batch->buffer = buffer;
 	batch->hash = rules.hash;
@@ -407,7 +408,7 @@ static bool open_window(struct etm4 *etm, struct segment_parser *parser,
 	};
 	struct chunk_miss miss = { turn->end, false };
 
-	if (follower_makes_ranges(etm->follower))
+	if (follower_walks_ranges(etm->follower))
 		miss.until = MIN(turn->end, buffer->at + RANGES_BATCH_SIZE);
 	else if (!(passed & PASS_COMMITS))
 		miss = follow_chunks(etm->follower, buffer, turn->end, &chunks);

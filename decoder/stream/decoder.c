@@ -264,7 +264,7 @@ enum tw_status decoder_drain(struct decoder *decoder)
 {
 	struct source_turn turn;
 
-	for (decoder->thread.elements.count = 0; !decoder->thread.elements.count;) {
+	for (thread_context_drop_elements(&decoder->thread); !decoder->thread.elements.count;) {
 		TRY(decoder_next_turn(decoder, &turn));
 		if (turn.buffer)
 			take_turn(decoder, &turn);

@@ -4,6 +4,13 @@
 #include "decoder/stream/run_input.h"
 
 struct tw_elements {
+	/* While it replays ELEMENT_REFERENCES: */
+	const uint32_t *reference;
+	const uint32_t *references_end;
+	const union element_payload *payloads;
+	const uint64_t *offsets;
+	struct tw_element replayed;
+
 	const struct element *next; /* of those that the decoder has made */
 	const struct element *end;
 	struct capture_input input;
@@ -56,6 +63,7 @@ enum tw_status tw_elements_new(const struct tw_capture *capture, const struct tw
 		return status;
 	}
 	fresh->input.decoder->merges_by_offset = true;
+	fresh->input.decoder->thread.replays = true;
 	*elements = fresh;
 	return TW_OK;
 }
@@ -86,22 +94,56 @@ const struct tw_losses *tw_elements_losses(struct tw_elements *elements)
 	return &elements->input.losses;
 }
 
-static NEVER_INLINE enum tw_status make_more(struct tw_elements *elements)
+static enum tw_status make_more(struct tw_elements *elements)
 {
 	const struct thread_context *thread = &elements->input.decoder->thread;
 
 	TRY(capture_input_drain(&elements->input));
 	elements->next = thread->elements.items;
 	elements->end = thread->elements.items + thread->elements.count;
+	elements->reference = elements->references_end = thread->replayed.references.items;
+	elements->payloads = thread->replayed.payloads.items;
 	return TW_OK;
+}
+
+static ALWAYS_INLINE enum tw_status replay(struct tw_elements *elements,
+					   const struct tw_element **element)
+{
+	const uint32_t reference = *elements->reference++;
+	struct tw_element *replayed = &elements->replayed;
+
+	memcpy(&replayed->range, &elements->payloads[FIELD_GET(REFERENCE_PAYLOAD, reference)],
+	       sizeof(union element_payload));
+	replayed->kind = reference & REFERENCE_IS_TARGET ? TW_ELEMENT_TARGET : TW_ELEMENT_RANGE;
+	replayed->offset = elements->offsets[FIELD_GET(REFERENCE_BYTE, reference)];
+	*element = replayed;
+	return TW_OK;
+}
+
+static NEVER_INLINE enum tw_status take_next(struct tw_elements *elements,
+					     const struct tw_element **element)
+{
+	if (UNLIKELY(elements->next == elements->end))
+		TRY(make_more(elements));
+
+	const struct element *next = elements->next++;
+
+	if (next->info.kind == ELEMENT_REFERENCES) {
+		elements->replayed = next->info;
+		elements->references_end += next->number;
+		elements->offsets =
+			elements->input.decoder->thread.replayed.offsets.items + next->info.offset;
+		return replay(elements, element);
+	}
+	*element = &next->info;
+	return UNLIKELY(next->info.kind == TW_ELEMENT_GAP)
+		       ? losses_add_gap(&elements->input.losses, *element, 1)
+		       : TW_OK;
 }
 
 enum tw_status tw_elements_next(struct tw_elements *elements, const struct tw_element **element)
 {
-	if (UNLIKELY(elements->next == elements->end))
-		TRY(make_more(elements));
-	*element = &elements->next++->info;
-	return UNLIKELY((*element)->kind == TW_ELEMENT_GAP)
-		       ? losses_add_gap(&elements->input.losses, *element, 1)
-		       : TW_OK;
+	return LIKELY(elements->reference != elements->references_end)
+		       ? replay(elements, element)
+		       : take_next(elements, element);
 }

@@ -1,0 +1,86 @@
+/*
+ * The element cache, with which the iterator of elements uses the segment cache too. It keeps the
+ * ranges and targets of segments that have been walked, and a segment's entry lists references to
+ * them. A hit only copies that list, and the iterator makes each element as it is asked for.
+ */
+#ifndef DECODER_CORE_ELEMENT_CACHE_H
+#define DECODER_CORE_ELEMENT_CACHE_H
+
+#include "decoder/core/flow_op.h"
+
+/* The fields of a reference. */
+#define REFERENCE_BYTE	    GENMASK(10, 0) /* its packet, counted from the segment or the batch */
+#define REFERENCE_IS_TARGET BIT(11)
+#define REFERENCE_PAYLOAD   GENMASK(31, 12)
+
+/* In place of an element's kind: it stands for the next so many references. */
+#define ELEMENT_REFERENCES ((enum tw_element_kind)31)
+
+struct element {
+	struct tw_element info;
+	uint32_t context; /* the code context that it ran in */
+	/* Of a range that is a whole block, its outcome. Of ELEMENT_REFERENCES, how many. */
+	uint32_t number;
+};
+
+union element_payload {
+	struct tw_range range;
+	struct tw_target target;
+};
+
+enum {
+	/* References are copied so many at a time, so their lists have as many to spare. */
+	REFERENCES_AT_ONCE = 16,
+};
+
+/* All zeros is an empty one. */
+struct element_cache {
+	ARRAY(union element_payload) payloads;
+	ARRAY(uint32_t) ranges; /* by outcome: 1 + the payload that it last had */
+	/* What is to be replayed. The offset of ELEMENT_REFERENCES is where its batch's begin. */
+	ARRAY(uint32_t) references;
+	ARRAY(uint64_t) offsets; /* of each byte of each batch */
+	size_t batch_offsets;	 /* where those of the latest begin */
+};
+
+void element_cache_free(struct element_cache *cache);
+
+/* Is there no room for another batch's payloads? */
+static inline bool element_cache_is_full(const struct element_cache *cache)
+{
+	return cache->payloads.count > FIELD_GET(REFERENCE_PAYLOAD, UINT32_MAX) / 2;
+}
+
+/* Lists a batch's offsets, and makes room for its references. False if memory ran out. */
+MUST_CHECK bool element_cache_begin_batch(struct element_cache *cache,
+					  const struct segment_batch *batch);
+
+/* Do the segment's packets lie side by side, so that offsets tell which gave each element? */
+bool segment_is_in_step(const struct segment_batch *batch, const struct flow_segment *segment);
+
+/*
+ * Keeps the elements of such a segment, which began at an offset, and writes a reference to each.
+ * False if memory ran out.
+ */
+MUST_CHECK bool element_cache_add(struct element_cache *cache, const struct element *elements,
+				  size_t count, uint64_t offset, uint32_t *references);
+
+/* Copies an entry's references for a segment of the batch, and returns their end. */
+static ALWAYS_INLINE uint32_t *references_copy(uint32_t *restrict to, const uint32_t *restrict from,
+					       uint32_t count, const struct flow_segment *segment)
+{
+	const uint32_t place = segment->place, start = (uint32_t)FIELD_GET(PLACE_START, place);
+	size_t done = 0;
+
+	do {
+		for (size_t i = 0; i < REFERENCES_AT_ONCE; i++)
+			to[done + i] = from[done + i] + start;
+		done += REFERENCES_AT_ONCE;
+	} while (UNLIKELY(done < count));
+	for (size_t i = 0; UNLIKELY(place != start) && i < count; i++)
+		if (FIELD_GET(REFERENCE_BYTE, from[i]) >= FIELD_GET(PLACE_SPLIT, place))
+			to[i] += (uint32_t)FIELD_GET(PLACE_SKIPPED, place);
+	return to + count;
+}
+
+#endif
