@@ -2,6 +2,11 @@
 
 #include <assert.h>
 
+enum {
+	/* Known trace is passed with no look at its marks, of which a shared sink gives many. */
+	FIRST_STEP = 16
+};
+
 bool source_buffer_init(struct source_buffer *buffer, size_t capacity)
 {
 	*buffer = (struct source_buffer){ .bytes = calloc(1, SOURCE_MAX_UNFRAMED_REST + capacity +
@@ -34,8 +39,10 @@ void source_buffer_find_extent(struct source_buffer *buffer, uint32_t index)
 
 	while (marks[buffer->mark].index > index)
 		buffer->mark--;
-	while (buffer->mark + 1 < buffer->marks.count && marks[buffer->mark + 1].index <= index)
-		buffer->mark++;
+	for (size_t step = FIRST_STEP; step; step /= FIRST_STEP)
+		while (buffer->mark + step < buffer->marks.count &&
+		       marks[buffer->mark + step].index <= index)
+			buffer->mark += step;
 
 	const struct offset_mark *mark = &marks[buffer->mark];
 	uint32_t end = end_of_mark(buffer);

@@ -143,29 +143,82 @@ static void note_break(struct deformatter *deformatter, enum tw_loss_reason reas
 	deformatter->break_detail = detail;
 }
 
-static void deal_frame(struct deformatter *deformatter, const uint8_t *raw, uint64_t offset)
+/* A frame that is being dealt out. */
+struct dealt_frame {
+	uint8_t bytes[2 * FRAME_SIZE]; /* as in struct frame */
+	uint64_t offset;
+};
+
+/* The buffer of a source that has been met, if it has room for a frame's marks; otherwise NULL. */
+static ALWAYS_INLINE struct source_buffer *ready_buffer(struct deformatter *deformatter, uint8_t id)
+{
+	const uint8_t number = (uint8_t)(deformatter->routes[id] - 1);
+
+	if (UNLIKELY(number >= TRACE_ID_COUNT))
+		return NULL;
+
+	struct source_buffer *buffer = &deformatter->sources[number].buffer;
+
+	return LIKELY(buffer->marks.capacity - buffer->marks.count >= 2) ? buffer : NULL;
+}
+
+/* Whether there are any bytes is hard to predict, so it decides no branch. */
+static ALWAYS_INLINE void put_span(struct source_buffer *buffer, const struct dealt_frame *frame,
+				   uint32_t start, uint32_t end)
+{
+	const uint32_t size = buffer->size;
+
+	buffer->marks.items[buffer->marks.count] =
+		(struct offset_mark){ frame->offset + start, size, start };
+	buffer->marks.count += start != end;
+	buffer->extent.size = 0;
+	buffer->size = size + (end - start);
+	memcpy(buffer->bytes + size, frame->bytes + start, FRAME_SIZE);
+}
+
+static NEVER_INLINE void deal_span_slowly(struct deformatter *deformatter, uint8_t id,
+					  const struct dealt_frame *frame, uint32_t start,
+					  uint32_t end)
+{
+	struct source *source = start < end ? deformatter_source(deformatter, id) : NULL;
+
+	if (!source)
+		note_dropped(deformatter, id, frame->offset, start < end, end - start);
+	else if (ARRAY_RESERVE(&source->buffer.marks, 1))
+		put_span(&source->buffer, frame, start, end);
+	else
+		deformatter->status = TW_ENOMEM;
+}
+
+static ALWAYS_INLINE void deal_span(struct deformatter *deformatter, uint8_t id,
+				    struct source_buffer *ready, const struct dealt_frame *frame,
+				    uint32_t start, uint32_t end)
+{
+	if (LIKELY(ready))
+		put_span(ready, frame, start, end);
+	else
+		deal_span_slowly(deformatter, id, frame, start, end);
+}
+
+static ALWAYS_INLINE void deal_frame(struct deformatter *deformatter, const uint8_t *raw,
+				     uint64_t offset)
 {
 	uint8_t id = (uint8_t)deformatter->state.id;
-	struct frame frame;
+	struct dealt_frame frame = { .offset = offset };
+	uint32_t start = 0;
 
-	frame_decode(raw, &id, &frame);
-	deformatter->state.id = id;
-	for (const struct frame_span *span = frame.spans; span < frame.spans + frame.span_count;
-	     span++) {
-		struct source *source = deformatter_source(deformatter, span->id);
+	frame_restore(raw, frame.bytes);
+	for (unsigned changes = frame_id_bytes(raw); changes; changes &= changes - 1) {
+		const struct id_change change = frame_first_change(raw, changes);
+		struct source_buffer *ready = ready_buffer(deformatter, id);
 
-		if (!source) {
-			note_dropped(deformatter, span->id, offset, 1, span->size);
-			continue;
-		}
-		if (!source_buffer_mark(&source->buffer, offset + span->start, span->start)) {
-			deformatter->status = TW_ENOMEM;
-			return;
-		}
-		memcpy(source->buffer.bytes + source->buffer.size, frame.bytes + span->start,
-		       FRAME_SIZE);
-		source->buffer.size += span->size;
+		deal_span(deformatter, id, ready, &frame, start, change.at);
+		deal_span(deformatter, id, ready, &frame, change.at + 1, change.next);
+		start = change.next;
+		id = change.id;
 	}
+	deal_span(deformatter, id, ready_buffer(deformatter, id), &frame, start, FRAME_DATA_SIZE);
+	deformatter->state.id = id;
 }
 
 /* As deal_lone_source(), for a source that is decoded. */
@@ -227,7 +280,8 @@ static void deal_memory(struct deformatter *deformatter)
 	while ((count = (deformatter->input_end - deformatter->input_at) / FRAME_SIZE)) {
 		const uint8_t *raw = deformatter->input + deformatter->input_at;
 
-		if (!frame_id_bytes(raw)) {
+		/* Where sources take short turns, setting up for one frame would not pay. */
+		if (count > 1 && !(frame_id_bytes(raw) | frame_id_bytes(raw + FRAME_SIZE))) {
 			advance(deformatter,
 				deal_lone_source(deformatter, raw, count) * FRAME_SIZE);
 			continue;

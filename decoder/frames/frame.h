@@ -36,6 +36,23 @@ struct frame {
 	uint8_t span_count;
 };
 
+/* An ID byte. The source before it goes on up to the byte at next, from which the new one does. */
+struct id_change {
+	uint32_t at;
+	uint32_t next;
+	uint8_t id;
+};
+
+/* The first of a frame's changes, which are a bit for each even byte. */
+static inline struct id_change frame_first_change(const uint8_t raw[FRAME_SIZE], unsigned changes)
+{
+	const uint32_t pair = (uint32_t)__builtin_ctz(changes), at = 2 * pair;
+	/* With its auxiliary bit set, a change waits for one more byte, unless none comes. */
+	const uint32_t waits = (raw[FRAME_DATA_SIZE] & (uint32_t)GENMASK(6, 0)) >> pair & 1;
+
+	return (struct id_change){ at, at + 1 + waits, (uint8_t)FIELD_GET(FRAME_ID, raw[at]) };
+}
+
 /* Takes a frame apart. *id is the current source, before and after. */
 void frame_decode(const uint8_t raw[FRAME_SIZE], uint8_t *id, struct frame *frame);
 
