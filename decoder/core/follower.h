@@ -142,7 +142,12 @@ static inline bool follower_caches_segments(const struct follower *follower)
 
 static inline struct segment_hash follower_segment_hash(const struct follower *follower)
 {
-	return follower->thread->segments.hash;
+	const struct segment_cache *cache = &follower->thread->segments;
+
+	/* Relative slots are not the front end's to find, and wrong ones would be fetched. */
+	return cache->mode & MODE_RELATIVE
+		       ? (struct segment_hash){ (const uint8_t *)cache->slots, 0, 0 }
+		       : cache->hash;
 }
 
 /* Do the values of timestamps matter? That never changes. */

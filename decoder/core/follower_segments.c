@@ -60,17 +60,22 @@ static bool is_relative(const struct follower *follower)
 	       !follower->config.return_stack && !follower_makes_ranges(follower);
 }
 
-/* What to add to an address for its relative form, which is 0 where there is no code. */
-static ALWAYS_INLINE uint64_t shift_in(const struct code_region *region, uint64_t address)
-{
-	return region->section ? ((uint64_t)region->section << 32) - region->start : -address;
-}
+/* Addresses with one shift: what is added for their relative form, which is 0 without code. */
+struct shifted_region {
+	uint64_t start;
+	uint64_t size;
+	uint64_t shift;
+};
 
-static uint64_t shift_at(const struct lookup *lookup, uint64_t address)
+static struct shifted_region shifted_region_at(const struct follower *follower, uint64_t address)
 {
-	const struct follower *follower = lookup->follower;
+	const struct code_region *region =
+		blocks_region(blocks_of(follower), follower->context, address);
 
-	return shift_in(blocks_region(blocks_of(follower), follower->context, address), address);
+	if (!region->section)
+		return (struct shifted_region){ address, 1, -address };
+	return (struct shifted_region){ region->start, region->last - region->start + 1,
+					((uint64_t)region->section << 32) - region->start };
 }
 
 static ALWAYS_INLINE uint64_t *shift_of(const struct lookup *lookup,
@@ -92,7 +97,7 @@ static uint64_t key_after(const struct lookup *lookup, const struct flow_segment
 	if (!lookup->shifts)
 		return position;
 
-	uint64_t shift = shift_at(lookup, position);
+	uint64_t shift = shifted_region_at(lookup->follower, position).shift;
 
 	/* Entries stay in their sections, so the open segments that follow have its shift. */
 	if (*shift_of(lookup, segment) != shift)
@@ -102,30 +107,49 @@ static uint64_t key_after(const struct lookup *lookup, const struct flow_segment
 	return position + shift;
 }
 
-static NEVER_INLINE uint64_t make_relative(const struct lookup *lookup, uint64_t position)
+/*
+ * Makes the segments from one on relative, for as long as they lead to either of two regions, and
+ * returns the next. Programs go to and fro between binaries, so that decides no branch.
+ */
+static NEVER_INLINE struct flow_segment *shift_targets(const struct lookup *lookup,
+						       struct flow_segment *segment,
+						       struct shifted_region one,
+						       struct shifted_region other)
 {
-	const struct follower *follower = lookup->follower;
 	const struct flow_segment *end = lookup->batch->end;
-	uint64_t *shifts = shift_of(lookup, lookup->follower_at - 1);
-	const uint64_t first = *shifts++ = shift_at(lookup, position);
-	uint64_t shift = first, start = 0, size = 0;
+	uint64_t *shift = shift_of(lookup, segment);
+	uint64_t address = segment[-1].target - shift[-1];
 
-	for (struct flow_segment *segment = lookup->follower_at; segment < end; segment++) {
-		uint64_t target = segment->target;
-		bool is_closed = !(segment->atoms & SEGMENT_OPEN);
+	for (; segment < end; segment++) {
+		const uint64_t if_open = -FIELD_GET(SEGMENT_OPEN, segment->atoms);
 
-		if (UNLIKELY(target - start >= size && is_closed)) {
-			const struct code_region *region =
-				blocks_region(blocks_of(follower), follower->context, target);
+		address = segment->target | (address & if_open);
 
-			shift = shift_in(region, target);
-			start = region->start;
-			size = region->section ? region->last - region->start + 1 : 0;
-		}
-		segment->target = is_closed ? target + shift : 0;
-		*shifts++ = shift;
+		const uint64_t if_one = -(uint64_t)(address - one.start < one.size);
+
+		if (UNLIKELY(((address - other.start) & ~if_one) >= other.size))
+			break;
+		*shift = other.shift ^ ((one.shift ^ other.shift) & if_one);
+		segment->target = address + *shift++;
 	}
-	return position + first;
+	return segment;
+}
+
+static uint64_t make_relative(const struct lookup *lookup, uint64_t position)
+{
+	struct shifted_region newer = shifted_region_at(lookup->follower, position), older = newer;
+	struct flow_segment *segment = lookup->follower_at;
+
+	*shift_of(lookup, segment - 1) = newer.shift;
+	segment[-1].target = position + newer.shift;
+	while ((segment = shift_targets(lookup, segment, newer, older)) < lookup->batch->end) {
+		older = newer;
+		newer = shifted_region_at(lookup->follower, segment->target);
+	}
+	for (size_t i = 0; i < lookup->batch->open_count; i++)
+		if (lookup->batch->items + lookup->batch->open[i] >= lookup->follower_at)
+			lookup->batch->items[lookup->batch->open[i]].target = 0;
+	return lookup->follower_at[-1].target;
 }
 
 /* Gives an open segment an entry's end, in place of any guess, and the next its flag and slot. */
