@@ -57,29 +57,31 @@ static enum tw_status decode(struct scanner *scanner, enum tw_isa isa,
 			     struct meaning *meaning)
 {
 	const struct encoding *encoding = encoding_beyond_capstone(isa, instruction->word);
-	const bool uses_masks = scanner->walker == TW_WALKER_FAST && isa != TW_ISA_A64;
-	const bool is_ordinary =
-		uses_masks && !(isa == TW_ISA_T32 ? t32_may_be_waypoint(instruction->word)
-						  : a32_may_be_waypoint(instruction->word));
-	const cs_insn *insn = NULL;
+	const cs_insn *insn;
 
 	if (encoding) {
 		*meaning = encoding_meaning(encoding, instruction->word);
 		return TW_OK;
 	}
-	if (uses_masks && isa == TW_ISA_A32 && a32_is_plain_branch(instruction->word)) {
-		*meaning = a32_plain_branch_meaning(instruction->word);
-		return TW_OK;
-	}
-	if (!is_ordinary)
-		TRY(engine_decode(&scanner->engine, (enum dialect)isa, OUTSIDE_IT_BLOCK,
-				  instruction->bytes, instruction->size,
-				  NOMINAL_ADDRESS + address % 4, &insn));
+	TRY(engine_decode(&scanner->engine, (enum dialect)isa, OUTSIDE_IT_BLOCK, instruction->bytes,
+			  instruction->size, NOMINAL_ADDRESS + address % 4, &insn));
 	if (!insn)
 		*meaning = (struct meaning){ 0 };
 	else
 		*meaning = isa == TW_ISA_A64 ? a64_meaning(insn) : aarch32_meaning(insn, isa);
 	return TW_OK;
+}
+
+/* The fast walker's short cut for the commonest A32 and T32. False if the word is none of those. */
+static bool decode_by_mask(enum tw_isa isa, uint32_t word, struct meaning *meaning)
+{
+	*meaning = (struct meaning){ 0 };
+	if (isa == TW_ISA_T32)
+		return !t32_may_be_waypoint(word);
+	if (!a32_is_plain_branch(word))
+		return !a32_may_be_waypoint(word);
+	*meaning = a32_plain_branch_meaning(word);
+	return true;
 }
 
 /* Makes the instruction the stretch's waypoint, if it is one. */
@@ -131,8 +133,10 @@ static enum tw_status scan_by_capstone(struct scanner *scanner, const struct sca
 
 		if (!next.size)
 			break;
-		TRY(decode(scanner, request->isa, &next, request->address + stretch->size,
-			   &meaning));
+		if (scanner->walker != TW_WALKER_FAST ||
+		    !decode_by_mask(request->isa, next.word, &meaning))
+			TRY(decode(scanner, request->isa, &next, request->address + stretch->size,
+				   &meaning));
 		stretch->size += next.size;
 		stretch->instructions++;
 		stretch->last_size = next.size;

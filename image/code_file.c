@@ -49,6 +49,12 @@ bool code_file_fetch(const struct code_file *file, uint64_t offset, uint64_t siz
 			       MIN(size, file->size - offset));
 }
 
+void code_file_map(const struct code_file *file, uint64_t offset, uint64_t size)
+{
+	if (file->source && offset < file->size)
+		lazy_file_map(file->source, in_source(file, offset), size);
+}
+
 Elf_Scn *code_file_fetch_section(const struct code_file *file, Elf_Scn *section)
 {
 	GElf_Shdr header;
@@ -283,11 +289,8 @@ enum tw_status code_file_find_code(struct code_file *file, const char *path, str
 		return fail_for(status, path, error);
 	if (!file->segments.count)
 		return FAIL(error, TW_EFORMAT, "%s: it has no code, or is cut short", path);
-	if (has_text && file->source && text.sh_offset < file->size)
-		lazy_file_map(file->source,
-			      (uint64_t)(file->bytes - lazy_file_bytes(file->source)) +
-				      text.sh_offset,
-			      text.sh_size);
+	if (has_text)
+		code_file_map(file, text.sh_offset, text.sh_size);
 	return TW_OK;
 }
 

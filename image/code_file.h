@@ -66,6 +66,8 @@ void code_file_close(struct code_file *file);
 
 /* Reads as much of a stretch of its bytes as there is. False if the file is stale. */
 bool code_file_fetch(const struct code_file *file, uint64_t offset, uint64_t size);
+/* As lazy_file_map(), for a stretch of code. */
+void code_file_map(const struct code_file *file, uint64_t offset, uint64_t size);
 
 /* Fetches a section, so that libelf can be asked for its data. NULL if it is NULL, or stale. */
 Elf_Scn *code_file_fetch_section(const struct code_file *file, Elf_Scn *section);

@@ -121,6 +121,7 @@ enum tw_status image_file_load(struct code_file *file, const char *path, struct 
 			    path, file->size, place.offset);
 	if (!place.offset && code_file_is_elf(file))
 		TRY(skip_elf_headers(path, &segment, error));
+	code_file_map(file, segment.offset, segment.size);
 	return code_file_add_segment(file, segment);
 }
 

@@ -287,7 +287,8 @@ static ALWAYS_INLINE void follow_links(struct follower *follower, struct atom_wo
 				       enum output output)
 {
 	const struct block *blocks = blocks_of(follower)->all.items;
-	const uint8_t stops = follower->config.return_stack ? TW_BRANCH_CALL : 0;
+	const uint8_t pushing =
+		follower->config.return_stack && !follower->state.after_sync ? TW_BRANCH_CALL : 0;
 	struct writer writer = writer_of(follower);
 	uint32_t number = follower->block;
 
@@ -295,8 +296,11 @@ static ALWAYS_INLINE void follow_links(struct follower *follower, struct atom_wo
 		const struct block *block = &blocks[number];
 		uint32_t next = block->next[word->atoms & 1];
 
-		if (next < FIRST_BLOCK || block->branch_flags & stops)
+		if (next < FIRST_BLOCK)
 			break;
+		if (UNLIKELY(block->branch_flags & pushing) && word->atoms & 1)
+			push_return(follower,
+				    block_fall_through(block, follower->base + block->offset));
 		write_block(&writer, follower, block, number, word->atoms & 1, output);
 		number = next;
 		drop_atom(word, &writer.offset);

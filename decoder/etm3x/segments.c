@@ -12,7 +12,8 @@ enum {
 	MARGIN = 16,
 	MAX_BATCH_SIZE = PLACE_START - MARGIN,
 	/* Where atoms are too many for one segment, they are cut after so many: more recur less. */
-	OPEN_PTM_PACKETS = 5,
+	OPEN_PTM_PACKETS = 4,
+	MAX_PTM_PACKETS = 5,
 	OPEN_PTM_ATOMS = 16,
 	OPEN_ETM3_PACKETS = MAX_SEGMENT_PACKETS,
 	OPEN_ETM3_ATOMS = 46,
@@ -132,7 +133,8 @@ static ALWAYS_INLINE void parse_plain(struct segment_batch *batch, struct cursor
 	while (cursor.at < cursor.until && cursor.segment < batch->room + 1 + MAX_BATCH_SEGMENTS) {
 		const size_t start = cursor.at;
 		const uint64_t bytes = load_le64(cursor.bytes + start);
-		const uint64_t others = other_packets(bytes, is_ptm);
+		const uint64_t others = other_packets(bytes, is_ptm) &
+					(is_ptm ? GENMASK(8 * MAX_PTM_PACKETS + 7, 0) : UINT64_MAX);
 		const size_t count = others   ? first_top_bit(others)
 				     : is_ptm ? OPEN_PTM_PACKETS
 					      : OPEN_ETM3_PACKETS;
