@@ -80,12 +80,14 @@ static ALWAYS_INLINE void cut_chunks(struct chunks *chunks, const uint8_t *bytes
 	struct half first = { chunks->items, start, middle };
 	struct half second = { later, middle, end };
 
-	while (first.start < first.end || second.start < second.end) {
-		if (first.start < first.end)
-			cut(&first, bytes);
-		if (second.start < second.end)
-			cut(&second, bytes);
+	while (first.start < first.end && second.start < second.end) {
+		cut(&first, bytes);
+		cut(&second, bytes);
 	}
+	while (first.start < first.end)
+		cut(&first, bytes);
+	while (second.start < second.end)
+		cut(&second, bytes);
 	*second.next = (struct chunk){ .start = second.start };
 	memmove(first.next, later, (size_t)(second.next + 1 - later) * sizeof(*later));
 	chunks->count = (uint32_t)(first.next - chunks->items + (second.next - later));
