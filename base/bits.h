@@ -40,6 +40,11 @@ static inline uint64_t add_saturating(uint64_t a, uint64_t b)
 	return a + b < a ? UINT64_MAX : a + b;
 }
 
+static inline uint64_t count_sum(bool wraps, uint64_t a, uint64_t b)
+{
+	return wraps ? a + b : add_saturating(a, b);
+}
+
 static inline uint16_t load_le16(const uint8_t *bytes)
 {
 	uint16_t value;

@@ -14,7 +14,7 @@ static void put_block(struct count_part *part, struct block_counts *counts, uint
 		.start = start,
 		.last = last,
 		.end = start + block->size,
-		.count = outcomes[false] + outcomes[true],
+		.count = count_sum(!counts->saturates, outcomes[false], outcomes[true]),
 		.not_taken = is_branch(block->waypoint) ? outcomes[false] : 0,
 		.instructions = block->instructions,
 		.isa = block->isa,

@@ -25,11 +25,6 @@ struct count_table {
 	bool is_sorted; /* and not changed since */
 };
 
-static inline uint64_t count_sum(bool wraps, uint64_t a, uint64_t b)
-{
-	return wraps ? a + b : add_saturating(a, b);
-}
-
 static inline void range_count_add(struct tw_range_count *sum, const struct tw_range_count *more,
 				   bool wraps)
 {

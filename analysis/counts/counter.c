@@ -95,7 +95,7 @@ enum tw_status count_elements(const struct thread_context *thread, struct count_
 			      struct tw_losses *losses)
 {
 	const struct element *end = thread->elements.items + thread->elements.count;
-	const uint64_t weight = widen_count(thread->weight);
+	const uint64_t weight = thread->weight;
 
 	for (const struct element *element = thread->elements.items; element < end; element++) {
 		const struct tw_element *info = &element->info;
@@ -127,7 +127,7 @@ static enum tw_status count_until(struct counter *counter, uint64_t offset,
 	return status == TW_END ? TW_OK : status;
 }
 
-enum tw_status counter_advance(struct counter *counter, uint64_t offset, uint32_t weight,
+enum tw_status counter_advance(struct counter *counter, uint64_t offset, uint64_t weight,
 			       struct losses_by_source *losses)
 {
 	struct deformatter *deformatter = &counter->decoder->deformatter;

@@ -6,9 +6,9 @@
 #include "decoder/stream/checkpoint.h"
 
 /* What a stretch of trace counts for. Sums wrap, so the last takes back what the second added. */
-#define WEIGHT_NOTHING UINT32_C(0)
-#define WEIGHT_ONCE    UINT32_C(1)
-#define WEIGHT_UNDO    UINT32_MAX
+#define WEIGHT_NOTHING UINT64_C(0)
+#define WEIGHT_ONCE    UINT64_C(1)
+#define WEIGHT_UNDO    UINT64_MAX
 
 struct source_losses {
 	struct tw_losses losses;
@@ -37,7 +37,7 @@ void counter_free(struct counter *counter);
 /* Each of the following returns TW_OK, TW_EIO or TW_ENOMEM. */
 
 /* Decodes up to an offset of the decoder's run. losses may be NULL. */
-MUST_CHECK enum tw_status counter_advance(struct counter *counter, uint64_t offset, uint32_t weight,
+MUST_CHECK enum tw_status counter_advance(struct counter *counter, uint64_t offset, uint64_t weight,
 					  struct losses_by_source *losses);
 
 /* Counts the elements that a SINK_COUNTS has been drained of. losses may be NULL. */

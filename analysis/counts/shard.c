@@ -14,7 +14,7 @@ static enum tw_status seek(struct counter *counter, const struct run *run, uint6
 	return checkpoint_restore(checkpoint, counter->decoder);
 }
 
-static enum tw_status advance(struct counter *counter, uint64_t to, uint32_t weight,
+static enum tw_status advance(struct counter *counter, uint64_t to, uint64_t weight,
 			      struct losses_by_source *losses, struct shard_observer *observer,
 			      bool is_progress)
 {

@@ -6,7 +6,7 @@ static void add_jump(struct block_counts *counts, const uint32_t *words, uint64_
 				  (uint64_t)words[1] << 32 | words[2]);
 
 	if (sum)
-		*sum += count;
+		*sum = count_sum(!counts->saturates, *sum, count);
 	else
 		counts->blocks->out_of_memory = true;
 }
@@ -27,6 +27,8 @@ bool block_counts_cover(struct block_counts *counts)
 void block_counts_add(struct block_counts *counts, const uint32_t *path, size_t length,
 		      uint64_t count)
 {
+	const bool wraps = !counts->saturates;
+
 	if (!block_counts_cover(counts)) {
 		counts->blocks->out_of_memory = true;
 		return;
@@ -36,7 +38,9 @@ void block_counts_add(struct block_counts *counts, const uint32_t *path, size_t 
 			add_jump(counts, path + at, count);
 			at += PATH_JUMP_LENGTH;
 		} else {
-			counts->outcomes.items[path[at++]] += count;
+			uint64_t *sum = &counts->outcomes.items[path[at++]];
+
+			*sum = count_sum(wraps, *sum, count);
 		}
 	}
 }

@@ -22,6 +22,7 @@ struct block_counts {
 	struct blocks *blocks;
 	ARRAY(uint64_t) outcomes;
 	struct table jumps; /* a block, and the section and offset that it left for, to a count */
+	bool saturates;	    /* otherwise sums wrap, so that a negative count takes one back */
 };
 
 static inline uint32_t counter_of_outcome(uint32_t block, bool taken)

@@ -39,7 +39,12 @@ struct flow_config {
 	/* An address comes only with its own atom, so a branch with none has popped the stack. */
 	bool pops_at_once;
 	bool implies_exception_returns; /* they have no packet, so the code must show them */
+	bool omits_targets; /* a branch whose target does not come still counts, to UNKNOWN_TARGET
+			     */
 };
+
+/* No code lies there. */
+#define UNKNOWN_TARGET (UINT64_MAX - 1)
 
 /* Each kind lists the fields of struct flow_op that it sets. Addresses have POSITION_THUMB. */
 enum flow_op_kind {

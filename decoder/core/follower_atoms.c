@@ -121,6 +121,8 @@ void follower_pop_target(struct follower *follower)
 
 	if (state->pc_state != PC_AFTER_BRANCH)
 		return;
+	if (UNLIKELY(follower->config.omits_targets))
+		take_edge(follower, &state->branch.place, UNKNOWN_TARGET);
 	if (!follower->config.return_stack)
 		follower_miss_address(follower, follower->config.lacks_address);
 	else if (state->branch.has_prediction)

@@ -100,7 +100,7 @@ static void take_known(struct follower *follower, struct source_buffer *buffer,
 	struct chunk_cache *cache = &follower->thread->chunks;
 	const struct chunk *first = cache->chunks.items + cache->next_chunk;
 	const struct chunk *end = cache->chunks.items + cache->chunks.count;
-	const uint32_t weight = weight_of(follower);
+	const uint32_t weight = (uint32_t)weight_of(follower);
 	const struct chunk *chunk = first;
 	uint64_t instructions = 0;
 	uint32_t at = buffer->at;

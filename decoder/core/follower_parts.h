@@ -98,7 +98,7 @@ static ALWAYS_INLINE bool skips_open_branch(const struct follower *follower)
 }
 
 /* What trace counts for at present. */
-static ALWAYS_INLINE uint32_t weight_of(const struct follower *follower)
+static ALWAYS_INLINE uint64_t weight_of(const struct follower *follower)
 {
 	return follower->wanted ? follower->thread->weight : 0;
 }
@@ -113,7 +113,7 @@ static inline void count_path(struct follower *follower)
 		edge_map_add_path(thread->edge_map, &thread->blocks, thread->path, length);
 	else if (length && weight_of(follower))
 		block_counts_add(&thread->segments.counts, thread->path, length,
-				 widen_count(weight_of(follower)));
+				 weight_of(follower));
 	follower->path_end = thread->path;
 }
 

@@ -577,7 +577,7 @@ static void look_up(struct follower *follower, struct segment_batch *batch,
 	struct lookup lookup = { .follower = follower,
 				 .batch = batch,
 				 .cache = &follower->thread->segments,
-				 .weight = weight_of(follower),
+				 .weight = (uint32_t)weight_of(follower),
 				 .notes = notes };
 	struct flow_segment *segment = walk_until_cacheable(&lookup, batch->items, &state);
 

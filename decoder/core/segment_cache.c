@@ -130,6 +130,12 @@ bool segment_cache_prepare(struct segment_cache *cache, uint32_t mode)
 	return true;
 }
 
+/* Both sizes of count wrap, so that a negative one takes another back. */
+static uint64_t widen_count(uint32_t count)
+{
+	return (uint64_t)(int64_t)(int32_t)count;
+}
+
 void segment_cache_flush(struct segment_cache *cache)
 {
 	uint32_t *counts = cache->more_counts.items;

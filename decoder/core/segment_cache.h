@@ -136,10 +136,4 @@ void segment_cache_clear(struct segment_cache *cache);
 /* Likewise, but gives their memory back, and must be prepared again. */
 void segment_cache_release(struct segment_cache *cache);
 
-/* A 32-bit count as a 64-bit one. Both wrap, so that a negative count takes one back. */
-static inline uint64_t widen_count(uint32_t count)
-{
-	return (uint64_t)(int64_t)(int32_t)count;
-}
-
 #endif

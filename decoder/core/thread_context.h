@@ -78,7 +78,7 @@ struct thread_context {
 	uint32_t kinds; /* of element that the sink wants, as bits */
 	struct flow_sink *flow_sink;
 	const struct edge_map *edge_map; /* SINK_COUNTS: paths go there, in place of the counters */
-	uint32_t weight;    /* SINK_COUNTS: what trace counts for. It wraps, so -1 takes back */
+	uint64_t weight;    /* SINK_COUNTS: what trace counts for. It wraps, so -1 takes back */
 	bool names_threads; /* trace whose thread is not known is a loss, even if its code is */
 	/* Dates a run whose attribution is not certain. NULL: it stays so. */
 	enum tw_status (*date_run)(const struct tw_capture *capture, const struct run *run,
