@@ -50,7 +50,9 @@ set(library_sources
 	decoder/core/follower.c
 	decoder/core/follower_atoms.c
 	decoder/core/follower_chunks.c
+	decoder/core/follower_hits.c
 	decoder/core/follower_segments.c
+	decoder/core/follower_slots.c
 	decoder/core/follower_straight.c
 	decoder/core/follower_walks.c
 	decoder/core/losses.c

@@ -3,7 +3,7 @@
  *
  * follower.c has the ops that need no code, follower_atoms.c the loop over atoms, and
  * follower_walks.c what that loop cannot take. follower_straight.c finds the waypoints for trace
- * that has no atoms for just those. follower_segments.c and follower_chunks.c skip the
+ * that has no atoms for just those. follower_lookup.h and follower_chunks.c skip the
  * loop for trace that their caches know.
  */
 #ifndef DECODER_CORE_FOLLOWER_H

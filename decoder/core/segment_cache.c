@@ -87,7 +87,8 @@ static bool resize(struct segment_cache *cache, size_t slot_count)
 	const size_t old_count = old ? cache->slot_count : 0;
 	struct segment_entry *fresh = pages_zeroed(slot_count * sizeof(*fresh));
 
-	if (!fresh || (!old && !ARRAY_PUSH(&cache->more_counts, 0))) {
+	if (!fresh || !ARRAY_RESERVE(&cache->paths, 1) ||
+	    (!old && !ARRAY_PUSH(&cache->more_counts, 0))) {
 		free(fresh);
 		return false;
 	}
