@@ -78,24 +78,26 @@ show --calls --format jsonl --depth 1
 expect_equal "outermost calls" "$(jq -s 'map(.instructions) | add' out)" "$total"
 show --from 0 --format jsonl -o items
 expect_equal "items" "$(grep -c '^{"kind":"instruction"' items)" "$total"
-show --from 70000 --count 3 --format jsonl
-diff out <(sed -n 70001,70003p items) || fail "a page differs from the whole"
+# Far from any system call, around which timestamps can repeat.
+at=$((total - 50000))
+show --from $at --count 3 --format jsonl
+diff out <(sed -n "$((at + 1)),$((at + 3))p" items) || fail "a page differs from the whole"
 time_of() {
 	sed -n "$(($1 + 1))p" items | jq .time
 }
-show --time "$(time_of 70000)ns,$(time_of 70500)ns" --format jsonl
-diff <(jq .id out) <(sed -n 69001,71000p items |
-	jq "select(.time >= $(time_of 70000) and .time < $(time_of 70500)).id") || fail "a window of time"
+show --time "$(time_of $at)ns,$(time_of $((at + 500)))ns" --format jsonl
+diff <(jq .id out) <(sed -n "$((at - 999)),$((at + 1000))p" items |
+	jq "select(.time >= $(time_of $at) and .time < $(time_of $((at + 500)))).id") || fail "a window of time"
 last=$(tail -n 1 out)
-show --time ",$(time_of 70500)" --last 1 --format jsonl
+show --time ",$(time_of $((at + 500)))" --last 1 --format jsonl
 expect_equal "the end of a window" "$(tail -n 1 out)" "$last"
 expect_status 1 tracewalk history perf.data --time 1,2
 expect_match err 'cuts off all of the trace, whose timestamps run from 0x'
 expect_status 1 tracewalk history perf.data --time 1ns,
 expect_match err 'cuts off none of the trace'
 start=$(tracewalk info perf.data --times --format jsonl | jq 'select(.kind == "times").first_ns')
-show --time "+$(($(time_of 70000) - start))ns," --count 1 --format jsonl
-expect_equal "a time from the start" "$(jq .time out)" "$(time_of 70000)"
+show --time "+$(($(time_of $at) - start))ns," --count 1 --format jsonl
+expect_equal "a time from the start" "$(jq .time out)" "$(time_of $at)"
 grep -E '"binary":"[^"]*/app"' items | head -n 2000 >ours || true
 mv ours items
 show --calls --format folded --from "$(first_id_in after_jump)" --count 2

@@ -17,7 +17,8 @@ write() {
 ulimit -c 0
 aarch64-linux-gnu-gcc -O2 -g -static -o app "$source_dir/tests/history/programs/stacks.c"
 aarch64-linux-gnu-objcopy --redefine-sym $'leaf=a"b\\c\x01\xff' app
-expect_status 139 tracewalk record --driver emulate -e cs_etm/timestamp/u -- ./app
+# Without timestamps: two can be equal, and the viewer nests a slice of no length by chance.
+expect_status 139 tracewalk record --driver emulate -e cs_etm//u -- ./app
 write crash perf.data
 expect_equal "the deepest slice" "$(jq -s 'map(.[2]) | max' crash.calls)" 511
 aarch64-linux-gnu-gcc -O2 -g -static -o app "$source_dir/tests/report/programs/inlined.c"

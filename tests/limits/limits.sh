@@ -12,10 +12,11 @@ fi
 export ASAN_OPTIONS=exitcode=99:quarantine_size_mb=16 UBSAN_OPTIONS=exitcode=99
 
 # capped ARGUMENT...: tracewalk with $mebibytes of memory and 10 s of CPU time. A minute of waiting
-# ends it too. A sanitizer reserves terabytes of addresses, so it has to keep the cap itself.
+# ends it too. A sanitizer gets more time. It reserves terabytes of addresses, so it has to keep the
+# cap on memory itself.
 mebibytes=256
 capped() (
-	ulimit -t 10
+	if $is_sanitized; then ulimit -t 40; else ulimit -t 10; fi
 	$is_sanitized || ulimit -v $((mebibytes << 10))
 	local caps=hard_rss_limit_mb=$((2 * mebibytes)):max_allocation_size_mb=$mebibytes
 	exec env ASAN_OPTIONS="$ASAN_OPTIONS:$caps" timeout 60 tracewalk "$@" --threads 2

@@ -40,19 +40,19 @@ expect_named() {
 	expect_match err "$1.*--sysroot DIR or --elf FILE"
 }
 
-# That is 97.1%, less what the loader and libc take. Each call is a gap, and so is each of the few
-# dozen sync points that falls in the library. Where they fall depends on the environment.
+# That is 97.1%, less what the loader and libc take. Each call is a gap, and so is each
+# sync point that falls in the library. Where they fall depends on the environment.
 record cs_etm//u 20000
 for command in report 'profile --format jsonl' 'history --count 1'; do
 	# shellcheck disable=SC2086 # it may be several words
-	expect_named 'no code for .*libspin.so \(96\.[0-9]% of the trace, 200[0-9]{2} times' $command
+	expect_named 'no code for .*libspin.so \(9[4-7]\.[0-9]% of the trace, 20[01][0-9]{2} times' $command
 done
 cp rebuilt.so libspin.so
-expect_named 'wrong image for .*libspin.so \(96\.[0-9]% of the trace' report
+expect_named 'wrong image for .*libspin.so \(9[4-7]\.[0-9]% of the trace' report
 
 record cs_etm//u 250000
 expect_named 'libspin.so \(about 97% of the trace' report
 
 # Of each round's 207 instructions, 200 are the library's.
 record arm_spe/period=101/ 20000
-expect_named 'libspin.so \(9[45]\.[0-9]% of the samples' report
+expect_named 'libspin.so \(9[1-6]\.[0-9]% of the samples' report

@@ -3,7 +3,8 @@
 # shellcheck source=tests/support/test.sh
 source "$(dirname "$0")/../support/test.sh"
 
-event=software/config=0,period=20000/u
+# Few enough samples that they cannot fill the ring while the recorder waits for a CPU.
+event=software/config=0,period=1000000/u
 
 # Specs and --list.
 pmu=sys/bus/event_source/devices/cs_etm

@@ -16,7 +16,7 @@ debug() {
 		words+=(-ex "$command")
 	done
 	# The status is that of the last command, which may be one that must fail.
-	gdb-multiarch -nx -batch "${words[@]}" >out 2>&1 </dev/null || true
+	gdb-multiarch -nx -batch -l 120 "${words[@]}" >out 2>&1 </dev/null || true
 	expect_no_match out 'internal-error|Python Exception|packet error|while parsing|Sanitizer|runtime error'
 }
 

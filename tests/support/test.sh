@@ -8,7 +8,8 @@ source_dir=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 scratch=$(mktemp -d)
 export build source_dir PATH="$build:$PATH" HOME="$scratch" LC_ALL=C
 unset DEBUGINFOD_URLS
-trap 'rm -rf "$scratch"' EXIT
+# A browser's helpers can still be writing there.
+trap 'rm -rf "$scratch" 2>/dev/null || true' EXIT
 trap 'echo "${BASH_SOURCE[0]}:$LINENO: failed: $BASH_COMMAND" >&2' ERR
 set -o errtrace
 cd "$scratch"
