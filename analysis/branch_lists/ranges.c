@@ -1,4 +1,7 @@
-/* From branch lists to ranges and branches: each list is given to the follower as flow ops. */
+/*
+ * From branch lists to ranges and branches. Their atoms go to the follower as flow ops. Code that
+ * had none is counted here, because it can run through patch sites that the follower stops at.
+ */
 #include "analysis/branch_lists/lists.h"
 #include "analysis/counts/block_counts.h"
 #include "analysis/counts/counter.h"
@@ -10,13 +13,14 @@
 static const char past_indirect[] = "a branch list goes on past an indirect branch";
 static const char out_of_code[] = "a branch list leads out of its code";
 
-/* The walk through one binary's code. */
-struct walker {
+/* Counts one binary's lists. */
+struct list_counter {
 	const struct list_binary *listed;
 	const struct binary_image *image;
 	uint64_t shift; /* from a kernel's run-time addresses */
 	bool may_pass_returns;
 	struct count_table *table;
+	struct count_table *edges; /* that lists tell, and that the code does not */
 	struct tw_losses *losses;
 	struct tw_capture *capture; /* of the binary alone, at its own addresses */
 	struct run run;
@@ -25,51 +29,51 @@ struct walker {
 	struct follower follower;
 };
 
-static enum tw_status lose(struct walker *walker, const struct branch_list *list,
+static enum tw_status lose(struct list_counter *counter, const struct branch_list *list,
 			   enum tw_loss_reason reason, const char *detail)
 {
-	return losses_add(walker->losses, &(struct tw_loss){ .reason = reason,
-							     .count = list->count,
-							     .binary = walker->listed->binary,
-							     .detail = detail });
+	return losses_add(counter->losses, &(struct tw_loss){ .reason = reason,
+							      .count = list->count,
+							      .binary = counter->listed->binary,
+							      .detail = detail });
 }
 
 /* Words a gap for one who has lists, and no trace. */
-static enum tw_status lose_gap(struct walker *walker, const struct branch_list *list,
+static enum tw_status lose_gap(struct list_counter *counter, const struct branch_list *list,
 			       const struct tw_gap *gap)
 {
-	if (gap->detail == past_indirect && walker->may_pass_returns)
+	if (gap->detail == past_indirect && counter->may_pass_returns)
 		return lose(
-			walker, list, TW_LOSS_UNSUPPORTED,
+			counter, list, TW_LOSS_UNSUPPORTED,
 			"a branch list goes on past an indirect branch; supply the build that ran, or "
 			"record without retstack");
 	if (gap->detail == past_indirect)
-		return lose(walker, list, TW_LOSS_IMPOSSIBLE_ATOM, past_indirect);
+		return lose(counter, list, TW_LOSS_IMPOSSIBLE_ATOM, past_indirect);
 	if (gap->reason == TW_LOSS_IMPOSSIBLE_ATOM)
-		return lose(walker, list, TW_LOSS_IMPOSSIBLE_ATOM, NULL);
+		return lose(counter, list, TW_LOSS_IMPOSSIBLE_ATOM, NULL);
 	if (gap->reason != TW_LOSS_AMBIGUOUS)
-		return lose(walker, list, TW_LOSS_NO_IMAGE, out_of_code);
-	return lose(walker, list, TW_LOSS_AMBIGUOUS,
+		return lose(counter, list, TW_LOSS_NO_IMAGE, out_of_code);
+	return lose(counter, list, TW_LOSS_AMBIGUOUS,
 		    "the kernel patches an instruction, and a branch list does not tell into what; "
 		    "make the list with vmlinux and the modules at hand");
 }
 
 /* Did a walk stop because the kernel may have patched the next instruction? */
-static bool is_at_open_site(const struct walker *walker, const struct walk *walk)
+static bool is_at_open_site(const struct list_counter *counter, const struct walk *walk)
 {
-	const struct open_instruction *open = binary_next_open(walker->listed->binary, walk->end);
+	const struct open_instruction *open = binary_next_open(counter->listed->binary, walk->end);
 
 	return walk->outcome == WALK_UNREADABLE && open && open->address == walk->end;
 }
 
 /* False if the list begins outside the binary's code. */
-static bool find_start(const struct walker *walker, uint64_t *position)
+static bool find_start(const struct list_counter *counter, uint64_t *position)
 {
-	*position += walker->shift;
-	if (walker->listed->base != BASE_FILE_OFFSET)
+	*position += counter->shift;
+	if (counter->listed->base != BASE_FILE_OFFSET)
 		return true;
-	for (size_t i = 0; i < walker->image->segment_count; i++) {
-		const struct segment *segment = &walker->image->segments[i];
+	for (size_t i = 0; i < counter->image->segment_count; i++) {
+		const struct segment *segment = &counter->image->segments[i];
 
 		if (*position - segment->offset < segment->size) {
 			*position += segment->address - segment->offset;
@@ -80,21 +84,21 @@ static bool find_start(const struct walker *walker, uint64_t *position)
 }
 
 /* Walks code that had no atom, and so had the straight form of each open site. */
-static void walk_straight(struct walker *walker, uint64_t position, uint64_t end,
+static void walk_straight(struct list_counter *counter, uint64_t position, uint64_t end,
 			  struct walk *whole)
 {
 	struct walk walk;
 
 	*whole = (struct walk){ .start = position & ~POSITION_THUMB, .end = position };
 	for (unsigned sites = 0; sites < MAX_WALK_BLOCKS; sites++) {
-		walk_from(&walker->thread.blocks, walker->follower.context, whole->end,
+		walk_from(&counter->thread.blocks, counter->follower.context, whole->end,
 			  so_many_bytes(end - (whole->end & ~POSITION_THUMB)), &walk);
 		whole->end = walk.end;
 		whole->instructions += walk.instructions;
 		whole->waypoints += walk.waypoints;
 		whole->outcome = walk.outcome;
 		whole->last = walk.last;
-		if (!is_at_open_site(walker, &walk))
+		if (!is_at_open_site(counter, &walk))
 			return;
 		whole->end += A64_SIZE;
 		whole->instructions++;
@@ -111,19 +115,19 @@ static bool is_straight(const struct walk *walk)
 	return walk->outcome == WALK_ARRIVED && !walk->waypoints;
 }
 
-static enum tw_status lose_not_straight(struct walker *walker, const struct branch_list *list,
-					const struct walk *walk)
+static enum tw_status lose_not_straight(struct list_counter *counter,
+					const struct branch_list *list, const struct walk *walk)
 {
 	if (walk->outcome != WALK_ARRIVED)
-		return lose(walker, list, TW_LOSS_NO_IMAGE, out_of_code);
-	return lose(walker, list, TW_LOSS_IMPOSSIBLE_ATOM, NULL);
+		return lose(counter, list, TW_LOSS_NO_IMAGE, out_of_code);
+	return lose(counter, list, TW_LOSS_IMPOSSIBLE_ATOM, NULL);
 }
 
-static enum tw_status count_walk(struct walker *walker, const struct branch_list *list,
+static enum tw_status count_walk(struct list_counter *counter, const struct branch_list *list,
 				 const struct walk *walk, bool falls_through)
 {
 	return count_table_add_range(
-		walker->table, walker->listed->binary,
+		counter->table, counter->listed->binary,
 		&(struct tw_range_count){ .start = walk->start,
 					  .last = walk->end - walk->last.last_size,
 					  .end = walk->end,
@@ -134,131 +138,144 @@ static enum tw_status count_walk(struct walker *walker, const struct branch_list
 }
 
 /* Counts the straight code from a position up to the list's exception, which lies at end. */
-static enum tw_status count_to_exception(struct walker *walker, const struct branch_list *list,
-					 uint64_t position, uint64_t end)
+static enum tw_status count_to_exception(struct list_counter *counter,
+					 const struct branch_list *list, uint64_t position,
+					 uint64_t end)
 {
 	struct walk walk;
 
 	if ((position & ~POSITION_THUMB) == end)
 		return TW_OK;
 	if ((position & ~POSITION_THUMB) > end)
-		return lose(walker, list, TW_LOSS_IMPOSSIBLE_ATOM, NULL);
-	walk_straight(walker, position, end, &walk);
-	return is_straight(&walk) ? count_walk(walker, list, &walk, false)
-				  : lose_not_straight(walker, list, &walk);
+		return lose(counter, list, TW_LOSS_IMPOSSIBLE_ATOM, NULL);
+	walk_straight(counter, position, end, &walk);
+	return is_straight(&walk) ? count_walk(counter, list, &walk, false)
+				  : lose_not_straight(counter, list, &walk);
 }
 
-/* Counts a list of one atom that tells its waypoint, which need not be the file's. */
-static enum tw_status count_told(struct walker *walker, const struct branch_list *list,
-				 uint64_t position, uint64_t target, bool taken)
+static enum tw_status count_edge(struct list_counter *counter, const struct branch_list *list,
+				 uint64_t from, uint64_t to)
 {
-	const struct tw_binary *binary = walker->listed->binary;
-	struct tw_branch_count edge = { .from = position + list->waypoint_offset,
-					.count = list->count };
+	const struct tw_binary *binary = counter->listed->binary;
+	const bool is_inside = binary_segment(binary, to);
+
+	return count_table_add_branch(
+		counter->edges, binary,
+		&(struct tw_branch_count){ .from = from,
+					   .to = is_inside ? to : 0,
+					   .to_binary = is_inside ? binary : NULL,
+					   .count = list->count });
+}
+
+/* For a list of one atom that carries its A64 instruction, which the kernel may have patched. */
+static enum tw_status count_with_saved_waypoint(struct list_counter *counter,
+						const struct branch_list *list, uint64_t position,
+						uint64_t target, bool taken)
+{
+	const uint64_t from = position + list->waypoint_offset;
 	struct walk walk = { .start = position, .outcome = WALK_ARRIVED };
 
 	if (list->waypoint_offset)
-		walk_straight(walker, position, edge.from, &walk);
-	if (!binary_segment(binary, edge.from))
+		walk_straight(counter, position, from, &walk);
+	if (!binary_segment(counter->listed->binary, from))
 		walk.outcome = WALK_UNREADABLE;
-	TRY(block_of_form(walker->thread.blocks.scanner, list->waypoint, &walk.last));
+	TRY(block_of_form(counter->thread.blocks.scanner, list->waypoint, &walk.last));
 	if (!is_straight(&walk) || !block_allows_atom(&walk.last, taken))
-		return lose_not_straight(walker, list, &walk);
-	walk.end = edge.from + A64_SIZE;
+		return lose_not_straight(counter, list, &walk);
+	walk.end = from + A64_SIZE;
 	walk.instructions++;
-	TRY(count_walk(walker, list, &walk, is_branch(walk.last.waypoint) && !taken));
-	if (walk.last.waypoint == TW_WAYPOINT_DIRECT)
-		target = block_target(&walk.last, edge.from);
-	if (binary_segment(binary, target)) {
-		edge.to = target;
-		edge.to_binary = binary;
-	}
-	return is_branch(walk.last.waypoint) && taken
-		       ? count_table_add_branch(walker->table, binary, &edge)
-		       : TW_OK;
+	TRY(count_walk(counter, list, &walk, is_branch(walk.last.waypoint) && !taken));
+	if (!is_branch(walk.last.waypoint) || !taken)
+		return TW_OK;
+	return count_edge(counter, list, from,
+			  walk.last.waypoint == TW_WAYPOINT_DIRECT ? block_target(&walk.last, from)
+								   : target);
 }
 
-static void give(struct walker *walker, enum flow_op_kind kind, uint64_t value, uint32_t count)
+static void give(struct list_counter *counter, enum flow_op_kind kind, uint64_t value,
+		 uint32_t count)
 {
-	follow_op(&walker->follower,
+	follow_op(&counter->follower,
 		  &(struct flow_op){ .kind = (uint16_t)kind, .value = value, .count = count });
 }
 
 /* Counts what the follower has made elements of. */
-static enum tw_status drain(struct walker *walker, const struct branch_list *list)
+static enum tw_status drain(struct list_counter *counter, const struct branch_list *list)
 {
-	struct thread_context *thread = &walker->thread;
+	struct thread_context *thread = &counter->thread;
 
 	ARRAY_FOR(element, &thread->elements)
 		if (element->info.kind == TW_ELEMENT_GAP)
-			TRY(lose_gap(walker, list, &element->info.gap));
-	TRY(count_elements(thread, walker->table, NULL));
+			TRY(lose_gap(counter, list, &element->info.gap));
+	TRY(count_elements(thread, counter->table, NULL));
 	thread_context_drop_elements(thread);
 	return thread_context_status(thread);
 }
 
-static void begin_list(struct walker *walker, const struct branch_list *list, uint64_t position)
+static void begin_list(struct list_counter *counter, const struct branch_list *list,
+		       uint64_t position)
 {
 	/* Plain code does not tell its instruction set. */
 	const bool aarch64 =
-		walker->image->is_elf ? walker->image->is_64_bit : !(position & POSITION_THUMB);
+		counter->image->is_elf ? counter->image->is_64_bit : !(position & POSITION_THUMB);
 
-	walker->thread.weight = list->count;
-	give(walker, OP_TRACE_ON, 0, 0);
-	follow_op(&walker->follower,
+	counter->thread.weight = list->count;
+	give(counter, OP_TRACE_ON, 0, 0);
+	follow_op(&counter->follower,
 		  &(struct flow_op){
 			  .kind = OP_CONTEXT,
 			  .context = { .aarch64 = aarch64 || list->waypoint, .known = true } });
-	give(walker, OP_ADDRESS, position, 0);
+	give(counter, OP_ADDRESS, position, 0);
 }
 
-static enum tw_status follow(struct walker *walker, const struct branch_list *list,
+static enum tw_status follow(struct list_counter *counter, const struct branch_list *list,
 			     const uint8_t *atoms)
 {
-	const struct follower_state *state = &walker->follower.state;
+	const struct follower_state *state = &counter->follower.state;
 	uint64_t position = list->position;
 
-	if (!find_start(walker, &position))
-		return lose(walker, list, TW_LOSS_NO_IMAGE, NULL);
+	if (!find_start(counter, &position))
+		return lose(counter, list, TW_LOSS_NO_IMAGE, NULL);
 
 	const uint64_t shift = position - list->position;
 	const uint64_t target = list->target ? list->target + shift : UNKNOWN_TARGET;
 
-	begin_list(walker, list, position);
+	begin_list(counter, list, position);
 	if (list->waypoint && list->atom_count)
-		return count_told(walker, list, position, target, *atoms & 1);
+		return count_with_saved_waypoint(counter, list, position, target, *atoms & 1);
 	for (uint32_t done = 0; done < list->atom_count && state->pc_state != PC_LOST;
 	     done += CHAR_BIT) {
-		give(walker, OP_ATOMS, atoms[done / CHAR_BIT],
+		give(counter, OP_ATOMS, atoms[done / CHAR_BIT],
 		     MIN(list->atom_count - done, CHAR_BIT));
-		if (UNLIKELY(walker->thread.elements.count))
-			TRY(drain(walker, list));
+		if (UNLIKELY(counter->thread.elements.count))
+			TRY(drain(counter, list));
 	}
 	if (state->pc_state == PC_AFTER_BRANCH)
-		give(walker, OP_ADDRESS, target, 0);
+		TRY(count_edge(counter, list, state->branch.place.address, target));
 	else if (state->pc_state != PC_LOST && list->exception_address)
-		TRY(count_to_exception(walker, list, state->position,
+		TRY(count_to_exception(counter, list, state->position,
 				       list->exception_address + shift));
-	return drain(walker, list);
+	return drain(counter, list);
 }
 
-static enum tw_status start_follower(struct walker *walker, const struct tw_decode_opts *opts)
+static enum tw_status start_follower(struct list_counter *counter,
+				     const struct tw_decode_opts *opts)
 {
-	TRY(tw_capture_new(&walker->capture));
-	TRY(spaces_map(walker->capture->spaces, PID_SHARED, 0,
+	TRY(tw_capture_new(&counter->capture));
+	TRY(spaces_map(counter->capture->spaces, PID_SHARED, 0,
 		       &(struct mapping){ .last = UINT64_MAX,
-					  .binary = walker->listed->binary,
+					  .binary = counter->listed->binary,
 					  .anchor = ANCHOR_ADDRESS }));
-	TRY(thread_context_init(&walker->thread, walker->capture, opts, SINK_COUNTS, 0));
-	walker->thread.segments.counts.saturates = true;
-	walker->run.info.tid = TID_UNKNOWN;
+	TRY(thread_context_init(&counter->thread, counter->capture, opts, SINK_COUNTS, 0));
+	counter->thread.segments.counts.saturates = true;
+	counter->run.info.tid = TID_UNKNOWN;
 	follower_start(
-		&walker->follower, &walker->thread, &walker->run, &walker->unit,
+		&counter->follower, &counter->thread, &counter->run, &counter->unit,
 		(struct flow_config){ .lacks_address = past_indirect, .omits_targets = true });
 	return TW_OK;
 }
 
-/* A JIT's functions lay elsewhere than in its dump, so a branch between two leads nowhere there. */
+/* A JIT's functions lay elsewhere than in its dump, so a direct branch between two misses. */
 static void forget_moved_targets(struct count_part *part)
 {
 	ARRAY_FOR(branch, &part->branches)
@@ -268,27 +285,27 @@ static void forget_moved_targets(struct count_part *part)
 							    .count = branch->count };
 }
 
-static enum tw_status follow_all(struct walker *walker, const struct tw_decode_opts *opts,
+static enum tw_status follow_all(struct list_counter *counter, const struct tw_decode_opts *opts,
 				 const struct sorted_list *lists, size_t count)
 {
-	const struct tw_binary *binary = walker->listed->binary;
+	const struct tw_binary *binary = counter->listed->binary;
 
-	if (walker->image->state != BINARY_LOADED ||
-	    !list_binary_shift(walker->listed, &walker->shift)) {
+	if (counter->image->state != BINARY_LOADED ||
+	    !list_binary_shift(counter->listed, &counter->shift)) {
 		for (size_t i = 0; i < count; i++)
-			TRY(lose(walker, lists[i].list, reason_for_no_code(binary, false), NULL));
-		return walker->image->state == BINARY_NO_MEMORY ? TW_ENOMEM : TW_OK;
+			TRY(lose(counter, lists[i].list, reason_for_no_code(binary, false), NULL));
+		return counter->image->state == BINARY_NO_MEMORY ? TW_ENOMEM : TW_OK;
 	}
-	TRY(start_follower(walker, opts));
+	TRY(start_follower(counter, opts));
 	for (size_t i = 0; i < count; i++)
-		TRY(follow(walker, lists[i].list, lists[i].atoms));
-	TRY(block_counts_move(&walker->thread.segments.counts, walker->table));
+		TRY(follow(counter, lists[i].list, lists[i].atoms));
+	TRY(block_counts_move(&counter->thread.segments.counts, counter->table));
 
-	struct count_part *part = count_table_part(walker->table, binary);
+	struct count_part *part = count_table_part(counter->table, binary);
 
 	if (part)
 		forget_moved_targets(part);
-	return part ? thread_context_status(&walker->thread) : TW_ENOMEM;
+	return part ? thread_context_status(&counter->thread) : TW_ENOMEM;
 }
 
 enum tw_status lists_count(const struct tw_branch_lists *lists, enum tw_walker kind,
@@ -296,8 +313,9 @@ enum tw_status lists_count(const struct tw_branch_lists *lists, enum tw_walker k
 {
 	const struct tw_decode_opts opts = { .walker = kind };
 	struct sorted_list *sorted = lists_sort(lists);
-	struct walker *walker = malloc(sizeof(*walker));
-	enum tw_status status = sorted && walker ? TW_OK : TW_ENOMEM;
+	struct count_table edges = { 0 };
+	struct list_counter *counter = malloc(sizeof(*counter));
+	enum tw_status status = sorted && counter ? TW_OK : TW_ENOMEM;
 
 	for (size_t first = 0, end = 0; status == TW_OK && first < lists->all.count; first = end) {
 		const struct list_binary *listed =
@@ -305,17 +323,21 @@ enum tw_status lists_count(const struct tw_branch_lists *lists, enum tw_walker k
 
 		while (end < lists->all.count && sorted[end].rank == sorted[first].rank)
 			end++;
-		memset(walker, 0, sizeof(*walker));
-		walker->listed = listed;
-		walker->image = binary_load(listed->binary);
-		walker->may_pass_returns = lists->may_pass_returns;
-		walker->table = table;
-		walker->losses = losses;
-		status = follow_all(walker, &opts, &sorted[first], end - first);
-		thread_context_free(&walker->thread);
-		tw_capture_free(walker->capture);
+		memset(counter, 0, sizeof(*counter));
+		counter->listed = listed;
+		counter->image = binary_load(listed->binary);
+		counter->may_pass_returns = lists->may_pass_returns;
+		counter->table = table;
+		counter->edges = &edges;
+		counter->losses = losses;
+		status = follow_all(counter, &opts, &sorted[first], end - first);
+		thread_context_free(&counter->thread);
+		tw_capture_free(counter->capture);
 	}
-	free(walker);
+	if (status == TW_OK)
+		status = count_table_merge(table, &edges);
+	count_table_free(&edges);
+	free(counter);
 	free(sorted);
 	return status == TW_OK ? drop_wrong_images(table, losses) : status;
 }

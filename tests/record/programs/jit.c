@@ -50,7 +50,8 @@ static void run(uint32_t *code, int times)
 int main(void)
 {
 	static const uint32_t leaf[] = { NOP, RET };
-	static const uint32_t first[] = { NOP, NOP, RET };
+	static const uint32_t first[] = { NOP, 0x100001e1 /* adr x1, leaf */,
+					  0xd61f0020 /* br x1 */ };
 	static const uint32_t second[] = { NOP, NOP, NOP, 0x1400000d /* b leaf */ };
 	const uint64_t head[] = { 0x4a695444 | 1ULL << 32, 40 | 183ULL << 32,
 				  (uint64_t)getpid() << 32, now(), 0 };
@@ -64,8 +65,8 @@ int main(void)
 	    mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump), 0) == MAP_FAILED)
 		return 1;
 	fwrite(head, sizeof(head), 1, dump);
-	compile("leaf", code + 16, leaf, sizeof(leaf));
 	compile("first", code, first, sizeof(first));
+	compile("leaf", code + 16, leaf, sizeof(leaf));
 	run(code + 16, 1);
 	run(code, 10);
 	compile("second", code, second, sizeof(second));
