@@ -44,7 +44,7 @@ const struct tw_unit *unit_of(const struct tw_capture *capture, const struct tw_
 bool has_trace_id(const struct tw_unit *unit)
 {
 	return unit &&
-	       (unit->trace_id || (unit_traces_flow(unit) && unit->protocol != TW_PROTOCOL_MTB));
+	       (unit->trace_id || (unit_traces_flow(unit) && !unit_protocol(unit)->lacks_trace_id));
 }
 
 bool selects_run(const struct selection *selection, const struct tw_capture *capture,

@@ -4,6 +4,7 @@
 #include "analysis/counts/counts.h"
 #include "analysis/counts/sampled_branches.h"
 #include "analysis/counts/wrong_images.h"
+#include "decoder/stream/protocols.h"
 #include "decoder/stream/spe_records.h"
 #include "decoder/stream/stream_input.h"
 
@@ -119,7 +120,7 @@ static enum tw_status open_stream(struct tw_stream *stream, struct tw_capture *c
 		TRY(tw_counts_new(&stream->counts));
 	TRY(open_input(stream, capture,
 		       stream->counts && framing == TW_FRAMING_NONE &&
-			       unit->info.protocol == TW_PROTOCOL_SPE));
+			       unit_gives_samples(&unit->info)));
 	TRY(stream_input_init(&stream->fed, capture, stream->input, framing));
 	if (!can_decode(stream, unit))
 		return TW_EINVAL;

@@ -15,8 +15,11 @@
 #define EACH_BYTE	    UINT64_C(0x0101010101010101) /* times a byte, it fills a word */
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
-#define MIN(a, b)	  ((a) < (b) ? (a) : (b))
-#define MAX(a, b)	  ((a) > (b) ? (a) : (b))
+/* An entry of a table of names, or NULL past the last. */
+#define NAME_AT(names, index) ((index) < ARRAY_SIZE(names) ? (names)[index] : NULL)
+
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
 /* -1, 0 or 1, as sorting wants. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 

@@ -5,6 +5,7 @@
 #include "cli/losses.h"
 #include "cli/mapped_code.h"
 #include "decoder/core/capture.h"
+#include "decoder/stream/protocols.h"
 #include "decoder/stream/run_input.h"
 #include "formats/write/html/page.h"
 
@@ -242,7 +243,7 @@ static bool check_units(const struct job *job, const char *name, const struct tw
 	for (size_t i = 0; (unit = tw_capture_unit(capture, i)); i++) {
 		if (selects_unit(&job->selection, unit))
 			return true;
-		if (unit->protocol == TW_PROTOCOL_SPE)
+		if (unit_gives_samples(unit))
 			phrase_add_item(&units, "SPE of CPU %d", unit->cpu);
 		else if (unit->cpu >= 0)
 			phrase_add_item(&units, "ID 0x%x on CPU %d", unit->trace_id, unit->cpu);

@@ -46,6 +46,7 @@ set(library_sources
 	decoder/core/chunks.c
 	decoder/core/edge_map.c
 	decoder/core/element_cache.c
+	decoder/core/exceptions.c
 	decoder/core/flow_op.c
 	decoder/core/follower.c
 	decoder/core/follower_atoms.c
@@ -65,6 +66,7 @@ set(library_sources
 	decoder/etm3/front_end.c
 	decoder/etm3/parser.c
 	decoder/etm3x/config.c
+	decoder/etm3x/exceptions.c
 	decoder/etm3x/flow_ops.c
 	decoder/etm3x/front_end.c
 	decoder/etm3x/parse_fields.c
@@ -73,6 +75,7 @@ set(library_sources
 	decoder/etm4/address_forms.c
 	decoder/etm4/atoms.c
 	decoder/etm4/config.c
+	decoder/etm4/exceptions.c
 	decoder/etm4/flow_ops.c
 	decoder/etm4/front_end.c
 	decoder/etm4/length_table_avx2.c

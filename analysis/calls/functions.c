@@ -123,9 +123,9 @@ struct function *function_of_exception(struct functions *functions, const struct
 		return function;
 	return add(functions, KEY_OF(FUNCTION_EXCEPTION), key,
 		   (struct function){ .kind = FUNCTION_EXCEPTION }, "[exception: %s]",
-		   name				       ? name
-		   : unit->protocol == TW_PROTOCOL_MTB ? "unknown"
-						       : "reserved");
+		   name					  ? name
+		   : unit_protocol(unit)->exception_types ? "reserved"
+							  : "unknown");
 }
 
 static NEVER_INLINE struct function *add_inlined(struct functions *functions,

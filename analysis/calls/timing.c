@@ -4,6 +4,8 @@
  */
 #include "analysis/calls/timing.h"
 
+#include "decoder/stream/protocols.h"
+
 #include "analysis/history/history.h"
 
 enum {
@@ -160,8 +162,7 @@ static enum tw_status take_cycles(struct timer *timer)
 		return TW_OK;
 	if (cycles == UNKNOWN_CYCLE_COUNT)
 		return lose_cycles(timer);
-	/* ETMv3 tells of the cycles that each instruction waited, and a range comes at its end. */
-	if (element->unit->protocol != TW_PROTOCOL_ETM3 || element->kind == TW_ELEMENT_GAP)
+	if (!unit_protocol(element->unit)->cycles_precede_range || element->kind == TW_ELEMENT_GAP)
 		return count_cycles(timer, cycles);
 	timer->early_cycles += cycles;
 	return TW_OK;

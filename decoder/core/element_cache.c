@@ -19,22 +19,21 @@ bool element_cache_begin_batch(struct element_cache *cache, const struct segment
 {
 	const uint32_t first = segment_packet_index(batch, batch->items, 0);
 	const uint32_t size = last_index_of(batch, batch->end - 1) + 1 - first;
-	const uint32_t skipped = first - batch->first_byte;
 
-	assert(skipped + size <= REFERENCE_BYTE);
+	assert(size <= REFERENCE_BYTE);
 	/* Each atom can give a range and a target. */
 	if (!ARRAY_RESERVE(&cache->references, 2 * MAX_PACKET_ATOMS * size + REFERENCES_AT_ONCE) ||
-	    !ARRAY_RESERVE(&cache->offsets, skipped + size + SOURCE_FRAME_DATA))
+	    !ARRAY_RESERVE(&cache->offsets, size + SOURCE_FRAME_DATA))
 		return false;
 	cache->batch_offsets = cache->offsets.count;
-	cache->offsets.count += skipped;
+	cache->batch_start = first - batch->first_byte;
 	source_buffer_list_offsets(batch->buffer, first, size,
 				   cache->offsets.items + cache->offsets.count);
 	cache->offsets.count += size;
 	return true;
 }
 
-bool segment_is_in_step(const struct segment_batch *batch, const struct flow_segment *segment)
+bool segment_is_contiguous(const struct segment_batch *batch, const struct flow_segment *segment)
 {
 	const uint32_t first = segment_packet_index(batch, segment, 0);
 

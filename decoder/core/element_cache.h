@@ -8,18 +8,24 @@
 
 #include "decoder/core/flow_op.h"
 
+#include <limits.h>
+
 /* The fields of a reference. */
-#define REFERENCE_BYTE	    GENMASK(10, 0) /* its packet, counted from the segment or the batch */
+#define REFERENCE_BYTE	    GENMASK(10, 0) /* its packet, from the segment's or batch's first */
 #define REFERENCE_IS_TARGET BIT(11)
 #define REFERENCE_PAYLOAD   GENMASK(31, 12)
 
-/* In place of an element's kind: it stands for the next so many references. */
-#define ELEMENT_REFERENCES ((enum tw_element_kind)31)
+/*
+ * In place of an element's kind: it stands for the next so many references. Its offset is then its
+ * batch's first index in the cache's offsets.
+ */
+#define ELEMENT_REFERENCES ((enum tw_element_kind)INT_MAX)
 
 struct element {
 	struct tw_element info;
 	uint32_t context; /* the code context that it ran in */
-	/* Of a range that is a whole block, its outcome. Of ELEMENT_REFERENCES, how many. */
+	/* Of a range that is a whole block, counter_of_outcome(). Of ELEMENT_REFERENCES, how many.
+	 */
 	uint32_t number;
 };
 
@@ -36,11 +42,13 @@ enum {
 /* All zeros is an empty one. */
 struct element_cache {
 	ARRAY(union element_payload) payloads;
-	ARRAY(uint32_t) ranges; /* by outcome: 1 + the payload that it last had */
-	/* What is to be replayed. The offset of ELEMENT_REFERENCES is where its batch's begin. */
+	ARRAY(uint32_t) ranges; /* by counter_of_outcome(): 1 + the payload that it last had */
+	/* For the iterator, until it takes the elements away: */
 	ARRAY(uint32_t) references;
 	ARRAY(uint64_t) offsets; /* of each byte of each batch */
-	size_t batch_offsets;	 /* where those of the latest begin */
+	/* Of the latest batch: its first index in offsets, and its first segment's PLACE_START. */
+	size_t batch_offsets;
+	uint32_t batch_start;
 };
 
 void element_cache_free(struct element_cache *cache);
@@ -56,7 +64,7 @@ MUST_CHECK bool element_cache_begin_batch(struct element_cache *cache,
 					  const struct segment_batch *batch);
 
 /* Do the segment's packets lie side by side, so that offsets tell which gave each element? */
-bool segment_is_in_step(const struct segment_batch *batch, const struct flow_segment *segment);
+bool segment_is_contiguous(const struct segment_batch *batch, const struct flow_segment *segment);
 
 /*
  * Keeps the elements of such a segment, which began at an offset, and writes a reference to each.
@@ -65,11 +73,12 @@ bool segment_is_in_step(const struct segment_batch *batch, const struct flow_seg
 MUST_CHECK bool element_cache_add(struct element_cache *cache, const struct element *elements,
 				  size_t count, uint64_t offset, uint32_t *references);
 
-/* Copies an entry's references for a segment of the batch, and returns their end. */
+/* Copies an entry's references for a segment whose place is counted from batch_start. Returns their
+ * end. */
 static ALWAYS_INLINE uint32_t *references_copy(uint32_t *restrict to, const uint32_t *restrict from,
-					       uint32_t count, const struct flow_segment *segment)
+					       uint32_t count, uint32_t place)
 {
-	const uint32_t place = segment->place, start = (uint32_t)FIELD_GET(PLACE_START, place);
+	const uint32_t start = (uint32_t)FIELD_GET(PLACE_START, place);
 	size_t done = 0;
 
 	do {

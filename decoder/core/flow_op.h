@@ -202,10 +202,10 @@ struct segment_batch {
 	/*
 	 * In place of that, for segments whose packets are a word of the front end's own: gives
 	 * one's ops to follow_segment_op(). Such batches are only for where
-	 * follower_caches_segments().
+	 * follower_sums_segments().
 	 */
-	void (*replay)(struct follower *follower, const struct segment_batch *batch,
-		       const struct flow_segment *segment);
+	void (*reparse)(struct follower *follower, const struct segment_batch *batch,
+			const struct flow_segment *segment);
 	struct source_buffer *buffer;
 	struct segment_hash hash; /* follower_segment_hash(); or zeros, and the slots are not set */
 	uint32_t first_byte;	  /* an index into the buffer */

@@ -94,7 +94,7 @@ void follower_set_timestamp(struct follower *follower, uint64_t timestamp);
 
 void follow_op(struct follower *follower, const struct flow_op *op);
 void follow_segments(struct follower *follower, struct segment_batch *batch);
-/* For a batch's replay(). */
+/* For a batch's reparse(). */
 void follow_segment_op(struct follower *follower, const struct flow_op *op);
 /* Gives the sink an element of an ITM or STM, if the filters keep it. */
 void follower_pass_record(struct follower *follower, enum tw_element_kind kind, uint64_t offset,
@@ -118,7 +118,7 @@ static inline bool follower_is_full(const struct follower *follower)
 {
 	const struct thread_context *thread = follower->thread;
 
-	return thread->elements.count + thread->replayed.references.count >=
+	return thread->elements.count + thread->element_cache.references.count >=
 	       thread->enough_elements;
 }
 
@@ -128,14 +128,14 @@ static inline bool follower_makes_ranges(const struct follower *follower)
 	return follower->thread->sink == SINK_ELEMENTS && follower->wanted;
 }
 
-/* Is each of its segments then walked, and not replayed? */
+/* Is each of its segments then walked, with no use of the caches? */
 static inline bool follower_walks_ranges(const struct follower *follower)
 {
-	return follower_makes_ranges(follower) && !follower->thread->replays;
+	return follower_makes_ranges(follower) && !follower->thread->takes_references;
 }
 
-/* Does its sink take segments by way of the cache? That never changes. */
-static inline bool follower_caches_segments(const struct follower *follower)
+/* Does its sink only add segments up, so that none is needed in full? That never changes. */
+static inline bool follower_sums_segments(const struct follower *follower)
 {
 	return follower->thread->sink == SINK_COUNTS || follower->thread->sink == SINK_TOTALS;
 }

@@ -431,8 +431,8 @@ void walk_segment(struct follower *follower, const struct segment_batch *batch,
 	uint64_t packets = segment->atoms & SEGMENT_PACKETS;
 
 	follower->thread->stats.segments_walked++;
-	if (UNLIKELY(batch->replay)) {
-		batch->replay(follower, batch, segment);
+	if (UNLIKELY(batch->reparse)) {
+		batch->reparse(follower, batch, segment);
 		return;
 	}
 	if (!(segment->atoms & SEGMENT_OPEN))

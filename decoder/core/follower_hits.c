@@ -18,6 +18,7 @@ struct hits {
 	const uint32_t *paths;
 	uint8_t *edge_counters;
 	uint32_t *references;
+	uint32_t batch_start;
 	uint64_t instructions;
 	uint32_t mode_tag;
 	uint32_t weight;
@@ -26,7 +27,7 @@ struct hits {
 
 static ALWAYS_INLINE uint32_t *references_end(const struct follower *follower)
 {
-	const struct element_cache *cache = &follower->thread->replayed;
+	const struct element_cache *cache = &follower->thread->element_cache;
 
 	return cache->references.items + cache->references.count;
 }
@@ -41,6 +42,7 @@ static ALWAYS_INLINE struct hits hits_of(const struct lookup *lookup, unsigned w
 		.edge_counters =
 			work & WITH_EDGES ? lookup->follower->thread->edge_map->counters : NULL,
 		.references = work & WITH_ELEMENTS ? references_end(lookup->follower) : NULL,
+		.batch_start = lookup->follower->thread->element_cache.batch_start,
 		.mode_tag = lookup->cache->mode_tag,
 		.weight = lookup->weight,
 		.work = work
@@ -50,7 +52,7 @@ static ALWAYS_INLINE struct hits hits_of(const struct lookup *lookup, unsigned w
 /* Makes an element that stands for the references that have just been written. */
 static void append_references(struct follower *follower, uint32_t count)
 {
-	struct element_cache *cache = &follower->thread->replayed;
+	struct element_cache *cache = &follower->thread->element_cache;
 	struct element *element = (struct element *)append(follower, ELEMENT_REFERENCES);
 
 	element->info.offset = cache->batch_offsets;
@@ -73,7 +75,8 @@ static ALWAYS_INLINE void count_entry(struct hits *hits, const struct flow_segme
 		hits->instructions += entry->count;
 	else if (hits->work & WITH_ELEMENTS)
 		hits->references = references_copy(hits->references, hits->paths + entry->count + 1,
-						   hits->paths[entry->count], segment);
+						   hits->paths[entry->count],
+						   segment->place - hits->batch_start);
 	else if (hits->work & WITH_EDGES)
 		edges_count(hits->edge_counters, hits->paths + entry->count + 1,
 			    hits->paths[entry->count]);
@@ -100,6 +103,11 @@ static ALWAYS_INLINE bool take_if_same(struct hits *hits, const struct flow_segm
 		return false;
 	count_entry(hits, segment, entry);
 	return true;
+}
+
+static ALWAYS_INLINE bool counts_hits(unsigned work)
+{
+	return !(work & (WITH_TOTALS | WITH_EDGES | WITH_ELEMENTS));
 }
 
 /* Fetches what an entry keeps outside its slot. */
@@ -129,7 +137,8 @@ static ALWAYS_INLINE struct flow_segment *take_hits_as(const struct lookup *look
 
 		struct segment_entry *second = segment_at(slots, segment->slot, 1);
 
-		if (segment_has_overtaken(second, first) || !take_if_same(&hits, segment, second))
+		if ((counts_hits(work) && segment_has_overtaken(second, first)) ||
+		    !take_if_same(&hits, segment, second))
 			break;
 	}
 	if (work & WITH_STACK)

@@ -63,9 +63,9 @@ static bool make_references(const struct lookup *lookup, const struct flow_segme
 	const struct segment_batch *batch = lookup->batch;
 	const size_t count = thread->elements.count - first;
 
-	if (!segment_is_in_step(batch, segment) ||
+	if (!segment_is_contiguous(batch, segment) ||
 	    !element_cache_add(
-		    &thread->replayed, thread->elements.items + first, count,
+		    &thread->element_cache, thread->elements.items + first, count,
 		    source_buffer_offset(batch->buffer, segment_packet_index(batch, segment, 0)),
 		    thread->path))
 		return false;
@@ -218,7 +218,7 @@ static void look_up(struct follower *follower, struct segment_batch *batch,
 	}
 	if (!segment_cache_prepare(lookup.cache, lookup.mode) ||
 	    (lookup.mode & MODE_ELEMENTS &&
-	     !element_cache_begin_batch(&follower->thread->replayed, batch))) {
+	     !element_cache_begin_batch(&follower->thread->element_cache, batch))) {
 		follower->thread->status = TW_ENOMEM;
 		return;
 	}

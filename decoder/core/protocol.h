@@ -5,7 +5,15 @@
 #ifndef DECODER_CORE_PROTOCOL_H
 #define DECODER_CORE_PROTOCOL_H
 
+#include "decoder/core/exceptions.h"
 #include "decoder/core/follower.h"
+
+/* One more than the last of enum tw_protocol. */
+enum {
+	PROTOCOL_COUNT = 9
+};
+
+_Static_assert(PROTOCOL_COUNT - 1 <= MODE_PROTOCOL >> 2, "each protocol has modes of its own");
 
 /* The first member of each protocol's own state. */
 struct front_end {
@@ -30,8 +38,7 @@ enum {
 
 /*
  * The commonest packets, many at a time. Equal ones can share an item, because their bytes, offset,
- * run and unit are set as each is handed out. It begins as zeros, and one kind of trace has it
- * alone.
+ * run and unit are set as each is handed out. It begins as zeros, and one protocol has it alone.
  */
 struct plain_packets {
 	uint16_t list[MAX_PLAIN_BYTES + MAX_SEGMENT_SIZE];
@@ -46,12 +53,16 @@ static inline uint16_t plain_packet_of(size_t item, size_t byte)
 #define NO_LOSS ((enum tw_loss_reason)LOSS_REASON_COUNT)
 
 /*
- * Of a protocol of samples, only start() and finish() are called. Its iterators do the rest. One of
+ * Of a protocol of samples, only start(), forget_code() and finish() are called. Its iterators
+ * do the rest. One of
  * records has no flow_config(), save() or restore(), since nothing counts it or steps back in it.
  */
 struct protocol {
 	size_t size; /* of its front end, which begins as zeros */
 	enum trace_kind kind;
+	const struct exception_types *exception_types; /* NULL if it tells none */
+	bool lacks_trace_id;
+	bool cycles_precede_range; /* they are told for each instruction, and a range at its end */
 
 	/* Settles a new unit's protocol by its registers, and sets skipped if it is not decoded. */
 	void (*configure)(struct tw_unit *unit);
@@ -74,7 +85,8 @@ struct protocol {
 	/* Feeds the follower up to the end of the turn, or until follower_is_full(). */
 	bool (*decode)(struct front_end *front_end, const struct source_turn *turn);
 
-	/* A quicker way to those that come next and show no loss. Returns how many. May be NULL. */
+	/* A quicker way to the packets that come next and show no loss. Returns how many. May be
+	 * NULL. */
 	size_t (*next_plain_packets)(struct front_end *front_end, const struct source_turn *turn,
 				     struct plain_packets *packets);
 

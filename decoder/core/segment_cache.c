@@ -184,7 +184,7 @@ static ALWAYS_INLINE bool applies(const struct segment_cache *cache,
 	return true;
 }
 
-/* An entry that is found moves up past one that is less frequent. */
+/* An entry that is found moves up past one with a much lower count. */
 static ALWAYS_INLINE struct segment_entry *find_near(struct segment_cache *cache, size_t slot,
 						     const struct segment_entry *key,
 						     struct return_stack *stack)

@@ -17,8 +17,6 @@
 /* In place of a context: the entry's positions are places in sections, and hold in any process. */
 #define MODE_RELATIVE BIT(6)
 
-_Static_assert(TW_PROTOCOL_STM <= MODE_PROTOCOL >> 2, "each protocol has modes of its own");
-
 /* Entries move, so each has a number too, from 1. Modes are numbered likewise. */
 #define TAG_NUMBER GENMASK(17, 0)
 #define TAG_MODE   GENMASK(31, 18)

@@ -59,7 +59,7 @@ void thread_context_free(struct thread_context *thread)
 	chunk_cache_close(&thread->chunks);
 	segment_cache_free(&thread->segments);
 	blocks_free(&thread->blocks);
-	element_cache_free(&thread->replayed);
+	element_cache_free(&thread->element_cache);
 	ARRAY_FREE(&thread->elements);
 }
 
@@ -74,7 +74,7 @@ void thread_context_flush_counts(struct thread_context *thread)
 
 void thread_context_drop_elements(struct thread_context *thread)
 {
-	struct element_cache *cache = &thread->replayed;
+	struct element_cache *cache = &thread->element_cache;
 
 	thread->elements.count = cache->references.count = cache->offsets.count = 0;
 	if (UNLIKELY(element_cache_is_full(cache))) {
@@ -120,7 +120,7 @@ enum tw_status thread_context_forget_code(struct thread_context *thread)
 	blocks_free(&thread->blocks);
 	memset(thread->recent, 0, sizeof(thread->recent));
 	thread->first_memory = 0;
-	thread->replayed.ranges.count = 0;
+	thread->element_cache.ranges.count = 0;
 	if (blocks_init(&thread->blocks, thread->capture->spaces, thread->opts->walker) != TW_OK)
 		thread->status = TW_ENOMEM;
 	return thread->status;

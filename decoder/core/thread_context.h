@@ -87,14 +87,14 @@ struct thread_context {
 
 	ARRAY(struct element) elements; /* made, and not yet taken away by the client */
 	size_t enough_elements;
-	bool replays;		  /* SINK_ELEMENTS: its client takes ELEMENT_REFERENCES */
+	bool takes_references;	  /* SINK_ELEMENTS: its client takes ELEMENT_REFERENCES */
 	struct element discarded; /* is filled in when an element is not wanted */
 
 	struct blocks blocks;
 	struct recent_attribution recent[RECENT_ATTRIBUTIONS];
 	struct segment_cache segments;
 	struct chunk_cache chunks;
-	struct element_cache replayed;
+	struct element_cache element_cache;
 	uint32_t first_memory; /* that of the first code context to use the segment cache */
 	uint64_t bytes_since_flush;
 	struct decode_stats stats;

@@ -138,6 +138,8 @@ static bool restore(struct front_end *front_end, struct reader *saved)
 const struct protocol etm3_protocol = {
 	.size = sizeof(struct etm3),
 	.kind = TRACE_FLOW,
+	.exception_types = &etm3x_exception_types,
+	.cycles_precede_range = true,
 	.configure = etm3x_configure,
 	.flow_config = flow_config,
 	.start = start,

@@ -25,8 +25,7 @@ void etm3x_start(struct etm3x *etm, struct follower *follower, const struct etm3
 	etm->rules = rules;
 	etm->follower = follower;
 	/* The cache's keys do not say whether atoms are for halfwords. */
-	etm->takes_segments = follower_caches_segments(follower) &&
-			      !etm->config.atom_per_halfword &&
+	etm->takes_segments = follower_sums_segments(follower) && !etm->config.atom_per_halfword &&
 			      !follower->thread->capture->tuning.no_segments;
 	if (etm->takes_segments)
 		etm3x_prepare_segments(etm);

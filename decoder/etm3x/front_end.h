@@ -64,6 +64,10 @@ static inline void etm3x_commit(struct etm3x *etm)
 		etm->rules->commit(etm);
 }
 
+/* In exceptions.c. */
+
+extern const struct exception_types etm3x_exception_types;
+
 /* In flow_ops.c. */
 
 void etm3x_take_packet(struct etm3x *etm, const struct tw_packet *packet);

@@ -190,8 +190,8 @@ static NEVER_INLINE void parse(struct etm3x_batch *own, struct cursor *cursor)
 }
 
 /* Gives the ops that the packets would have given one by one, but for their cycles. */
-static void replay(struct follower *follower, const struct segment_batch *batch,
-		   const struct flow_segment *segment)
+static void reparse(struct follower *follower, const struct segment_batch *batch,
+		    const struct flow_segment *segment)
 {
 	const struct etm3x *etm = ((const struct etm3x_batch *)batch)->etm;
 	const bool is_ptm = etm->config.is_ptm;
@@ -270,7 +270,7 @@ void etm3x_take_segments(struct etm3x *etm, const struct source_turn *turn)
 	own.etm = etm;
 	batch->atoms_of_packet = etm->atoms_of_header;
 	batch->implied_packet = PTM_PACKET_OF_E;
-	batch->replay = etm->config.is_ptm && !etm->config.cycle_accurate ? NULL : replay;
+	batch->reparse = etm->config.is_ptm && !etm->config.cycle_accurate ? NULL : reparse;
 	batch->buffer = buffer;
 	batch->hash = cursor.hash;
 	batch->first_byte = buffer->at;

@@ -172,6 +172,7 @@ static bool restore(struct front_end *front_end, struct reader *saved)
 const struct protocol etm4_protocol = {
 	.size = sizeof(struct etm4),
 	.kind = TRACE_FLOW,
+	.exception_types = &etm4_exception_types,
 	.configure = configure,
 	.flow_config = flow_config,
 	.start = start,

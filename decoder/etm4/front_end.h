@@ -36,6 +36,10 @@ struct etm4 {
 	struct address_forms forms;
 };
 
+/* In exceptions.c. */
+
+extern const struct exception_types etm4_exception_types;
+
 /* In flow_ops.c. */
 
 void etm4_take_packet(struct etm4 *etm, const struct tw_packet *packet);

@@ -344,7 +344,7 @@ static struct cursor parse_batch(struct etm4 *etm, struct segment_parser *parser
 
 	batch->atoms_of_packet = etm_atom_headers;
 	batch->implied_packet = 0;
-	batch->replay = NULL;
+	batch->reparse = NULL;
 	batch->buffer = buffer;
 	batch->hash = rules.hash;
 	batch->first_byte = parser->window_start;

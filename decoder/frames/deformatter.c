@@ -113,7 +113,7 @@ static void note_loss(struct deformatter *deformatter, struct tw_loss loss)
 		deformatter->status = losses_add(deformatter->losses, &loss);
 }
 
-/* To be called for data that has no source. Each count is a frame's. */
+/* To be called for data that has no source. count is of frames, or of their spans. */
 static void note_dropped(struct deformatter *deformatter, uint8_t id, uint64_t offset, size_t count,
 			 size_t size)
 {

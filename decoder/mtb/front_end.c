@@ -135,6 +135,7 @@ static bool restore(struct front_end *front_end, struct reader *saved)
 const struct protocol mtb_protocol = {
 	.size = sizeof(struct mtb),
 	.kind = TRACE_FLOW,
+	.lacks_trace_id = true,
 	.configure = configure,
 	.flow_config = flow_config,
 	.start = start,

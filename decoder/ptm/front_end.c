@@ -48,6 +48,7 @@ static void start(struct front_end *front_end, struct follower *follower)
 const struct protocol ptm_protocol = {
 	.size = sizeof(struct etm3x),
 	.kind = TRACE_FLOW,
+	.exception_types = &etm3x_exception_types,
 	.configure = etm3x_configure,
 	.flow_config = flow_config,
 	.start = start,

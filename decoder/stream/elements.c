@@ -63,7 +63,7 @@ enum tw_status tw_elements_new(const struct tw_capture *capture, const struct tw
 		return status;
 	}
 	fresh->input.decoder->merges_by_offset = true;
-	fresh->input.decoder->thread.replays = true;
+	fresh->input.decoder->thread.takes_references = true;
 	*elements = fresh;
 	return TW_OK;
 }
@@ -101,8 +101,8 @@ static enum tw_status make_more(struct tw_elements *elements)
 	TRY(capture_input_drain(&elements->input));
 	elements->next = thread->elements.items;
 	elements->end = thread->elements.items + thread->elements.count;
-	elements->reference = elements->references_end = thread->replayed.references.items;
-	elements->payloads = thread->replayed.payloads.items;
+	elements->reference = elements->references_end = thread->element_cache.references.items;
+	elements->payloads = thread->element_cache.payloads.items;
 	return TW_OK;
 }
 
@@ -131,8 +131,8 @@ static NEVER_INLINE enum tw_status take_next(struct tw_elements *elements,
 	if (next->info.kind == ELEMENT_REFERENCES) {
 		elements->replayed = next->info;
 		elements->references_end += next->number;
-		elements->offsets =
-			elements->input.decoder->thread.replayed.offsets.items + next->info.offset;
+		elements->offsets = elements->input.decoder->thread.element_cache.offsets.items +
+				    next->info.offset;
 		return replay(elements, element);
 	}
 	*element = &next->info;

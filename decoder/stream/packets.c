@@ -11,9 +11,7 @@ struct tw_packets {
 	struct source_turn turn;
 	struct source_decoder *source; /* whose turn it is */
 	struct capture_input input;
-	/* Each kind of trace leaves alone the fields that the other sets. */
-	struct plain_packets of_flow;
-	struct plain_packets of_records;
+	struct plain_packets *plain[PROTOCOL_COUNT]; /* NULL until one is met */
 };
 
 static const char *const names[] = {
@@ -93,8 +91,11 @@ enum tw_status tw_packets_new(const struct tw_capture *capture, const struct tw_
 
 void tw_packets_free(struct tw_packets *packets)
 {
-	if (packets)
-		capture_input_free(&packets->input);
+	if (!packets)
+		return;
+	for (size_t i = 0; i < PROTOCOL_COUNT; i++)
+		free(packets->plain[i]);
+	capture_input_free(&packets->input);
 	free(packets);
 }
 
@@ -137,14 +138,17 @@ static bool parse_plain(struct tw_packets *packets)
 {
 	struct front_end *front_end = packets->source->front_end;
 	const struct protocol *protocol = front_end->protocol;
-	struct plain_packets *plain =
-		protocol->kind == TRACE_RECORDS ? &packets->of_records : &packets->of_flow;
+	struct plain_packets **place =
+		&packets->plain[packets->source->follower.unit->info.protocol];
 	struct source_buffer *buffer = packets->turn.buffer;
 	const uint32_t first = buffer->at;
-	const size_t count =
-		protocol->next_plain_packets
-			? protocol->next_plain_packets(front_end, &packets->turn, plain)
-			: 0;
+
+	/* They only add speed, so it can do without them. */
+	if (!protocol->next_plain_packets || (!*place && !(*place = calloc(1, sizeof(**place)))))
+		return false;
+
+	struct plain_packets *plain = *place;
+	const size_t count = protocol->next_plain_packets(front_end, &packets->turn, plain);
 
 	if (!count)
 		return false;

@@ -8,36 +8,66 @@
 #include "decoder/spe/front_end.h"
 #include "decoder/stm/stm.h"
 
-static const struct protocol *const protocols[] = {
-	[TW_PROTOCOL_ETM4] = &etm4_protocol, [TW_PROTOCOL_ETE] = &etm4_protocol,
-	[TW_PROTOCOL_SPE] = &spe_protocol,   [TW_PROTOCOL_ITM] = &itm_protocol,
-	[TW_PROTOCOL_STM] = &stm_protocol,   [TW_PROTOCOL_PTM] = &ptm_protocol,
-	[TW_PROTOCOL_ETM3] = &etm3_protocol, [TW_PROTOCOL_MTB] = &mtb_protocol,
+static const struct {
+	const char *name;
+	const struct protocol *protocol;
+} protocols[PROTOCOL_COUNT] = {
+	[TW_PROTOCOL_ETM4] = { "etm4", &etm4_protocol },
+	[TW_PROTOCOL_ETE] = { "ete", &etm4_protocol },
+	[TW_PROTOCOL_SPE] = { "spe", &spe_protocol },
+	[TW_PROTOCOL_OTHER] = { "other", NULL },
+	[TW_PROTOCOL_PTM] = { "ptm", &ptm_protocol },
+	[TW_PROTOCOL_ETM3] = { "etm3", &etm3_protocol },
+	[TW_PROTOCOL_MTB] = { "mtb", &mtb_protocol },
+	[TW_PROTOCOL_ITM] = { "itm", &itm_protocol },
+	[TW_PROTOCOL_STM] = { "stm", &stm_protocol },
 };
 
 const struct protocol *protocol_of(enum tw_protocol protocol)
 {
-	return (size_t)protocol < ARRAY_SIZE(protocols) ? protocols[protocol] : NULL;
+	return (size_t)protocol < PROTOCOL_COUNT ? protocols[protocol].protocol : NULL;
+}
+
+const char *protocol_name(size_t protocol)
+{
+	return protocol < PROTOCOL_COUNT ? protocols[protocol].name : NULL;
 }
 
 enum tw_protocol decoded_protocol(size_t index)
 {
-	for (size_t protocol = 0; protocol < ARRAY_SIZE(protocols); protocol++)
-		if (protocols[protocol] && !index--)
+	for (size_t protocol = 0; protocol < PROTOCOL_COUNT; protocol++)
+		if (protocols[protocol].protocol && !index--)
 			return (enum tw_protocol)protocol;
 	return TW_PROTOCOL_OTHER;
 }
 
-bool unit_traces_flow(const struct tw_unit *unit)
+const struct protocol *unit_protocol(const struct tw_unit *unit)
 {
+	static const struct protocol none;
 	const struct protocol *protocol = protocol_of(unit->protocol);
 
-	return protocol && protocol->kind == TRACE_FLOW;
+	return protocol ? protocol : &none;
 }
 
-bool unit_gives_records(const struct tw_unit *unit)
+const char *unit_exception_name(const struct tw_unit *unit, uint64_t type,
+				char room[EXCEPTION_NAME_SIZE])
 {
-	const struct protocol *protocol = protocol_of(unit->protocol);
+	const struct exception_types *types = unit_protocol(unit)->exception_types;
 
-	return protocol && protocol->kind == TRACE_RECORDS;
+	return types ? types->name(type, unit->m_profile, room) : NULL;
+}
+
+bool exception_is_call(const struct tw_unit *unit, uint64_t type)
+{
+	const struct exception_types *types = unit_protocol(unit)->exception_types;
+
+	return types && type < 64 && !unit->m_profile && types->a_calls & BIT(type);
+}
+
+bool exception_is_fault(const struct tw_unit *unit, uint64_t type)
+{
+	const struct exception_types *types = unit_protocol(unit)->exception_types;
+
+	return types && type < 64 &&
+	       (unit->m_profile ? types->m_faults : types->a_faults) & BIT(type);
 }

@@ -48,6 +48,11 @@ check_cycles() {
 expect_equal "includes that point the wrong way" "$(check_includes <includes)" ""
 expect_status 0 check_cycles <includes
 
+# Only a protocol's folder, the table, and the readers and writers name one.
+(cd "$source_dir" && grep -rlP --include='*.[ch]' 'TW_PROTOCOL_(?!OTHER)' \
+	base image disasm decoder/{core,frames,stream} analysis cli) >naming
+expect_equal "files that name a protocol" "$(cat naming)" decoder/stream/protocols.c
+
 wrong='decoder/etm4/parser.c decoder/spe/parser.h'
 expect_equal "a wrong include" "$(check_includes <<<"$wrong")" "$wrong"
 expect_status 1 check_cycles <<<$'analysis/a/x.c analysis/b/y.h\nanalysis/b/y.c analysis/a/x.h'

@@ -200,7 +200,10 @@ TEST(exceptions_are_named_by_profile)
 
 	FOR_ROWS(row, rows) {
 		for (int m_profile = 0; m_profile < 2; m_profile++) {
-			const char *name = exception_name(row->type, m_profile, room);
+			const char *name =
+				unit_exception_name(&(struct tw_unit){ .protocol = TW_PROTOCOL_ETM4,
+								       .m_profile = m_profile },
+						    row->type, room);
 
 			assert_string_equal(name ? name : "?",
 					    m_profile ? row->m_name : row->a_name);

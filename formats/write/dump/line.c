@@ -184,7 +184,7 @@ static const char *name_of_type(const struct tw_unit *unit, uint64_t type,
 
 static bool tells_type(const struct tw_unit *unit)
 {
-	return !unit || unit->protocol != TW_PROTOCOL_MTB;
+	return !unit || unit_protocol(unit)->exception_types;
 }
 
 char *put_exception(char *at, const struct tw_unit *unit, uint64_t type)
