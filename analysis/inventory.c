@@ -4,17 +4,14 @@ static enum tw_status add_run(struct inventory *inventory, struct table *index,
 			      const struct tw_run *run)
 {
 	/* Equal names are one string. */
-	uint64_t *place = table_put(index, (uintptr_t)run->buffer, run->framing);
+	const size_t place =
+		TABLE_NUMBER(index, (uintptr_t)run->buffer, run->framing, &inventory->buffers,
+			     (struct buffer_total){ .name = run->buffer, .framing = run->framing });
 
-	if (!place || !ARRAY_RESERVE(&inventory->buffers, 1))
+	if (!place)
 		return TW_ENOMEM;
-	if (!*place) {
-		*place = ++inventory->buffers.count;
-		*ARRAY_LAST(&inventory->buffers) =
-			(struct buffer_total){ .name = run->buffer, .framing = run->framing };
-	}
-	inventory->buffers.items[*place - 1].runs++;
-	inventory->buffers.items[*place - 1].bytes += run->size;
+	inventory->buffers.items[place - 1].runs++;
+	inventory->buffers.items[place - 1].bytes += run->size;
 	inventory->runs++;
 	inventory->bytes += run->size;
 	return TW_OK;

@@ -25,27 +25,19 @@ struct measuring {
 	struct measured_source sources[TRACE_ID_COUNT];
 };
 
-static const char *path_of(const struct tw_binary *binary)
-{
-	return binary ? tw_binary_path(binary) : "";
-}
-
 static void charge(struct measuring *measuring, struct table *table, const char *path,
 		   uint64_t atoms)
 {
 	struct string_key key = string_key(path);
-	uint64_t *sum = table_put(table, key.a, key.b);
 
-	if (sum)
-		*sum += atoms;
-	else
+	if (!table_add(table, key.a, key.b, atoms))
 		measuring->thread.status = TW_ENOMEM;
 }
 
 static void note_gap(struct measured_source *source, const struct tw_gap *gap)
 {
 	if (gap->binary || gap->reason == TW_LOSS_NO_MAPPING)
-		source->cause = path_of(gap->binary);
+		source->cause = path_or_empty(gap->binary);
 	/* That is a later cost of the same code. */
 	else if (gap->detail != return_stack_was_lost)
 		source->cause = NULL;
@@ -79,7 +71,7 @@ static void take(struct flow_sink *sink, struct follower *model, const struct fl
 	measuring->shares->atoms += op->count;
 	/* The atoms of one op seldom lie in two binaries. */
 	if (last)
-		charge(measuring, &measuring->shares->followed, path_of(last), followed);
+		charge(measuring, &measuring->shares->followed, path_or_empty(last), followed);
 	if (source->cause && followed < op->count)
 		charge(measuring, &measuring->shares->lost, source->cause, op->count - followed);
 }
@@ -157,7 +149,7 @@ enum tw_status loss_shares_measure(struct loss_shares *shares, const struct tw_c
 
 static uint64_t atoms_in(const struct table *table, const struct tw_binary *binary)
 {
-	struct string_key key = string_key(path_of(binary));
+	struct string_key key = string_key(path_or_empty(binary));
 	const uint64_t *sum = table_find(table, key.a, key.b);
 
 	return sum ? *sum : 0;

@@ -1,5 +1,6 @@
 #include "analysis/times.h"
 
+#include "base/sort.h"
 #include "decoder/core/capture.h"
 
 #include <tracewalk/packets.h>
@@ -101,18 +102,11 @@ uint64_t timestamp_at(const struct tw_capture *capture, uint64_t nanoseconds)
 	/* The clock's zero is below 0 if the counter started first. */
 	int64_t zero = (int64_t)capture->clock.zero;
 	uint64_t highest = UINT64_MAX / scale.mult - 1; /* whose conversion cannot overflow */
-	uint64_t low = 0;
+	uint64_t low;
 	uint64_t high = highest > UINT64_MAX >> scale.shift ? UINT64_MAX : highest << scale.shift;
 	uint64_t elapsed = zero < 0 ? add_saturating(nanoseconds, -capture->clock.zero)
 				    : nanoseconds - MIN(nanoseconds, capture->clock.zero);
 
-	while (low < high) {
-		uint64_t middle = low + (high - low) / 2;
-
-		if (clock_nanoseconds(&scale, middle) < elapsed)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	PARTITION_POINT(low, high, clock_nanoseconds(&scale, low) < elapsed);
 	return low;
 }

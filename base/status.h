@@ -43,4 +43,12 @@ static inline bool memory_ran_out(void)
 /* Copies a caller's option struct, which may be NULL or of another release, into ours. */
 MUST_CHECK enum tw_status opts_copy(void *ours, size_t our_size, const void *theirs);
 
+/* Declares text, and fills it from the calling function's format and arguments. */
+#define FORMAT_INTO(text, size, format)                   \
+	char text[size];                                  \
+	va_list arguments;                                \
+	va_start(arguments, format);                      \
+	vsnprintf(text, sizeof(text), format, arguments); \
+	va_end(arguments)
+
 #endif

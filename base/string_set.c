@@ -1,24 +1,27 @@
 #include "base/string_set.h"
 
-const char *string_set_take(struct string_set *set, char *text)
+const char *string_set_add(struct string_set *set, const char *text)
 {
-	if (!text)
-		return NULL;
-
 	struct string_key key = string_key(text);
-	const char *kept = NULL;
 	uint64_t *number;
 
-	while (!kept && (number = table_put(&set->numbers, key.a, key.b++))) {
-		if (!*number) {
-			if (!ARRAY_PUSH(&set->texts, text))
-				break;
-			*number = set->texts.count;
-			return text;
-		}
+	while ((number = table_put(&set->numbers, key.a, key.b++)) && *number)
 		if (!strcmp(set->texts.items[*number - 1], text))
-			kept = set->texts.items[*number - 1];
+			return set->texts.items[*number - 1];
+
+	char *copy = number && ARRAY_RESERVE(&set->texts, 1) ? strdup(text) : NULL;
+
+	if (copy) {
+		set->texts.items[set->texts.count++] = copy;
+		*number = set->texts.count;
 	}
+	return copy;
+}
+
+const char *string_set_take(struct string_set *set, char *text)
+{
+	const char *kept = text ? string_set_add(set, text) : NULL;
+
 	free(text);
 	return kept;
 }

@@ -9,7 +9,9 @@ struct string_set {
 	ARRAY(char *) texts;
 };
 
-/* Takes over a string from malloc(), and gives the set's. NULL for NULL, or if memory ran out. */
+/* Gives the set's copy. NULL if memory ran out. */
+const char *string_set_add(struct string_set *set, const char *text);
+/* The same for a string from malloc(), which it frees. NULL for NULL. */
 const char *string_set_take(struct string_set *set, char *text);
 
 void string_set_free(struct string_set *set);

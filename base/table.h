@@ -64,6 +64,21 @@ static inline size_t table_prefetch_entry(const struct table *table, uint64_t a,
 /* The key's value, which is 0 if the key is new. NULL if memory ran out. */
 uint64_t *table_put(struct table *table, uint64_t a, uint64_t b);
 
+/* Each is false if memory ran out. */
+static inline MUST_CHECK bool table_set(struct table *table, uint64_t a, uint64_t b, uint64_t value)
+{
+	uint64_t *place = table_put(table, a, b);
+
+	return place && (*place = value, true);
+}
+
+static inline MUST_CHECK bool table_add(struct table *table, uint64_t a, uint64_t b, uint64_t value)
+{
+	uint64_t *place = table_put(table, a, b);
+
+	return place && (*place += value, true);
+}
+
 /* Numbers keys from 1, in the order in which they are met. 0 if memory ran out. */
 static inline uint64_t table_ordinal(struct table *table, uint64_t a, uint64_t b)
 {

@@ -167,23 +167,16 @@ static enum tw_status resume_by_actions(struct gdb_stub *stub, const char *argum
 	return resume(stub, move.is_step || !*arguments ? thread : NULL, move);
 }
 
-static enum tw_status add_breakpoint(struct gdb_stub *stub, const char *arguments)
+static enum tw_status change_breakpoint(struct gdb_stub *stub, const char *arguments)
 {
 	uint64_t address, kind;
 
 	if (!take_pair(&arguments, &address, &kind) || *arguments)
 		return TW_EINVAL;
-	TRY(replay_add_breakpoint(&stub->replay, address));
-	return reply_ok(stub);
-}
-
-static enum tw_status remove_breakpoint(struct gdb_stub *stub, const char *arguments)
-{
-	uint64_t address, kind;
-
-	if (!take_pair(&arguments, &address, &kind) || *arguments)
-		return TW_EINVAL;
-	replay_remove_breakpoint(&stub->replay, address);
+	if (*stub->link.packet == 'Z')
+		TRY(replay_add_breakpoint(&stub->replay, address));
+	else
+		replay_remove_breakpoint(&stub->replay, address);
 	return reply_ok(stub);
 }
 
@@ -320,10 +313,10 @@ static const struct {
 	{ "Hc", select_resumed_thread, NULL },
 	{ "g", read_registers, NULL },
 	{ "m", read_memory, NULL },
-	{ "Z0,", add_breakpoint, NULL },
-	{ "Z1,", add_breakpoint, NULL },
-	{ "z0,", remove_breakpoint, NULL },
-	{ "z1,", remove_breakpoint, NULL },
+	{ "Z0,", change_breakpoint, NULL },
+	{ "Z1,", change_breakpoint, NULL },
+	{ "z0,", change_breakpoint, NULL },
+	{ "z1,", change_breakpoint, NULL },
 	{ "vCont?", NULL, "vCont;c;C;s;S;r" },
 	{ "vCont;", resume_by_actions, NULL },
 	{ "bc", resume_either_way, NULL },

@@ -1,5 +1,6 @@
 #include "cli/messages.h"
 
+#include "base/status.h"
 #include "formats/write/text/escape.h"
 
 #include <ctype.h>
@@ -16,13 +17,9 @@ enum {
 
 void say(const char *format, ...)
 {
-	char message[MAX_MESSAGE_SIZE];
-	va_list arguments;
+	FORMAT_INTO(message, MAX_MESSAGE_SIZE, format);
 	struct out out;
 
-	va_start(arguments, format);
-	vsnprintf(message, sizeof(message), format, arguments);
-	va_end(arguments);
 	out_to_fd(&out, STDERR_FILENO);
 	out_text(&out, "tracewalk: ");
 	out_safe(&out, message);

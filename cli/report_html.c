@@ -1,4 +1,4 @@
-#include "cli/report_html.h"
+#include "cli/report.h"
 
 #include "cli/losses.h"
 

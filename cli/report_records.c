@@ -1,4 +1,4 @@
-#include "cli/report_records.h"
+#include "cli/report.h"
 
 #include "cli/counting.h"
 #include "decoder/core/capture.h"

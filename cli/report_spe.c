@@ -1,7 +1,6 @@
-#include "cli/report_spe.h"
+#include "cli/report.h"
 
 #include "cli/counting.h"
-#include "cli/report_html.h"
 #include "decoder/core/capture.h"
 
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-#include "cli/report_timing.h"
+#include "cli/report.h"
 
 #include "analysis/history/history.h"
 #include "formats/write/report/timing_report.h"

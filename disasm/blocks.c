@@ -61,17 +61,15 @@ uint32_t blocks_context(struct blocks *blocks, const struct code_context *contex
 	/* A table's key has two words, so the process's own memory gets a number first. */
 	spaces_view_key(blocks->spaces, &context->view, key);
 
-	uint64_t *memory = table_put(&blocks->memory_index, key[0], key[1]);
+	const uint64_t memory = table_ordinal(&blocks->memory_index, key[0], key[1]);
 
 	if (!memory)
 		return run_out_of_memory(blocks);
-	if (!*memory)
-		*memory = blocks->memory_index.entries.count;
 
-	size_t number = TABLE_NUMBER(
-		&blocks->context_index, *memory << 32 | mode,
-		(uint64_t)shared.first << 32 | shared.last, &blocks->contexts,
-		(struct known_context){ .key = *context, .memory = (uint32_t)*memory });
+	size_t number =
+		TABLE_NUMBER(&blocks->context_index, memory << 32 | mode,
+			     (uint64_t)shared.first << 32 | shared.last, &blocks->contexts,
+			     (struct known_context){ .key = *context, .memory = (uint32_t)memory });
 
 	return number ? (uint32_t)number - 1 : run_out_of_memory(blocks);
 }
@@ -81,13 +79,10 @@ static uint32_t section_number(struct blocks *blocks, const struct code_section 
 	uint64_t shape = ((uint64_t)section->size << 2 | section->misalignment)
 				 << OPTIONAL_WAYPOINT_BITS |
 			 section->optional_waypoints;
-	uint64_t *number = table_put(&blocks->section_index, (uintptr_t)section->bytes, shape);
+	const size_t number = TABLE_NUMBER(&blocks->section_index, (uintptr_t)section->bytes, shape,
+					   &blocks->sections, *section);
 
-	if (!number || (!*number && !ARRAY_PUSH(&blocks->sections, *section)))
-		return run_out_of_memory(blocks);
-	if (!*number)
-		*number = blocks->sections.count - 1;
-	return (uint32_t)*number;
+	return number ? (uint32_t)number - 1 : run_out_of_memory(blocks);
 }
 
 static struct code_region look_up_region(struct blocks *blocks, uint32_t number, uint64_t address)

@@ -264,11 +264,6 @@ static inline struct code_place block_waypoint(const struct blocks *blocks,
 				    block_address(blocks, block) + block->size - block->last_size };
 }
 
-static inline bool is_branch(enum tw_waypoint waypoint)
-{
-	return waypoint == TW_WAYPOINT_DIRECT || waypoint == TW_WAYPOINT_INDIRECT;
-}
-
 /* The position after a block that lies at a position. */
 static inline uint64_t block_fall_through(const struct block *block, uint64_t position)
 {

@@ -140,7 +140,7 @@ static enum tw_status scan_by_capstone(struct scanner *scanner, const struct sca
 		stretch->size += next.size;
 		stretch->instructions++;
 		stretch->last_size = next.size;
-		if (it_left && meaning_is_branch(meaning))
+		if (it_left && is_branch(meaning.waypoint))
 			meaning.branch_flags |= TW_BRANCH_CONDITIONAL;
 		if (end_at(stretch, meaning, request))
 			break;

@@ -16,6 +16,11 @@ struct stretch {
 	uint8_t branch_flags; /* enum tw_branch_flag */
 };
 
+static inline bool is_branch(enum tw_waypoint waypoint)
+{
+	return waypoint == TW_WAYPOINT_DIRECT || waypoint == TW_WAYPOINT_INDIRECT;
+}
+
 /* The waypoints that only some trace units have, as a set. */
 enum optional_waypoint {
 	WAITS_ARE_WAYPOINTS = 1 << 0,

@@ -63,7 +63,7 @@ struct tw_binary {
 	struct content_marks marks;
 };
 
-static struct tw_binary *binary_new(const char *path)
+struct tw_binary *binary_new(const char *path)
 {
 	struct tw_binary *binary = malloc(sizeof(*binary));
 	char *copy = strdup(path);
@@ -131,11 +131,6 @@ struct tw_binary *binary_without_id(struct search *search, const char *path)
 	return binary;
 }
 
-struct tw_binary *binary_from_elf(const char *path)
-{
-	return binary_new(path);
-}
-
 static struct tw_binary *image_new(const char *name, const char *path, struct image_place place)
 {
 	char *copy = strdup(path);
@@ -153,7 +148,7 @@ static struct tw_binary *image_new(const char *name, const char *path, struct im
 struct tw_binary *binary_from_code_file(const struct tw_code_file *file)
 {
 	return file->is_image ? image_new(file->path, file->path, image_place_of(file))
-			      : binary_from_elf(file->path);
+			      : binary_new(file->path);
 }
 
 struct tw_binary *binary_from_image(const char *name, const char *path, uint64_t offset,
@@ -387,7 +382,7 @@ static void load_code(struct tw_binary *binary)
 	else
 		open_named_file(binary);
 	if (binary->search && !binary->stays_local)
-		download_binary(binary->recorded_id, code);
+		download_by_id(binary->recorded_id, false, code);
 	if (binary->lacks_id && *code->file.build_id)
 		reject_file(code, "has a build ID, and what ran had none");
 	/* A checksum is of the code as it was built. */
@@ -422,7 +417,7 @@ static void load_debug_file(struct tw_binary *binary)
 		return;
 	search_debug_file(binary->search, binary->path, build_id, &binary->code, &binary->debug);
 	if (!binary->stays_local)
-		download_debug_file(build_id, &binary->debug);
+		download_by_id(build_id, true, &binary->debug);
 	if (binary->debug.state == BINARY_NO_MEMORY ||
 	    (binary->debug.file.header.e_type == ET_REL &&
 	     module_lay_out(&binary->debug.file) != TW_OK))

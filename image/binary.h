@@ -79,7 +79,7 @@ struct tw_binary *binary_recorded(struct search *search, const char *path, const
 /* One that is known to have no build ID, so that a file with one is another build. */
 struct tw_binary *binary_without_id(struct search *search, const char *path);
 /* An ELF file that is read from exactly this path. */
-struct tw_binary *binary_from_elf(const char *path);
+struct tw_binary *binary_new(const char *path);
 /* An ELF file or an image that the user gave. */
 struct tw_binary *binary_from_code_file(const struct tw_code_file *file);
 /* A dump of memory in a file, shown at address. size 0 is the rest of the file. */
@@ -154,6 +154,11 @@ bool binary_is_stale(const struct tw_binary *binary);
  * they are not there yet. False if it is stale.
  */
 MUST_CHECK bool binary_fetch(const struct tw_binary *binary, const uint8_t *bytes, uint64_t size);
+
+static inline const char *path_or_empty(const struct tw_binary *binary)
+{
+	return binary ? tw_binary_path(binary) : "";
+}
 
 /* If not, all that is fetched is readable, and no instruction is open. */
 bool binary_may_have_holes(const struct tw_binary *binary);

@@ -80,12 +80,9 @@ static enum tw_status take_load(struct parser *parser, struct reader body, struc
 	load.offset = dump->code.count;
 	/* Some compilers pad the name, so the code is what the record ends in. */
 	bytes_put(&dump->code, body.data + (body.size - load.size), (size_t)load.size);
-
-	uint64_t *number = table_put(&parser->loads, (uint32_t)load.pid, index);
-
-	if (!number || dump->code.failed || !ARRAY_PUSH(&dump->loads, load))
+	if (dump->code.failed || !ARRAY_PUSH(&dump->loads, load) ||
+	    !table_set(&parser->loads, (uint32_t)load.pid, index, dump->loads.count))
 		return TW_ENOMEM;
-	*number = dump->loads.count;
 	return symbol_list_add(&dump->symbols, name, load.offset, load.size);
 }
 

@@ -526,8 +526,11 @@ __attribute__((weak)) bool search_download(const char *build_id, bool debug_file
 }
 
 /* A recorder may have added zeros to an ID of 16 or 8 bytes. */
-static void download(const struct lookup *lookup)
+void download_by_id(const char *build_id, bool debug_file, struct search_result *result)
 {
+	const struct lookup *lookup = &(struct lookup){
+		.build_id = build_id, .checksum = "", .debug_file = debug_file, .result = result
+	};
 	const size_t recorded = strlen(lookup->build_id);
 	const size_t lengths[] = { recorded, 32, 16 };
 	char id[BUILD_ID_SIZE], path[PATH_MAX];
@@ -538,17 +541,6 @@ static void download(const struct lookup *lookup)
 		    search_download(id, lookup->debug_file, path))
 			consider(lookup, "%s", path);
 	}
-}
-
-void download_binary(const char *build_id, struct search_result *result)
-{
-	download(&(struct lookup){ .build_id = build_id, .checksum = "", .result = result });
-}
-
-void download_debug_file(const char *build_id, struct search_result *result)
-{
-	download(&(struct lookup){
-		.build_id = build_id, .checksum = "", .debug_file = true, .result = result });
 }
 
 PRINTF_LIKE(2) static bool exists(char path[PATH_MAX], const char *format, ...)

@@ -16,25 +16,17 @@ const struct driver *driver_at(size_t index)
 	return index < ARRAY_SIZE(drivers) ? drivers[index] : NULL;
 }
 
-/* Declares words, and fills it from the calling function's format and arguments. */
-#define FORMAT_WORDS(words, format)                                             \
-	struct tw_error words;                                                  \
-	va_list arguments;                                                      \
-	va_start(arguments, format);                                            \
-	vsnprintf((words).message, sizeof((words).message), format, arguments); \
-	va_end(arguments)
-
 void recording_note(const struct record_job *recording, const char *format, ...)
 {
-	FORMAT_WORDS(note, format);
-	recording->opts->note(note.message);
+	FORMAT_INTO(note, sizeof(struct tw_error), format);
+	recording->opts->note(note);
 }
 
 void recording_lose(const struct record_job *recording, const char *format, ...)
 {
-	FORMAT_WORDS(cause, format);
-	recording->opts->note(cause.message);
-	perf_write_loss(recording->writer, cause.message);
+	FORMAT_INTO(cause, sizeof(struct tw_error), format);
+	recording->opts->note(cause);
+	perf_write_loss(recording->writer, cause);
 }
 
 void recording_lose_outliving(const struct record_job *recording, uint64_t threads)
@@ -101,7 +93,7 @@ static enum tw_status run(const struct driver *driver, struct record_job *record
 			  struct tw_error *error)
 {
 	TRY(driver->open(recording, error));
-	TRY(driver->start(recording, error));
+	TRY(child_release(&recording->child, error));
 	do {
 		TRY(driver->drain(recording, error));
 		perf_writer_checkpoint(recording->writer);

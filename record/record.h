@@ -49,8 +49,6 @@ struct driver {
 				struct tw_error *error);
 	/* Makes the child, which is held before its exec, and the writer. */
 	enum tw_status (*open)(struct record_job *recording, struct tw_error *error);
-	/* Lets the child go. */
-	enum tw_status (*start)(struct record_job *recording, struct tw_error *error);
 	/* Waits briefly for trace or for child.signals, and writes what there is. */
 	enum tw_status (*drain)(struct record_job *recording, struct tw_error *error);
 	/* Writes the rest, and frees the state. It is called after open, even one that failed. */

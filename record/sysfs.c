@@ -1,22 +1,16 @@
 #include "record/sysfs.h"
 
+#include "base/status.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 
-/* Declares path, and fills it from the calling function's format and arguments. */
-#define FORMAT_PATH(path, format)                         \
-	char path[PATH_MAX];                              \
-	va_list arguments;                                \
-	va_start(arguments, format);                      \
-	vsnprintf(path, sizeof(path), format, arguments); \
-	va_end(arguments)
-
 bool sysfs_read(struct sysfs_text *line, const char *format, ...)
 {
-	FORMAT_PATH(path, format);
+	FORMAT_INTO(path, PATH_MAX, format);
 	FILE *file = fopen(path, "re");
 
 	if (!file)
@@ -31,7 +25,7 @@ bool sysfs_read(struct sysfs_text *line, const char *format, ...)
 
 bool sysfs_number(uint64_t *value, const char *format, ...)
 {
-	FORMAT_PATH(path, format);
+	FORMAT_INTO(path, PATH_MAX, format);
 	struct sysfs_text line;
 	char *end;
 
@@ -52,7 +46,7 @@ static int is_visible(const struct dirent *entry)
 
 bool sysfs_list(struct sysfs_folder *folder, const char *format, ...)
 {
-	FORMAT_PATH(path, format);
+	FORMAT_INTO(path, PATH_MAX, format);
 
 	*folder = (struct sysfs_folder){ 0 };
 	int count = scandir(path, &folder->entries, is_visible, versionsort);

@@ -1,29 +1,17 @@
 #include "analysis/calls/activity.h"
 
-static enum tw_status add_to_bucket(struct table *buckets, uint64_t period, uint64_t subject,
-				    uint64_t count)
-{
-	uint64_t *sum = table_put(buckets, period, subject);
-
-	if (!sum)
-		return TW_ENOMEM;
-	*sum += count;
-	return TW_OK;
-}
-
 static enum tw_status double_period(struct activity *activity)
 {
 	struct table finer = activity->buckets;
-	enum tw_status status = TW_OK;
+	bool done = true;
 
 	activity->buckets = (struct table){ 0 };
 	activity->shift++;
 	TABLE_FOR(bucket, &finer)
-		if (status == TW_OK)
-			status = add_to_bucket(&activity->buckets, bucket->key[0] / 2,
-					       bucket->key[1], bucket->value);
+		done &= table_add(&activity->buckets, bucket->key[0] / 2, bucket->key[1],
+				  bucket->value);
 	table_free(&finer);
-	return status;
+	return done ? TW_OK : TW_ENOMEM;
 }
 
 enum tw_status activity_count(struct activity *activity, uint64_t time,
@@ -36,8 +24,9 @@ enum tw_status activity_count(struct activity *activity, uint64_t time,
 	if (activity->buckets.entries.count > activity->limit &&
 	    (time - activity->first_time) >> activity->shift > 1)
 		TRY(double_period(activity));
-	return add_to_bucket(&activity->buckets, time >> activity->shift, (uintptr_t)subject,
-			     count);
+	return table_add(&activity->buckets, time >> activity->shift, (uintptr_t)subject, count)
+		       ? TW_OK
+		       : TW_ENOMEM;
 }
 
 static void drop_short_calls(struct activity *activity)

@@ -16,12 +16,8 @@ enum tw_status ambiguous_jumps_note_return(struct ambiguous_jumps *jumps, size_t
 {
 	if (!passed || !jumps->open.count || ARRAY_LAST(&jumps->open)->depth != depth)
 		return TW_OK;
-
-	uint64_t *excess = table_put(&jumps->excess, ARRAY_LAST(&jumps->open)->id, 0);
-
-	if (excess)
-		*excess += passed;
-	return excess ? TW_OK : TW_ENOMEM;
+	return table_add(&jumps->excess, ARRAY_LAST(&jumps->open)->id, 0, passed) ? TW_OK
+										  : TW_ENOMEM;
 }
 
 void ambiguous_jumps_note_depth(struct ambiguous_jumps *jumps, size_t depth)

@@ -28,14 +28,12 @@ static enum tw_status preview(void *context, const struct call *call,
 			      const struct history_position *end)
 {
 	struct call_lister *lister = context;
-	uint64_t *index;
 
 	if (call->start.id >> BLOCK_BITS == end->id >> BLOCK_BITS)
 		return TW_OK;
-	index = table_put(&lister->long_index, call->serial, 0);
-	if (!index || !ARRAY_PUSH(&lister->long_calls, (struct ended_call){ *call, *end }))
+	if (!ARRAY_PUSH(&lister->long_calls, (struct ended_call){ *call, *end }) ||
+	    !table_set(&lister->long_index, call->serial, 0, lister->long_calls.count - 1))
 		return TW_ENOMEM;
-	*index = lister->long_calls.count - 1;
 	return TW_OK;
 }
 

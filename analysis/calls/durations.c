@@ -50,12 +50,8 @@ enum tw_status durations_leave(struct durations *durations, bool is_exact)
 		row->total += durations->now - row->entered;
 	if (is_cut || !is_exact || !call->start_is_exact)
 		return TW_OK;
-
-	uint64_t *calls = table_put(&durations->histogram, call->row, rounded(duration));
-
-	if (!calls)
+	if (!table_add(&durations->histogram, call->row, rounded(duration), 1))
 		return TW_ENOMEM;
-	++*calls;
 	row->calls++;
 	row->shortest = MIN(row->shortest, duration);
 	row->longest = MAX(row->longest, duration);

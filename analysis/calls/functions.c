@@ -48,12 +48,10 @@ static struct function *add_alias(struct functions *functions, uint64_t a, uint6
 				  struct string_key alias)
 {
 	uint64_t number = *table_find(&functions->places, a, b);
-	uint64_t *place = table_put(&functions->places, alias.a, alias.b);
 
-	if (!place)
-		return NULL;
-	*place = number;
-	return functions->all.items[number - 1];
+	return table_set(&functions->places, alias.a, alias.b, number)
+		       ? functions->all.items[number - 1]
+		       : NULL;
 }
 
 static uint64_t size_of_unnamed(const struct tw_binary *binary, uint64_t address)

@@ -2,17 +2,12 @@
 
 struct count_part *count_table_part(struct count_table *table, const struct tw_binary *binary)
 {
-	uint64_t *number = table_put(&table->binary_index, (uintptr_t)binary, 0);
+	const size_t number =
+		TABLE_NUMBER(&table->binary_index, (uintptr_t)binary, 0, &table->binaries,
+			     (struct count_part){ .binary = binary });
 
 	table->is_sorted = false;
-	if (!number)
-		return NULL;
-	if (!*number) {
-		if (!ARRAY_PUSH(&table->binaries, (struct count_part){ .binary = binary }))
-			return NULL;
-		*number = table->binaries.count;
-	}
-	return &table->binaries.items[*number - 1];
+	return number ? &table->binaries.items[number - 1] : NULL;
 }
 
 /* Its key leaves these out, or may cut them short. */

@@ -14,50 +14,33 @@ enum tw_status tw_counts_new(struct tw_counts **counts)
 	return fresh ? TW_OK : TW_ENOMEM;
 }
 
-static enum tw_status add_trace(struct tw_counts *counts, const struct tw_capture *capture,
-				const struct tw_decode_opts *opts)
+static enum tw_status count_capture(struct tw_counts *counts, const struct tw_capture *capture,
+				    const struct tw_decode_opts *opts, struct count_table *table)
 {
-	struct count_table table = { .wraps = true };
-	enum tw_status status = count_flow(capture, opts, &table, &counts->losses);
-
-	if (status == TW_OK)
-		status = count_sampled_branches(capture, opts, &table, &counts->losses,
-						&counts->sampled);
-	if (status == TW_OK && !capture->has_memory_dumps)
-		status = drop_wrong_images(&table, &counts->losses);
-	if (status == TW_OK)
-		status = counts_merge(counts, &table);
-	count_table_free(&table);
-	return status;
-}
-
-static enum tw_status add_saved(struct tw_counts *counts, const struct tw_capture *capture,
-				const struct tw_decode_opts *opts)
-{
-	const struct saved_input *saved = capture->saved;
-	struct count_table table = { 0 };
-
 	if (!capture_takes_filters(capture, opts))
 		return TW_EINVAL;
-
-	enum tw_status status = saved->count(saved, opts->walker, &table, &counts->losses);
-
-	counts->sampled |= saved->sampled;
-	if (status == TW_OK)
-		status = counts_merge(counts, &table);
-	count_table_free(&table);
-	return status;
+	if (capture->saved) {
+		counts->sampled |= capture->saved->sampled;
+		return capture->saved->count(capture->saved, opts->walker, table, &counts->losses);
+	}
+	TRY(count_flow(capture, opts, table, &counts->losses));
+	TRY(count_sampled_branches(capture, opts, table, &counts->losses, &counts->sampled));
+	return capture->has_memory_dumps ? TW_OK : drop_wrong_images(table, &counts->losses);
 }
 
 enum tw_status tw_counts_add(struct tw_counts *counts, const struct tw_capture *capture,
 			     const struct tw_decode_opts *opts)
 {
+	struct count_table table = { .wraps = !capture->saved };
 	struct tw_decode_opts ours;
 	enum tw_status status;
 
 	TRY(decode_opts_copy(&ours, opts));
 	losses_free(&counts->losses);
-	status = (capture->saved ? add_saved : add_trace)(counts, capture, &ours);
+	status = count_capture(counts, capture, &ours, &table);
+	if (status == TW_OK)
+		status = counts_merge(counts, &table);
+	count_table_free(&table);
 	losses_sort(&counts->losses);
 	decode_opts_free(&ours);
 	return status;

@@ -63,15 +63,6 @@ struct merge {
 	ARRAY(const struct tw_binary *) replaced;
 };
 
-static enum tw_status note_binary(struct merge *merge, const struct tw_binary *binary, size_t index)
-{
-	uint64_t *number = table_put(&merge->sum_numbers, (uintptr_t)binary, 0);
-
-	if (number)
-		*number = index;
-	return number ? TW_OK : TW_ENOMEM;
-}
-
 static enum tw_status absorb(struct merge *merge, struct count_part *part)
 {
 	struct count_part *sum = sum_of(merge->counts, part->binary);
@@ -82,10 +73,11 @@ static enum tw_status absorb(struct merge *merge, struct count_part *part)
 	size_t index = (size_t)(sum - merge->counts->sums.items);
 	bool renames = sum->binary != part->binary && is_better_name(part->binary, sum->binary);
 
-	TRY(note_binary(merge, part->binary, index));
+	if (!table_set(&merge->sum_numbers, (uintptr_t)part->binary, 0, index))
+		return TW_ENOMEM;
 	if (sum->binary != part->binary || sum->ranges.count || sum->branches.count) {
-		TRY(note_binary(merge, sum->binary, index));
-		if (!table_put(&merge->unsettled, index, 0))
+		if (!table_set(&merge->sum_numbers, (uintptr_t)sum->binary, 0, index) ||
+		    !table_put(&merge->unsettled, index, 0))
 			return TW_ENOMEM;
 	}
 	if (renames) {

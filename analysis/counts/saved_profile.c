@@ -86,12 +86,7 @@ static enum tw_status verify_range(struct verification *verification,
 	if (!fits)
 		verification->contradictions = add_saturating(verification->contradictions,
 							      MAX(range->count, range->not_taken));
-
-	uint64_t *isa = table_put(&verification->isas, range->last, 0);
-
-	if (isa)
-		*isa = range->isa;
-	return isa ? TW_OK : TW_ENOMEM;
+	return table_set(&verification->isas, range->last, 0, range->isa) ? TW_OK : TW_ENOMEM;
 }
 
 /* Only SPE, which is of A64, gives a branch that ends no range. */

@@ -58,13 +58,6 @@ static enum tw_status add_instructions(struct executed *executed, enum tw_isa is
 	return TW_OK;
 }
 
-static int compare_boundaries(const void *left, const void *right)
-{
-	const struct boundary *a = left, *b = right;
-
-	return COMPARE(a->address, b->address);
-}
-
 static enum tw_status sweep(struct executed *executed, enum tw_isa isa,
 			    struct boundaries *boundaries)
 {
@@ -72,7 +65,7 @@ static enum tw_status sweep(struct executed *executed, enum tw_isa isa,
 	uint64_t count = 0;
 	int64_t carries = 0; /* out of count, so that it is right again after a sum too large */
 
-	if (!sort_by_first_word(items, boundaries->list.count, sizeof(*items), compare_boundaries))
+	if (!sort_by_first_word(items, boundaries->list.count, sizeof(*items), NULL))
 		return TW_ENOMEM;
 	for (size_t i = 0; i + 1 < boundaries->list.count; i++) {
 		if (items[i].begins)
@@ -149,7 +142,7 @@ static void add_outcomes(struct executed *executed)
 		struct counted_instruction *last = &executed->instructions.items[index];
 		uint64_t taken = range->count - MIN(range->not_taken, range->count);
 
-		if (last->address == range->last && instruction_is_branch(last))
+		if (last->address == range->last && is_branch(last->waypoint))
 			last->taken = MIN(add_saturating(last->taken, taken), last->count);
 	}
 }

@@ -4,6 +4,7 @@
 
 #include "analysis/instructions.h"
 #include "base/array.h"
+#include "disasm/scanner.h"
 
 #include <tracewalk/counts.h>
 
@@ -54,15 +55,9 @@ static inline uint64_t multiply_saturating(uint64_t a, uint64_t b)
 	return __builtin_mul_overflow(a, b, &product) ? UINT64_MAX : product;
 }
 
-static inline bool instruction_is_branch(const struct counted_instruction *instruction)
-{
-	return instruction->waypoint == TW_WAYPOINT_DIRECT ||
-	       instruction->waypoint == TW_WAYPOINT_INDIRECT;
-}
-
 static inline bool instruction_is_conditional(const struct counted_instruction *instruction)
 {
-	return instruction_is_branch(instruction) &&
+	return is_branch(instruction->waypoint) &&
 	       instruction->branch_flags & TW_BRANCH_CONDITIONAL;
 }
 

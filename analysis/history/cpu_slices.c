@@ -98,21 +98,18 @@ static enum tw_status claim(struct slicer *slicer, uint32_t track, uint64_t posi
 			    const struct tw_element *element)
 {
 	bool per_cpu = element->tid == 0 || element->tid == TID_UNKNOWN;
-	uint64_t *number = table_put(&slicer->threads, (uint32_t)element->tid, per_cpu ? track : 0);
+	const size_t number =
+		TABLE_NUMBER(&slicer->threads, (uint32_t)element->tid, per_cpu ? track : 0,
+			     &slicer->index->threads, describe(slicer, element));
 
 	if (!number)
 		return TW_ENOMEM;
-	if (!*number) {
-		if (!ARRAY_PUSH(&slicer->index->threads, describe(slicer, element)))
-			return TW_ENOMEM;
-		*number = slicer->index->threads.count;
-		if (!slicer->chosen &&
-		    (!(slicer->opts->filters & TW_FILTER_TID) || slicer->opts->tid == element->tid))
-			slicer->chosen = *number;
-	}
+	if (!slicer->chosen &&
+	    (!(slicer->opts->filters & TW_FILTER_TID) || slicer->opts->tid == element->tid))
+		slicer->chosen = number;
 	if (per_cpu)
 		slicer->tracks[track].may_have_left = false;
-	return give(slicer, track, *number, position, place_of(element));
+	return give(slicer, track, number, position, place_of(element));
 }
 
 void slicer_start_run(struct slicer *slicer, uint32_t track, uint64_t position,

@@ -1,11 +1,9 @@
 /* Makes the public item of one place in a span. */
 #include "analysis/history/history.h"
 
-/* A T32 instruction has a second halfword if this field of its first is at least T32_WIDE. */
-#define T32_PREFIX GENMASK(15, 11)
+#include "disasm/it_block.h"
 
 enum {
-	T32_WIDE = 0x1d,
 	HALFWORD = 2,
 	WORD = 4,
 };
@@ -66,7 +64,7 @@ static enum tw_status measure_t32(struct tw_history *history)
 
 		history->starts.items[i] = distance;
 		fetch(history, distance, first, HALFWORD);
-		distance += FIELD_GET(T32_PREFIX, load_le16(first)) >= T32_WIDE ? WORD : HALFWORD;
+		distance += t32_size(first);
 	}
 	history->starts.items[span->size] = distance;
 	history->starts_of = span->id + 1;

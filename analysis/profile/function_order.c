@@ -78,12 +78,8 @@ static enum tw_status follow_stubs(struct graph *graph, const struct tw_binary_c
 		if (edge->to_binary != graph->binary || !from || !is_stub(from) ||
 		    !number_at(graph, edge->to))
 			continue;
-
-		uint64_t *callee = table_put(&graph->stubs, from->address, 0);
-
-		if (!callee)
+		if (!table_set(&graph->stubs, from->address, 0, number_at(graph, edge->to)))
 			return TW_ENOMEM;
-		*callee = number_at(graph, edge->to);
 	}
 	return TW_OK;
 }

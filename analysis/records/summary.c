@@ -1,7 +1,7 @@
 #include "analysis/records/summary.h"
 
 #include "decoder/core/records.h"
-#include "decoder/stream/elements.h"
+#include "decoder/stream/run_input.h"
 
 struct summing {
 	struct record_summary *summary;
@@ -77,7 +77,8 @@ enum tw_status record_summary_add(struct record_summary *summary, const struct t
 	struct tw_elements *elements;
 	enum tw_status status = TW_OK;
 
-	TRY(elements_new_of(capture, selection->decode, TRACE_RECORDS, &elements));
+	TRY(tw_elements_new(capture, selection->decode, &elements));
+	elements_input(elements)->decoder->deformatter.kinds = TRACE_RECORDS;
 	while (status == TW_OK && (status = tw_elements_next(elements, &element)) == TW_OK)
 		status = add_element(&summing, element) ? TW_OK : TW_ENOMEM;
 	if (status == TW_END)

@@ -102,11 +102,6 @@ static void add_share(struct spe_hot_spot *row, const struct spe_command_share *
 	}
 }
 
-static const char *path_of(const struct tw_binary *binary)
-{
-	return binary ? tw_binary_path(binary) : "";
-}
-
 static int compare_rows(const void *left, const void *right)
 {
 	const struct spe_hot_spot *a = left, *b = right;
@@ -114,7 +109,9 @@ static int compare_rows(const void *left, const void *right)
 	if (a->weight.count != b->weight.count)
 		return COMPARE(b->weight.count, a->weight.count);
 
-	int order = a->binary == b->binary ? 0 : strcmp(path_of(a->binary), path_of(b->binary));
+	int order = a->binary == b->binary
+			    ? 0
+			    : strcmp(path_or_empty(a->binary), path_or_empty(b->binary));
 
 	return order ? order : COMPARE(a->address, b->address);
 }

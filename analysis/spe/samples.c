@@ -66,25 +66,13 @@ struct summing {
 	struct pending_access accesses[BATCH_SIZE];
 };
 
-/* The copy that outlives the capture. NULL if memory ran out. */
-static const char *keep_command(struct spe_samples *samples, const char *command)
-{
-	struct string_key key = string_key(command);
-	size_t number =
-		TABLE_NUMBER(&samples->command_index, key.a, key.b, &samples->commands, NULL);
-
-	if (number && !samples->commands.items[number - 1])
-		samples->commands.items[number - 1] = strdup(command);
-	return number ? samples->commands.items[number - 1] : NULL;
-}
-
 static NEVER_INLINE enum tw_status add_comm_dso(struct summing *summing,
 						const struct tw_binary *binary, const char *command,
 						uint32_t *index)
 {
 	struct spe_samples *samples = summing->samples;
 	struct spe_comm_dso comm_dso = { binary ? keep_binary(&samples->binaries, binary) : NULL,
-					 keep_command(samples, command) };
+					 string_set_add(&samples->commands, command) };
 
 	if (!comm_dso.command || (binary && !comm_dso.binary))
 		return TW_ENOMEM;
@@ -123,7 +111,7 @@ static NEVER_INLINE enum tw_status switch_thread(struct summing *summing,
 {
 	struct spe_samples *samples = summing->samples;
 	struct spe_thread thread = { samples->inputs, record->pid, record->tid,
-				     keep_command(samples, record->command),
+				     string_set_add(&samples->commands, record->command),
 				     thread_lives_span(summing->lives, record->tid) };
 
 	if (!thread.command)
@@ -439,20 +427,17 @@ void spe_samples_free(struct spe_samples *samples)
 	kept_binaries_free(&samples->binaries);
 	ARRAY_FOR(binary, &samples->wrong_binaries)
 		binary_release(*binary);
-	ARRAY_FOR(command, &samples->commands)
-		free(*command);
 	ARRAY_FREE(&samples->comm_dsos);
 	ARRAY_FREE(&samples->pc_counts);
 	ARRAY_FREE(&samples->threads);
 	ARRAY_FREE(&samples->usages);
 	ARRAY_FREE(&samples->source_counts);
 	ARRAY_FREE(&samples->wrong_binaries);
-	ARRAY_FREE(&samples->commands);
+	string_set_free(&samples->commands);
 	free(samples->latencies);
 	table_free(&samples->comm_dso_index);
 	table_free(&samples->pc_count_index);
 	table_free(&samples->thread_index);
 	table_free(&samples->usage_index);
 	table_free(&samples->source_count_index);
-	table_free(&samples->command_index);
 }

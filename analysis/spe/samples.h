@@ -4,6 +4,7 @@
 
 #include "analysis/kept_binaries.h"
 #include "analysis/selection.h"
+#include "base/string_set.h"
 #include "decoder/core/losses.h"
 #include "image/spaces.h"
 
@@ -103,10 +104,9 @@ struct spe_samples {
 	struct kept_binaries binaries;
 	/* Likewise: an index may have them as keys. */
 	ARRAY(const struct tw_binary *) wrong_binaries;
-	ARRAY(char *) commands;
+	struct string_set commands;		   /* which outlive the capture */
 	uint64_t (*latencies)[SPE_LATENCY_VALUES]; /* SPE_LATENCY_KINDS of them */
-	struct table comm_dso_index, pc_count_index, thread_index, usage_index, source_count_index,
-		command_index;
+	struct table comm_dso_index, pc_count_index, thread_index, usage_index, source_count_index;
 };
 
 /*

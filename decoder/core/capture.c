@@ -59,18 +59,15 @@ void tw_capture_free(struct tw_capture *capture)
 	capture_drop_runs(capture);
 	ARRAY_FOR(store, &capture->stores)
 		store_close(store);
-	ARRAY_FOR(string, &capture->strings)
-		free(*string);
 	capture_drop_files(capture);
 	ARRAY_FREE(&capture->stores);
 	ARRAY_FREE(&capture->units);
 	ARRAY_FREE(&capture->runs);
 	ARRAY_FREE(&capture->switches);
 	thread_lives_free(&capture->lives);
-	ARRAY_FREE(&capture->strings);
+	string_set_free(&capture->strings);
 	ARRAY_FREE(&capture->feeds);
 	table_free(&capture->routes);
-	table_free(&capture->string_index);
 	table_free(&capture->fed_cpus);
 	table_free(&capture->hints.shifts);
 	if (capture->saved)
@@ -109,20 +106,7 @@ enum tw_status tw_capture_read(const struct tw_capture *capture, const struct tw
 
 const char *capture_string(struct tw_capture *capture, const char *string)
 {
-	struct string_key key = string_key(string);
-	uint64_t *index = table_put(&capture->string_index, key.a, key.b);
-	char *copy;
-
-	if (!index || !ARRAY_RESERVE(&capture->strings, 1))
-		return NULL;
-	if (*index && !strcmp(capture->strings.items[*index - 1], string))
-		return capture->strings.items[*index - 1];
-	copy = strdup(string);
-	if (!copy)
-		return NULL;
-	capture->strings.items[capture->strings.count++] = copy;
-	*index = capture->strings.count;
-	return copy;
+	return string_set_add(&capture->strings, string);
 }
 
 /* Replaces a string, which may be NULL, by the capture's copy. */

@@ -3,6 +3,7 @@
 #define DECODER_CORE_CAPTURE_H
 
 #include "base/store.h"
+#include "base/string_set.h"
 #include "decoder/core/losses.h"
 #include "decoder/core/thread_lives.h"
 #include "decoder/core/tuning.h"
@@ -134,8 +135,7 @@ struct tw_capture {
 	const struct protocol *(*protocol_of)(enum tw_protocol protocol); /* the protocol table */
 	/* Private to capture.c and to feeding: */
 	struct table routes; /* sink and trace ID to 1 + an index into units */
-	struct table string_index;
-	ARRAY(char *) strings;
+	struct string_set strings;
 	struct table fed_cpus; /* CPU to 1 + an index into feeds */
 	ARRAY(struct feed) feeds;
 	struct table fed_paths; /* a path and its file's stamp to 1 + an index into fed_files */

@@ -101,17 +101,12 @@ static NEVER_INLINE void check_address(struct follower *follower, uint64_t posit
 				    "the code leads elsewhere than the trace goes");
 }
 
-static ALWAYS_INLINE void take_address(struct follower *follower, uint64_t address)
+ALWAYS_INLINE void follow_address(struct follower *follower, uint64_t address)
 {
 	if (UNLIKELY(follower_has_position(follower)))
 		check_address(follower, position_of(follower, address));
 	arrive(follower, PC_AT_ADDRESS, position_of(follower, address));
 	follower->state.after_sync = false;
-}
-
-void follow_address(struct follower *follower, uint64_t address)
-{
-	take_address(follower, address);
 }
 
 void follower_pop_target(struct follower *follower)
@@ -446,5 +441,5 @@ void walk_segment(struct follower *follower, const struct segment_batch *batch,
 		return;
 	follower->offset =
 		source_buffer_offset(batch->buffer, segment_packet_index(batch, segment, count));
-	take_address(follower, target);
+	follow_address(follower, target);
 }

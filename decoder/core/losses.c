@@ -34,14 +34,9 @@ const struct tw_loss *tw_losses_get(const struct tw_losses *losses, size_t index
 }
 
 /* Several binaries can have one path, as a snapshot's regions of one file do. They are one here. */
-static const char *subject(const struct tw_loss *loss)
-{
-	return loss->binary ? tw_binary_path(loss->binary) : "";
-}
-
 static struct string_key key_of(const struct tw_loss *loss)
 {
-	struct string_key path = string_key(subject(loss));
+	struct string_key path = string_key(path_or_empty(loss->binary));
 	struct string_key detail = string_key(loss->detail ? loss->detail : "");
 
 	return (struct string_key){ path.a + detail.b + loss->reason,
@@ -133,7 +128,7 @@ static int compare_entries(const void *left, const void *right)
 {
 	const struct tw_loss *a = left;
 	const struct tw_loss *b = right;
-	int order = strcmp(subject(a), subject(b));
+	int order = strcmp(path_or_empty(a->binary), path_or_empty(b->binary));
 
 	if (a->reason != b->reason)
 		return COMPARE(a->reason, b->reason);
@@ -156,7 +151,7 @@ static struct tw_loss inherited(const struct tw_loss *loss)
 	return (struct tw_loss){ .reason = loss->reason,
 				 .count = loss->count,
 				 .bytes = loss->bytes,
-				 .binary = *subject(loss) ? loss->binary : NULL,
+				 .binary = *path_or_empty(loss->binary) ? loss->binary : NULL,
 				 .detail = loss->detail && *loss->detail ? loss->detail : NULL,
 				 .inherited = true };
 }

@@ -50,6 +50,15 @@ static inline uint16_t plain_packet_of(size_t item, size_t byte)
 	return (uint16_t)(item << FIELD_SHIFT(PLAIN_ITEM) | byte);
 }
 
+/* Copying a blank is quicker than the string instruction that clearing compiles to. */
+static ALWAYS_INLINE void packet_begin(struct tw_packet *packet, const uint8_t *bytes)
+{
+	static const struct tw_packet blank;
+
+	*packet = blank;
+	packet->bytes = bytes;
+}
+
 #define NO_LOSS ((enum tw_loss_reason)LOSS_REASON_COUNT)
 
 /*
@@ -90,7 +99,7 @@ struct protocol {
 	size_t (*next_plain_packets)(struct front_end *front_end, const struct source_turn *turn,
 				     struct plain_packets *packets);
 
-	/* The bytes have ended or broken off: gives the last flow ops. */
+	/* The bytes have ended or broken off: gives the last flow ops. May be NULL. */
 	void (*finish)(struct front_end *front_end);
 
 	/* Equal states must be saved as equal bytes. restore() is false if memory ran out. */

@@ -119,13 +119,4 @@ static ALWAYS_INLINE void packet_set_plain(struct plain_packets *packets, size_t
 	packet->has_timestamp = parsed->has_timestamp;
 }
 
-/* Copying a blank is quicker than the string instruction that clearing compiles to. */
-static ALWAYS_INLINE void packet_begin(struct tw_packet *packet, const uint8_t *bytes)
-{
-	static const struct tw_packet blank;
-
-	*packet = blank;
-	packet->bytes = bytes;
-}
-
 #endif

@@ -1,6 +1,7 @@
 /* Finding and keeping alignment. What is inside a packet is for parse_fields.c. */
 #include "decoder/etm3x/parser.h"
 
+#include "decoder/core/protocol.h"
 #include "decoder/core/skipped.h"
 
 enum {
@@ -60,12 +61,9 @@ static bool parse_zeros(struct etm3x_parse *parse, bool final)
 
 bool etm3x_parse(struct etm3x_parse *parse, etm3x_parse_function *by_header, bool final)
 {
-	/* Copying a blank is quicker than the string instruction that clearing compiles to. */
-	static const struct tw_packet blank;
 	struct tw_packet *packet = parse->packet;
 
-	*packet = blank;
-	packet->bytes = parse->in.data;
+	packet_begin(packet, parse->in.data);
 	parse->header = reader_u8(&parse->in);
 	if (UNLIKELY(parse->parser.alignment != ETM3X_ALIGNED) &&
 	    (parse->parser.alignment == ETM3X_SEEKING || parse->header != ETM3X_ISYNC))

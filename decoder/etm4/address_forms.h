@@ -8,7 +8,6 @@
 enum {
 	FORM_LONGER = 2,
 	FORM_COUNT = 16,
-	MAX_ADDRESS_SIZE = 9,
 };
 
 struct address_forms {

@@ -1,7 +1,5 @@
 #include "decoder/etm4/front_end.h"
 
-#include "decoder/etm4/etm4.h"
-
 _Static_assert(sizeof(struct etm4_state) == 136, "the state has no padding");
 
 static struct etm4 *etm4_of(struct front_end *front_end)

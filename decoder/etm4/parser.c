@@ -1,4 +1,5 @@
 /* Finding and keeping alignment. What is inside a packet is for the parse_*.c files. */
+#include "decoder/core/protocol.h"
 #include "decoder/core/skipped.h"
 #include "decoder/etm4/parse.h"
 
@@ -72,11 +73,7 @@ static bool parse_seeking(struct parser *parser, const struct etm_config *config
 bool etm_parse(struct parser *parser, const struct etm_config *config, const uint8_t *bytes,
 	       size_t size, bool final, struct tw_packet *packet)
 {
-	/* Copying a blank is quicker than the string instruction that clearing compiles to. */
-	static const struct tw_packet blank;
-
-	*packet = blank;
-	packet->bytes = bytes;
+	packet_begin(packet, bytes);
 	if (UNLIKELY(parser->sync != PARSER_ALIGNED) &&
 	    (parser->sync == PARSER_SEEKING || bytes[0] != ETM_TRACE_INFO))
 		return parse_seeking(parser, config, size, final, packet);

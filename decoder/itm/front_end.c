@@ -1,5 +1,5 @@
 /* From packets to elements. A local timestamp follows the events that it dates, so those wait. */
-#include "decoder/itm/itm.h"
+#include "decoder/core/protocol.h"
 #include "decoder/itm/parser.h"
 
 enum {
@@ -52,26 +52,18 @@ static void start(struct front_end *front_end, struct follower *follower)
 						       .detail = "the probe dropped bytes" });
 }
 
-static ALWAYS_INLINE bool parse(struct itm *itm, const struct source_turn *turn,
-				struct tw_packet *packet)
+/* decode() gives no loss to fill in. */
+static ALWAYS_INLINE bool next_packet(struct front_end *front_end, const struct source_turn *turn,
+				      struct tw_packet *packet, struct tw_loss *loss)
 {
+	struct itm *itm = itm_of(front_end);
 	struct source_buffer *buffer = turn->buffer;
 
 	if (!itm_parse(&itm->parser, unread_bytes(turn), packet))
 		return false;
 	packet->offset = source_buffer_offset(buffer, buffer->at);
 	buffer->at += packet->size;
-	return true;
-}
-
-static bool next_packet(struct front_end *front_end, const struct source_turn *turn,
-			struct tw_packet *packet, struct tw_loss *loss)
-{
-	struct itm *itm = itm_of(front_end);
-
-	if (!parse(itm, turn, packet))
-		return false;
-	if (records_meet_loss(&itm->records, packet))
+	if (loss && records_meet_loss(&itm->records, packet))
 		records_describe_loss(&itm->records, packet, loss);
 	return true;
 }
@@ -156,7 +148,7 @@ static bool decode(struct front_end *front_end, const struct source_turn *turn)
 	struct tw_packet packet;
 
 	while (turn->buffer->at < turn->end && !follower_is_full(itm->records.follower)) {
-		if (!parse(itm, turn, &packet))
+		if (!next_packet(front_end, turn, &packet, NULL))
 			return false;
 		take_packet(itm, &packet);
 	}

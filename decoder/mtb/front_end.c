@@ -1,7 +1,7 @@
 /* A record gives the two ends of a jump, and between two jumps the code ran straight on. */
+#include "decoder/core/protocol.h"
 #include "decoder/core/skipped.h"
 #include "decoder/mtb/fields.h"
-#include "decoder/mtb/mtb.h"
 
 struct mtb {
 	struct front_end base;
@@ -115,12 +115,6 @@ static bool decode(struct front_end *front_end, const struct source_turn *turn)
 	return true;
 }
 
-/* What ran after the newest record is not known. */
-static void finish(struct front_end *front_end)
-{
-	(void)front_end;
-}
-
 static void save(const struct front_end *front_end, struct bytes *saved)
 {
 	bytes_put_le(saved, ((const struct mtb *)front_end)->goes_on, sizeof(uint8_t));
@@ -141,7 +135,6 @@ const struct protocol mtb_protocol = {
 	.start = start,
 	.next_packet = next_packet,
 	.decode = decode,
-	.finish = finish,
 	.save = save,
 	.restore = restore,
 };

@@ -62,7 +62,7 @@ static bool may_fit(const struct code *code, const struct tw_spe_record *record)
 	    tw_spe_traits(record->op_class, record->subclass) &
 		    (TW_SPE_SVE | TW_SPE_SME | TW_SPE_GCS | TW_SPE_SYSTEM_REGISTER))
 		return true;
-	if (meaning_is_branch(a64_meaning_by_mask(word)))
+	if (is_branch(a64_meaning_by_mask(word).waypoint))
 		return record->op == TW_SPE_OP_BRANCH;
 	/* System instructions come as any class. */
 	if (a64_may_be_waypoint(word))

@@ -1,6 +1,6 @@
 /* From packets to elements. */
+#include "decoder/core/protocol.h"
 #include "decoder/stm/parser.h"
-#include "decoder/stm/stm.h"
 
 struct stm {
 	struct record_front_end records;
@@ -22,26 +22,18 @@ static void start(struct front_end *front_end, struct follower *follower)
 	*stm_of(front_end) = (struct stm){ .records = { *front_end, follower, &wording, { 0 } } };
 }
 
-static ALWAYS_INLINE bool parse(struct stm *stm, const struct source_turn *turn,
-				struct tw_packet *packet)
+/* decode() gives no loss to fill in. */
+static ALWAYS_INLINE bool next_packet(struct front_end *front_end, const struct source_turn *turn,
+				      struct tw_packet *packet, struct tw_loss *loss)
 {
+	struct stm *stm = stm_of(front_end);
 	struct source_buffer *buffer = turn->buffer;
 
 	if (!stm_parse(&stm->parser, unread_bytes(turn), packet))
 		return false;
 	packet->offset = source_buffer_offset(buffer, buffer->at);
 	buffer->at += packet->size - stm->parser.is_mid_byte;
-	return true;
-}
-
-static bool next_packet(struct front_end *front_end, const struct source_turn *turn,
-			struct tw_packet *packet, struct tw_loss *loss)
-{
-	struct stm *stm = stm_of(front_end);
-
-	if (!parse(stm, turn, packet))
-		return false;
-	if (records_meet_loss(&stm->records, packet))
+	if (loss && records_meet_loss(&stm->records, packet))
 		records_describe_loss(&stm->records, packet, loss);
 	return true;
 }
@@ -85,7 +77,7 @@ static bool decode(struct front_end *front_end, const struct source_turn *turn)
 	struct tw_packet packet;
 
 	while (turn->buffer->at < turn->end && !follower_is_full(stm->records.follower)) {
-		if (!parse(stm, turn, &packet))
+		if (!next_packet(front_end, turn, &packet, NULL))
 			return false;
 		if (records_meet_loss(&stm->records, &packet))
 			records_give_gaps(&stm->records, &packet);

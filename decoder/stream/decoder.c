@@ -206,7 +206,8 @@ static void finish_source(struct decoder *decoder)
 	const struct deformatter *deformatter = &decoder->deformatter;
 	struct source_decoder *source = decoder->sources[decoder->current = decoder->finished++];
 
-	source->front_end->protocol->finish(source->front_end);
+	if (source->front_end->protocol->finish)
+		source->front_end->protocol->finish(source->front_end);
 	follow_op(&source->follower,
 		  &(struct flow_op){ .kind = OP_END, .offset = source->follower.offset });
 	if (!deformatter->is_broken)

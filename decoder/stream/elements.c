@@ -1,6 +1,4 @@
 /* The public iterator of elements. */
-#include "decoder/stream/elements.h"
-
 #include "decoder/stream/run_input.h"
 
 struct tw_elements {
@@ -65,14 +63,6 @@ enum tw_status tw_elements_new(const struct tw_capture *capture, const struct tw
 	fresh->input.decoder->merges_by_offset = true;
 	fresh->input.decoder->thread.takes_references = true;
 	*elements = fresh;
-	return TW_OK;
-}
-
-enum tw_status elements_new_of(const struct tw_capture *capture, const struct tw_decode_opts *opts,
-			       uint32_t kinds, struct tw_elements **elements)
-{
-	TRY(tw_elements_new(capture, opts, elements));
-	(*elements)->input.decoder->deformatter.kinds = kinds;
 	return TW_OK;
 }
 

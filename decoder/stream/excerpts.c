@@ -123,19 +123,9 @@ static void take_segments(struct flow_sink *sink, struct follower *follower,
 {
 	struct gatherer *gatherer = (struct gatherer *)sink;
 
-	if (!gatherer->sources[gatherer->decoder->current].is_open &&
-	    !is_in_kernel(gatherer, follower))
-		return;
-	for (const struct flow_segment *segment = batch->items; segment < batch->end; segment++) {
-		for (uint64_t packets = segment->atoms & SEGMENT_PACKETS; packets; packets >>= 8) {
-			uint32_t atoms = batch->atoms_of_packet[(uint8_t)packets];
-
-			take_atoms(gatherer, follower, atoms ^ BIT(atoms_count(atoms)),
-				   atoms_count(atoms));
-		}
-		if (!(segment->atoms & SEGMENT_OPEN))
-			take_address(gatherer, follower, segment->target);
-	}
+	if (gatherer->sources[gatherer->decoder->current].is_open ||
+	    is_in_kernel(gatherer, follower))
+		sink_take_segments_as_ops(sink, follower, batch);
 }
 
 static enum tw_status read_runs(struct gatherer *gatherer, const struct tw_capture *capture)

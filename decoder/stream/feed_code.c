@@ -93,7 +93,7 @@ static const struct tw_binary *binary_of_file(struct tw_capture *capture, const 
 	if (index && *index)
 		return binary_retain(capture->fed_files.items[*index - 1]);
 
-	const struct tw_binary *binary = binary_from_elf(path);
+	const struct tw_binary *binary = binary_new(path);
 
 	capture->cost_mapped += CODE_FILE_COST;
 	if (binary && index && ARRAY_RESERVE(&capture->fed_files, 1)) {

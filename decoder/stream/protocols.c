@@ -1,12 +1,11 @@
 #include "decoder/stream/protocols.h"
 
 #include "decoder/etm3/etm3.h"
-#include "decoder/etm4/etm4.h"
-#include "decoder/itm/itm.h"
-#include "decoder/mtb/mtb.h"
 #include "decoder/ptm/ptm.h"
 #include "decoder/spe/front_end.h"
-#include "decoder/stm/stm.h"
+
+/* Each is in its folder's front_end.c. */
+extern const struct protocol etm4_protocol, itm_protocol, mtb_protocol, stm_protocol;
 
 static const struct {
 	const char *name;

@@ -188,7 +188,7 @@ struct meaning aarch32_meaning(const cs_insn *insn, enum tw_isa isa)
 	struct meaning meaning = aarch32_if_executed(insn, isa);
 	arm_cc condition = insn->detail->arm.cc;
 
-	if (meaning_is_branch(meaning) && condition != ARM_CC_AL && condition != ARM_CC_INVALID)
+	if (is_branch(meaning.waypoint) && condition != ARM_CC_AL && condition != ARM_CC_INVALID)
 		meaning.branch_flags |= TW_BRANCH_CONDITIONAL;
 	return meaning;
 }

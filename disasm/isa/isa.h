@@ -3,6 +3,7 @@
 #define DISASM_ISA_ISA_H
 
 #include "base/bits.h"
+#include "disasm/scanner.h"
 
 #include <tracewalk/code.h>
 
@@ -13,11 +14,6 @@ struct meaning {
 	uint8_t waypoint;     /* enum tw_waypoint */
 	uint8_t branch_flags; /* enum tw_branch_flag */
 };
-
-static inline bool meaning_is_branch(struct meaning meaning)
-{
-	return meaning.waypoint == TW_WAYPOINT_DIRECT || meaning.waypoint == TW_WAYPOINT_INDIRECT;
-}
 
 /* Where a direct branch keeps its target. */
 enum target_field {

@@ -237,11 +237,8 @@ static void write_plt_entry(const struct linking *linking, uint64_t offset, uint
 static uint64_t far_branch(struct linking *linking, uint64_t place, uint64_t target)
 {
 	if (!linking->plt_room) {
-		uint64_t *noted = table_put(&linking->file->module.far_targets, place, 0);
-
-		if (noted)
-			*noted = target + linking->shift;
-		linking->cursor.failed |= !noted;
+		linking->cursor.failed |= !table_set(&linking->file->module.far_targets, place, 0,
+						     target + linking->shift);
 		return linking->no_code;
 	}
 	/* Branches come sorted by target, so only the newest entry can be used again. */

@@ -162,15 +162,6 @@ static void read_ftrace_entry(struct site_reading *reading, uint64_t at)
 		add_ftrace_site(reading, entry + WORD, A64_NOP);
 }
 
-static void note_relocated(struct site_reading *reading, uint64_t offset, uint64_t address)
-{
-	uint64_t *place = table_put(&reading->relocated, offset, 0);
-
-	if (place)
-		*place = address;
-	reading->failed |= !place;
-}
-
 /* A symbol that nothing defines still needs an address of its own, to name a condition. */
 static void relocate_module_table(struct site_reading *reading, const struct code_file *file,
 				  Elf_Scn *table)
@@ -187,7 +178,8 @@ static void relocate_module_table(struct site_reading *reading, const struct cod
 					       &target))
 				target = (string_key(relocation->name).a & ~KEY_FLAGS) -
 					 reading->part->shift;
-			note_relocated(reading, relocation->offset, target + relocation->addend);
+			reading->failed |= !table_set(&reading->relocated, relocation->offset, 0,
+						      target + relocation->addend);
 		}
 	}
 	reading->failed |= cursor.failed;
@@ -203,8 +195,9 @@ static void relocate_kernel_table(struct site_reading *reading, const struct cod
 
 	for (int i = 0; i < INT_MAX && gelf_getrela(data, i, &relocation); i++)
 		if (relocation.r_offset - reading->address < reading->size)
-			note_relocated(reading, relocation.r_offset - reading->address,
-				       (uint64_t)relocation.r_addend);
+			reading->failed |= !table_set(&reading->relocated,
+						      relocation.r_offset - reading->address, 0,
+						      (uint64_t)relocation.r_addend);
 }
 
 /* A module has a section for each. vmlinux has two symbols in a larger one. */

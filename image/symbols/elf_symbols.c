@@ -163,14 +163,10 @@ static bool add_slots(Elf_Data *relocations, struct table *slots)
 
 	for (int i = 0; i < INT_MAX && gelf_getrela(relocations, i, &relocation); i++) {
 		uint64_t type = GELF_R_TYPE(relocation.r_info);
-		uint64_t *symbol;
 
-		if (type != R_AARCH64_JUMP_SLOT && type != R_AARCH64_IRELATIVE)
-			continue;
-		symbol = table_put(slots, relocation.r_offset, 0);
-		if (!symbol)
+		if ((type == R_AARCH64_JUMP_SLOT || type == R_AARCH64_IRELATIVE) &&
+		    !table_set(slots, relocation.r_offset, 0, GELF_R_SYM(relocation.r_info)))
 			return false;
-		*symbol = GELF_R_SYM(relocation.r_info);
 	}
 	return true;
 }

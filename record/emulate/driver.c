@@ -152,11 +152,6 @@ static enum tw_status open_emulation(struct record_job *recording, struct tw_err
 	return launch_fork(&emulation->launch, opts, &recording->child, error);
 }
 
-static enum tw_status start(struct record_job *recording, struct tw_error *error)
-{
-	return child_release(&recording->child, error);
-}
-
 static enum tw_status drain(struct record_job *recording, struct tw_error *error)
 {
 	struct emulation *emulation = recording->state;
@@ -282,7 +277,6 @@ const struct driver emulated_driver = {
 	.list = list,
 	.check = check,
 	.open = open_emulation,
-	.start = start,
 	.drain = drain,
 	.close = close_emulation,
 };

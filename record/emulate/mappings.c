@@ -28,7 +28,7 @@ static uint16_t size_of_code(const struct region *region)
 static bool load_code(struct guest_binary *binary, const struct region *region)
 {
 	if (region->kind == REGION_FILE)
-		binary->code = binary_from_elf(region->path);
+		binary->code = binary_new(region->path);
 	else if (region_has_code(region))
 		binary->code = binary_from_memory(binary->path, region->code, size_of_code(region),
 						  region->offset);

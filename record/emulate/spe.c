@@ -4,6 +4,7 @@
  */
 #include "record/encoder/spe.h"
 
+#include "disasm/scanner.h"
 #include "record/emulate/tracer.h"
 
 enum {
@@ -178,11 +179,6 @@ static void describe_branch(struct tw_spe_record *record, const struct executed_
 	record->target = range->taken ? range->target : range->end;
 }
 
-static bool ends_in_branch(const struct executed_block *range)
-{
-	return range->waypoint == TW_WAYPOINT_DIRECT || range->waypoint == TW_WAYPOINT_INDIRECT;
-}
-
 /* access is the instruction's, or NULL. */
 static void sample(struct sampled_thread *thread, const struct executed_block *range, uint64_t pc,
 		   const struct data_access *access)
@@ -199,7 +195,7 @@ static void sample(struct sampled_thread *thread, const struct executed_block *r
 		.timestamp = thread->guest->stamp.time,
 	};
 
-	if (pc + A64_SIZE == range->end && ends_in_branch(range))
+	if (pc + A64_SIZE == range->end && is_branch(range->waypoint))
 		describe_branch(&record, range);
 	else if (access)
 		describe_access(&record, access);
@@ -235,7 +231,7 @@ static bool sample_range(void *state, const struct executed_block *range)
 	 */
 	if (range->waypoint == TW_WAYPOINT_NONE)
 		thread->previous_target = 0;
-	else if (ends_in_branch(range) && range->taken)
+	else if (is_branch(range->waypoint) && range->taken)
 		thread->previous_target = range->target;
 	return LIKELY(thread->records.count < RUN_SIZE) ? !thread->records.failed
 							: write_run(thread);

@@ -164,11 +164,6 @@ static enum tw_status open_session(struct record_job *recording, struct tw_error
 	return TW_OK;
 }
 
-static enum tw_status start(struct record_job *recording, struct tw_error *error)
-{
-	return child_release(&recording->child, error);
-}
-
 /* Stopping a trace event also makes the kernel hand over what its sink still holds. */
 static void stop(struct session *session)
 {
@@ -253,8 +248,8 @@ static enum tw_status write_build_ids(struct record_job *recording, struct tw_er
 {
 	struct session *session = recording->state;
 
-	ARRAY_FOR(path, &session->totals.paths) {
-		struct tw_binary *binary = binary_from_elf(*path);
+	ARRAY_FOR(path, &session->totals.paths.texts) {
+		struct tw_binary *binary = binary_new(*path);
 
 		if (!binary)
 			return no_memory(error);
@@ -316,7 +311,6 @@ const struct driver perf_driver = {
 	.list = list,
 	.check = check,
 	.open = open_session,
-	.start = start,
 	.drain = drain,
 	.close = close_session,
 };

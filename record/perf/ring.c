@@ -20,19 +20,6 @@ static struct perf_payload span_of(const uint8_t *base, uint64_t size, uint64_t 
 				      .wrapped_size = head - tail - first };
 }
 
-static bool note_path(struct ring_totals *totals, const char *path)
-{
-	struct string_key key = string_key(path);
-	uint64_t *seen = table_put(&totals->path_index, key.a, key.b);
-
-	if (!seen || !ARRAY_RESERVE(&totals->paths, 1))
-		return false;
-	if ((*seen)++)
-		return true;
-	totals->paths.items[totals->paths.count++] = strdup(path);
-	return *ARRAY_LAST(&totals->paths);
-}
-
 /* A run is one loss, however many of these flags it has. TRBE sets COLLISION when it wraps. */
 static void note_run(struct ring *ring, uint64_t flags)
 {
@@ -61,7 +48,7 @@ static bool note_record(struct ring *ring, struct ring_totals *totals, uint32_t 
 
 		const char *path = reader_string(&body);
 
-		return *path != '/' || note_path(totals, path);
+		return *path != '/' || string_set_add(&totals->paths, path);
 	}
 	return true;
 }
@@ -145,9 +132,6 @@ enum tw_status ring_drain(struct ring *ring, struct perf_writer *writer, struct 
 
 void ring_totals_free(struct ring_totals *totals)
 {
-	ARRAY_FOR(path, &totals->paths)
-		free(*path);
-	ARRAY_FREE(&totals->paths);
+	string_set_free(&totals->paths);
 	ARRAY_FREE(&totals->records);
-	table_free(&totals->path_index);
 }

@@ -2,6 +2,7 @@
 #ifndef RECORD_PERF_RING_H
 #define RECORD_PERF_RING_H
 
+#include "base/string_set.h"
 #include "base/table.h"
 #include "formats/write/perf/writer.h"
 
@@ -26,9 +27,8 @@ struct ring_totals {
 	uint64_t lost_records;
 	uint64_t forks; /* of threads and processes */
 	uint64_t exits;
-	ARRAY(char *) paths; /* of the code that was mapped */
-	struct table path_index;
-	struct bytes records; /* scratch */
+	struct string_set paths; /* of the code that was mapped */
+	struct bytes records;	 /* scratch */
 };
 
 /* Moves all that is in the rings to the file. Returns TW_OK or TW_ENOMEM. */

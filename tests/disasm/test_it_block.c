@@ -36,7 +36,7 @@ TEST(shows_the_condition)
 
 		/* The label is data's, so that it does not begin a function. */
 		snprintf(source, sizeof(source), ".type here, %%object; nop; %s", row->source);
-		binary = binary_from_elf(
+		binary = binary_new(
 			build_elf("it", "thumbv8m.main -mattr=+8msecext", "-e0", source));
 		REQUIRE(binary_symbol_value(binary, "here", &here), "no label");
 		REQUIRE_OK(disassemble(scanner, binary, TW_ISA_T32, here, &text));

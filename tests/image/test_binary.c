@@ -25,7 +25,7 @@ static const char module_source[] =
 
 static struct tw_binary *loaded(const char *path)
 {
-	struct tw_binary *binary = binary_from_elf(path);
+	struct tw_binary *binary = binary_new(path);
 
 	REQUIRE(binary, "out of memory");
 	REQUIRE(binary_load(binary)->state == BINARY_LOADED, "%s", binary_load(binary)->problem);
@@ -262,7 +262,7 @@ TEST(has_a_checksum_of_its_code_if_no_build_id)
 	assert_false(binary_same(first, other));
 	binary_release(other);
 
-	other = binary_from_elf(scratch_path("app"));
+	other = binary_new(scratch_path("app"));
 	binary_expect_checksum(other, binary_checksum(first));
 	assert_int_equal(binary_load(other)->state, BINARY_WRONG_BUILD_ID);
 	assert_true(binary_same(first, other));
@@ -316,7 +316,7 @@ TEST(keeps_what_is_left_of_a_cut_file)
 /* Whatever loads keeps its segments inside the file; whatever does not says why. */
 static void use_damaged(size_t size, const char *path)
 {
-	struct tw_binary *binary = binary_from_elf(path);
+	struct tw_binary *binary = binary_new(path);
 	const struct binary_image *image = binary_load(binary);
 	const struct tw_symbol *symbol;
 	uint64_t value;
@@ -362,7 +362,7 @@ static void *first_symbol(void *binary)
 TEST(loads_once_for_all_threads)
 {
 	struct tw_binary *binary =
-		binary_from_elf(build_elf("shared", "aarch64", "-shared", library_source));
+		binary_new(build_elf("shared", "aarch64", "-shared", library_source));
 	pthread_t threads[4];
 
 	FOR_ROWS(thread, threads)

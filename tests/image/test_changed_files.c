@@ -20,7 +20,7 @@ static const uint8_t trace[] = "\0\0\0\0\0\0\0\0\0\0\0\x80\x01\x00\x04\x82\x00\x
 /* Its binary is loaded, and none of the far code has been read. */
 static struct tw_capture *open_with_app(void)
 {
-	struct tw_binary *binary = binary_from_elf(scratch_path("app"));
+	struct tw_binary *binary = binary_new(scratch_path("app"));
 	uint64_t text = binary_load(binary)->segments->offset;
 	struct tw_capture *capture;
 
@@ -89,7 +89,7 @@ TEST(nor_are_symbols_and_lines)
 		struct source_line line;
 
 		install_old();
-		binary = binary_from_elf(scratch_path("app"));
+		binary = binary_new(scratch_path("app"));
 		assert_true(source_has_dwarf(binary));
 		REQUIRE_OK(source_lines_find(&early, binary, 0, &line));
 		run_in_scratch("%s", change->command);
@@ -115,7 +115,7 @@ TEST(many_binaries_leave_descriptors_free)
 	REQUIRE_OK(getrlimit(RLIMIT_NOFILE, &limit));
 	REQUIRE_OK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 64, limit.rlim_max }));
 	FOR_ROWS(binary, binaries) {
-		*binary = binary_from_elf(scratch_path("app"));
+		*binary = binary_new(scratch_path("app"));
 		assert_non_null(binary_segment(*binary, 0x101000));
 	}
 	spare = open("/dev/null", O_RDONLY);

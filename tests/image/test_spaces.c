@@ -144,7 +144,7 @@ TEST(names_and_lists_threads)
 /* lld puts the headers and the code in one page of the file, at different addresses. */
 TEST(looks_up_the_offset_of_the_instruction)
 {
-	struct tw_binary *binary = binary_from_elf(build_elf(
+	struct tw_binary *binary = binary_new(build_elf(
 		"pie", "aarch64", "-pie", ".globl _start; _start: .inst 0x11223344, 0x55667788"));
 	struct mapping mapping = { 0x7000, 0x7fff, 0, binary, .anchor = ANCHOR_FILE_OFFSET };
 	struct spaces *spaces = spaces_new();

@@ -28,7 +28,7 @@ TEST(each_function_has_its_line)
 
 	scratch_file("m.c", source, strlen(source));
 	FOR_ROWS(command, commands) {
-		struct tw_binary *binary = binary_from_elf(scratch_path("m.ko"));
+		struct tw_binary *binary = binary_new(scratch_path("m.ko"));
 		struct source_lines lines = { 0 };
 		const struct tw_symbol *symbol;
 		struct inline_stack stack;

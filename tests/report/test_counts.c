@@ -69,7 +69,7 @@ static void expect_output(const struct tw_binary_counts *counts, unsigned what,
 
 static struct tw_binary *thumb_binary(void)
 {
-	return binary_from_elf(
+	return binary_new(
 		build_elf("thumb", "thumbv7m-none-eabi", "-Ttext=0x1000 -e 0x1001", thumb_source));
 }
 

@@ -61,7 +61,7 @@ static void print_stack(FILE *file, struct source_lines *lines, const struct tw_
 /* Backwards, to show that the order does not matter. */
 static void print_stacks(const char *program)
 {
-	struct tw_binary *binary = binary_from_elf(scratch_path(program));
+	struct tw_binary *binary = binary_new(scratch_path(program));
 	FILE *file = fopen(scratch_path("ours"), "w");
 	struct source_lines lines = { 0 };
 	const struct tw_symbol *symbol;

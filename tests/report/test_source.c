@@ -169,7 +169,7 @@ TEST(finds_lines_in_what_compilers_write)
 			       "lines.c -o lines",
 			       row->compiler);
 
-		struct tw_binary *binary = binary_from_elf(scratch_path("lines"));
+		struct tw_binary *binary = binary_new(scratch_path("lines"));
 
 		assert_int_equal(source_has_dwarf(binary), row->version != 0);
 		check_lines(binary, row->version);
@@ -194,7 +194,7 @@ TEST(gives_the_lines_under_discarded_code)
 			       "-Wl,--gc-sections gone.c -o gone",
 			       *compiler);
 
-		struct tw_binary *binary = binary_from_elf(scratch_path("gone"));
+		struct tw_binary *binary = binary_new(scratch_path("gone"));
 		struct source_lines lines = { 0 };
 		uint64_t seen = 0;
 

@@ -1,5 +1,5 @@
 /* The sections after the data: build IDs, the CPU's model, and what each recorder adds. */
-#include "formats/read/perf/features.h"
+#include "formats/read/perf/recording.h"
 
 #include <stdio.h>
 
@@ -8,19 +8,16 @@ const char *perf_note_build_id(struct recording *recording, const char *path, co
 {
 	char hex[2 * PERF_BUILD_ID_SIZE + 1] = "";
 	const char *copy;
-	uint64_t *index;
 
 	for (size_t i = 0; i < MIN(size, PERF_BUILD_ID_SIZE); i++)
 		snprintf(&hex[2 * i], 3, "%02x", id[i]);
 	if (!hex[strspn(hex, "0")])
 		return "";
 	copy = capture_string(recording->capture, hex);
-	index = table_put(&recording->build_id_of_path, string_id(path), 0);
-	if (!copy || !index || (!*index && !ARRAY_PUSH(&recording->build_ids, copy)))
-		return NULL;
-	if (!*index)
-		*index = recording->build_ids.count;
-	return copy;
+	return copy && TABLE_NUMBER(&recording->build_id_of_path, string_id(path), 0,
+				    &recording->build_ids, copy)
+		       ? copy
+		       : NULL;
 }
 
 const char *perf_build_id(const struct recording *recording, const char *path)

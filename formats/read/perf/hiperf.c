@@ -2,7 +2,7 @@
  * hiperf's list of files, which has their build IDs and the symbols that were sampled. Its records
  * name a module without a path and start the kernel at 0, so the list has to place those too.
  */
-#include "formats/read/perf/features.h"
+#include "formats/read/perf/recording.h"
 
 #include <limits.h>
 #include <stdio.h>

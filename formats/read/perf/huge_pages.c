@@ -138,7 +138,7 @@ static enum tw_status use_given_program(struct recording *recording, const struc
 
 		struct tw_binary **program = &recording->given_programs.items[i];
 
-		if (!*program && !(*program = binary_from_elf(file->path)))
+		if (!*program && !(*program = binary_new(file->path)))
 			return TW_ENOMEM;
 		if (has_text_within(*program, map) && is_memory(map, mapping->binary)) {
 			mapping->binary = *program;

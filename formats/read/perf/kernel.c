@@ -33,7 +33,7 @@ static enum tw_status map_kcore(struct recording *recording)
 	struct kcore_path path;
 
 	find_kcore(recording, &path);
-	recording->kcore = binary_from_elf(path.text);
+	recording->kcore = binary_new(path.text);
 	if (!recording->kcore)
 		return TW_ENOMEM;
 

@@ -1,6 +1,6 @@
 /* Reads the perf.data of Linux perf, simpleperf and hiperf. */
 #include "decoder/stream/foreign_ids.h"
-#include "formats/read/perf/features.h"
+#include "formats/read/perf/recording.h"
 
 #include <limits.h>
 #include <stdio.h>

@@ -375,4 +375,9 @@ MUST_CHECK enum tw_status perf_read_kallsyms(struct recording *recording);
 MUST_CHECK enum tw_status perf_name_kernel_code(struct recording *recording,
 						const struct mapping *mapping);
 
+/* Features that correct what the records say, and so are read after them. In features.c: */
+MUST_CHECK enum tw_status perf_read_late_features(struct recording *recording);
+/* In hiperf.c: takes the build IDs of a list of files, and corrects the kernel's maps. */
+MUST_CHECK enum tw_status hiperf_take_files(struct recording *recording, struct reader files);
+
 #endif

@@ -25,14 +25,12 @@ static enum tw_status number_rings(struct recording *recording, struct table *ri
 {
 	ARRAY_FOR(payload, &recording->payloads) {
 		bool per_thread = payload->cpu == CPU_UNKNOWN;
-		uint64_t *ring = table_put(rings, per_thread,
-					   id_key(per_thread ? payload->tid : payload->cpu));
+		uint64_t ring = table_ordinal(rings, per_thread,
+					      id_key(per_thread ? payload->tid : payload->cpu));
 
 		if (!ring)
 			return TW_ENOMEM;
-		if (!*ring)
-			*ring = rings->entries.count;
-		payload->ring = (uint32_t)*ring - 1;
+		payload->ring = (uint32_t)ring - 1;
 	}
 	ARRAY_FOR(span, &recording->spans)
 		span->ring = ring_of_span(rings, &span->trailer);

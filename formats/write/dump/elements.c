@@ -1,4 +1,5 @@
 /* Elements as lines of a dump. */
+#include "disasm/scanner.h"
 #include "formats/write/dump/location.h"
 #include "formats/write/dump/records.h"
 #include "formats/write/dump/source.h"
@@ -72,11 +73,6 @@ static struct origin origin_of(const struct tw_element *element)
 	return (struct origin){ element->run, element->unit, element->offset };
 }
 
-static bool ends_in_branch(const struct tw_range *range)
-{
-	return range->waypoint == TW_WAYPOINT_DIRECT || range->waypoint == TW_WAYPOINT_INDIRECT;
-}
-
 static const char *branch_name(const struct tw_range *range)
 {
 	if (range->branch_flags & TW_BRANCH_EXCEPTION_RETURN)
@@ -92,7 +88,7 @@ static char *put_ending(char *at, const struct tw_range *range)
 {
 	if (range->waypoint == TW_WAYPOINT_NONE)
 		return at;
-	if (!ends_in_branch(range))
+	if (!is_branch(range->waypoint))
 		return put_text(put_text(at, "  "), waypoint_name(range->waypoint));
 	at = put_text(at, range->taken ? "E " : "N ");
 	if (range->waypoint == TW_WAYPOINT_INDIRECT &&
@@ -266,7 +262,7 @@ static void json_range(struct element_source *self, struct out *out, const struc
 	json_hex(out, "start", range->start);
 	json_hex(out, "end", range->end);
 	json_number(out, "instructions", range->instructions);
-	if (ends_in_branch(range)) {
+	if (is_branch(range->waypoint)) {
 		json_bool(out, "taken", range->taken);
 		json_name(out, "branch", branch_name(range));
 	}

@@ -321,8 +321,7 @@ static enum tw_status print_json(struct item_writer *writer, const struct tw_ite
 	if (item->kind == TW_ITEM_INSTRUCTION) {
 		json_hex(out, "address", item->address);
 		out_code(writer, item, render_json);
-		if (item->instruction.waypoint == TW_WAYPOINT_DIRECT ||
-		    item->instruction.waypoint == TW_WAYPOINT_INDIRECT)
+		if (is_branch(item->instruction.waypoint))
 			json_bool(out, "taken", item->instruction.taken);
 	} else {
 		(item->kind == TW_ITEM_EVENT ? json_event : json_error)(out, item);

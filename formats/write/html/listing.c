@@ -125,7 +125,7 @@ static enum tw_status print_item(struct listing_writer *writer, const struct lis
 	json_array_item(&rest, "");
 	out_json_string(writer->out, text.text);
 	JSON_ARRAY_ADD(&rest, instruction->count, position);
-	if (instruction_is_branch(instruction))
+	if (is_branch(instruction->waypoint))
 		print_branch(writer, instruction);
 	return TW_OK;
 }

@@ -10,12 +10,7 @@
 
 void advise_warning(struct out *notes, const struct tw_binary *binary, const char *format, ...)
 {
-	char text[OUT_MAX_RESERVE];
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
-	va_end(arguments);
+	FORMAT_INTO(text, OUT_MAX_RESERVE, format);
 	out_text(notes, "warning: ");
 	out_safe(notes, tw_binary_path(binary));
 	out_format(notes, " %s\n", text);

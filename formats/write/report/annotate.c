@@ -54,7 +54,7 @@ static void print_row(struct annotation *annotation, const struct match *match,
 		cell_blank(table);
 	else
 		cell_count(table, instruction->count);
-	if (instruction_is_branch(instruction)) {
+	if (is_branch(instruction->waypoint)) {
 		cell_count(table, instruction->taken);
 		cell_count(table, instruction->count - instruction->taken);
 	} else {

@@ -29,14 +29,9 @@ const char *report_section_name(size_t section)
 
 void report_title(struct report *report, const char *format, ...)
 {
-	char title[MAX_TITLE_SIZE];
-	va_list arguments;
-
 	if (report->format != TABLE_TEXT)
 		return;
-	va_start(arguments, format);
-	vsnprintf(title, sizeof(title), format, arguments);
-	va_end(arguments);
+	FORMAT_INTO(title, MAX_TITLE_SIZE, format);
 	out_format(report->out, "%s%s\n", report->has_printed ? "\n" : "", title);
 	report->has_printed = true;
 }
