@@ -38,7 +38,7 @@ static bool add_inputs(struct list_collection *listing)
 
 	if (tw_branch_lists_new(&listing->lists) != TW_OK)
 		return REFUSE("out of memory");
-	if (!job_visit_inputs(job, NULL, add_capture, listing))
+	if (!job_visit_inputs(job, add_capture, listing))
 		return false;
 	/* The job's are those of the lists, and the inputs that were left out. */
 	losses_free(&listing->lists->inherited);

@@ -72,11 +72,10 @@ static bool count_capture(struct job *job, struct counting *counting, const char
 
 static bool count_input(struct job *job, struct counting *counting, const char *path)
 {
-	struct tw_capture *capture = counting->first;
-	bool done = (capture || job_open_input(job, path, &capture)) &&
+	struct tw_capture *capture;
+	bool done = job_open_input(job, path, &capture) &&
 		    (!capture || count_capture(job, counting, path, capture));
 
-	counting->first = NULL;
 	tw_capture_free(capture);
 	return done;
 }
@@ -281,7 +280,6 @@ void warn_of_missing_lines(const struct job *job, const struct kept_binaries *bi
 
 void counting_free(struct counting *counting)
 {
-	tw_capture_free(counting->first);
 	ARRAY_FREE(&counting->selected);
 	ARRAY_FOR(sum, &counting->sums)
 		tw_counts_free(sum->counts);

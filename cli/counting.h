@@ -14,7 +14,6 @@ struct partial_sum {
 /* All zeros is an empty one. */
 struct counting {
 	struct operands operands;	/* what to add up, if not all of the job's */
-	struct tw_capture *first;	/* the first of those, if it is open already; it is freed */
 	ARRAY(struct partial_sum) sums; /* each far outweighs the next; in the end there is one */
 	struct tw_counts *counts;	/* the last of those */
 	ARRAY(struct tw_binary_counts) selected; /* what ran, and --binary leaves */

@@ -94,6 +94,6 @@ const struct command diff_command = {
 	.most_operands = SIDE_COUNT,
 	.options = options,
 	.values_size = sizeof(struct diff_values),
-	.shared_options = ALL_SHARED_OPTIONS | TIME_OPTIONS,
+	.shared_options = CAPTURE_OPTIONS | TIME_OPTIONS,
 	.run = run,
 };

@@ -148,6 +148,6 @@ const struct command dump_command = {
 	.most_operands = 1,
 	.options = options,
 	.values_size = sizeof(struct dump_values),
-	.shared_options = ALL_SHARED_OPTIONS | SPE_OPTIONS | TIME_OPTIONS,
+	.shared_options = CAPTURE_OPTIONS | SPE_OPTIONS | TIME_OPTIONS,
 	.run = run,
 };

@@ -289,6 +289,6 @@ const struct command history_command = {
 	.most_operands = 1,
 	.options = options,
 	.values_size = sizeof(struct history_values),
-	.shared_options = ALL_SHARED_OPTIONS | TIME_OPTIONS,
+	.shared_options = CAPTURE_OPTIONS | TIME_OPTIONS,
 	.run = run,
 };

@@ -10,7 +10,8 @@ struct info_values {
 static const struct option options[] = {
 	{ "times", .type = OPTION_FLAG, .field = offsetof(struct info_values, times),
 	  .help = "also read the trace, and show the first and last timestamp" },
-	TEXT_FORMAT_OPTION(struct info_values),
+	{ "format", .value = "NAME", .type = OPTION_CHOICE, .choice = text_format_name,
+	  .field = offsetof(struct info_values, format), .help = "how to print" },
 	{ 0 },
 };
 
@@ -50,6 +51,6 @@ const struct command info_command = {
 	.most_operands = 1,
 	.options = options,
 	.values_size = sizeof(struct info_values),
-	.shared_options = ALL_SHARED_OPTIONS,
+	.shared_options = CAPTURE_OPTIONS,
 	.run = run,
 };

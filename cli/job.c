@@ -169,13 +169,16 @@ bool job_open_input(struct job *job, const char *path, struct tw_capture **captu
 	struct tw_error error = { "" };
 	enum tw_status status;
 
+	*capture = job->first;
+	job->first = NULL;
+	if (*capture)
+		return true;
 	/* A temporary file that grows past ulimit -f is then an error like a full disk. */
 	signal(SIGXFSZ, SIG_IGN);
 	if (!check_sysroot(job->open.sysroot))
 		return false;
 	if (is_standard_input(path) && isatty(STDIN_FILENO))
 		return REFUSE("standard input is a terminal; pipe a capture in, or name a file");
-	*capture = NULL;
 	if (is_pipe(path) && !read_pipe(job, path, capture))
 		return false;
 	status = *capture ? TW_OK : open_whole(job, path, capture, &error);
@@ -197,15 +200,19 @@ bool job_open_input(struct job *job, const char *path, struct tw_capture **captu
 	       check_window(job);
 }
 
-bool job_open_first(struct job *job, struct tw_capture **capture)
+bool job_open_first(struct job *job)
 {
-	while (job_open_input(job, job->operands.items[0], capture)) {
-		if (*capture)
+	struct tw_capture *capture;
+
+	while (job_open_input(job, job->operands.items[0], &capture)) {
+		job->first = capture;
+		if (capture)
 			return true;
 		job->operands.items++;
 		job->operands.count--;
 		job->inputs_opened = job->inputs_left_out = 0;
 	}
+	tw_capture_free(capture);
 	return false;
 }
 
@@ -383,16 +390,15 @@ enum exit_status job_run_on_capture(struct job *job, const void *values, capture
 	return job_finish(job, done);
 }
 
-bool job_visit_inputs(struct job *job, struct tw_capture *first, capture_visitor *visit,
-		      void *context)
+bool job_visit_inputs(struct job *job, capture_visitor *visit, void *context)
 {
 	bool done = true;
 
 	for (size_t i = 0; done && i < job->operands.count; i++) {
 		const char *path = job->operands.items[i];
-		struct tw_capture *capture = i ? NULL : first;
+		struct tw_capture *capture;
 
-		done = (capture || job_open_input(job, path, &capture)) &&
+		done = job_open_input(job, path, &capture) &&
 		       (!capture || visit(job, context, path, capture));
 		tw_capture_free(capture);
 	}
@@ -401,6 +407,7 @@ bool job_visit_inputs(struct job *job, struct tw_capture *first, capture_visitor
 
 void job_free(struct job *job)
 {
+	tw_capture_free(job->first);
 	close_pipe(job);
 	outputs_discard();
 	input_files_free();

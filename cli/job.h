@@ -16,12 +16,9 @@
 #include "decoder/core/losses.h"
 
 enum shared_options {
-	INPUT_OPTIONS = 1 << 0,
-	FILTER_OPTIONS = 1 << 1,
-	OUTPUT_OPTIONS = 1 << 2,
-	TIME_OPTIONS = 1 << 3, /* only for commands that name it */
-	SPE_OPTIONS = 1 << 4,  /* likewise */
-	ALL_SHARED_OPTIONS = INPUT_OPTIONS | FILTER_OPTIONS | OUTPUT_OPTIONS,
+	CAPTURE_OPTIONS = 1 << 0, /* code, raw trace, filters and output */
+	TIME_OPTIONS = 1 << 1,
+	SPE_OPTIONS = 1 << 2,
 };
 
 enum {
@@ -35,14 +32,6 @@ enum text_format {
 };
 
 const char *text_format_name(size_t format);
-
-/* That option, for a struct with a field called format. */
-#define TEXT_FORMAT_OPTION(values)                                                       \
-	{                                                                                \
-		"format", .value = "NAME", .type = OPTION_CHOICE,                        \
-			  .field = offsetof(values, format), .choice = text_format_name, \
-			  .help = "how to print"                                         \
-	}
 
 struct binary_pattern {
 	const char *text; /* NULL: none was given */
@@ -77,8 +66,9 @@ struct job {
 	/* The state of the run: */
 	struct output_file output;
 	bool output_is_open;
-	bool adds_inputs;     /* set it to have one of several that cannot be read be a loss */
-	size_t inputs_opened; /* or left out */
+	struct tw_capture *first; /* from job_open_first(), until job_open_input() hands it out */
+	bool adds_inputs;	  /* set it to have one of several that cannot be read be a loss */
+	size_t inputs_opened;	  /* or left out */
 	size_t inputs_left_out;
 	bool may_be_live;	/* the command can take a capture whose last run is open */
 	struct pipe_input pipe; /* of such a capture; its name is NULL otherwise */
@@ -105,7 +95,7 @@ bool job_open_output_in(struct job *job, struct output_folder *folder, const cha
 bool job_open_input(struct job *job, const char *path, struct tw_capture **capture);
 
 /* Opens the first operand that is not left out, and drops those before it. */
-bool job_open_first(struct job *job, struct tw_capture **capture);
+bool job_open_first(struct job *job);
 
 /* False, after saying what the capture has, if --buffer, --cpu or --trace-id matches nothing. */
 bool job_check_filters(const struct job *job, const char *path, const struct tw_capture *capture);
@@ -133,9 +123,8 @@ enum exit_status job_run_on_capture(struct job *job, const void *values, capture
 typedef bool capture_visitor(struct job *job, void *context, const char *path,
 			     const struct tw_capture *capture);
 
-/* Opens, visits and frees each input in turn. first, unless it is NULL, is open already. */
-bool job_visit_inputs(struct job *job, struct tw_capture *first, capture_visitor *visit,
-		      void *context);
+/* Opens, visits and frees each input in turn. */
+bool job_visit_inputs(struct job *job, capture_visitor *visit, void *context);
 
 void job_free(struct job *job);
 

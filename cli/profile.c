@@ -314,6 +314,6 @@ const struct command profile_command = {
 	.most_operands = SIZE_MAX,
 	.options = options,
 	.values_size = sizeof(struct profile_values),
-	.shared_options = ALL_SHARED_OPTIONS | TIME_OPTIONS,
+	.shared_options = CAPTURE_OPTIONS | TIME_OPTIONS,
 	.run = run,
 };

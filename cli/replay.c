@@ -110,6 +110,6 @@ const struct command replay_command = {
 	.most_operands = 1,
 	.options = (const struct option[]){ { 0 } },
 	.values_size = 1,
-	.shared_options = ALL_SHARED_OPTIONS,
+	.shared_options = CAPTURE_OPTIONS,
 	.run = run,
 };

@@ -123,12 +123,10 @@ static struct report report_of(struct job *job, const struct report_values *valu
 				.limit = values->limit.given ? values->limit.value : limit };
 }
 
-/* It frees the capture, as does the next. */
-static bool report_on_trace(struct job *job, const struct report_values *values,
-			    struct tw_capture *first)
+static bool report_on_trace(struct job *job, const struct report_values *values)
 {
 	struct report report = report_of(job, values, job->page ? 0 : DEFAULT_LIMIT);
-	struct counting counting = { .first = first, .wants_code = true };
+	struct counting counting = { .wants_code = true };
 	bool done =
 		(values->section == SECTION_ALL ||
 		 REFUSE("--section is for SPE, ITM and STM, which the input does not hold; use --by")) &&
@@ -156,43 +154,36 @@ static bool suits_samples(const struct report_values *values)
 	return !values->function && values->by <= RANK_BY_ADDRESS;
 }
 
-static bool report_on_samples(struct job *job, const struct report_values *values,
-			      struct tw_capture *first)
+static bool report_on_samples(struct job *job, const struct report_values *values)
 {
 	uint64_t limit = job->page ? DEFAULT_SPE_PAGE_LIMIT : DEFAULT_SPE_LIMIT;
 	struct spe_report report = { .report = report_of(job, values, limit),
 				     .by = ranking_of(values) };
 
 	if (suits_samples(values) && values->section != SECTION_EXCEPTIONS)
-		return report_spe(job, first, &report, (enum report_section)values->section);
-	tw_capture_free(first);
+		return report_spe(job, &report, (enum report_section)values->section);
 	if (values->section == SECTION_EXCEPTIONS)
 		return REFUSE("--section exceptions is for an ITM, and the input holds SPE");
 	return REFUSE("SPE is ranked by function, binary, line or address, and not annotated; "
 		      "try --by address --op branch, or 'tracewalk profile --format jsonl'");
 }
 
-static bool report_on_records(struct job *job, const struct report_values *values,
-			      struct tw_capture *first)
+static bool report_on_records(struct job *job, const struct report_values *values)
 {
 	const enum report_section section = (enum report_section)values->section;
 	struct report report = report_of(job, values, DEFAULT_LIMIT);
 	struct record_summary summary = { 0 };
 
-	if (job->page) {
-		tw_capture_free(first);
+	if (job->page)
 		return REFUSE(
 			"a page shows instruction trace or SPE, and this is an ITM's or STM's; "
 			"leave out --format html");
-	}
-	if (!suits_samples(values) || !is_record_section(section)) {
-		tw_capture_free(first);
+	if (!suits_samples(values) || !is_record_section(section))
 		return REFUSE("an ITM or STM has the sections events, hot-spots and exceptions; PC "
 			      "samples are ranked by function, binary, line or address, and not "
 			      "annotated");
-	}
 
-	bool done = summarise_records(job, first, &summary) &&
+	bool done = summarise_records(job, &summary) &&
 		    report_records(job, &report, &summary, section, ranking_of(values));
 
 	record_summary_free(&summary);
@@ -200,61 +191,52 @@ static bool report_on_records(struct job *job, const struct report_values *value
 }
 
 /* Instructions come first. The records follow, if one report can hold both. */
-static bool report_on_both(struct job *job, const struct report_values *values,
-			   struct tw_capture *first)
+static bool report_on_both(struct job *job, const struct report_values *values)
 {
 	struct report report = report_of(job, values, DEFAULT_LIMIT);
 	struct record_summary summary = { 0 };
 
 	if (job->page || !suits_samples(values))
-		return report_on_trace(job, values, first);
+		return report_on_trace(job, values);
 	if (job->operands.count > 1 || report.format == TABLE_CSV) {
 		if (!job->quiet)
 			say("these are the instructions; for the ITM or STM, add --section events, "
 			    "hot-spots or exceptions");
-		return report_on_trace(job, values, first);
+		return report_on_trace(job, values);
 	}
 
-	bool done = summarise_records_beside_flow(job, first, &summary);
+	bool done = summarise_records_beside_flow(job, &summary);
 
 	if (done) {
-		report.has_printed = report_on_trace(job, values, first);
+		report.has_printed = report_on_trace(job, values);
 		done = report.has_printed;
 		done &= report_records(job, &report, &summary, SECTION_ALL, ranking_of(values));
-	} else {
-		tw_capture_free(first);
 	}
 	record_summary_free(&summary);
 	return done;
 }
 
-static bool selects_some(const struct job *job, const struct tw_capture *capture,
-			 bool (*is_of_kind)(const struct tw_unit *unit))
+static bool selects_some(const struct job *job, bool (*is_of_kind)(const struct tw_unit *unit))
 {
 	const struct tw_unit *unit;
 
-	for (size_t i = 0; (unit = tw_capture_unit(capture, i)); i++)
+	for (size_t i = 0; (unit = tw_capture_unit(job->first, i)); i++)
 		if (is_of_kind(unit) && selects_unit(&job->selection, unit))
 			return true;
 	return false;
 }
 
-static bool report_on(struct job *job, const struct report_values *values, struct tw_capture *first)
-{
-	if (capture_has_trace(first, TRACE_SAMPLES))
-		return report_on_samples(job, values, first);
-	if (!selects_some(job, first, unit_gives_records))
-		return report_on_trace(job, values, first);
-	if (values->section == SECTION_ALL && selects_some(job, first, unit_traces_flow))
-		return report_on_both(job, values, first);
-	return report_on_records(job, values, first);
-}
-
 static bool report_on_inputs(struct job *job, const struct report_values *values)
 {
-	struct tw_capture *first = NULL;
-
-	return job_open_first(job, &first) && report_on(job, values, first);
+	if (!job_open_first(job))
+		return false;
+	if (capture_has_trace(job->first, TRACE_SAMPLES))
+		return report_on_samples(job, values);
+	if (!selects_some(job, unit_gives_records))
+		return report_on_trace(job, values);
+	if (values->section == SECTION_ALL && selects_some(job, unit_traces_flow))
+		return report_on_both(job, values);
+	return report_on_records(job, values);
 }
 
 static bool report_as_page(struct job *job, const struct report_values *values)
@@ -323,6 +305,6 @@ const struct command report_command = {
 	.most_operands = SIZE_MAX,
 	.options = options,
 	.values_size = sizeof(struct report_values),
-	.shared_options = ALL_SHARED_OPTIONS | SPE_OPTIONS | TIME_OPTIONS,
+	.shared_options = CAPTURE_OPTIONS | SPE_OPTIONS | TIME_OPTIONS,
 	.run = run,
 };

@@ -18,12 +18,11 @@ bool page_print_samples(const struct job *job, const struct spe_report *report);
 
 /* In report_records.c, for an ITM, its DWT or an STM. */
 
-/* Adds up all the inputs, of which the first is open. It frees that. */
-bool summarise_records(struct job *job, struct tw_capture *first, struct record_summary *summary);
+/* Adds up all the inputs. */
+bool summarise_records(struct job *job, struct record_summary *summary);
 
-/* Adds up an input whose instructions are to be counted next. That then reports all losses. */
-bool summarise_records_beside_flow(struct job *job, struct tw_capture *capture,
-				   struct record_summary *summary);
+/* Adds up job->first, whose instructions are to be counted next. That then reports all losses. */
+bool summarise_records_beside_flow(struct job *job, struct record_summary *summary);
 
 bool report_records(const struct job *job, struct report *report,
 		    const struct record_summary *summary, enum report_section section,
@@ -31,12 +30,8 @@ bool report_records(const struct job *job, struct report *report,
 
 /* In report_spe.c. */
 
-/*
- * Adds up the operands and prints. first is the capture of the first of them, and is freed. The
- * report's samples and events are filled in here.
- */
-bool report_spe(struct job *job, struct tw_capture *first, struct spe_report *report,
-		enum report_section section);
+/* Adds up the operands and prints. The report's samples and events are filled in here. */
+bool report_spe(struct job *job, struct spe_report *report, enum report_section section);
 
 /* In report_timing.c, for --by time and --by cycles. */
 

@@ -25,21 +25,20 @@ static bool add_capture(struct job *job, void *summary, const char *path,
 	return done;
 }
 
-bool summarise_records(struct job *job, struct tw_capture *first, struct record_summary *summary)
+bool summarise_records(struct job *job, struct record_summary *summary)
 {
-	return job_visit_inputs(job, first, add_capture, summary) && job_check_strict(job);
+	return job_visit_inputs(job, add_capture, summary) && job_check_strict(job);
 }
 
-bool summarise_records_beside_flow(struct job *job, struct tw_capture *capture,
-				   struct record_summary *summary)
+bool summarise_records_beside_flow(struct job *job, struct record_summary *summary)
 {
 	struct tw_losses losses = { 0 };
-	enum tw_status status = record_summary_add(summary, capture, &job->selection, &losses);
+	enum tw_status status = record_summary_add(summary, job->first, &job->selection, &losses);
 
 	/* Counting will meet those of the frames again. */
 	ARRAY_FOR(loss, &losses.entries)
 		if (status == TW_OK && loss->reason != TW_LOSS_FRAMING)
-			status = losses_add(&capture->losses, loss);
+			status = losses_add(&job->first->losses, loss);
 	losses_free(&losses);
 	return job_end_decoding(job, job->operands.items[0], status);
 }

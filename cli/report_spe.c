@@ -40,15 +40,14 @@ static bool refuse_empty(const struct job *job, const struct spe_samples *sample
 		"or with a shorter period");
 }
 
-bool report_spe(struct job *job, struct tw_capture *first, struct spe_report *report,
-		enum report_section section)
+bool report_spe(struct job *job, struct spe_report *report, enum report_section section)
 {
 	/* One file of CSV holds one table. */
 	if (section == SECTION_ALL && report->report.format == TABLE_CSV)
 		section = SECTION_HOT_SPOTS;
 
 	struct spe_samples samples = { .without_usages = !spe_section_needs_usages(section) };
-	bool done = job_visit_inputs(job, first, add_capture, &samples) &&
+	bool done = job_visit_inputs(job, add_capture, &samples) &&
 		    (samples.kept || refuse_empty(job, &samples)) && job_check_strict(job);
 
 	report->samples = &samples;

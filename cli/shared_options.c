@@ -229,18 +229,17 @@ static const struct option output_options[] = {
 
 void job_list_groups(struct job *job, unsigned shared, struct option_group *groups)
 {
-	if (shared & INPUT_OPTIONS) {
+	if (shared & CAPTURE_OPTIONS) {
 		*groups++ = (struct option_group){ "Code and decoding", code_options, job };
 		*groups++ = (struct option_group){ "Raw trace", raw_options, job };
-	}
-	if (shared & FILTER_OPTIONS)
 		*groups++ = (struct option_group){ "Filters", filter_options, job };
+	}
 	if (shared & TIME_OPTIONS)
 		*groups++ = (struct option_group){ "Time", time_options, job };
 	if (shared & SPE_OPTIONS)
 		*groups++ = (struct option_group){ "Filters of SPE records", spe_filter_options,
 						   job ? &job->selection.spe : NULL };
-	if (shared & OUTPUT_OPTIONS)
+	if (shared & CAPTURE_OPTIONS)
 		*groups++ = (struct option_group){ "Output", output_options, job };
 	*groups = (struct option_group){ 0 };
 }

@@ -20,10 +20,14 @@ static struct function *known(const struct functions *functions, uint64_t a, uin
 }
 
 PRINTF_LIKE(5)
-static struct function *add(struct functions *functions, uint64_t a, uint64_t b,
-			    struct function function, const char *format, ...)
+static struct function *find_or_add(struct functions *functions, uint64_t a, uint64_t b,
+				    struct function function, const char *format, ...)
 {
 	uint64_t *number = table_put(&functions->places, a, b);
+
+	if (number && *number)
+		return functions->all.items[*number - 1];
+
 	struct function *copy = malloc(sizeof(*copy));
 	char *name = NULL;
 	va_list arguments;
@@ -75,16 +79,16 @@ static NEVER_INLINE struct function *add_code(struct functions *functions,
 	struct demangled room;
 
 	if (!symbol)
-		return add(functions, key, address,
-			   (struct function){ NULL, binary, address,
-					      size_of_unnamed(binary, address),
-					      .kind = FUNCTION_UNNAMED },
-			   "%s+0x%" PRIx64, binary_short_name(binary), address);
+		return find_or_add(functions, key, address,
+				   (struct function){ NULL, binary, address,
+						      size_of_unnamed(binary, address),
+						      .kind = FUNCTION_UNNAMED },
+				   "%s+0x%" PRIx64, binary_short_name(binary), address);
 	if (!known(functions, key, symbol->address) &&
-	    !add(functions, key, symbol->address,
-		 (struct function){ NULL, binary, symbol->address, symbol->size,
-				    .kind = FUNCTION_NAMED },
-		 "%s", demangle_briefly(symbol->name, &room)))
+	    !find_or_add(functions, key, symbol->address,
+			 (struct function){ NULL, binary, symbol->address, symbol->size,
+					    .kind = FUNCTION_NAMED },
+			 "%s", demangle_briefly(symbol->name, &room)))
 		return NULL;
 	return add_alias(functions, key, symbol->address, (struct string_key){ key, address });
 }
@@ -99,31 +103,23 @@ struct function *function_at(struct functions *functions, const struct tw_binary
 
 struct function *function_of_unreadable(struct functions *functions, const struct tw_binary *binary)
 {
-	struct function *function =
-		known(functions, KEY_OF(FUNCTION_UNREADABLE), (uintptr_t)binary);
-
-	if (function)
-		return function;
-	return add(functions, KEY_OF(FUNCTION_UNREADABLE), (uintptr_t)binary,
-		   (struct function){ .binary = binary, .kind = FUNCTION_UNREADABLE }, "[%s]",
-		   binary ? binary_short_name(binary) : "unmapped");
+	return find_or_add(functions, KEY_OF(FUNCTION_UNREADABLE), (uintptr_t)binary,
+			   (struct function){ .binary = binary, .kind = FUNCTION_UNREADABLE },
+			   "[%s]", binary ? binary_short_name(binary) : "unmapped");
 }
 
 struct function *function_of_exception(struct functions *functions, const struct tw_unit *unit,
 				       uint16_t type)
 {
 	uint64_t key = (uint64_t)unit->protocol << 32 | (2U * type + unit->m_profile);
-	struct function *function = known(functions, KEY_OF(FUNCTION_EXCEPTION), key);
 	char room[EXCEPTION_NAME_SIZE];
 	const char *name = unit_exception_name(unit, type, room);
 
-	if (function)
-		return function;
-	return add(functions, KEY_OF(FUNCTION_EXCEPTION), key,
-		   (struct function){ .kind = FUNCTION_EXCEPTION }, "[exception: %s]",
-		   name					  ? name
-		   : unit_protocol(unit)->exception_types ? "reserved"
-							  : "unknown");
+	return find_or_add(functions, KEY_OF(FUNCTION_EXCEPTION), key,
+			   (struct function){ .kind = FUNCTION_EXCEPTION }, "[exception: %s]",
+			   name					  ? name
+			   : unit_protocol(unit)->exception_types ? "reserved"
+								  : "unknown");
 }
 
 static NEVER_INLINE struct function *add_inlined(struct functions *functions,
@@ -134,10 +130,10 @@ static NEVER_INLINE struct function *add_inlined(struct functions *functions,
 	struct demangled room;
 
 	if (!known(functions, key.a, key.b) &&
-	    !add(functions, key.a, key.b,
-		 (struct function){ NULL, binary, inlined->entry, .kind = FUNCTION_INLINED,
-				    .inlined = inlined },
-		 "%s", instance_brief_name(inlined, &room)))
+	    !find_or_add(functions, key.a, key.b,
+			 (struct function){ NULL, binary, inlined->entry, .kind = FUNCTION_INLINED,
+					    .inlined = inlined },
+			 "%s", instance_brief_name(inlined, &room)))
 		return NULL;
 	return add_alias(functions, key.a, key.b,
 			 (struct string_key){ KEY_OF(FUNCTION_INLINED), (uintptr_t)inlined });
@@ -177,12 +173,8 @@ const struct instance_range *functions_instance_at(struct functions *functions,
 
 struct function *function_of_gap(struct functions *functions)
 {
-	struct function *function = known(functions, KEY_OF(FUNCTION_GAP), 0);
-
-	if (function)
-		return function;
-	return add(functions, KEY_OF(FUNCTION_GAP), 0, (struct function){ .kind = FUNCTION_GAP },
-		   "[gap]");
+	return find_or_add(functions, KEY_OF(FUNCTION_GAP), 0,
+			   (struct function){ .kind = FUNCTION_GAP }, "[gap]");
 }
 
 void functions_free(struct functions *functions)

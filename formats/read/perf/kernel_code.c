@@ -20,12 +20,11 @@ enum tw_status perf_add_kernel_part(struct recording *recording, const struct ma
 	return TW_OK;
 }
 
-enum tw_status perf_take_poke(struct recording *recording, struct record *record,
-			      const struct trailer *trailer)
+enum tw_status perf_take_poke(struct recording *recording, struct record *record)
 {
 	struct bytes *poked = &recording->capture->poked_code;
 	struct change poke = { .kind = CHANGE_POKE,
-			       .time = trailer->time,
+			       .time = record->trailer.time,
 			       .start = reader_u64(&record->body) };
 
 	poke.old_size = reader_u16(&record->body);

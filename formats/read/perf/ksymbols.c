@@ -34,10 +34,9 @@ struct ksymbols {
 	struct table latest;   /* an address to 1 + the index of the change that put code there */
 };
 
-enum tw_status perf_take_ksymbol(struct recording *recording, struct record *record,
-				 const struct trailer *trailer)
+enum tw_status perf_take_ksymbol(struct recording *recording, struct record *record)
 {
-	struct change symbol = { .time = trailer->time, .start = reader_u64(&record->body) };
+	struct change symbol = { .time = record->trailer.time, .start = reader_u64(&record->body) };
 	uint32_t size = reader_u32(&record->body);
 
 	reader_u16(&record->body); /* BPF, or out of line */
@@ -53,11 +52,10 @@ enum tw_status perf_take_ksymbol(struct recording *recording, struct record *rec
 	return perf_add_change(recording, &symbol);
 }
 
-enum tw_status perf_take_bpf_event(struct recording *recording, struct record *record,
-				   const struct trailer *trailer)
+enum tw_status perf_take_bpf_event(struct recording *recording, struct record *record)
 {
 	bool is_load = reader_u16(&record->body) == PERF_BPF_EVENT_PROG_LOAD;
-	struct change load = { .kind = CHANGE_BPF_PROGRAM, .time = trailer->time };
+	struct change load = { .kind = CHANGE_BPF_PROGRAM, .time = record->trailer.time };
 
 	reader_u16(&record->body); /* flags */
 	load.offset = reader_u32(&record->body);

@@ -26,19 +26,20 @@ struct section {
 	uint64_t size;
 };
 
-struct record {
-	uint32_t type;
-	uint16_t misc;
-	uint64_t offset;    /* in the file; of the compressed record that held it, if one did */
-	struct reader body; /* what follows the header */
-};
-
 /* Whom and when a record is about. */
 struct trailer {
 	uint64_t time; /* made up from the order of the file, if the record has none */
 	int32_t pid;
 	int32_t tid;
 	int32_t cpu;
+};
+
+struct record {
+	uint32_t type;
+	uint16_t misc;
+	uint64_t offset;	/* in the file; of the compressed record that held it, if one did */
+	struct reader body;	/* what follows the header */
+	struct trailer trailer; /* of a kernel record */
 };
 
 /* An AUXTRACE record's bytes. */
@@ -333,10 +334,8 @@ MUST_CHECK enum tw_status perf_read_jitdumps(struct recording *recording);
 
 /* ksymbols.c */
 
-MUST_CHECK enum tw_status perf_take_ksymbol(struct recording *recording, struct record *record,
-					    const struct trailer *trailer);
-MUST_CHECK enum tw_status perf_take_bpf_event(struct recording *recording, struct record *record,
-					      const struct trailer *trailer);
+MUST_CHECK enum tw_status perf_take_ksymbol(struct recording *recording, struct record *record);
+MUST_CHECK enum tw_status perf_take_bpf_event(struct recording *recording, struct record *record);
 /* Gives the changes, once they are sorted, the code that perf saved of BPF programs. */
 MUST_CHECK enum tw_status perf_find_bpf_code(struct recording *recording);
 MUST_CHECK enum tw_status perf_map_ksymbol(struct recording *recording,
@@ -361,8 +360,7 @@ MUST_CHECK enum tw_status perf_map_kernel(struct recording *recording, const str
  */
 MUST_CHECK enum tw_status perf_add_kernel_part(struct recording *recording,
 					       const struct mapping *mapping);
-MUST_CHECK enum tw_status perf_take_poke(struct recording *recording, struct record *record,
-					 const struct trailer *trailer);
+MUST_CHECK enum tw_status perf_take_poke(struct recording *recording, struct record *record);
 MUST_CHECK enum tw_status perf_map_poke(struct recording *recording, const struct change *poke);
 /* Comes after the last mapping. */
 MUST_CHECK enum tw_status perf_complete_kernel(struct recording *recording);

@@ -49,14 +49,13 @@ static enum tw_status note_switch(struct recording *recording, const struct trai
 	return ARRAY_PUSH(&recording->capture->switches, entry) ? TW_OK : TW_ENOMEM;
 }
 
-static enum tw_status take_map(struct recording *recording, struct record *record,
-			       const struct trailer *trailer)
+static enum tw_status take_map(struct recording *recording, struct record *record)
 {
 	unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	bool kernel = mode == PERF_RECORD_MISC_KERNEL;
 	bool executable = !(record->misc & PERF_RECORD_MISC_MMAP_DATA);
 	struct change map = { .kind = kernel ? CHANGE_KERNEL_MAP : CHANGE_USER_MAP,
-			      .time = trailer->time };
+			      .time = record->trailer.time };
 	struct reader *body = &record->body;
 	const uint8_t *identity = NULL;
 
@@ -93,8 +92,7 @@ static enum tw_status take_map(struct recording *recording, struct record *recor
 }
 
 /* The emulated driver follows the mapping of its signal trampoline with the code. */
-static enum tw_status take_code(struct recording *recording, struct record *record,
-				const struct trailer *trailer)
+static enum tw_status take_code(struct recording *recording, struct record *record)
 {
 	struct change *map = recording->changes.count ? ARRAY_LAST(&recording->changes) : NULL;
 	uint64_t address = reader_u64(&record->body);
@@ -102,7 +100,6 @@ static enum tw_status take_code(struct recording *recording, struct record *reco
 	uint16_t size = reader_u16(&record->body);
 	const uint8_t *bytes = reader_bytes(&record->body, size);
 
-	(void)trailer;
 	if (record->body.failed || old_size || !size || !map || map->kind != CHANGE_USER_MAP ||
 	    map->start != address)
 		return TW_OK;
@@ -112,20 +109,18 @@ static enum tw_status take_code(struct recording *recording, struct record *reco
 	return map->code ? TW_OK : TW_ENOMEM;
 }
 
-static enum tw_status take_poke(struct recording *recording, struct record *record,
-				const struct trailer *trailer)
+static enum tw_status take_poke(struct recording *recording, struct record *record)
 {
 	struct reader body = record->body;
 	bool is_kernel = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
 
-	return (is_kernel || reader_u64(&body) & KERNEL_HALF ? perf_take_poke : take_code)(
-		recording, record, trailer);
+	return (is_kernel || reader_u64(&body) & KERNEL_HALF ? perf_take_poke
+							     : take_code)(recording, record);
 }
 
-static enum tw_status take_comm(struct recording *recording, struct record *record,
-				const struct trailer *trailer)
+static enum tw_status take_comm(struct recording *recording, struct record *record)
 {
-	struct change comm = { .time = trailer->time };
+	struct change comm = { .time = record->trailer.time };
 
 	comm.kind = record->misc & PERF_RECORD_MISC_COMM_EXEC ? CHANGE_EXEC : CHANGE_THREAD;
 	comm.pid = read_id(&record->body);
@@ -145,10 +140,9 @@ static enum tw_status note_life(struct recording *recording, struct reader rest,
 	return thread_lives_note(&recording->capture->lives, tid, reader_u64(&rest), is_end);
 }
 
-static enum tw_status take_fork(struct recording *recording, struct record *record,
-				const struct trailer *trailer)
+static enum tw_status take_fork(struct recording *recording, struct record *record)
 {
-	struct change fork = { .time = trailer->time };
+	struct change fork = { .time = record->trailer.time };
 
 	/* The flag marks a task that was there before, whose own mappings are listed. */
 	fork.kind = record->misc & PERF_RECORD_MISC_FORK_EXEC ? CHANGE_THREAD : CHANGE_FORK;
@@ -163,12 +157,10 @@ static enum tw_status take_fork(struct recording *recording, struct record *reco
 	return perf_add_change(recording, &fork);
 }
 
-static enum tw_status take_exit(struct recording *recording, struct record *record,
-				const struct trailer *trailer)
+static enum tw_status take_exit(struct recording *recording, struct record *record)
 {
 	struct reader body = record->body;
 
-	(void)trailer;
 	reader_u64(&body); /* the process and its parent */
 
 	int32_t tid = read_id(&body);
@@ -177,10 +169,9 @@ static enum tw_status take_exit(struct recording *recording, struct record *reco
 	return note_life(recording, body, tid, true);
 }
 
-static enum tw_status take_aux(struct recording *recording, struct record *record,
-			       const struct trailer *trailer)
+static enum tw_status take_aux(struct recording *recording, struct record *record)
 {
-	struct aux_span span = { .offset = record->offset, .trailer = *trailer };
+	struct aux_span span = { .offset = record->offset, .trailer = record->trailer };
 
 	span.position = reader_u64(&record->body);
 	span.size = reader_u64(&record->body);
@@ -196,27 +187,26 @@ static enum tw_status take_aux(struct recording *recording, struct record *recor
 	/* hiperf's positions are of no use. The payload that follows places the span. */
 	if (recording->dialect == DIALECT_HIPERF)
 		span.size = 0;
-	TRY(note_thread(recording, trailer->pid, trailer->tid, trailer->time));
+	TRY(note_thread(recording, record->trailer.pid, record->trailer.tid, record->trailer.time));
 	return ARRAY_PUSH(&recording->spans, span) ? TW_OK : TW_ENOMEM;
 }
 
-static enum tw_status take_start(struct recording *recording, struct record *record,
-				 const struct trailer *trailer)
+static enum tw_status take_start(struct recording *recording, struct record *record)
 {
 	int32_t pid = read_id(&record->body);
 	int32_t tid = read_id(&record->body);
 
 	if (record->body.failed)
 		return TW_OK;
-	if (!recording->first_start || trailer->time < recording->first_start)
-		recording->first_start = trailer->time;
-	TRY(note_thread(recording, pid, tid, trailer->time));
-	return note_switch(recording, trailer, tid, TID_UNKNOWN);
+	if (!recording->first_start || record->trailer.time < recording->first_start)
+		recording->first_start = record->trailer.time;
+	TRY(note_thread(recording, pid, tid, record->trailer.time));
+	return note_switch(recording, &record->trailer, tid, TID_UNKNOWN);
 }
 
-static enum tw_status take_switch(struct recording *recording, struct record *record,
-				  const struct trailer *trailer)
+static enum tw_status take_switch(struct recording *recording, struct record *record)
 {
+	const struct trailer *trailer = &record->trailer;
 	bool leaves = record->misc & PERF_RECORD_MISC_SWITCH_OUT;
 	int32_t other_pid = -1;
 	int32_t other_tid = TID_UNKNOWN;
@@ -234,13 +224,12 @@ static enum tw_status take_switch(struct recording *recording, struct record *re
 		      : note_switch(recording, trailer, trailer->tid, other_tid);
 }
 
-static enum tw_status take_hw_id(struct recording *recording, struct record *record,
-				 const struct trailer *trailer)
+static enum tw_status take_hw_id(struct recording *recording, struct record *record)
 {
 	uint64_t hw_id = reader_u64(&record->body);
-	uint64_t *known = table_find(&recording->hw_ids, id_key(trailer->cpu), 0);
+	uint64_t *known = table_find(&recording->hw_ids, id_key(record->trailer.cpu), 0);
 
-	if (record->body.failed || trailer->cpu == CPU_UNKNOWN)
+	if (record->body.failed || record->trailer.cpu == CPU_UNKNOWN)
 		return TW_OK;
 	if (FIELD_GET(HW_ID_MAJOR, hw_id))
 		return perf_lose(recording, TW_LOSS_UNSUPPORTED, record->offset,
@@ -248,19 +237,17 @@ static enum tw_status take_hw_id(struct recording *recording, struct record *rec
 	if (known && *known != hw_id)
 		return perf_lose(recording, TW_LOSS_UNSUPPORTED, record->offset,
 				 "a CPU changed its trace ID or sink; only the first is decoded");
-	known = table_put(&recording->hw_ids, id_key(trailer->cpu), 0);
+	known = table_put(&recording->hw_ids, id_key(record->trailer.cpu), 0);
 	if (!known)
 		return TW_ENOMEM;
 	*known = hw_id;
 	return TW_OK;
 }
 
-static enum tw_status take_lost(struct recording *recording, struct record *record,
-				const struct trailer *trailer)
+static enum tw_status take_lost(struct recording *recording, struct record *record)
 {
 	struct tw_loss loss = { .reason = TW_LOSS_RECORDS, .offset = record->offset };
 
-	(void)trailer;
 	reader_u64(&record->body); /* the event's ID */
 	loss.count = reader_u64(&record->body);
 	recording->incomplete = true;
@@ -337,8 +324,7 @@ static enum tw_status take_recorder_record(struct recording *recording, struct r
 }
 
 /* Each leaves a record that is too short with body.failed set, and takes nothing from it. */
-static enum tw_status (*const kernel_records[])(struct recording *, struct record *,
-						const struct trailer *) = {
+static enum tw_status (*const kernel_records[])(struct recording *, struct record *) = {
 	[PERF_RECORD_MMAP] = take_map,
 	[PERF_RECORD_LOST] = take_lost,
 	[PERF_RECORD_COMM] = take_comm,
@@ -358,9 +344,8 @@ static enum tw_status (*const kernel_records[])(struct recording *, struct recor
 enum tw_status perf_take_record(struct recording *recording, struct record *record)
 {
 	if (record->type < ARRAY_SIZE(kernel_records) && kernel_records[record->type]) {
-		struct trailer trailer = perf_take_trailer(recording, record);
-
-		TRY(kernel_records[record->type](recording, record, &trailer));
+		record->trailer = perf_take_trailer(recording, record);
+		TRY(kernel_records[record->type](recording, record));
 	} else {
 		TRY(take_recorder_record(recording, record));
 	}

@@ -50,17 +50,10 @@ static void print_row(struct annotation *annotation, const struct match *match,
 
 	cell_place(table, &annotation->lines, binary_of(match), instruction->address);
 	cell_string(table, text);
-	if (item->is_data)
-		cell_blank(table);
-	else
-		cell_count(table, instruction->count);
-	if (is_branch(instruction->waypoint)) {
-		cell_count(table, instruction->taken);
-		cell_count(table, instruction->count - instruction->taken);
-	} else {
-		cell_blank(table);
-		cell_blank(table);
-	}
+	cell_count_if(table, !item->is_data, instruction->count);
+	cell_count_if(table, is_branch(instruction->waypoint), instruction->taken);
+	cell_count_if(table, is_branch(instruction->waypoint),
+		      instruction->count - instruction->taken);
 	if (instruction->waypoint == TW_WAYPOINT_DIRECT)
 		cell_address(table, instruction_target(instruction));
 	else

@@ -40,9 +40,7 @@ void cell_offset(struct table_writer *table, const struct tw_binary *binary, uin
 			cell_printf(table, "[0x%" PRIx64 "]", address);
 		else
 			cell_string(table, "[no code]");
-		cell_blank(table);
-		cell_blank(table);
-		cell_blank(table);
+		cell_blanks(table, 3);
 		return;
 	}
 
@@ -64,9 +62,7 @@ void cell_line(struct table_writer *table, const struct source_line *line)
 		cell_string(table, line->file);
 		cell_count(table, line->number);
 	} else {
-		cell_blank(table);
-		cell_blank(table);
-		cell_blank(table);
+		cell_blanks(table, 3);
 	}
 }
 

@@ -82,12 +82,6 @@ static void cell_other_change(struct table_writer *table, uint64_t before, uint6
 	cell_sides(table, before, after);
 }
 
-static void cell_blanks(struct table_writer *table, size_t count)
-{
-	while (count--)
-		cell_blank(table);
-}
-
 static void cell_instructions(struct table_writer *table,
 			      const struct diff_counts sides[SIDE_COUNT])
 {

@@ -91,10 +91,7 @@ static enum tw_status print_function(struct ranking_writer *writer, const struct
 	struct table_writer *table = &writer->table;
 
 	print_weight(writer, row);
-	if (symbol)
-		cell_count(table, row->group.entries);
-	else
-		cell_blank(table);
+	cell_count_if(table, symbol, row->group.entries);
 	cell_binary(table, row->binary);
 	if (table->columns == inlined_columns) {
 		cell_inlined_function(table, symbol, row->group.inlined, row->address);

@@ -72,10 +72,7 @@ static void print_exception(struct table_writer *table, const struct exception_t
 	cell_count(table, row->count);
 	cell_count(table, row->timed);
 	for (size_t i = 0; i < ARRAY_SIZE(times); i++)
-		if (row->timed)
-			cell_count(table, times[i]);
-		else
-			cell_blank(table);
+		cell_count_if(table, row->timed, times[i]);
 	cell_count(table, row->number);
 	cell_string(table, exception_number_name(row->number, room));
 }

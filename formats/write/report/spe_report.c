@@ -14,10 +14,7 @@ void spe_cell_weight(const struct spe_report *report, struct table_writer *table
 {
 	cell_percent(table, weight.count, total);
 	cell_count(table, weight.count);
-	if (report->samples->has_latency)
-		cell_count(table, spe_mean_latency(weight));
-	else
-		cell_blank(table);
+	cell_count_if(table, report->samples->has_latency, spe_mean_latency(weight));
 }
 
 static void print_percentiles(struct table_writer *table, const char *counter, const char *op,
@@ -126,10 +123,7 @@ static enum tw_status print_sources(struct spe_report *report)
 		const struct spe_source_count *row = &ranking.rows.items[i];
 
 		spe_cell_weight(report, &table, row->weight, ranking.loads);
-		if (row->stated)
-			cell_count(&table, row->value);
-		else
-			cell_blank(&table);
+		cell_count_if(&table, row->stated, row->value);
 		cell_string(&table, row->stated ? row->name : "[not stated]");
 		cell_string(&table, row->name);
 	}

@@ -97,10 +97,7 @@ void report_timing(struct report *report, const struct timing *timing, enum tw_t
 		cell_count(&table, row->total);
 		cell_count(&table, row->calls);
 		for (size_t j = 0; j < ARRAY_SIZE(of_calls); j++)
-			if (row->calls)
-				cell_count(&table, of_calls[j]);
-			else
-				cell_blank(&table);
+			cell_count_if(&table, row->calls, of_calls[j]);
 		cell_string(&table, unit);
 		cell_count(&table, mean(durations->now, timing->readings));
 		print_function(&table, row->function);

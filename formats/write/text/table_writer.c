@@ -85,6 +85,20 @@ void cell_blank(struct table_writer *table)
 	cell_string(table, NULL);
 }
 
+void cell_blanks(struct table_writer *table, size_t count)
+{
+	while (count--)
+		cell_blank(table);
+}
+
+void cell_count_if(struct table_writer *table, bool is_known, uint64_t count)
+{
+	if (is_known)
+		cell_count(table, count);
+	else
+		cell_blank(table);
+}
+
 void cell_printf(struct table_writer *table, const char *format, ...)
 {
 	va_list arguments;

@@ -37,8 +37,10 @@ void table_writer_begin(struct table_writer *table, struct out *out, enum table_
 
 /* An empty cell; in JSON its key is left out. Text drops a column whose cells are all empty. */
 void cell_blank(struct table_writer *table);
+void cell_blanks(struct table_writer *table, size_t count);
 /* In text, its digits are grouped. */
 void cell_count(struct table_writer *table, uint64_t count);
+void cell_count_if(struct table_writer *table, bool is_known, uint64_t count);
 /* after - before, which may be negative. */
 void cell_change(struct table_writer *table, uint64_t before, uint64_t after);
 /* In JSON and CSV, true or blank. It has no heading. */
