@@ -32,8 +32,8 @@ struct tw_stream {
 static enum tw_status open_counted(struct tw_stream *stream, const struct tw_capture *capture)
 {
 	stream->input = &stream->counted;
-	TRY(capture_input_init_sized(stream->input, capture, NULL, SINK_COUNTS,
-				     EXPECTED_TRACE_SIZE));
+	stream->input->expected_size = EXPECTED_TRACE_SIZE;
+	TRY(capture_input_init(stream->input, capture, NULL, SINK_COUNTS));
 	stream->input->decoder->thread.weight = WEIGHT_ONCE;
 	if (stream->output == TW_OUTPUT_EDGES)
 		stream->input->decoder->thread.edge_map = &stream->edge_map;

@@ -100,13 +100,18 @@ static void cut(struct pieces *pieces, uint32_t node, struct extent extent, uint
 	}
 }
 
-/* The length of the search for the first piece that reaches an address. */
-static size_t depth(const struct pieces *pieces, uint32_t node, uint64_t address)
+/* The length of the search for the pieces that are on one side of an extent. */
+static size_t depth(const struct pieces *pieces, uint32_t node, struct extent extent,
+		    enum side side)
 {
 	size_t steps = 0;
 
-	for (; node; steps++)
-		node = node_at(pieces, node)->child[node_at(pieces, node)->extent.last < address];
+	for (; node; steps++) {
+		const struct piece *piece = node_at(pieces, node);
+
+		node = piece->child[side == BELOW ? piece->extent.last < extent.start
+						  : piece->extent.start <= extent.last];
+	}
 	return steps;
 }
 
@@ -127,16 +132,6 @@ static uint32_t remainder_of(struct pieces *pieces, uint32_t root, struct extent
 	return 0;
 }
 
-/* The length of the search for the first piece that begins above an address. */
-static size_t depth_above(const struct pieces *pieces, uint32_t node, uint64_t address)
-{
-	size_t steps = 0;
-
-	for (; node; steps++)
-		node = node_at(pieces, node)->child[node_at(pieces, node)->extent.start <= address];
-	return steps;
-}
-
 void pieces_keep(struct pieces *pieces)
 {
 	pieces->kept = pieces->nodes.count;
@@ -147,7 +142,7 @@ enum tw_status pieces_put(struct pieces *pieces, uint32_t *root, struct extent e
 {
 	/* Only nodes on the two searches are copied, once each. Node 0 and three leaves are new. */
 	size_t needed =
-		depth(pieces, *root, extent.start) + depth_above(pieces, *root, extent.last) + 4;
+		depth(pieces, *root, extent, BELOW) + depth(pieces, *root, extent, ABOVE) + 4;
 	uint32_t sides[2];
 	uint32_t middle;
 

@@ -34,17 +34,14 @@ struct capture_input {
 	bool reports_progress; /* so reading can return TW_ECANCELED */
 	uint64_t bytes_before; /* of the runs that are done */
 	uint64_t bytes_total;
+	uint64_t expected_size; /* caches are made for at least so many bytes of trace */
 };
 
-/* It is all zeros. Returns TW_OK, TW_EINVAL or TW_ENOMEM. Free it either way. */
+/* It is all zeros, but for expected_size. Returns TW_OK, TW_EINVAL or TW_ENOMEM. Free it either
+ * way. */
 MUST_CHECK enum tw_status capture_input_init(struct capture_input *input,
 					     const struct tw_capture *capture,
 					     const struct tw_decode_opts *opts, enum sink sink);
-/* The same, with caches for at least so many bytes of trace. */
-MUST_CHECK enum tw_status capture_input_init_sized(struct capture_input *input,
-						   const struct tw_capture *capture,
-						   const struct tw_decode_opts *opts,
-						   enum sink sink, uint64_t trace_size);
 void capture_input_free(struct capture_input *input);
 
 /* As decoder_next_turn(), but reads on until a turn has bytes. */

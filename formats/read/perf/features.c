@@ -249,7 +249,7 @@ static enum tw_status take_spe_info(struct recording *recording, struct reader w
 		return TW_OK;
 	recording->info.count = 0;
 	while (reader_left(&words) >= sizeof(uint64_t))
-		if (!ARRAY_PUSH(&recording->info, reader_u64(&words)))
+		if (!ARRAY_PUSH(&recording->info, htole64(reader_u64(&words))))
 			return TW_ENOMEM;
 	return TW_OK;
 }

@@ -155,7 +155,7 @@ struct recording {
 	bool snapshots;
 	bool maps_jitdump;
 	bool incomplete;      /* records are missing */
-	ARRAY(uint64_t) info; /* its words */
+	ARRAY(uint64_t) info; /* its words, little-endian */
 	struct table hw_ids;  /* by CPU */
 	ARRAY(struct payload) payloads;
 	ARRAY(struct aux_span) spans;

@@ -275,7 +275,7 @@ static enum tw_status take_info(struct recording *recording, struct reader *body
 	recording->kind = kind;
 	recording->capture->emulated = emulated;
 	while (reader_left(body) >= sizeof(uint64_t))
-		if (!ARRAY_PUSH(&recording->info, reader_u64(body)))
+		if (!ARRAY_PUSH(&recording->info, htole64(reader_u64(body))))
 			return TW_ENOMEM;
 	return TW_OK;
 }

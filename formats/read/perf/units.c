@@ -8,39 +8,23 @@
 #define COMMON_SINK 0
 #define NO_SINK	    UINT32_MAX
 
-/* What is left to read of AUXTRACE_INFO. Words past the end are 0. */
-struct words {
-	const uint64_t *items;
-	size_t count;
-	bool failed;
-};
-
-static uint64_t word_at(const struct words *words, size_t index)
+/* AUXTRACE_INFO is a list of 64-bit words. Those past the end are 0. */
+static struct reader take_words(struct reader *words, uint64_t count)
 {
-	return index < words->count ? words->items[index] : 0;
+	return reader_part(words, MIN(count, UINT32_MAX) * sizeof(uint64_t));
 }
 
-static struct words take_words(struct words *words, uint64_t count)
+static uint64_t word_at(const struct reader *words, size_t index)
 {
-	struct words part = { .items = words->items, .count = (size_t)MIN(count, words->count) };
+	struct reader rest = *words;
 
-	words->failed |= count > words->count;
-	words->count -= part.count;
-	if (part.count)
-		words->items += part.count;
-	return part;
+	take_words(&rest, index);
+	return reader_u64(&rest);
 }
 
-static uint64_t take_word(struct words *words)
+static int32_t take_cpu(struct reader *words)
 {
-	struct words one = take_words(words, 1);
-
-	return word_at(&one, 0);
-}
-
-static int32_t take_cpu(struct words *words)
-{
-	uint64_t cpu = take_word(words);
+	uint64_t cpu = reader_u64(words);
 
 	return cpu <= INT32_MAX ? (int32_t)cpu : CPU_UNKNOWN;
 }
@@ -94,7 +78,7 @@ static void identify(const struct recording *recording, struct unit *unit, uint6
 		unit->sink = recording->hw_ids.entries.count ? NO_SINK : COMMON_SINK;
 }
 
-static void describe_etm(struct unit *unit, bool ete, const struct words *parameters)
+static void describe_etm(struct unit *unit, bool ete, const struct reader *parameters)
 {
 	size_t time_source = ete ? CORESIGHT_ETE_PARAMETERS : CORESIGHT_ETM4_PARAMETERS;
 
@@ -111,7 +95,7 @@ static void describe_etm(struct unit *unit, bool ete, const struct words *parame
 }
 
 /* In place of ETMCR, perf gives the event's configuration, whose bits are the same. */
-static void describe_etm3x(struct unit *unit, const struct words *parameters)
+static void describe_etm3x(struct unit *unit, const struct reader *parameters)
 {
 	/* A PTM is told from this by its ETMIDR, when the unit is added. */
 	unit->info.protocol = TW_PROTOCOL_ETM3;
@@ -122,14 +106,14 @@ static void describe_etm3x(struct unit *unit, const struct words *parameters)
 	};
 }
 
-static enum tw_status add_coresight_block(struct recording *recording, struct words *words,
+static enum tw_status add_coresight_block(struct recording *recording, struct reader *words,
 					  uint64_t version)
 {
-	uint64_t magic = take_word(words);
+	uint64_t magic = reader_u64(words);
 	struct unit unit = { .info = { .protocol = TW_PROTOCOL_OTHER, .cpu = take_cpu(words) } };
 	uint64_t fixed_count = magic == CORESIGHT_MAGIC_ETM3 ? CORESIGHT_ETM3_PARAMETERS
 							     : CORESIGHT_ETM4_PARAMETERS;
-	struct words parameters = take_words(words, version ? take_word(words) : fixed_count);
+	struct reader parameters = take_words(words, version ? reader_u64(words) : fixed_count);
 
 	if (words->failed)
 		return fail_damaged(recording);
@@ -173,14 +157,14 @@ static enum tw_status report_null_ids(struct recording *recording)
 	return TW_OK;
 }
 
-static enum tw_status add_coresight_units(struct recording *recording, struct words *words)
+static enum tw_status add_coresight_units(struct recording *recording, struct reader *words)
 {
 	struct tw_capture *capture = recording->capture;
-	uint64_t version = take_word(words);
-	uint64_t count = FIELD_GET(CORESIGHT_INFO_CPUS, take_word(words));
+	uint64_t version = reader_u64(words);
+	uint64_t count = FIELD_GET(CORESIGHT_INFO_CPUS, reader_u64(words));
 	bool system_time = true;
 
-	recording->snapshots |= take_word(words) != 0;
+	recording->snapshots |= reader_u64(words) != 0;
 	if (version > CORESIGHT_INFO_LAST_VERSION)
 		return fail_version(recording, version);
 	if (!count)
@@ -199,7 +183,7 @@ static enum tw_status add_coresight_units(struct recording *recording, struct wo
 	return report_null_ids(recording);
 }
 
-static enum tw_status add_spe_blocks(struct recording *recording, struct words *words)
+static enum tw_status add_spe_blocks(struct recording *recording, struct reader *words)
 {
 	uint64_t version = word_at(words, 0);
 	uint64_t count = word_at(words, SPE_INFO_V2_WORDS - 1);
@@ -209,11 +193,11 @@ static enum tw_status add_spe_blocks(struct recording *recording, struct words *
 		return fail_version(recording, version);
 	take_words(words, word_at(words, 1));
 	while (count--) {
-		bool known = take_word(words) == SPE_INFO_MAGIC;
+		bool known = reader_u64(words) == SPE_INFO_MAGIC;
 
 		unit.info.cpu = take_cpu(words);
 
-		struct words parameters = take_words(words, take_word(words));
+		struct reader parameters = take_words(words, reader_u64(words));
 
 		if (!known || words->failed)
 			return fail_damaged(recording);
@@ -226,7 +210,7 @@ static enum tw_status add_spe_blocks(struct recording *recording, struct words *
 	return TW_OK;
 }
 
-static enum tw_status add_spe_units(struct recording *recording, struct words *words)
+static enum tw_status add_spe_units(struct recording *recording, struct reader *words)
 {
 	struct tw_capture *capture = recording->capture;
 	struct tw_unit *model = &recording->model.info;
@@ -236,7 +220,7 @@ static enum tw_status add_spe_units(struct recording *recording, struct words *w
 	model->protocol = TW_PROTOCOL_SPE;
 	model->midr = perf_midr(recording);
 	/* The first version lists no CPUs: units are made as trace turns up. */
-	if (words->count <= SPE_INFO_V1_WORDS)
+	if (words->size <= SPE_INFO_V1_WORDS * sizeof(uint64_t))
 		return TW_OK;
 	TRY(add_spe_blocks(recording, words));
 	/* Trace of no known CPU has a model only if all agree. */
@@ -252,7 +236,8 @@ static enum tw_status add_spe_units(struct recording *recording, struct words *w
 
 enum tw_status perf_add_units(struct recording *recording)
 {
-	struct words words = { .items = recording->info.items, .count = recording->info.count };
+	struct reader words = reader_of((const uint8_t *)recording->info.items,
+					recording->info.count * sizeof(uint64_t));
 
 	return recording->kind == PERF_TRACE_SPE ? add_spe_units(recording, &words)
 						 : add_coresight_units(recording, &words);

@@ -181,12 +181,9 @@ static enum tw_status run_dump(struct dump *dump, struct tw_losses *losses)
 	}
 	TRY(merge(dump, UINT64_MAX));
 	/* A layer's losses include those of the layers below it. */
-	for (size_t i = 0; i < dump->source_count; i++) {
-		const struct dump_source_type *type = dump->sources[i]->type;
-
-		if (type->losses && layers < 2 * type->layer)
-			TRY(losses_add_all(losses, type->losses(dump->sources[i])));
-	}
+	for (size_t i = 0; i < dump->source_count; i++)
+		if (dump->sources[i]->losses && layers < 2 * dump->sources[i]->type->layer)
+			TRY(losses_add_all(losses, dump->sources[i]->losses));
 	return TW_OK;
 }
 

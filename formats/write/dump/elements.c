@@ -36,7 +36,9 @@ static enum tw_status open_elements(struct dump_source *source)
 {
 	for (enum tw_element_kind kind = 0; kind < ARRAY_SIZE(own(source)->kinds); kind++)
 		own(source)->kinds[kind] = kind_column(tw_element_name(kind));
-	return tw_elements_new(source->capture, source->selection->decode, &own(source)->elements);
+	TRY(tw_elements_new(source->capture, source->selection->decode, &own(source)->elements));
+	source->losses = tw_elements_losses(own(source)->elements);
+	return TW_OK;
 }
 
 static bool is_selected(struct element_source *self, const struct tw_element *element)
@@ -360,11 +362,6 @@ static void print_json(struct dump_source *source)
 	json_end(out);
 }
 
-static const struct tw_losses *element_losses(struct dump_source *source)
-{
-	return tw_elements_losses(own(source)->elements);
-}
-
 static void close_elements(struct dump_source *source)
 {
 	tw_elements_free(own(source)->elements);
@@ -379,6 +376,5 @@ const struct dump_source_type element_source = {
 	.next = next_element,
 	.print_text = print_text,
 	.print_json = print_json,
-	.losses = element_losses,
 	.close = close_elements,
 };

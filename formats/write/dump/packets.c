@@ -23,7 +23,9 @@ static enum tw_status open_packets(struct dump_source *source)
 {
 	for (enum tw_packet_kind kind = 0; kind < ARRAY_SIZE(own(source)->kinds); kind++)
 		own(source)->kinds[kind] = kind_column(tw_packet_name(kind));
-	return tw_packets_new(source->capture, source->selection->decode, &own(source)->packets);
+	TRY(tw_packets_new(source->capture, source->selection->decode, &own(source)->packets));
+	source->losses = tw_packets_losses(own(source)->packets);
+	return TW_OK;
 }
 
 static enum tw_status next_packet(struct dump_source *source)
@@ -277,11 +279,6 @@ static void print_json(struct dump_source *source)
 	json_end(out);
 }
 
-static const struct tw_losses *packet_losses(struct dump_source *source)
-{
-	return tw_packets_losses(own(source)->packets);
-}
-
 static void close_packets(struct dump_source *source)
 {
 	tw_packets_free(own(source)->packets);
@@ -294,6 +291,5 @@ const struct dump_source_type packet_source = {
 	.next = next_packet,
 	.print_text = print_text,
 	.print_json = print_json,
-	.losses = packet_losses,
 	.close = close_packets,
 };

@@ -27,7 +27,9 @@ static struct port_source *own(struct dump_source *source)
 
 static enum tw_status open_port(struct dump_source *source)
 {
-	return tw_packets_new(source->capture, source->selection->decode, &own(source)->packets);
+	TRY(tw_packets_new(source->capture, source->selection->decode, &own(source)->packets));
+	source->losses = tw_packets_losses(own(source)->packets);
+	return TW_OK;
 }
 
 static void print_held(struct port_source *self)
@@ -138,11 +140,6 @@ static enum tw_status next_write(struct dump_source *source)
 	return TW_OK;
 }
 
-static const struct tw_losses *port_losses(struct dump_source *source)
-{
-	return tw_packets_losses(own(source)->packets);
-}
-
 static void close_port(struct dump_source *source)
 {
 	tw_packets_free(own(source)->packets);
@@ -155,6 +152,5 @@ const struct dump_source_type port_source = {
 	.next = next_write,
 	.print_text = print_text,
 	.print_json = print_json,
-	.losses = port_losses,
 	.close = close_port,
 };

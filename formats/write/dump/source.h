@@ -12,6 +12,7 @@ struct dump_source {
 	const struct selection *selection;
 	struct port_filter *port;
 	struct printer *printer;
+	const struct tw_losses *losses; /* its iterator's, which grow; or NULL */
 	/* Where the current item lies: */
 	const struct tw_run *run;
 	uint64_t offset;
@@ -19,7 +20,7 @@ struct dump_source {
 	struct dump_place place; /* from a pipe: of the lines before it */
 };
 
-/* open, losses, close and the two for CSV may be NULL. */
+/* open, close and the two for CSV may be NULL. */
 struct dump_source_type {
 	enum dump_layer layer;
 	size_t size; /* of its own struct, which starts as zeros */
@@ -31,7 +32,6 @@ struct dump_source_type {
 	void (*print_json)(struct dump_source *source);
 	void (*print_csv_heading)(struct out *out);
 	void (*print_csv)(struct dump_source *source);
-	const struct tw_losses *(*losses)(struct dump_source *source);
 	void (*close)(struct dump_source *source); /* also if open failed */
 };
 

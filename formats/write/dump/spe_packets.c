@@ -15,8 +15,9 @@ static struct spe_packet_source *own(struct dump_source *source)
 
 static enum tw_status open_packets(struct dump_source *source)
 {
-	return tw_spe_packets_new(source->capture, source->selection->decode,
-				  &own(source)->packets);
+	TRY(tw_spe_packets_new(source->capture, source->selection->decode, &own(source)->packets));
+	source->losses = tw_spe_packets_losses(own(source)->packets);
+	return TW_OK;
 }
 
 static enum tw_status next_packet(struct dump_source *source)
@@ -56,11 +57,6 @@ static void print_json(struct dump_source *source)
 	json_end(out);
 }
 
-static const struct tw_losses *packet_losses(struct dump_source *source)
-{
-	return tw_spe_packets_losses(own(source)->packets);
-}
-
 static void close_packets(struct dump_source *source)
 {
 	tw_spe_packets_free(own(source)->packets);
@@ -73,6 +69,5 @@ const struct dump_source_type spe_packet_source = {
 	.next = next_packet,
 	.print_text = print_text,
 	.print_json = print_json,
-	.losses = packet_losses,
 	.close = close_packets,
 };

@@ -62,8 +62,9 @@ static struct spe_record_source *own(struct dump_source *source)
 
 static enum tw_status open_records(struct dump_source *source)
 {
-	return tw_spe_records_new(source->capture, source->selection->decode,
-				  &own(source)->records);
+	TRY(tw_spe_records_new(source->capture, source->selection->decode, &own(source)->records));
+	source->losses = tw_spe_records_losses(own(source)->records);
+	return TW_OK;
 }
 
 static enum tw_status next_record(struct dump_source *source)
@@ -259,11 +260,6 @@ static void print_csv(struct dump_source *source)
 	out_char(out, '\n');
 }
 
-static const struct tw_losses *record_losses(struct dump_source *source)
-{
-	return tw_spe_records_losses(own(source)->records);
-}
-
 static void close_records(struct dump_source *source)
 {
 	tw_spe_records_free(own(source)->records);
@@ -281,6 +277,5 @@ const struct dump_source_type spe_record_source = {
 	.print_json = print_json,
 	.print_csv_heading = print_csv_heading,
 	.print_csv = print_csv,
-	.losses = record_losses,
 	.close = close_records,
 };
