@@ -144,6 +144,25 @@ TEST(cutting_the_input_changes_nothing)
 	}
 }
 
+TEST(replayed_elements_are_those_of_single_packets)
+{
+	uint64_t replayed = 0;
+
+	FOR_SEEDS(seed, 6 << 20, 60)
+	{
+		struct tw_capture *capture = capture_of(seed, IN_ONE_PIECE);
+		struct decode_stats stats = stats_of_decoding(capture, SINK_ELEMENTS);
+		struct lines wanted, got = describe_capture(capture, NULL);
+
+		replayed += stats.segments - stats.segments_walked;
+		capture->tuning.no_segments = true;
+		wanted = describe_capture(capture, NULL);
+		REQUIRE(lines_match("the elements", &got, &wanted), "seed %" PRIu64, seed);
+		tw_capture_free(capture);
+	}
+	assert_true(replayed > 1000);
+}
+
 TEST(counts_are_the_sums_of_elements)
 {
 	FOR_ALL_SEEDS(seed, 2 << 20, 120)
@@ -290,6 +309,7 @@ int main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(decoding_gives_back_the_path),
 		cmocka_unit_test(cutting_the_input_changes_nothing),
+		cmocka_unit_test(replayed_elements_are_those_of_single_packets),
 		cmocka_unit_test(counts_are_the_sums_of_elements),
 		cmocka_unit_test(all_sinks_agree),
 		cmocka_unit_test(entries_that_hold_at_any_load_address_give_the_same_counts),

@@ -130,6 +130,7 @@ struct decode_stats stats_of_decoding(const struct tw_capture *capture, enum sin
 	struct decode_stats stats;
 
 	REQUIRE_OK(capture_input_init(&input, capture, NULL, sink));
+	input.decoder->thread.takes_references = sink == SINK_ELEMENTS; /* as the iterator does */
 	while (capture_input_drain(&input) == TW_OK)
 		;
 	stats = input.decoder->thread.stats;

@@ -8,6 +8,15 @@ source_dir=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 scratch=$(mktemp -d)
 export build source_dir PATH="$build:$PATH" HOME="$scratch" LC_ALL=C
 unset DEBUGINFOD_URLS
+# An emulated program's start-up reads its environment. With the caller's left out, sync points and
+# samples move far less from one machine to the next.
+for name in $(compgen -e); do
+	case $name in
+	PATH | HOME | LC_ALL | PWD | TMPDIR | build | source_dir) ;;
+	GCC | CC | *SAN_OPTIONS | NODE_PATH | LD_LIBRARY_PATH | PKG_CONFIG_PATH) ;;
+	*) export -n "${name?}" ;;
+	esac
+done
 # A browser's helpers can still be writing there.
 trap 'rm -rf "$scratch" 2>/dev/null || true' EXIT
 trap 'echo "${BASH_SOURCE[0]}:$LINENO: failed: $BASH_COMMAND" >&2' ERR
