@@ -114,7 +114,7 @@ static void expect_counts(const char *path, double least_share)
 	tw_capture_free(capture);
 }
 
-static void reparse(const char *path, uint32_t trcconfigr)
+static void replay(const char *path, uint32_t trcconfigr)
 {
 	table_free(&machine.instructions);
 	table_free(&machine.threads);
