@@ -96,6 +96,64 @@ enum tw_status count_table_sort(struct count_table *table)
 	return TW_OK;
 }
 
+/* Each merges two sorted arrays that have no repeats, adds equals up, and returns the end. */
+static struct tw_range_count *merge_ranges(struct tw_range_count *to, const struct count_part *a,
+					   const struct count_part *b, bool wraps)
+{
+	size_t i = 0, j = 0;
+
+	for (; i < a->ranges.count || j < b->ranges.count; to++) {
+		int order = i == a->ranges.count || j == b->ranges.count
+				    ? COMPARE(b->ranges.count - j, a->ranges.count - i)
+				    : compare_ranges(&a->ranges.items[i], &b->ranges.items[j]);
+
+		*to = order > 0 ? b->ranges.items[j++] : a->ranges.items[i++];
+		if (!order)
+			range_count_add(to, &b->ranges.items[j++], wraps);
+	}
+	return to;
+}
+
+static struct tw_branch_count *merge_branches(struct tw_branch_count *to,
+					      const struct count_part *a,
+					      const struct count_part *b, bool wraps)
+{
+	size_t i = 0, j = 0;
+
+	for (; i < a->branches.count || j < b->branches.count; to++) {
+		int order =
+			i == a->branches.count || j == b->branches.count
+				? COMPARE(b->branches.count - j, a->branches.count - i)
+				: compare_branches(&a->branches.items[i], &b->branches.items[j]);
+
+		*to = order > 0 ? b->branches.items[j++] : a->branches.items[i++];
+		if (!order)
+			branch_count_add(to, &b->branches.items[j++], wraps);
+	}
+	return to;
+}
+
+static enum tw_status merge_part(struct count_part *to, struct count_part *from, bool wraps)
+{
+	struct count_part sum = { .binary = to->binary };
+
+	if (!to->ranges.count && !to->branches.count)
+		return count_part_move(to, from);
+	if (!ARRAY_RESERVE(&sum.ranges, to->ranges.count + from->ranges.count + 1) ||
+	    !ARRAY_RESERVE(&sum.branches, to->branches.count + from->branches.count + 1)) {
+		count_part_free(&sum);
+		return TW_ENOMEM;
+	}
+	sum.ranges.count =
+		(size_t)(merge_ranges(sum.ranges.items, to, from, wraps) - sum.ranges.items);
+	sum.branches.count =
+		(size_t)(merge_branches(sum.branches.items, to, from, wraps) - sum.branches.items);
+	count_part_free(to);
+	count_part_free(from);
+	*to = sum;
+	return TW_OK;
+}
+
 enum tw_status count_table_merge(struct count_table *to, struct count_table *from)
 {
 	TRY(count_table_sort(to));
@@ -105,12 +163,7 @@ enum tw_status count_table_merge(struct count_table *to, struct count_table *fro
 
 		if (!sum)
 			return TW_ENOMEM;
-
-		const bool was_empty = !sum->ranges.count && !sum->branches.count;
-
-		TRY(count_part_move(sum, part));
-		if (!was_empty)
-			TRY(count_part_sort(sum, to->wraps));
+		TRY(merge_part(sum, part, to->wraps));
 	}
 	to->is_sorted = true;
 	return TW_OK;
