@@ -14,6 +14,9 @@ enum {
 	PAGES_LARGE_SIZE = HUGE_PAGE_SIZE / 2,
 };
 
+#define PREFETCH_LINES_AFTER(item, lines) \
+	__builtin_prefetch((const char *)(item) + (size_t)(lines)*CACHE_LINE_SIZE)
+
 /* The size that pages_alloc() really gives for a size. */
 size_t pages_size(size_t size);
 

@@ -1,5 +1,6 @@
 #include "disasm/blocks.h"
 
+#include "base/pages.h"
 #include "image/kernel/sites.h"
 
 /* Larger code is cut into sections at multiples of this, so that offsets have 32 bits. */
@@ -175,6 +176,7 @@ static uint32_t scan_block(struct blocks *blocks, uint32_t number, uint32_t offs
 
 	struct block *block = &blocks->all.items[blocks->all.count];
 
+	PREFETCH_LINES_AFTER(block, 4);
 	blocks->sections.items[number].block_count++;
 	*block = block_of_stretch(&stretch, isa);
 	block->section = number;
@@ -262,6 +264,20 @@ static uint32_t block_in_section(struct blocks *blocks, uint32_t section, uint32
 			fresh;
 	}
 	return fresh;
+}
+
+void blocks_prefetch(const struct blocks *blocks, uint64_t address)
+{
+	const struct code_region *region = blocks->last_region;
+	const struct code_section *section = &blocks->sections.items[region->section];
+	const uint64_t offset = address - region->start;
+	const uint32_t *index = blocks->pages.items;
+
+	if (offset >= section->size || !section->directory)
+		return;
+	__builtin_prefetch(section->bytes + offset);
+	__builtin_prefetch(index + index[section->directory + FIELD_GET(OFFSET_PAGE, offset)] +
+			   FIELD_GET(OFFSET_BUCKET, offset));
 }
 
 size_t blocks_list_buckets(const struct blocks *blocks, uint32_t number, uint32_t *firsts)

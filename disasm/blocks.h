@@ -224,6 +224,9 @@ static inline uint32_t blocks_at(struct blocks *blocks, uint32_t context, uint64
 	return recent->block;
 }
 
+/* Begins to fetch what blocks_at() will read for an address, if that is in the latest region. */
+void blocks_prefetch(const struct blocks *blocks, uint64_t address);
+
 /*
  * Lists blocks from which neighbours lead to all of section number's, in the order of their
  * offsets. Returns how many. firsts has room for one more than the section has blocks.

@@ -1,4 +1,5 @@
 /* Atoms and addresses: from block to block along links, and on to where each branch goes. */
+#include "base/pages.h"
 #include "decoder/core/follower_parts.h"
 
 /* What the loop over atoms writes for each. It is compiled once for each of these. */
@@ -293,6 +294,8 @@ static ALWAYS_INLINE void follow_links(struct follower *follower, struct atom_wo
 		const struct block *block = &blocks[number];
 		uint32_t next = block->next[word->atoms & 1];
 
+		/* Blocks lie in the order in which they first ran. */
+		PREFETCH_LINES_AFTER(block, 2);
 		if (next < FIRST_BLOCK)
 			break;
 		if (UNLIKELY(block->branch_flags & pushing) && word->atoms & 1)

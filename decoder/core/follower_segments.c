@@ -118,6 +118,8 @@ static NEVER_INLINE bool learn(struct lookup *lookup, struct flow_segment *segme
 	struct stack_effect effect;
 	struct segment_state after;
 
+	/* In code that is new, the next segment is likely to be walked too. */
+	blocks_prefetch(blocks_of(follower), true_target(lookup, segment));
 	catch_up(lookup, segment);
 	for (size_t i = 0; i < MAX_EFFECT_POPS; i++)
 		effect.popped[i] = return_stack_peek(&follower->stack, i);

@@ -240,6 +240,7 @@ uint32_t segment_cache_add(struct segment_cache *cache, size_t slot, struct segm
 
 	uint32_t *words = cache->paths.items + cache->paths.count;
 
+	PREFETCH_LINES_AFTER(words, 4);
 	*words++ = (uint32_t)length;
 	memcpy(words, path, length * sizeof(*path));
 	cache->paths.count += 1 + length;
