@@ -22,8 +22,8 @@ static bool has_trace(const struct tw_capture *capture)
 static bool merge_sums(struct counting *counting, bool all)
 {
 	while (counting->sums.count > 1) {
-		struct tw_counts *last = ARRAY_LAST(&counting->sums)->counts;
-		struct tw_counts *before = counting->sums.items[counting->sums.count - 2].counts;
+		struct tw_counts *last = *ARRAY_LAST(&counting->sums);
+		struct tw_counts *before = counting->sums.items[counting->sums.count - 2];
 
 		if (!all && counts_weight(before) > 2 * counts_weight(last))
 			break;
@@ -37,16 +37,18 @@ static bool merge_sums(struct counting *counting, bool all)
 
 static bool begin_sum(struct counting *counting)
 {
-	if (!ARRAY_PUSH(&counting->sums, (struct partial_sum){ NULL }) ||
-	    tw_counts_new(&ARRAY_LAST(&counting->sums)->counts) != TW_OK)
+	if (!ARRAY_PUSH(&counting->sums, NULL) ||
+	    tw_counts_new(ARRAY_LAST(&counting->sums)) != TW_OK)
 		return REFUSE("out of memory");
-	counting->counts = ARRAY_LAST(&counting->sums)->counts;
+	counting->counts = *ARRAY_LAST(&counting->sums);
 	return true;
 }
 
-static bool count_capture(struct job *job, struct counting *counting, const char *path,
+static bool count_capture(struct job *job, void *context, const char *path,
 			  const struct tw_capture *capture)
 {
+	struct counting *counting = context;
+
 	counting->has_trace |= has_trace(capture);
 	counting->has_runs |= !capture->saved;
 	counting->has_only_records |= capture_has_only(capture, TRACE_RECORDS);
@@ -68,16 +70,6 @@ static bool count_capture(struct job *job, struct counting *counting, const char
 
 	counting->lacks_code |= lacks_code(losses);
 	return job_report(job, path, capture, losses);
-}
-
-static bool count_input(struct job *job, struct counting *counting, const char *path)
-{
-	struct tw_capture *capture;
-	bool done = job_open_input(job, path, &capture) &&
-		    (!capture || count_capture(job, counting, path, capture));
-
-	tw_capture_free(capture);
-	return done;
 }
 
 static const char *cause_of_no_counts(const struct job *job, const struct counting *counting)
@@ -195,10 +187,11 @@ bool count_inputs(struct job *job, struct counting *counting)
 		counting->operands.count ? &counting->operands : &job->operands;
 
 	for (size_t i = 0; i < inputs->count; i++)
-		if (!begin_sum(counting) || !count_input(job, counting, inputs->items[i]) ||
+		if (!begin_sum(counting) ||
+		    !job_visit_input(job, inputs->items[i], count_capture, counting) ||
 		    !merge_sums(counting, i + 1 == inputs->count))
 			return false;
-	counting->counts = counting->sums.items[0].counts;
+	counting->counts = counting->sums.items[0];
 	if (counting->has_exact && tw_counts_sampled(counting->counts))
 		return REFUSE(
 			"some inputs hold SPE's samples and others exact counts, which do not add "
@@ -282,6 +275,6 @@ void counting_free(struct counting *counting)
 {
 	ARRAY_FREE(&counting->selected);
 	ARRAY_FOR(sum, &counting->sums)
-		tw_counts_free(sum->counts);
+		tw_counts_free(*sum);
 	ARRAY_FREE(&counting->sums);
 }

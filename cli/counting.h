@@ -7,14 +7,10 @@
 
 #include <tracewalk/counts.h>
 
-struct partial_sum {
-	struct tw_counts *counts;
-};
-
 /* All zeros is an empty one. */
 struct counting {
 	struct operands operands;	/* what to add up, if not all of the job's */
-	ARRAY(struct partial_sum) sums; /* each far outweighs the next; in the end there is one */
+	ARRAY(struct tw_counts *) sums; /* each far outweighs the next; in the end there is one */
 	struct tw_counts *counts;	/* the last of those */
 	ARRAY(struct tw_binary_counts) selected; /* what ran, and --binary leaves */
 	bool wants_code; /* set it to have binaries named that have counts, but were not found */

@@ -390,19 +390,22 @@ enum exit_status job_run_on_capture(struct job *job, const void *values, capture
 	return job_finish(job, done);
 }
 
+bool job_visit_input(struct job *job, const char *path, capture_visitor *visit, void *context)
+{
+	struct tw_capture *capture;
+	bool done = job_open_input(job, path, &capture) &&
+		    (!capture || visit(job, context, path, capture));
+
+	tw_capture_free(capture);
+	return done;
+}
+
 bool job_visit_inputs(struct job *job, capture_visitor *visit, void *context)
 {
-	bool done = true;
-
-	for (size_t i = 0; done && i < job->operands.count; i++) {
-		const char *path = job->operands.items[i];
-		struct tw_capture *capture;
-
-		done = job_open_input(job, path, &capture) &&
-		       (!capture || visit(job, context, path, capture));
-		tw_capture_free(capture);
-	}
-	return done;
+	for (size_t i = 0; i < job->operands.count; i++)
+		if (!job_visit_input(job, job->operands.items[i], visit, context))
+			return false;
+	return true;
 }
 
 void job_free(struct job *job)

@@ -123,7 +123,8 @@ enum exit_status job_run_on_capture(struct job *job, const void *values, capture
 typedef bool capture_visitor(struct job *job, void *context, const char *path,
 			     const struct tw_capture *capture);
 
-/* Opens, visits and frees each input in turn. */
+/* Opens, visits and frees one input, or each in turn. */
+bool job_visit_input(struct job *job, const char *path, capture_visitor *visit, void *context);
 bool job_visit_inputs(struct job *job, capture_visitor *visit, void *context);
 
 void job_free(struct job *job);

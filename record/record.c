@@ -3,7 +3,6 @@
 #include "decoder/etm4/fields.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 
 /* Of config. The term "contextid" is one or the other, as the kernel runs at EL1 or EL2. */
 #define CONFIG_CONTEXTIDR_EL1 BIT(14)

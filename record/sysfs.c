@@ -5,7 +5,6 @@
 #include <ctype.h>
 #include <errno.h>
 #include <limits.h>
-#include <stdarg.h>
 #include <stdio.h>
 
 bool sysfs_read(struct sysfs_text *line, const char *format, ...)

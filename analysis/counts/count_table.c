@@ -88,12 +88,10 @@ enum tw_status count_part_append(struct count_part *to, const struct count_part 
 enum tw_status count_part_move(struct count_part *to, struct count_part *from)
 {
 	if (!to->ranges.count && !to->branches.count) {
-		struct count_part empty = *to;
-
-		*to = *from;
-		to->binary = empty.binary;
-		empty.binary = from->binary;
-		*from = empty;
+		count_part_free(to);
+		to->ranges = from->ranges;
+		to->branches = from->branches;
+		*from = (struct count_part){ .binary = from->binary };
 		return TW_OK;
 	}
 	TRY(count_part_append(to, from));

@@ -96,42 +96,17 @@ enum tw_status count_table_sort(struct count_table *table)
 	return TW_OK;
 }
 
-/* Each merges two sorted arrays that have no repeats, adds equals up, and returns the end. */
-static struct tw_range_count *merge_ranges(struct tw_range_count *to, const struct count_part *a,
-					   const struct count_part *b, bool wraps)
-{
-	size_t i = 0, j = 0;
-
-	for (; i < a->ranges.count || j < b->ranges.count; to++) {
-		int order = i == a->ranges.count || j == b->ranges.count
-				    ? COMPARE(b->ranges.count - j, a->ranges.count - i)
-				    : compare_ranges(&a->ranges.items[i], &b->ranges.items[j]);
-
-		*to = order > 0 ? b->ranges.items[j++] : a->ranges.items[i++];
-		if (!order)
-			range_count_add(to, &b->ranges.items[j++], wraps);
+/* Merges two sorted arrays that have no repeats into one that has room, and adds equals up. */
+#define MERGE(to, a, b, compare, add, wraps)                                          \
+	for (size_t i = 0, j = 0; i < (a).count || j < (b).count; (to).count++) {     \
+		int order = i == (a).count || j == (b).count                          \
+				    ? COMPARE((b).count - j, (a).count - i)           \
+				    : compare(&(a).items[i], &(b).items[j]);          \
+                                                                                      \
+		(to).items[(to).count] = order > 0 ? (b).items[j++] : (a).items[i++]; \
+		if (!order)                                                           \
+			add(&(to).items[(to).count], &(b).items[j++], wraps);         \
 	}
-	return to;
-}
-
-static struct tw_branch_count *merge_branches(struct tw_branch_count *to,
-					      const struct count_part *a,
-					      const struct count_part *b, bool wraps)
-{
-	size_t i = 0, j = 0;
-
-	for (; i < a->branches.count || j < b->branches.count; to++) {
-		int order =
-			i == a->branches.count || j == b->branches.count
-				? COMPARE(b->branches.count - j, a->branches.count - i)
-				: compare_branches(&a->branches.items[i], &b->branches.items[j]);
-
-		*to = order > 0 ? b->branches.items[j++] : a->branches.items[i++];
-		if (!order)
-			branch_count_add(to, &b->branches.items[j++], wraps);
-	}
-	return to;
-}
 
 static enum tw_status merge_part(struct count_part *to, struct count_part *from, bool wraps)
 {
@@ -144,10 +119,9 @@ static enum tw_status merge_part(struct count_part *to, struct count_part *from,
 		count_part_free(&sum);
 		return TW_ENOMEM;
 	}
-	sum.ranges.count =
-		(size_t)(merge_ranges(sum.ranges.items, to, from, wraps) - sum.ranges.items);
-	sum.branches.count =
-		(size_t)(merge_branches(sum.branches.items, to, from, wraps) - sum.branches.items);
+	MERGE(sum.ranges, to->ranges, from->ranges, compare_ranges, range_count_add, wraps);
+	MERGE(sum.branches, to->branches, from->branches, compare_branches, branch_count_add,
+	      wraps);
 	count_part_free(to);
 	count_part_free(from);
 	*to = sum;

@@ -2,9 +2,9 @@
 
 #include "base/sort.h"
 
-static uintptr_t destination(const struct incoming_edge *incoming_edge)
+static uintptr_t destination(const struct tw_branch_count *const *edge)
 {
-	return (uintptr_t)incoming_edge->edge->to_binary;
+	return (uintptr_t)(*edge)->to_binary;
 }
 
 static int compare_edges(const void *left, const void *right)
@@ -22,7 +22,7 @@ enum tw_status incoming_edges_collect(struct incoming_edges *incoming,
 			const struct tw_branch_count *edge = &source->branches[j];
 
 			if (edge->to_binary && edge->to_binary != source->binary &&
-			    !ARRAY_PUSH(&incoming->list, (struct incoming_edge){ edge }))
+			    !ARRAY_PUSH(&incoming->list, edge))
 				return TW_ENOMEM;
 		}
 	}
@@ -38,8 +38,9 @@ static size_t first_from(const struct incoming_edges *incoming, uintptr_t wanted
 	return i;
 }
 
-const struct incoming_edge *incoming_edges_of(const struct incoming_edges *incoming,
-					      const struct tw_binary *binary, size_t *count)
+const struct tw_branch_count *const *incoming_edges_of(const struct incoming_edges *incoming,
+						       const struct tw_binary *binary,
+						       size_t *count)
 {
 	size_t first = incoming ? first_from(incoming, (uintptr_t)binary) : 0;
 

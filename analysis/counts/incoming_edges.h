@@ -7,13 +7,9 @@
 
 #include <tracewalk/counts.h>
 
-struct incoming_edge {
-	const struct tw_branch_count *edge;
-};
-
 /* All zeros is an empty one. It points into the counts that it was made from. */
 struct incoming_edges {
-	ARRAY(struct incoming_edge) list; /* by the binary that they reach */
+	ARRAY(const struct tw_branch_count *) list; /* by the binary that they reach */
 };
 
 /* Returns TW_OK or TW_ENOMEM. */
@@ -21,7 +17,8 @@ MUST_CHECK enum tw_status incoming_edges_collect(struct incoming_edges *incoming
 						 const struct tw_counts *counts);
 
 /* Those that reach one binary, and their number. incoming may be NULL. */
-const struct incoming_edge *incoming_edges_of(const struct incoming_edges *incoming,
-					      const struct tw_binary *binary, size_t *count);
+const struct tw_branch_count *const *incoming_edges_of(const struct incoming_edges *incoming,
+						       const struct tw_binary *binary,
+						       size_t *count);
 
 #endif

@@ -74,11 +74,11 @@ void pairs_add_edges(struct address_pairs *pairs, const struct tw_binary_counts 
 		     const struct incoming_edges *all_incoming)
 {
 	size_t count;
-	const struct incoming_edge *incoming =
+	const struct tw_branch_count *const *incoming =
 		incoming_edges_of(all_incoming, counts->binary, &count);
 
 	for (size_t i = 0; i < count; i++) {
-		const struct tw_branch_count *edge = incoming[i].edge;
+		const struct tw_branch_count *edge = incoming[i];
 
 		pairs_add(pairs,
 			  (struct address_pair){ 0, edge->to, edge->count, edge->mispredicted });

@@ -224,13 +224,13 @@ static enum tw_status add_incoming_calls(struct builder *builder)
 {
 	const struct function_instance *callee;
 	size_t count;
-	const struct incoming_edge *incoming =
+	const struct tw_branch_count *const *incoming =
 		incoming_edges_of(builder->request->incoming, builder->binary, &count);
 
 	for (size_t i = 0; i < count; i++) {
-		TRY(find_callee(builder, incoming[i].edge, &callee));
+		TRY(find_callee(builder, incoming[i], &callee));
 		if (callee)
-			TRY(add_entries(builder, callee, incoming[i].edge->count));
+			TRY(add_entries(builder, callee, incoming[i]->count));
 	}
 	return TW_OK;
 }

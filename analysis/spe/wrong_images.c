@@ -1,6 +1,5 @@
 #include "analysis/spe/wrong_images.h"
 
-#include "base/reader.h"
 #include "disasm/isa/isa.h"
 #include "image/binary.h"
 

@@ -1,6 +1,6 @@
 #include "record/launcher/launcher.h"
 
-#include "base/reader.h"
+#include "base/bits.h"
 #include "record/launcher/path_search.h"
 
 #include <alloca.h>

@@ -4,7 +4,6 @@
 #include "record/perf/outcome.h"
 #include "record/sysfs.h"
 
-#include <inttypes.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/utsname.h>

@@ -3,7 +3,6 @@
 #include "formats/write/text/columns.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #define NANOSECONDS UINT64_C(1000000000)
 

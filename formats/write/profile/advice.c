@@ -5,7 +5,6 @@
 #include "formats/write/text/escape.h"
 
 #include <elf.h>
-#include <stdarg.h>
 #include <stdio.h>
 
 void advise_warning(struct out *notes, const struct tw_binary *binary, const char *format, ...)

@@ -2,9 +2,6 @@
 #include "analysis/names.h"
 #include "formats/write/report/report.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
 enum {
 	MAX_TITLE_SIZE = 256
 };
