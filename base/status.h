@@ -11,6 +11,8 @@
 #include "base/bits.h"
 
 #include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <tracewalk/status.h>
 
 /* Returns from the calling function unless the call gives TW_OK. */

@@ -10,10 +10,6 @@ struct boundary {
 	bool begins;
 };
 
-struct boundaries {
-	ARRAY(struct boundary) list;
-};
-
 uint64_t instruction_total(const struct tw_binary_counts *counts)
 {
 	uint64_t total = 0;
@@ -58,16 +54,15 @@ static enum tw_status add_instructions(struct executed *executed, enum tw_isa is
 	return TW_OK;
 }
 
-static enum tw_status sweep(struct executed *executed, enum tw_isa isa,
-			    struct boundaries *boundaries)
+static enum tw_status sweep(struct executed *executed, enum tw_isa isa, struct boundary *items,
+			    size_t length)
 {
-	struct boundary *items = boundaries->list.items;
 	uint64_t count = 0;
 	int64_t carries = 0; /* out of count, so that it is right again after a sum too large */
 
-	if (!sort_by_first_word(items, boundaries->list.count, sizeof(*items), NULL))
+	if (!sort_by_first_word(items, length, sizeof(*items), NULL))
 		return TW_ENOMEM;
-	for (size_t i = 0; i + 1 < boundaries->list.count; i++) {
+	for (size_t i = 0; i + 1 < length; i++) {
 		if (items[i].begins)
 			carries += __builtin_add_overflow(count, items[i].count, &count);
 		else
@@ -79,30 +74,26 @@ static enum tw_status sweep(struct executed *executed, enum tw_isa isa,
 	return TW_OK;
 }
 
-static enum tw_status list_boundaries(const struct tw_binary_counts *counts, enum tw_isa isa,
-				      struct boundaries *boundaries)
+static enum tw_status add_ranges(struct executed *executed, enum tw_isa isa)
 {
+	const struct tw_binary_counts *counts = executed->counts;
+	struct boundary *all = calloc(2 * counts->range_count + 1, sizeof(*all));
+	size_t length = 0;
+
+	if (!all)
+		return TW_ENOMEM;
 	for (size_t i = 0; i < counts->range_count; i++) {
 		const struct tw_range_count *range = &counts->ranges[i];
 
-		if (range->isa == isa && range->start < range->end &&
-		    (!ARRAY_PUSH(&boundaries->list,
-				 (struct boundary){ range->start, range->count, true }) ||
-		     !ARRAY_PUSH(&boundaries->list,
-				 (struct boundary){ range->end, range->count, false })))
-			return TW_ENOMEM;
+		if (range->isa != isa || range->start >= range->end)
+			continue;
+		all[length++] = (struct boundary){ range->start, range->count, true };
+		all[length++] = (struct boundary){ range->end, range->count, false };
 	}
-	return TW_OK;
-}
 
-static enum tw_status add_ranges(struct executed *executed, enum tw_isa isa)
-{
-	struct boundaries boundaries = { 0 };
-	enum tw_status status = list_boundaries(executed->counts, isa, &boundaries);
+	enum tw_status status = sweep(executed, isa, all, length);
 
-	if (status == TW_OK)
-		status = sweep(executed, isa, &boundaries);
-	ARRAY_FREE(&boundaries.list);
+	free(all);
 	return status;
 }
 
