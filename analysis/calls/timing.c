@@ -4,9 +4,8 @@
  */
 #include "analysis/calls/timing.h"
 
-#include "decoder/stream/protocols.h"
-
 #include "analysis/history/history.h"
+#include "decoder/stream/protocols.h"
 
 enum {
 	/* Trace units count at least every 4096 cycles. So many calls mean that this one does not.

@@ -227,7 +227,7 @@ static enum tw_status take_switch(struct recording *recording, struct record *re
 static enum tw_status take_hw_id(struct recording *recording, struct record *record)
 {
 	uint64_t hw_id = reader_u64(&record->body);
-	uint64_t *known = table_find(&recording->hw_ids, id_key(record->trailer.cpu), 0);
+	const uint64_t *known = table_find(&recording->hw_ids, id_key(record->trailer.cpu), 0);
 
 	if (record->body.failed || record->trailer.cpu == CPU_UNKNOWN)
 		return TW_OK;
@@ -237,11 +237,8 @@ static enum tw_status take_hw_id(struct recording *recording, struct record *rec
 	if (known && *known != hw_id)
 		return perf_lose(recording, TW_LOSS_UNSUPPORTED, record->offset,
 				 "a CPU changed its trace ID or sink; only the first is decoded");
-	known = table_put(&recording->hw_ids, id_key(record->trailer.cpu), 0);
-	if (!known)
-		return TW_ENOMEM;
-	*known = hw_id;
-	return TW_OK;
+	return table_set(&recording->hw_ids, id_key(record->trailer.cpu), 0, hw_id) ? TW_OK
+										    : TW_ENOMEM;
 }
 
 static enum tw_status take_lost(struct recording *recording, struct record *record)

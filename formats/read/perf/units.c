@@ -47,13 +47,10 @@ static enum tw_status fail_version(const struct recording *recording, uint64_t v
 
 static enum tw_status add_unit(struct recording *recording, const struct unit *unit)
 {
-	uint64_t *index;
-
 	TRY(capture_add_unit(recording->capture, unit));
-	index = table_put(&recording->unit_of_cpu, id_key(unit->info.cpu), 0);
-	if (!index)
+	if (!table_set(&recording->unit_of_cpu, id_key(unit->info.cpu), 0,
+		       recording->capture->units.count))
 		return TW_ENOMEM;
-	*index = recording->capture->units.count;
 	return TW_OK;
 }
 
