@@ -54,8 +54,7 @@ static void catch_up(struct lookup *lookup, struct flow_segment *segment)
 	lookup->follower_at = segment;
 }
 
-/* Writes, as a segment's path, references to its elements from number first on. False if it cannot.
- */
+/* Writes references to a segment's elements, from number first on, as its path. */
 static bool make_references(const struct lookup *lookup, const struct flow_segment *segment,
 			    size_t first)
 {
@@ -194,6 +193,16 @@ static struct flow_segment *recover(struct lookup *lookup, struct flow_segment *
 	return segment;
 }
 
+/* Takes a segment that was no hit, and those after it whose slots are free. Returns the next. */
+static struct flow_segment *take_misses(struct lookup *lookup, struct flow_segment *segment)
+{
+	do
+		segment = take_slowly(lookup, segment) ? segment + 1 : recover(lookup, segment + 1);
+	while (segment < lookup->batch->end &&
+	       !segment_slot_is_taken(lookup->cache->taken, segment->slot, 0));
+	return segment;
+}
+
 static void look_up(struct follower *follower, struct segment_batch *batch,
 		    struct chunk_notes *notes)
 {
@@ -226,8 +235,7 @@ static void look_up(struct follower *follower, struct segment_batch *batch,
 	}
 	lookup_find_slots(&lookup, &state);
 	while ((segment = lookup_take_hits(&lookup, segment)) < batch->end)
-		segment =
-			take_slowly(&lookup, segment) ? segment + 1 : recover(&lookup, segment + 1);
+		segment = take_misses(&lookup, segment);
 	catch_up(&lookup, batch->end);
 	if (notes && !lookup.notes)
 		notes->count = 0;

@@ -101,14 +101,15 @@ static uint64_t make_relative(const struct lookup *lookup, uint64_t position)
  * Only the cache knows where an open segment ends, and so in which slot the next one is. False if
  * it has no likely entry: then nothing is fetched for the next.
  */
-static ALWAYS_INLINE bool guess_end(struct segment_entry *slots, struct segment_hash hash,
-				    struct flow_segment *open)
+static ALWAYS_INLINE bool guess_end(struct segment_entry *slots, const uint8_t *taken,
+				    struct segment_hash hash, struct flow_segment *open)
 {
 	const struct segment_entry *entry = segment_at(slots, open->slot, 0);
+	const bool is_taken = segment_slot_is_taken(taken, open->slot, 0);
 
-	if (UNLIKELY(entry->start != open[-1].target))
+	if (LIKELY(is_taken) && UNLIKELY(entry->start != open[-1].target))
 		entry = segment_at(slots, open->slot, 1);
-	if (UNLIKELY(entry->start != open[-1].target)) {
+	if (UNLIKELY(!is_taken) || UNLIKELY(entry->start != open[-1].target)) {
 		open[1].slot = open->slot;
 		return false;
 	}
@@ -125,12 +126,13 @@ static ALWAYS_INLINE bool guess_end(struct segment_entry *slots, struct segment_
 static void guess_ends(const struct lookup *lookup)
 {
 	struct segment_entry *slots = lookup->cache->slots;
+	const uint8_t *taken = lookup->cache->taken;
 	const struct segment_hash hash = lookup->cache->hash;
 	struct flow_segment *items = lookup->batch->items;
 	const uint16_t *end = lookup->batch->open + lookup->batch->open_count;
 
 	for (const uint16_t *number = first_open(lookup); number < end; number++)
-		guess_end(slots, hash, items + *number);
+		guess_end(slots, taken, hash, items + *number);
 }
 
 void lookup_find_slots(const struct lookup *lookup, const struct segment_state *state)
@@ -159,6 +161,7 @@ void lookup_find_slots(const struct lookup *lookup, const struct segment_state *
 static void guess_again(const struct lookup *lookup, struct flow_segment *open)
 {
 	struct segment_entry *slots = lookup->cache->slots;
+	const uint8_t *taken = lookup->cache->taken;
 	const struct segment_hash hash = lookup->cache->hash;
 
 	for (int left = MAX_GUESSES_AGAIN; left-- && open->atoms & SEGMENT_OPEN; open++) {
@@ -166,7 +169,7 @@ static void guess_again(const struct lookup *lookup, struct flow_segment *open)
 		open[1].atoms &= ~SEGMENT_AFTER_BRANCH;
 		if (open[1].atoms & SEGMENT_OPEN)
 			open[1].target = 0;
-		if (!guess_end(slots, hash, open))
+		if (!guess_end(slots, taken, hash, open))
 			break;
 	}
 }

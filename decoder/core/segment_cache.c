@@ -38,11 +38,17 @@ static struct segment_hash hash_of(const struct segment_cache *cache, uint32_t t
 				      (uint32_t)((cache->slot_count - 1) * SEGMENT_SLOT_SIZE) };
 }
 
+static size_t size_of_bits(size_t count)
+{
+	return (count + CHAR_BIT - 1) / CHAR_BIT;
+}
+
 void segment_cache_clear(struct segment_cache *cache)
 {
 	if (!cache->slots)
 		return;
 	memset(cache->slots, 0, cache->slot_count * sizeof(*cache->slots));
+	memset(cache->taken, 0, size_of_bits(cache->slot_count));
 	cache->more_counts.count = FIRST_NUMBER;
 	cache->paths.count = 0;
 }
@@ -50,11 +56,13 @@ void segment_cache_clear(struct segment_cache *cache)
 void segment_cache_release(struct segment_cache *cache)
 {
 	free(cache->slots);
+	free(cache->taken);
 	free(cache->effects);
 	ARRAY_FREE(&cache->more_counts);
 	ARRAY_FREE(&cache->paths);
 	table_free(&cache->mode_numbers);
 	cache->slots = NULL;
+	cache->taken = NULL;
 	cache->effects = NULL;
 	cache->mode = 0;
 	cache->hash = (struct segment_hash){ 0 };
@@ -71,13 +79,15 @@ static void place(struct segment_cache *cache, size_t slot, const struct segment
 {
 	size_t way = 0;
 
-	while (way < WAYS - 1 && segment_at(cache->slots, slot, way)->tag)
+	while (way < WAYS - 1 && segment_slot_is_taken(cache->taken, slot, way))
 		way++;
 
 	struct segment_entry *there = segment_at(cache->slots, slot, way);
+	const size_t bit = (size_t)(there - cache->slots);
 
-	if (there->tag)
+	if (segment_slot_is_taken(cache->taken, slot, way))
 		cache->more_counts.items[segment_number(there)] += there->count;
+	cache->taken[bit / CHAR_BIT] |= (uint8_t)BIT(bit % CHAR_BIT);
 	*there = *entry;
 }
 
@@ -86,12 +96,16 @@ static bool resize(struct segment_cache *cache, size_t slot_count)
 	struct segment_entry *old = cache->slots;
 	const size_t old_count = old ? cache->slot_count : 0;
 	struct segment_entry *fresh = pages_zeroed(slot_count * sizeof(*fresh));
+	uint8_t *taken = calloc(1, size_of_bits(slot_count));
 
-	if (!fresh || !ARRAY_RESERVE(&cache->paths, 1) ||
+	if (!fresh || !taken || !ARRAY_RESERVE(&cache->paths, 1) ||
 	    (!old && !ARRAY_PUSH(&cache->more_counts, 0))) {
 		free(fresh);
+		free(taken);
 		return false;
 	}
+	free(cache->taken);
+	cache->taken = taken;
 	cache->slots = fresh;
 	cache->slot_count = slot_count;
 	for (const struct segment_entry *entry = old; old && entry < old + old_count; entry++)
@@ -189,7 +203,7 @@ static ALWAYS_INLINE struct segment_entry *find_near(struct segment_cache *cache
 						     const struct segment_entry *key,
 						     struct return_stack *stack)
 {
-	for (size_t way = 0; way < WAYS && segment_at(cache->slots, slot, way)->tag; way++) {
+	for (size_t way = 0; way < WAYS && segment_slot_is_taken(cache->taken, slot, way); way++) {
 		struct segment_entry *entry = segment_at(cache->slots, slot, way);
 
 		if (!applies(cache, entry, key, stack))
@@ -217,7 +231,7 @@ struct segment_entry *segment_cache_find(struct segment_cache *cache,
 
 	*slot = segment_slot_of_any(cache->hash, key->start, key->atoms, key->end);
 	found = find_near(cache, *slot, key, stack);
-	if (found || !stack->depth || !segment_at(cache->slots, *slot, 1)->tag ||
+	if (found || !stack->depth || !segment_slot_is_taken(cache->taken, *slot, 1) ||
 	    !has_key(cache, segment_at(cache->slots, *slot, 0), key))
 		return found;
 	/* The same segment, returning to yet another caller. Each has slots of its own. */

@@ -8,6 +8,8 @@
 #include "decoder/core/block_counts.h"
 #include "decoder/core/stack_effect.h"
 
+#include <limits.h>
+
 /* A mode is all that decides a segment's path, apart from its start and the return stack. */
 #define MODE_RETURN_STACK BIT(0)
 #define MODE_M_PROFILE	  BIT(1)
@@ -41,6 +43,9 @@ struct segment_cache {
 	 * count, and is made again if it comes again.
 	 */
 	struct segment_entry *slots;
+	/* A bit for each. Reading a free slot itself would wait for memory, as nothing has used it.
+	 */
+	uint8_t *taken;
 	size_t slot_count;
 	size_t capacity;
 	/* By number: */
@@ -75,6 +80,13 @@ static ALWAYS_INLINE struct segment_entry *segment_at(struct segment_entry *slot
 						      size_t way)
 {
 	return (struct segment_entry *)((uint8_t *)slots + (slot ^ way * SEGMENT_SLOT_SIZE));
+}
+
+static ALWAYS_INLINE bool segment_slot_is_taken(const uint8_t *taken, size_t slot, size_t way)
+{
+	const size_t bit = slot / SEGMENT_SLOT_SIZE ^ way;
+
+	return taken[bit / CHAR_BIT] >> bit % CHAR_BIT & 1;
 }
 
 static ALWAYS_INLINE uint32_t segment_number(const struct segment_entry *entry)
