@@ -11,10 +11,9 @@ enum {
 	MAX_VARINT_SIZE = 10
 };
 
-/* The parser is a copy, which counts only if the packet is whole. */
 struct parse {
 	struct reader in;
-	struct parser parser;
+	struct parser *parser; /* is put back as it was unless the packet is whole and good */
 	const struct etm_config *config;
 	struct tw_packet *packet;
 	uint8_t header;

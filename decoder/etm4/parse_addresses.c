@@ -22,7 +22,7 @@ static uint64_t read_short_address(struct parse *parse, bool thumb)
 	uint64_t bits = FIELD_GET(ADDRESS_LOW, payload) | FIELD_GET(ADDRESS_SHORT_HIGH, payload)
 								  << 7;
 
-	return replace_low_bits(parse->parser.history[0], bits << alignment, width + alignment);
+	return replace_low_bits(parse->parser->history[0], bits << alignment, width + alignment);
 }
 
 static uint64_t read_long_address(struct parse *parse, size_t size, bool thumb)
@@ -38,7 +38,7 @@ static uint64_t read_long_address(struct parse *parse, size_t size, bool thumb)
 
 static uint64_t read_address(struct parse *parse, enum address_form form, bool thumb)
 {
-	const struct parser *parser = &parse->parser;
+	const struct parser *parser = parse->parser;
 
 	switch (form) {
 	case FORM_MATCH:
@@ -52,6 +52,13 @@ static uint64_t read_address(struct parse *parse, enum address_form form, bool t
 	default:
 		return read_long_address(parse, 8, thumb) | thumb;
 	}
+}
+
+/* The usual size is one load, where any other is copied. */
+static uint32_t read_id(struct parse *parse, size_t size)
+{
+	return size == sizeof(uint32_t) ? reader_u32(&parse->in)
+					: (uint32_t)reader_uint(&parse->in, size);
 }
 
 void parse_context(struct parse *parse)
@@ -73,11 +80,10 @@ void parse_context(struct parse *parse)
 	    (context->has_context_id && !parse->config->context_id_size))
 		reject(parse, "a context with an ID that has no size in TRCIDR2");
 	if (context->has_vmid)
-		context->vmid = (uint32_t)reader_uint(&parse->in, parse->config->vmid_size);
+		context->vmid = read_id(parse, parse->config->vmid_size);
 	if (context->has_context_id)
-		context->context_id =
-			(uint32_t)reader_uint(&parse->in, parse->config->context_id_size);
-	parse->parser.aarch64 = context->aarch64;
+		context->context_id = read_id(parse, parse->config->context_id_size);
+	parse->parser->aarch64 = context->aarch64;
 }
 
 /* What a header with an address in its packet stands for. */
@@ -123,7 +129,7 @@ static void parse_address(struct parse *parse, const struct address_header *head
 
 	uint64_t address = read_address(parse, header->form, header->thumb);
 
-	parser_remember(&parse->parser, address);
+	parser_remember(parse->parser, address);
 	set_address(packet, address);
 	if (header->with_context)
 		parse_context(parse);

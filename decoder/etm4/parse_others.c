@@ -55,7 +55,7 @@ static void parse_async(struct parse *parse, bool final)
 			: !parse_padding(parse, final)) {
 		reject(parse, "a malformed A-sync");
 		if (byte == ASYNC_END)
-			parse->parser.sync = PARSER_DOUBTING;
+			parse->parser->sync = PARSER_DOUBTING;
 	}
 }
 
@@ -98,9 +98,9 @@ static void parse_trace_info(struct parse *parse)
 		set_cycles(packet, read_varint(parse));
 	if (sections & TRACE_INFO_HAS_SPARE)
 		read_varint(parse);
-	parse->parser = (struct parser){ .sync = PARSER_ALIGNED,
-					 .threshold = packet->cycles,
-					 .aarch64 = parse->parser.aarch64 };
+	*parse->parser = (struct parser){ .sync = PARSER_ALIGNED,
+					  .threshold = packet->cycles,
+					  .aarch64 = parse->parser->aarch64 };
 }
 
 static uint64_t read_timestamp(struct parse *parse)
@@ -112,7 +112,7 @@ static uint64_t read_timestamp(struct parse *parse)
 
 		bits |= FIELD_GET(VARINT_VALUE, byte) << (7 * i);
 		if (!(byte & VARINT_MORE))
-			return replace_low_bits(parse->parser.timestamp, bits, 7 * (i + 1));
+			return replace_low_bits(parse->parser->timestamp, bits, 7 * (i + 1));
 	}
 	return bits | (uint64_t)reader_u8(&parse->in) << (7 * TIMESTAMP_VARINT_SIZE);
 }
@@ -120,7 +120,7 @@ static uint64_t read_timestamp(struct parse *parse)
 static void parse_timestamp(struct parse *parse)
 {
 	parse->packet->kind = TW_PACKET_TIMESTAMP;
-	parse->packet->value = parse->parser.timestamp = read_timestamp(parse);
+	parse->packet->value = parse->parser->timestamp = read_timestamp(parse);
 	if (parse->header & TIMESTAMP_HAS_CYCLES)
 		set_cycles(parse->packet, read_cycles(parse) & parse->config->cycle_mask);
 }
@@ -135,7 +135,7 @@ static void parse_exception(struct parse *parse)
 	    (type == EXCEPTION_PE_RESET || type == EXCEPTION_TRANSACTION_FAILURE)) {
 		packet->kind = type ? TW_PACKET_TRANSACTION_FAILURE : TW_PACKET_PE_RESET;
 		reader_u8(&parse->in); /* stands for an unknown address */
-		parser_remember(&parse->parser, 0);
+		parser_remember(parse->parser, 0);
 		return;
 	}
 	if (payload & EXCEPTION_MORE)
@@ -159,7 +159,7 @@ static void parse_cycle_count(struct parse *parse)
 {
 	const struct etm_config *config = parse->config;
 	struct tw_packet *packet = parse->packet;
-	uint64_t threshold = parse->parser.threshold;
+	uint64_t threshold = parse->parser->threshold;
 	uint8_t header = parse->header;
 	int64_t commit;
 

@@ -9,10 +9,9 @@ enum {
 };
 
 /* The search for an A-sync begins right after a bad header, since its payload proves nothing. */
-static void give_up(struct parser *parser, const struct parse *parse)
+static void give_up(const struct parse *parse, bool doubting)
 {
 	struct tw_packet *packet = parse->packet;
-	bool doubting = parse->parser.sync == PARSER_DOUBTING;
 
 	*packet = (struct tw_packet){
 		.kind = TW_PACKET_BAD,
@@ -20,29 +19,32 @@ static void give_up(struct parser *parser, const struct parse *parse)
 		.size = doubting || parse->in.failed ? (uint32_t)parse->in.at : 1,
 		.problem = parse->in.failed ? cut_packet : packet->problem,
 	};
-	parser->sync = doubting ? PARSER_DOUBTING : PARSER_SEEKING;
+	parse->parser->sync = doubting ? PARSER_DOUBTING : PARSER_SEEKING;
 }
 
 static bool parse_aligned(struct parser *parser, const struct etm_config *config, size_t size,
 			  bool final, struct tw_packet *packet)
 {
+	const struct parser before = *parser;
 	struct parse parse = { .in = reader_of(packet->bytes, size),
-			       .parser = *parser,
+			       .parser = parser,
 			       .config = config,
 			       .packet = packet };
 
-	parse.parser.sync = PARSER_ALIGNED;
+	parser->sync = PARSER_ALIGNED;
 	parse.header = reader_u8(&parse.in);
 	if (!parse_if_address(&parse))
 		parse_by_header(&parse, final);
+	packet->size = (uint32_t)parse.in.at;
+	if (LIKELY(!parse.in.failed && !packet->problem))
+		return true;
+
+	const bool doubting = parser->sync == PARSER_DOUBTING;
+
+	*parser = before;
 	if (parse.in.failed && !final)
 		return false;
-	if (parse.in.failed || packet->problem) {
-		give_up(parser, &parse);
-		return true;
-	}
-	packet->size = (uint32_t)parse.in.at;
-	*parser = parse.parser;
+	give_up(&parse, doubting);
 	return true;
 }
 
