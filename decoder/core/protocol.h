@@ -27,27 +27,39 @@ struct source_turn {
 	bool final;   /* no more bytes follow those of the buffer, so a cut packet is bad */
 };
 
-/* A word in the list of plain packets. */
-#define PLAIN_BYTE GENMASK(7, 0) /* where it begins, from where the buffer was */
-#define PLAIN_ITEM GENMASK(15, 8)
-
 enum {
-	MAX_PLAIN_BYTES = PLAIN_BYTE + 1,
-	MAX_PLAIN_ITEMS = (PLAIN_ITEM >> 8) + 1,
+	MAX_PLAIN_BYTES = 1024,
+	MAX_PLAIN_ITEMS = 384,
 };
+
+struct listed_packet {
+	uint16_t item;	/* in bytes from the first, which spares each packet a multiplication */
+	uint16_t start; /* from where the buffer was */
+};
+
+_Static_assert(sizeof(struct tw_packet[MAX_PLAIN_ITEMS]) <= UINT16_MAX, "any item can be listed");
 
 /*
  * The commonest packets, many at a time. Equal ones can share an item, because their bytes, offset,
  * run and unit are set as each is handed out. It begins as zeros, and one protocol has it alone.
  */
 struct plain_packets {
-	uint16_t list[MAX_PLAIN_BYTES + MAX_SEGMENT_SIZE];
 	struct tw_packet items[MAX_PLAIN_ITEMS];
+	struct listed_packet list[MAX_PLAIN_BYTES + MAX_SEGMENT_SIZE];
 };
 
-static inline uint16_t plain_packet_of(size_t item, size_t byte)
+static ALWAYS_INLINE struct listed_packet
+listed_packet_of(const struct plain_packets *packets, const struct tw_packet *item, size_t start)
 {
-	return (uint16_t)(item << FIELD_SHIFT(PLAIN_ITEM) | byte);
+	return (struct listed_packet){
+		(uint16_t)((const uint8_t *)item - (const uint8_t *)packets->items), (uint16_t)start
+	};
+}
+
+static ALWAYS_INLINE struct tw_packet *listed_item(struct plain_packets *packets,
+						   const struct listed_packet *listed)
+{
+	return (struct tw_packet *)((uint8_t *)packets->items + listed->item);
 }
 
 /* Copying a blank is quicker than the string instruction that clearing compiles to. */

@@ -105,7 +105,7 @@ static ALWAYS_INLINE void packet_set_plain(struct plain_packets *packets, size_t
 {
 	struct tw_packet *packet = &packets->items[number];
 
-	packets->list[number] = plain_packet_of(number, byte);
+	packets->list[number] = listed_packet_of(packets, packet, byte);
 	packet->kind = parsed->kind;
 	packet->size = parsed->size;
 	packet->value = parsed->value;

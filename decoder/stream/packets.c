@@ -2,9 +2,9 @@
 #include "decoder/stream/run_input.h"
 
 struct tw_packets {
-	const uint16_t *next; /* in the list of plain packets */
-	const uint16_t *end;
-	struct tw_packet *items;
+	const struct listed_packet *next;
+	const struct listed_packet *end;
+	struct plain_packets *listed;
 	const uint8_t *bytes;
 	uint64_t offsets[MAX_PLAIN_BYTES + SOURCE_FRAME_DATA];
 	struct tw_packet packet; /* any other. It has the run and unit of them all */
@@ -154,11 +154,9 @@ static bool parse_plain(struct tw_packets *packets)
 		return false;
 	packets->next = plain->list;
 	packets->end = plain->list + count;
-	packets->items = plain->items;
+	packets->listed = plain;
 	packets->bytes = buffer->bytes + first;
-	source_buffer_list_offsets(buffer, first,
-				   (uint32_t)FIELD_GET(PLAIN_BYTE, packets->end[-1]) + 1,
-				   packets->offsets);
+	source_buffer_list_offsets(buffer, first, packets->end[-1].start + 1U, packets->offsets);
 	set_source(packets);
 	return true;
 }
@@ -166,16 +164,17 @@ static bool parse_plain(struct tw_packets *packets)
 static ALWAYS_INLINE enum tw_status take_plain(struct tw_packets *packets,
 					       const struct tw_packet **packet)
 {
-	const size_t listed = *packets->next++;
-	struct tw_packet *item = &packets->items[FIELD_GET(PLAIN_ITEM, listed)];
+	const struct listed_packet *listed = packets->next++;
+	const size_t start = listed->start;
+	struct tw_packet *item = listed_item(packets->listed, listed);
 	const struct tw_run *run = packets->packet.run;
 	const struct tw_unit *unit = packets->packet.unit;
 
+	*packet = item;
 	item->run = run;
 	item->unit = unit;
-	item->bytes = packets->bytes + FIELD_GET(PLAIN_BYTE, listed);
-	item->offset = packets->offsets[FIELD_GET(PLAIN_BYTE, listed)];
-	*packet = item;
+	item->bytes = packets->bytes + start;
+	item->offset = packets->offsets[start];
 	return TW_OK;
 }
 
