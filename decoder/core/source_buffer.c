@@ -26,11 +26,11 @@ void source_buffer_clear(struct source_buffer *buffer)
 	buffer->marks.count = buffer->mark = 0;
 }
 
-/* The index up to which the mark of the last look-up holds. */
-static uint32_t end_of_mark(const struct source_buffer *buffer)
+/* The index up to which a mark holds. */
+static uint32_t end_of_mark(const struct source_buffer *buffer, size_t number)
 {
-	return buffer->mark + 1 < buffer->marks.count ? buffer->marks.items[buffer->mark + 1].index
-						      : UINT32_MAX;
+	return number + 1 < buffer->marks.count ? buffer->marks.items[number + 1].index
+						: UINT32_MAX;
 }
 
 void source_buffer_find_extent(struct source_buffer *buffer, uint32_t index)
@@ -45,7 +45,7 @@ void source_buffer_find_extent(struct source_buffer *buffer, uint32_t index)
 			buffer->mark += step;
 
 	const struct offset_mark *mark = &marks[buffer->mark];
-	uint32_t end = end_of_mark(buffer);
+	uint32_t end = end_of_mark(buffer, buffer->mark);
 	uint64_t base = mark->offset - mark->index;
 
 	if (buffer->is_framed) {
@@ -73,7 +73,7 @@ void source_buffer_list_offsets(struct source_buffer *buffer, uint32_t first, ui
 		uint64_t offset = source_buffer_offset(buffer, first + at);
 		uint32_t in_step =
 			MIN(source_buffer_in_step(buffer, first + at), SOURCE_FRAME_DATA);
-		const uint32_t end = MIN(end_of_mark(buffer) - first, count);
+		const uint32_t end = MIN(end_of_mark(buffer, buffer->mark) - first, count);
 
 		for (; at < end; at += in_step, in_step = SOURCE_FRAME_DATA) {
 			put_frame_offsets(offsets + at, offset);
@@ -85,17 +85,21 @@ void source_buffer_list_offsets(struct source_buffer *buffer, uint32_t first, ui
 
 uint32_t source_buffer_index(struct source_buffer *buffer, uint64_t offset)
 {
-	for (uint32_t at = buffer->at; at < buffer->size;
-	     at = buffer->extent.first + buffer->extent.size) {
-		uint64_t first = source_buffer_offset(buffer, at);
+	if (buffer->at == buffer->size || source_buffer_offset(buffer, buffer->at) >= offset)
+		return buffer->at;
 
-		if (first >= offset)
-			return at;
-		if (offset - first <
-		    MIN(buffer->extent.first + buffer->extent.size, buffer->size) - at)
-			return at + (uint32_t)(offset - first);
-	}
-	return buffer->size;
+	const struct offset_mark *marks = buffer->marks.items;
+	size_t last = buffer->mark;
+
+	while (last + 1 < buffer->marks.count && marks[last + 1].offset < offset)
+		last++;
+
+	uint64_t distance = MIN(offset - marks[last].offset, UINT32_MAX);
+
+	if (buffer->is_framed)
+		distance -= (marks[last].place + distance) / (SOURCE_FRAME_DATA + 1);
+	return (uint32_t)MIN(marks[last].index + distance,
+			     MIN(end_of_mark(buffer, last), buffer->size));
 }
 
 /* There is always room for the marks of SOURCE_MAX_REST bytes. */

@@ -49,7 +49,7 @@ void decoder_start(struct decoder *decoder, const struct run *run, uint64_t offs
 		   struct id_set ids)
 {
 	deformatter_start(&decoder->deformatter, run, offset, ids);
-	decoder->current = decoder->started = decoder->finished = 0;
+	decoder->current = decoder->started = decoder->placed = decoder->finished = 0;
 	decoder->is_ending = false;
 }
 
@@ -107,7 +107,7 @@ static void wake_sources(struct decoder *decoder)
 {
 	for (uint32_t i = 0; i < decoder->started; i++)
 		decoder->sources[i]->is_waiting = false;
-	decoder->current = decoder->finished = 0;
+	decoder->current = decoder->placed = decoder->finished = 0;
 }
 
 void decoder_push(struct decoder *decoder, uint32_t size)
@@ -151,31 +151,38 @@ static bool has_bytes(const struct decoder *decoder, uint32_t number)
 	return buffer->at < buffer->size && !decoder->sources[number]->is_waiting;
 }
 
+/* UINT64_MAX if it has none to take. */
+static uint64_t next_offset_of(struct decoder *decoder, uint32_t number)
+{
+	struct source_buffer *buffer = &decoder->deformatter.sources[number].buffer;
+
+	return has_bytes(decoder, number) ? source_buffer_offset(buffer, buffer->at) : UINT64_MAX;
+}
+
 /* Chooses the source with the earliest byte, up to where another's comes first. */
 static bool choose_by_offset(struct decoder *decoder, struct source_turn *turn)
 {
-	uint64_t first = UINT64_MAX, until = UINT64_MAX;
+	uint64_t *offsets = decoder->next_offsets;
+	uint64_t first = UINT64_MAX, second = UINT64_MAX;
+	uint32_t chosen = 0;
 
+	if (decoder->current < decoder->placed)
+		offsets[decoder->current] = next_offset_of(decoder, decoder->current);
+	for (; decoder->placed < decoder->started; decoder->placed++)
+		offsets[decoder->placed] = next_offset_of(decoder, decoder->placed);
 	for (uint32_t i = 0; i < decoder->started; i++) {
-		struct source_buffer *buffer = &decoder->deformatter.sources[i].buffer;
-
-		if (!has_bytes(decoder, i))
-			continue;
-
-		uint64_t offset = source_buffer_offset(buffer, buffer->at);
-
-		/* Offsets within a frame from a port are only near, and two can be equal. */
-		until = MIN(until, add_saturating(MAX(offset, first), 1));
-		if (offset < first) {
-			first = offset;
-			decoder->current = i;
-			turn->buffer = buffer;
-		}
+		second = MIN(second, MAX(offsets[i], first));
+		chosen = offsets[i] < first ? i : chosen;
+		first = MIN(first, offsets[i]);
 	}
-	if (first != UINT64_MAX)
-		turn->end = until == UINT64_MAX ? turn->buffer->size
-						: source_buffer_index(turn->buffer, until);
-	return first != UINT64_MAX;
+	if (first == UINT64_MAX)
+		return false;
+	decoder->current = chosen;
+	turn->buffer = &decoder->deformatter.sources[chosen].buffer;
+	/* Offsets within a frame from a port are only near, and two can be equal. */
+	turn->end = second == UINT64_MAX ? turn->buffer->size
+					 : source_buffer_index(turn->buffer, second + 1);
+	return true;
 }
 
 static bool choose_next(struct decoder *decoder, struct source_turn *turn)
@@ -206,6 +213,7 @@ static void finish_source(struct decoder *decoder)
 	const struct deformatter *deformatter = &decoder->deformatter;
 	struct source_decoder *source = decoder->sources[decoder->current = decoder->finished++];
 
+	decoder->placed = 0;
 	if (source->front_end->protocol->finish)
 		source->front_end->protocol->finish(source->front_end);
 	follow_op(&source->follower,
