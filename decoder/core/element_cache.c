@@ -2,12 +2,17 @@
 
 #include <assert.h>
 
+enum {
+	SHIFTS_AT_ONCE = 8
+};
+
 void element_cache_free(struct element_cache *cache)
 {
 	ARRAY_FREE(&cache->payloads);
 	ARRAY_FREE(&cache->ranges);
 	ARRAY_FREE(&cache->references);
 	ARRAY_FREE(&cache->offsets);
+	ARRAY_FREE(&cache->shifts);
 }
 
 static uint32_t last_index_of(const struct segment_batch *batch, const struct flow_segment *segment)
@@ -33,53 +38,89 @@ bool element_cache_begin_batch(struct element_cache *cache, const struct segment
 	return true;
 }
 
-bool segment_is_contiguous(const struct segment_batch *batch, const struct flow_segment *segment)
+/* The place in offsets and shifts of a byte of the latest batch, by its index in the buffer. */
+static size_t place_of(const struct element_cache *cache, const struct segment_batch *batch,
+		       uint32_t index)
 {
-	const uint32_t first = segment_packet_index(batch, segment, 0);
+	return cache->batch_offsets + (index - batch->first_byte - cache->batch_start);
+}
 
-	source_buffer_offset(batch->buffer, first);
-	return segment->place <= PLACE_START &&
-	       source_buffer_in_step(batch->buffer, first) > last_index_of(batch, segment) - first;
+bool element_cache_list_shifts(struct element_cache *cache, const struct segment_batch *batch,
+			       const struct flow_segment *segment, const uint64_t *shifts)
+{
+	if (!ARRAY_RESERVE(&cache->shifts,
+			   cache->offsets.count - cache->shifts.count + SHIFTS_AT_ONCE))
+		return false;
+	cache->shifts.count = cache->offsets.count;
+	for (; segment < batch->end; segment++, shifts++) {
+		/* Writing too many spares a branch, and the next segment writes over them. */
+		uint64_t *at = cache->shifts.items +
+			       place_of(cache, batch, segment_packet_index(batch, segment, 0));
+		uint64_t *address =
+			cache->shifts.items + place_of(cache, batch, last_index_of(batch, segment));
+		const uint64_t shift = shifts[0];
+
+		do {
+			for (size_t i = 0; i < SHIFTS_AT_ONCE; i++)
+				*at++ = shift;
+		} while (UNLIKELY(at < address));
+		*address = shifts[1];
+	}
+	return true;
 }
 
 /* Returns 1 + its number, or 0 if memory ran out. */
-static uint32_t add_payload(struct element_cache *cache, const struct tw_element *element)
+static uint32_t add_target(struct element_cache *cache, const struct element *element,
+			   uint64_t shift)
 {
-	if (!ARRAY_RESERVE(&cache->payloads, 1))
+	if (!ARRAY_PUSH(&cache->payloads,
+			(union element_payload){ .target = element->info.target }))
 		return 0;
-	memcpy(&cache->payloads.items[cache->payloads.count], &element->range,
-	       sizeof(union element_payload));
-	return (uint32_t)++cache->payloads.count;
+	ARRAY_LAST(&cache->payloads)->target.address += shift;
+	return (uint32_t)cache->payloads.count;
 }
 
 /* Likewise. Many segments share a range. */
-static uint32_t add_range(struct element_cache *cache, const struct element *element)
+static uint32_t add_range(struct element_cache *cache, const struct element *element,
+			  uint64_t shift)
 {
+	const struct tw_range *range = &element->info.range;
+
 	while (cache->ranges.count <= element->number)
 		if (!ARRAY_PUSH(&cache->ranges, 0))
 			return 0;
 
 	uint32_t *known = &cache->ranges.items[element->number];
 
-	if (!*known || cache->payloads.items[*known - 1].range.start != element->info.range.start)
-		*known = add_payload(cache, &element->info);
-	return *known;
+	if (*known && cache->payloads.items[*known - 1].range.start == range->start + shift)
+		return *known;
+	if (!ARRAY_PUSH(&cache->payloads, (union element_payload){ .range = *range }))
+		return 0;
+	ARRAY_LAST(&cache->payloads)->range.start += shift;
+	ARRAY_LAST(&cache->payloads)->range.end += shift;
+	return *known = (uint32_t)cache->payloads.count;
 }
 
-bool element_cache_add(struct element_cache *cache, const struct element *elements, size_t count,
-		       uint64_t offset, uint32_t *references)
+bool element_cache_add(struct element_cache *cache, const struct segment_batch *batch,
+		       const struct flow_segment *segment, const struct walked_elements *walked,
+		       uint32_t *references)
 {
-	for (const struct element *element = elements; element < elements + count; element++) {
-		const bool is_target = element->info.kind == TW_ELEMENT_TARGET;
-		const uint32_t number =
-			is_target ? add_payload(cache, &element->info) : add_range(cache, element);
+	uint32_t packet = 0;
 
-		assert(element->info.offset - offset <= MAX_SEGMENT_PACKETS);
+	for (const struct element *element = walked->items; element < walked->items + walked->count;
+	     element++) {
+		const bool is_target = element->info.kind == TW_ELEMENT_TARGET;
+		const uint32_t number = is_target ? add_target(cache, element, walked->target_shift)
+						  : add_range(cache, element, walked->range_shift);
+
 		if (!number)
 			return false;
+		/* Each packet gives at least one element, so this is its own or the last one's. */
+		packet += element->info.offset !=
+			  cache->offsets.items[place_of(
+				  cache, batch, segment_packet_index(batch, segment, packet))];
 		*references++ = (uint32_t)(FIELD_PREP(REFERENCE_PAYLOAD, number - 1) |
-					   FIELD_PREP(REFERENCE_IS_TARGET, is_target) |
-					   (element->info.offset - offset));
+					   FIELD_PREP(REFERENCE_IS_TARGET, is_target) | packet);
 	}
 	return true;
 }

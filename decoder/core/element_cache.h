@@ -20,12 +20,13 @@
  * batch's first index in the cache's offsets.
  */
 #define ELEMENT_REFERENCES ((enum tw_element_kind)INT_MAX)
+/* Likewise, for payloads that hold in any process. The cache's shifts give their addresses. */
+#define ELEMENT_RELATIVE_REFERENCES ((enum tw_element_kind)(INT_MAX - 1))
 
 struct element {
 	struct tw_element info;
 	uint32_t context; /* the code context that it ran in */
-	/* Of a range that is a whole block, counter_of_outcome(). Of ELEMENT_REFERENCES, how many.
-	 */
+	/* Of a range that is a whole block, counter_of_outcome(). Of references, how many. */
 	uint32_t number;
 };
 
@@ -46,6 +47,8 @@ struct element_cache {
 	/* For the iterator, until it takes the elements away: */
 	ARRAY(uint32_t) references;
 	ARRAY(uint64_t) offsets; /* of each byte of each batch */
+	ARRAY(uint64_t)
+	shifts; /* beside those of a relative batch: its addresses less the true ones */
 	/* Of the latest batch: its first index in offsets, and its first segment's PLACE_START. */
 	size_t batch_offsets;
 	uint32_t batch_start;
@@ -63,18 +66,30 @@ static inline bool element_cache_is_full(const struct element_cache *cache)
 MUST_CHECK bool element_cache_begin_batch(struct element_cache *cache,
 					  const struct segment_batch *batch);
 
-/* Do the segment's packets lie side by side, so that offsets tell which gave each element? */
-bool segment_is_contiguous(const struct segment_batch *batch, const struct flow_segment *segment);
-
 /*
- * Keeps the elements of such a segment, which began at an offset, and writes a reference to each.
- * False if memory ran out.
+ * Lists the shifts of a relative batch, from a segment on. shifts has that of the segment's start,
+ * and then that of each target. False if memory ran out.
  */
-MUST_CHECK bool element_cache_add(struct element_cache *cache, const struct element *elements,
-				  size_t count, uint64_t offset, uint32_t *references);
+MUST_CHECK bool element_cache_list_shifts(struct element_cache *cache,
+					  const struct segment_batch *batch,
+					  const struct flow_segment *segment,
+					  const uint64_t *shifts);
 
-/* Copies an entry's references for a segment whose place is counted from batch_start. Returns their
- * end. */
+/* The elements that a segment of the latest batch has given. */
+struct walked_elements {
+	const struct element *items;
+	size_t count;
+	/* What makes their addresses relative, or 0: */
+	uint64_t range_shift;
+	uint64_t target_shift;
+};
+
+/* Keeps them, and writes a reference to each. False if memory ran out. */
+MUST_CHECK bool element_cache_add(struct element_cache *cache, const struct segment_batch *batch,
+				  const struct flow_segment *segment,
+				  const struct walked_elements *walked, uint32_t *references);
+
+/* Copies an entry's references, and returns their end. place is counted from batch_start. */
 static ALWAYS_INLINE uint32_t *references_copy(uint32_t *restrict to, const uint32_t *restrict from,
 					       uint32_t count, uint32_t place)
 {

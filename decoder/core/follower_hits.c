@@ -53,7 +53,10 @@ static ALWAYS_INLINE struct hits hits_of(const struct lookup *lookup, unsigned w
 static void append_references(struct follower *follower, uint32_t count)
 {
 	struct element_cache *cache = &follower->thread->element_cache;
-	struct element *element = (struct element *)append(follower, ELEMENT_REFERENCES);
+	struct element *element =
+		(struct element *)append(follower, follower->thread->segments.mode & MODE_RELATIVE
+							   ? ELEMENT_RELATIVE_REFERENCES
+							   : ELEMENT_REFERENCES);
 
 	element->info.offset = cache->batch_offsets;
 	element->number = count;

@@ -27,7 +27,7 @@ bool follower_segment_state(const struct follower *follower, struct segment_stat
 /*
  * With address space layout randomisation every process has its binaries elsewhere. Their entries
  * are shared by making positions relative. That costs a little, so the first process does without;
- * and so do a return stack and elements, which hold run-time addresses.
+ * and so does a return stack, which holds run-time addresses.
  */
 static bool is_relative(const struct follower *follower)
 {
@@ -37,7 +37,7 @@ static bool is_relative(const struct follower *follower)
 	if (!thread->first_memory)
 		thread->first_memory = context->memory;
 	return context->memory != thread->first_memory && context->key.aarch64 &&
-	       !follower->config.return_stack && !follower_makes_ranges(follower);
+	       !follower->config.return_stack;
 }
 
 /* Brings the follower to the start of a segment, past those that the cache has taken. */
@@ -54,21 +54,22 @@ static void catch_up(struct lookup *lookup, struct flow_segment *segment)
 	lookup->follower_at = segment;
 }
 
-/* Writes references to a segment's elements, from number first on, as its path. */
+/* Writes references to a segment's elements, from number first on, as its path, if it can. */
 static bool make_references(const struct lookup *lookup, const struct flow_segment *segment,
 			    size_t first)
 {
 	struct thread_context *thread = lookup->follower->thread;
-	const struct segment_batch *batch = lookup->batch;
-	const size_t count = thread->elements.count - first;
+	const struct walked_elements walked = { thread->elements.items + first,
+						thread->elements.count - first,
+						lookup->shifts ? *shift_of(lookup, segment - 1) : 0,
+						lookup->shifts ? *shift_of(lookup, segment) : 0 };
 
-	if (!segment_is_contiguous(batch, segment) ||
-	    !element_cache_add(
-		    &thread->element_cache, thread->elements.items + first, count,
-		    source_buffer_offset(batch->buffer, segment_packet_index(batch, segment, 0)),
-		    thread->path))
+	/* All addresses without code have one relative form, and an entry would be for any. */
+	if ((lookup->shifts && !(segment->atoms & SEGMENT_OPEN) && !segment->target) ||
+	    !element_cache_add(&thread->element_cache, lookup->batch, segment, &walked,
+			       thread->path))
 		return false;
-	lookup->follower->path_end += count;
+	lookup->follower->path_end += walked.count;
 	return true;
 }
 
@@ -203,6 +204,26 @@ static struct flow_segment *take_misses(struct lookup *lookup, struct flow_segme
 	return segment;
 }
 
+/* Takes the segments from the follower's on, which start in a state. False if memory ran out. */
+static bool take_all(struct lookup *lookup, const struct segment_state *state)
+{
+	struct element_cache *elements = &lookup->follower->thread->element_cache;
+	const bool has_elements = lookup->mode & MODE_ELEMENTS;
+	struct segment_batch *batch = lookup->batch;
+	struct flow_segment *first = lookup->follower_at, *segment = first;
+
+	if (!segment_cache_prepare(lookup->cache, lookup->mode) ||
+	    (has_elements && !element_cache_begin_batch(elements, batch)))
+		return false;
+	lookup_find_slots(lookup, state);
+	while ((segment = lookup_take_hits(lookup, segment)) < batch->end)
+		segment = take_misses(lookup, segment);
+	catch_up(lookup, batch->end);
+	/* Walks can have corrected the shifts, so they are listed last. */
+	return !has_elements || !lookup->shifts ||
+	       element_cache_list_shifts(elements, batch, first, shift_of(lookup, first - 1));
+}
+
 static void look_up(struct follower *follower, struct segment_batch *batch,
 		    struct chunk_notes *notes)
 {
@@ -227,16 +248,8 @@ static void look_up(struct follower *follower, struct segment_batch *batch,
 		thread_context_release_caches(follower->thread);
 		lookup.notes = NULL;
 	}
-	if (!segment_cache_prepare(lookup.cache, lookup.mode) ||
-	    (lookup.mode & MODE_ELEMENTS &&
-	     !element_cache_begin_batch(&follower->thread->element_cache, batch))) {
+	if (!take_all(&lookup, &state))
 		follower->thread->status = TW_ENOMEM;
-		return;
-	}
-	lookup_find_slots(&lookup, &state);
-	while ((segment = lookup_take_hits(&lookup, segment)) < batch->end)
-		segment = take_misses(&lookup, segment);
-	catch_up(&lookup, batch->end);
 	if (notes && !lookup.notes)
 		notes->count = 0;
 }

@@ -76,7 +76,8 @@ void thread_context_drop_elements(struct thread_context *thread)
 {
 	struct element_cache *cache = &thread->element_cache;
 
-	thread->elements.count = cache->references.count = cache->offsets.count = 0;
+	thread->elements.count = 0;
+	cache->references.count = cache->offsets.count = cache->shifts.count = 0;
 	if (UNLIKELY(element_cache_is_full(cache))) {
 		cache->payloads.count = cache->ranges.count = 0;
 		segment_cache_clear(&thread->segments);

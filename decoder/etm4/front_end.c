@@ -131,7 +131,9 @@ static bool decode(struct front_end *front_end, const struct source_turn *turn)
 	struct segment_parser parser;
 
 	parser.window_end = 0;
-	while (buffer->at < turn->end && !follower_is_full(etm->follower)) {
+	/* A window's table does not outlast the call, so the window is finished. */
+	while (buffer->at < turn->end &&
+	       (buffer->at < parser.window_end || !follower_is_full(etm->follower))) {
 		uint32_t before = buffer->at;
 
 		if (takes_segments && may_be_at_segment(etm, buffer))

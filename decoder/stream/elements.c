@@ -2,11 +2,13 @@
 #include "decoder/stream/run_input.h"
 
 struct tw_elements {
-	/* While it replays ELEMENT_REFERENCES: */
+	/* While it replays references: */
 	const uint32_t *reference;
-	const uint32_t *references_end;
+	const uint32_t *absolute_end; /* of the last ELEMENT_REFERENCES */
+	const uint32_t *end_of_any;   /* or of relative ones, if they came later */
 	const union element_payload *payloads;
 	const uint64_t *offsets;
+	const uint64_t *shifts;
 	struct tw_element replayed;
 
 	const struct element *next; /* of those that the decoder has made */
@@ -91,7 +93,8 @@ static enum tw_status make_more(struct tw_elements *elements)
 	TRY(capture_input_drain(&elements->input));
 	elements->next = thread->elements.items;
 	elements->end = thread->elements.items + thread->elements.count;
-	elements->reference = elements->references_end = thread->element_cache.references.items;
+	elements->reference = thread->element_cache.references.items;
+	elements->absolute_end = elements->end_of_any = elements->reference;
 	elements->payloads = thread->element_cache.payloads.items;
 	return TW_OK;
 }
@@ -110,6 +113,38 @@ static ALWAYS_INLINE enum tw_status replay(struct tw_elements *elements,
 	return TW_OK;
 }
 
+static ALWAYS_INLINE enum tw_status replay_relative(struct tw_elements *elements,
+						    const struct tw_element **element)
+{
+	const uint64_t shift = elements->shifts[FIELD_GET(REFERENCE_BYTE, *elements->reference)];
+	const enum tw_status status = replay(elements, element);
+	struct tw_element *replayed = &elements->replayed;
+
+	if (replayed->kind == TW_ELEMENT_TARGET) {
+		replayed->target.address -= shift;
+	} else {
+		replayed->range.start -= shift;
+		replayed->range.end -= shift;
+	}
+	return status;
+}
+
+static enum tw_status begin_replay(struct tw_elements *elements, const struct element *references,
+				   const struct tw_element **element)
+{
+	const struct element_cache *cache = &elements->input.decoder->thread.element_cache;
+
+	elements->replayed = references->info;
+	elements->end_of_any += references->number;
+	elements->offsets = cache->offsets.items + references->info.offset;
+	if (references->info.kind == ELEMENT_RELATIVE_REFERENCES) {
+		elements->shifts = cache->shifts.items + references->info.offset;
+		return replay_relative(elements, element);
+	}
+	elements->absolute_end = elements->end_of_any;
+	return replay(elements, element);
+}
+
 static NEVER_INLINE enum tw_status take_next(struct tw_elements *elements,
 					     const struct tw_element **element)
 {
@@ -118,13 +153,8 @@ static NEVER_INLINE enum tw_status take_next(struct tw_elements *elements,
 
 	const struct element *next = elements->next++;
 
-	if (next->info.kind == ELEMENT_REFERENCES) {
-		elements->replayed = next->info;
-		elements->references_end += next->number;
-		elements->offsets = elements->input.decoder->thread.element_cache.offsets.items +
-				    next->info.offset;
-		return replay(elements, element);
-	}
+	if (next->info.kind == ELEMENT_REFERENCES || next->info.kind == ELEMENT_RELATIVE_REFERENCES)
+		return begin_replay(elements, next, element);
 	*element = &next->info;
 	return UNLIKELY(next->info.kind == TW_ELEMENT_GAP)
 		       ? losses_add_gap(&elements->input.losses, *element, 1)
@@ -133,7 +163,9 @@ static NEVER_INLINE enum tw_status take_next(struct tw_elements *elements,
 
 enum tw_status tw_elements_next(struct tw_elements *elements, const struct tw_element **element)
 {
-	return LIKELY(elements->reference != elements->references_end)
-		       ? replay(elements, element)
-		       : take_next(elements, element);
+	if (LIKELY(elements->reference < elements->absolute_end))
+		return replay(elements, element);
+	if (elements->reference != elements->end_of_any)
+		return replay_relative(elements, element);
+	return take_next(elements, element);
 }

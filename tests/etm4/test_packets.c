@@ -56,6 +56,7 @@ static const struct {
 } rows[] = {
 	{ ETM4_0, ASYNC " 04 07", "async; trace_on; exception_return" },
 	{ ETM4_0, "00 03 00 05", "discard; overflow" },
+	{ ETM4_0, "f7 00 05 f7", "atom E; overflow; atom E" },
 	{ ETM4_5, "70 08 00 07", "ignore; resync; branch_future_flush" },
 	{ ETM4_6, "88", "timestamp_marker" },
 	{ ETM4_M, "05", "function_return" },
@@ -192,7 +193,8 @@ static char *parse(enum trace_unit kind, const char *hex)
 	struct tw_packets *packets;
 	struct bytes bytes = { 0 };
 	char all[256], *result;
-	size_t size, at = 0;
+	size_t size, at = 0, overflows = 0;
+	const struct tw_loss *loss;
 	FILE *text = open_memstream(&result, &size);
 
 	snprintf(all, sizeof(all), ASYNC " %s", hex);
@@ -209,7 +211,11 @@ static char *parse(enum trace_unit kind, const char *hex)
 		fputs(ftell(text) ? "; " : "", text);
 		if (at)
 			describe_packet(text, packet);
+		overflows += packet->kind == TW_PACKET_OVERFLOW;
 	}
+	for (size_t i = 0; (loss = tw_losses_get(tw_packets_losses(packets), i)); i++)
+		overflows -= loss->reason == TW_LOSS_OVERFLOW ? loss->count : 0;
+	REQUIRE(!overflows, "%s: its overflows are not its losses", hex);
 	REQUIRE(at == bytes.count, "%s: only %zu bytes are in packets", hex, at);
 	tw_packets_free(packets);
 	tw_capture_free(capture);

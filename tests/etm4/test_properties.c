@@ -144,6 +144,16 @@ TEST(cutting_the_input_changes_nothing)
 	}
 }
 
+static void require_elements_of_single_packets(struct tw_capture *capture, uint64_t seed)
+{
+	struct lines wanted, got = describe_capture(capture, NULL);
+
+	capture->tuning.no_segments = true;
+	wanted = describe_capture(capture, NULL);
+	capture->tuning.no_segments = false;
+	REQUIRE(lines_match("the elements", &got, &wanted), "seed %" PRIu64, seed);
+}
+
 TEST(replayed_elements_are_those_of_single_packets)
 {
 	uint64_t replayed = 0;
@@ -152,15 +162,67 @@ TEST(replayed_elements_are_those_of_single_packets)
 	{
 		struct tw_capture *capture = capture_of(seed, IN_ONE_PIECE);
 		struct decode_stats stats = stats_of_decoding(capture, SINK_ELEMENTS);
-		struct lines wanted, got = describe_capture(capture, NULL);
 
 		replayed += stats.segments - stats.segments_walked;
-		capture->tuning.no_segments = true;
-		wanted = describe_capture(capture, NULL);
-		REQUIRE(lines_match("the elements", &got, &wanted), "seed %" PRIu64, seed);
+		require_elements_of_single_packets(capture, seed);
 		tw_capture_free(capture);
 	}
 	assert_true(replayed > 1000);
+}
+
+static void describe_packet(struct lines *lines, const struct tw_packet *packet)
+{
+	lines_add(lines,
+		  "@%" PRIu64 " cpu %d %s of %u bytes %x..%x: %d %" PRIx64 " %d, %" PRIx64
+		  ", %d %u, %d %u, %u atoms %x, %d %u, %d %d %s",
+		  packet->offset, packet->unit->cpu, tw_packet_name(packet->kind), packet->size,
+		  packet->bytes[0], packet->bytes[packet->size - 1], packet->has_address,
+		  packet->address, packet->thumb, packet->value, packet->has_count, packet->count,
+		  packet->has_cycles, packet->cycles, packet->atom_count, packet->atoms,
+		  packet->has_context, packet->context.context_id, packet->mispredict,
+		  packet->at_target, packet->problem ? packet->problem : "");
+}
+
+/* With their losses. *late: how many began before the packet ahead of them in their run. */
+static struct lines describe_packets(const struct tw_capture *capture, size_t *late)
+{
+	struct lines lines = { 0 }, losses = { 0 };
+	const struct tw_packet *packet;
+	struct tw_packet last = { 0 };
+	struct tw_packets *packets;
+
+	REQUIRE_OK(tw_packets_new(capture, NULL, &packets));
+	for (*late = 0; tw_packets_next(packets, &packet) == TW_OK; last = *packet) {
+		describe_packet(&lines, packet);
+		*late += packet->run == last.run && packet->offset < last.offset;
+	}
+	describe_losses(&losses, tw_packets_losses(packets), SHOW_ALL);
+	ARRAY_FOR(loss, &losses)
+		lines_add(&lines, "%s", *loss);
+	lines_free(&losses);
+	tw_packets_free(packets);
+	return lines;
+}
+
+TEST(listed_packets_are_the_single_ones_in_the_order_of_the_capture)
+{
+	FOR_SEEDS(seed, 7 << 20, 120)
+	{
+		struct tw_capture *capture = capture_of(seed, IN_ONE_PIECE);
+		const bool is_cut = seed % 3 == 0;
+		struct lines got, wanted;
+		size_t late;
+
+		capture->tuning = (struct tuning){ .read_size = is_cut * (1 + seed % 500),
+						   .portable = seed % 5 == 0 };
+		got = describe_packets(capture, &late);
+		/* A packet that is not whole yet lets others pass. */
+		REQUIRE(!late || is_cut || seed % 2, "seed %" PRIu64, seed);
+		capture->tuning.no_segments = true;
+		wanted = describe_packets(capture, &late);
+		REQUIRE(lines_match("the packets", &got, &wanted), "seed %" PRIu64, seed);
+		tw_capture_free(capture);
+	}
 }
 
 TEST(counts_are_the_sums_of_elements)
@@ -201,35 +263,42 @@ TEST(all_sinks_agree)
 	assert_true(stats.segments_walked < stats.segments * 9 / 10);
 }
 
-static uint64_t relative_segments_with(uint64_t seed, uint32_t load_offset)
+/* Two processes with one binary, at two addresses. */
+static struct tw_capture *relocated_capture_of(uint64_t seed)
 {
 	struct scenario_plan plan = { .seed = seed,
 				      .steps = 40000,
 				      .cpus = 1,
-				      .framing = TW_FRAMING_NONE,
+				      .framing = seed % 2 ? TW_FRAMING_MEMORY : TW_FRAMING_NONE,
 				      .protocol = TW_PROTOCOL_ETE,
 				      .isa = TW_ISA_A64,
 				      .context_ids = true,
-				      .load_offset = load_offset,
+				      .load_offset = 0x100 << seed % 16,
+				      .max_speculation = seed % 3 ? 0 : 4,
 				      .opts.sync_period = 4096,
-				      .pause_odds = 300 };
+				      .pause_odds = 300,
+				      .wrong_path_odds = 20 };
 	struct scenario scenario;
 	struct tw_capture *capture;
-	uint64_t relative;
 
 	scenario_make(&scenario, &plan);
 	capture = scenario_capture(&scenario, IN_ONE_PIECE);
-	REQUIRE(counts_match_elements(capture, NULL), "seed %" PRIu64, seed);
-	relative = stats_of_decoding(capture, SINK_COUNTS).segments_relative;
-	tw_capture_free(capture);
 	scenario_free(&scenario);
-	return relative;
+	return capture;
 }
 
-TEST(entries_that_hold_at_any_load_address_give_the_same_counts)
+TEST(entries_that_hold_at_any_load_address_give_the_same_counts_and_elements)
 {
 	FOR_SEEDS(seed, 4 << 20, 6)
-	REQUIRE(relative_segments_with(seed, 0x100 << seed % 16), "seed %" PRIu64, seed);
+	{
+		struct tw_capture *capture = relocated_capture_of(seed);
+
+		REQUIRE(counts_match_elements(capture, NULL), "seed %" PRIu64, seed);
+		require_elements_of_single_packets(capture, seed);
+		assert_true(stats_of_decoding(capture, SINK_COUNTS).segments_relative);
+		assert_true(stats_of_decoding(capture, SINK_ELEMENTS).segments_relative);
+		tw_capture_free(capture);
+	}
 }
 
 /* The offset of the first packet with a context after the first whole sync point from here on. */
@@ -310,9 +379,11 @@ int main(int argc, char **argv)
 		cmocka_unit_test(decoding_gives_back_the_path),
 		cmocka_unit_test(cutting_the_input_changes_nothing),
 		cmocka_unit_test(replayed_elements_are_those_of_single_packets),
+		cmocka_unit_test(listed_packets_are_the_single_ones_in_the_order_of_the_capture),
 		cmocka_unit_test(counts_are_the_sums_of_elements),
 		cmocka_unit_test(all_sinks_agree),
-		cmocka_unit_test(entries_that_hold_at_any_load_address_give_the_same_counts),
+		cmocka_unit_test(
+			entries_that_hold_at_any_load_address_give_the_same_counts_and_elements),
 		cmocka_unit_test(damage_loses_nothing_beyond_the_next_sync_point),
 	};
 

@@ -38,6 +38,23 @@ void add_unit(struct tw_capture *capture, const struct tw_unit *unit, int32_t ti
 						       .m_profile = unit->m_profile, .tid = tid)));
 }
 
+void map_again(struct tw_capture *capture, int32_t first_pid, uint64_t first_address, int32_t pid,
+	       uint64_t address)
+{
+	struct view view = spaces_view(capture->spaces, first_pid, (struct time_span){ 0, 0 },
+				       &(uint64_t){ 0 });
+	struct code code = spaces_find(capture->spaces, &view, MEMORY_ANY, first_address);
+
+	REQUIRE(code.bytes && code.start == first_address, "no code begins there");
+	REQUIRE_OK(spaces_map(capture->spaces, pid, 0,
+			      &(struct mapping){ .start = address,
+						 .last = address + (code.last - code.start),
+						 .origin = code.address,
+						 .binary = (struct tw_binary *)code.binary,
+						 .anchor = ANCHOR_ADDRESS,
+						 .memory_spaces = MEMORY_ANY }));
+}
+
 void feed_in_pieces(struct tw_capture *capture, int32_t cpu, const struct bytes *trace,
 		    size_t piece)
 {

@@ -15,6 +15,10 @@ struct tw_unit plain_unit(enum tw_protocol protocol, int32_t cpu);
 /* tid is 0 if unknown. */
 void add_unit(struct tw_capture *capture, const struct tw_unit *unit, int32_t tid);
 
+/* Maps one process's code into another too. The public call would make a second binary of it. */
+void map_again(struct tw_capture *capture, int32_t first_pid, uint64_t first_address, int32_t pid,
+	       uint64_t address);
+
 void feed_in_pieces(struct tw_capture *capture, int32_t cpu, const struct bytes *trace,
 		    size_t piece);
 

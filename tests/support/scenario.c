@@ -152,24 +152,6 @@ struct bytes scenario_frames(const struct scenario *scenario)
 	return formatter.out;
 }
 
-/* The public call would make a second binary of the same bytes. */
-static void map_first_binary_again(struct tw_capture *capture, const struct scenario *scenario)
-{
-	const struct random_code *image = &scenario->images[IMAGE_SECOND_PROCESS];
-	struct view view = spaces_view(capture->spaces, scenario_pid(IMAGE_FIRST_PROCESS),
-				       (struct time_span){ 0, 0 }, &(uint64_t){ 0 });
-	struct code code = spaces_find(capture->spaces, &view, MEMORY_ANY,
-				       scenario->images[IMAGE_FIRST_PROCESS].address);
-
-	REQUIRE_OK(spaces_map(capture->spaces, scenario_pid(IMAGE_SECOND_PROCESS), 0,
-			      &(struct mapping){ .start = image->address,
-						 .last = image->address + image->bytes.count - 1,
-						 .origin = LINK_ADDRESS,
-						 .binary = (struct tw_binary *)code.binary,
-						 .anchor = ANCHOR_ADDRESS,
-						 .memory_spaces = MEMORY_ANY }));
-}
-
 struct tw_capture *scenario_empty_capture(const struct scenario *scenario)
 {
 	static const char *const names[] = { "first", "second", "library", "kernel" };
@@ -182,7 +164,9 @@ struct tw_capture *scenario_empty_capture(const struct scenario *scenario)
 		int32_t pid = has_processes && i < IMAGE_LIBRARY ? scenario_pid(i) : 0;
 
 		if (i == IMAGE_SECOND_PROCESS && has_processes && scenario->plan.load_offset)
-			map_first_binary_again(capture, scenario);
+			map_again(capture, scenario_pid(IMAGE_FIRST_PROCESS),
+				  scenario->images[IMAGE_FIRST_PROCESS].address, pid,
+				  image->address);
 		else if (i != IMAGE_SECOND_PROCESS || has_processes)
 			REQUIRE_OK(tw_capture_add_mapping(
 				capture,

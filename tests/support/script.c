@@ -264,6 +264,14 @@ static void do_missing(struct build *build, struct script_words *words)
 	map_code(build, words, &(struct bytes){ .count = MISSING_SIZE });
 }
 
+static void do_again(struct build *build, struct script_words *words)
+{
+	const int32_t pid = take_number(words, "pid"), first_pid = take_number(words, "of");
+	const uint64_t first_address = take_digits(words, 16);
+
+	map_again(build->capture, first_pid, first_address, pid, take_digits(words, 16));
+}
+
 static void do_frames(struct build *build, struct script_words *words)
 {
 	build->framing = take_flag(words, "memory")    ? TW_FRAMING_MEMORY
@@ -359,7 +367,7 @@ static void do_setting(struct build *build, const struct line *line, char *text)
 	} settings[] = {
 		{ "unit", do_unit },	   { "cpu", do_cpu },	    { "thread", do_thread },
 		{ "missing", do_missing }, { "frames", do_frames }, { "port", do_port },
-		{ "show", do_show },
+		{ "show", do_show },	   { "again", do_again },
 	};
 	struct script_words words = words_of(text, line->place);
 	bool known = line->code.count;

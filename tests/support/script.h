@@ -12,6 +12,7 @@
  *                                 space is "el1", "el2", "el3", "root", "secure-el1", "realm-
  *                                 el2" and so on
  *   missing ADDRESS name=         maps 4 KiB of a binary that cannot be found
+ *   again FIRST ADDRESS of= pid=  maps the code that one process has at FIRST into another too
  *   thread pid= tid=              puts a thread in a process
  *   unit PROTOCOL [OPTION...]     replaces the current trace unit or, if that has trace, adds
  *                                 the next CPU. The default is a plain ETMv4.5
