@@ -7,7 +7,7 @@
 enum {
 	/* Twice the largest record, so that what is left of one and all of the next fit. */
 	BUFFER_SIZE = 2 << 16,
-	FIRST_READ_SIZE = 4 << 10,
+	FIRST_READ_SIZE = 512,
 };
 
 struct stream {
