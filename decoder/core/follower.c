@@ -159,6 +159,17 @@ static void attribute_afresh(struct follower *follower)
 		report(follower, TW_LOSS_AMBIGUOUS, AMBIGUOUS_THREAD);
 }
 
+/* Threads that take turns often have consecutive IDs, so those are not scrambled. */
+static struct recent_attribution *recent_attribution_of(const struct follower *follower)
+{
+	const struct pe_context *context = &follower->state.context;
+	const uint64_t level = context->known + 2U * context->exception_level;
+
+	return &follower->thread->recent[((context->context_id ^ context->vmid) +
+					  hash_pair((uintptr_t)follower->unit, level)) %
+					 RECENT_ATTRIBUTIONS];
+}
+
 void follower_attribute(struct follower *follower)
 {
 	const struct run_change change =
@@ -170,11 +181,7 @@ void follower_attribute(struct follower *follower)
 					     change.tid,
 					     (uint16_t)follower->config.thread_field,
 					     follower->config.optional_waypoints };
-	struct recent_attribution *recent =
-		&follower->thread->recent[hash_pair(key.context.context_id ^ key.context.vmid,
-						    (uintptr_t)key.unit + key.context.known +
-							    2U * key.context.exception_level) %
-					  RECENT_ATTRIBUTIONS];
+	struct recent_attribution *recent = recent_attribution_of(follower);
 
 	follower_end_range(follower);
 	follower_flush(follower);

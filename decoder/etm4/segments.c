@@ -324,8 +324,8 @@ static void make_table(const struct etm4 *etm, struct segment_parser *parser,
 }
 
 /* Parses from the buffer's place to the end of the window, and moves the front end's state on. */
-static struct cursor parse_batch(struct etm4 *etm, struct segment_parser *parser,
-				 const struct source_turn *turn, unsigned passed)
+static ALWAYS_INLINE struct cursor parse_batch(struct etm4 *etm, struct segment_parser *parser,
+					       const struct source_turn *turn, unsigned passed)
 {
 	struct source_buffer *buffer = turn->buffer;
 	struct segment_batch *batch = &parser->batch;
