@@ -32,8 +32,7 @@ struct tw_stream {
 static enum tw_status open_counted(struct tw_stream *stream, const struct tw_capture *capture)
 {
 	stream->input = &stream->counted;
-	stream->input->expected_size = EXPECTED_TRACE_SIZE;
-	TRY(capture_input_init(stream->input, capture, NULL, SINK_COUNTS));
+	TRY(capture_input_init_for(stream->input, capture, NULL, SINK_COUNTS, EXPECTED_TRACE_SIZE));
 	stream->input->decoder->thread.weight = WEIGHT_ONCE;
 	if (stream->output == TW_OUTPUT_EDGES)
 		stream->input->decoder->thread.edge_map = &stream->edge_map;

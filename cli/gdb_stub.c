@@ -167,16 +167,31 @@ static enum tw_status resume_by_actions(struct gdb_stub *stub, const char *argum
 	return resume(stub, move.is_step || !*arguments ? thread : NULL, move);
 }
 
-static enum tw_status change_breakpoint(struct gdb_stub *stub, const char *arguments)
+/* The kind after it, which is the instruction's size, does not matter. */
+static bool read_breakpoint(const char *arguments, uint64_t *address)
 {
-	uint64_t address, kind;
+	uint64_t kind;
 
-	if (!take_pair(&arguments, &address, &kind) || *arguments)
+	return take_pair(&arguments, address, &kind) && !*arguments;
+}
+
+static enum tw_status insert_breakpoint(struct gdb_stub *stub, const char *arguments)
+{
+	uint64_t address;
+
+	if (!read_breakpoint(arguments, &address))
 		return TW_EINVAL;
-	if (*stub->link.packet == 'Z')
-		TRY(replay_add_breakpoint(&stub->replay, address));
-	else
-		replay_remove_breakpoint(&stub->replay, address);
+	TRY(replay_add_breakpoint(&stub->replay, address));
+	return reply_ok(stub);
+}
+
+static enum tw_status remove_breakpoint(struct gdb_stub *stub, const char *arguments)
+{
+	uint64_t address;
+
+	if (!read_breakpoint(arguments, &address))
+		return TW_EINVAL;
+	replay_remove_breakpoint(&stub->replay, address);
 	return reply_ok(stub);
 }
 
@@ -313,10 +328,10 @@ static const struct {
 	{ "Hc", select_resumed_thread, NULL },
 	{ "g", read_registers, NULL },
 	{ "m", read_memory, NULL },
-	{ "Z0,", change_breakpoint, NULL },
-	{ "Z1,", change_breakpoint, NULL },
-	{ "z0,", change_breakpoint, NULL },
-	{ "z1,", change_breakpoint, NULL },
+	{ "Z0,", insert_breakpoint, NULL },
+	{ "Z1,", insert_breakpoint, NULL },
+	{ "z0,", remove_breakpoint, NULL },
+	{ "z1,", remove_breakpoint, NULL },
 	{ "vCont?", NULL, "vCont;c;C;s;S;r" },
 	{ "vCont;", resume_by_actions, NULL },
 	{ "bc", resume_either_way, NULL },

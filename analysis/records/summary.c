@@ -77,8 +77,7 @@ enum tw_status record_summary_add(struct record_summary *summary, const struct t
 	struct tw_elements *elements;
 	enum tw_status status = TW_OK;
 
-	TRY(tw_elements_new(capture, selection->decode, &elements));
-	elements_input(elements)->decoder->deformatter.kinds = TRACE_RECORDS;
+	TRY(record_elements_new(capture, selection->decode, &elements));
 	while (status == TW_OK && (status = tw_elements_next(elements, &element)) == TW_OK)
 		status = add_element(&summing, element) ? TW_OK : TW_ENOMEM;
 	if (status == TW_END)

@@ -4,8 +4,6 @@
 
 #include "decoder/etm3x/front_end.h"
 
-extern const struct protocol ptm_protocol;
-
 etm3x_parse_function ptm_parse;
 
 #endif

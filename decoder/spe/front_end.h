@@ -6,8 +6,6 @@
 #include "decoder/spe/locator.h"
 #include "decoder/spe/resync.h"
 
-extern const struct protocol spe_protocol;
-
 struct spe_front_end {
 	struct front_end base;
 	struct tw_spe_record record;

@@ -68,6 +68,14 @@ enum tw_status tw_elements_new(const struct tw_capture *capture, const struct tw
 	return TW_OK;
 }
 
+enum tw_status record_elements_new(const struct tw_capture *capture,
+				   const struct tw_decode_opts *opts, struct tw_elements **elements)
+{
+	TRY(tw_elements_new(capture, opts, elements));
+	(*elements)->input.decoder->deformatter.kinds = TRACE_RECORDS;
+	return TW_OK;
+}
+
 void tw_elements_free(struct tw_elements *elements)
 {
 	if (elements)

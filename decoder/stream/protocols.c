@@ -1,11 +1,8 @@
 #include "decoder/stream/protocols.h"
 
-#include "decoder/etm3/etm3.h"
-#include "decoder/ptm/ptm.h"
-#include "decoder/spe/front_end.h"
-
 /* Each is in its folder's front_end.c. */
-extern const struct protocol etm4_protocol, itm_protocol, mtb_protocol, stm_protocol;
+extern const struct protocol etm3_protocol, etm4_protocol, itm_protocol, mtb_protocol, ptm_protocol,
+	spe_protocol, stm_protocol;
 
 static const struct {
 	const char *name;

@@ -43,17 +43,24 @@ enum tw_status decoder_drain_until(struct decoder *decoder, uint64_t until)
 	return status;
 }
 
-enum tw_status capture_input_init(struct capture_input *input, const struct tw_capture *capture,
-				  const struct tw_decode_opts *opts, enum sink sink)
+enum tw_status capture_input_init_for(struct capture_input *input, const struct tw_capture *capture,
+				      const struct tw_decode_opts *opts, enum sink sink,
+				      uint64_t expected_size)
 {
 	TRY(decode_opts_copy(&input->opts, opts));
 	input->bytes_total = selected_trace_size(capture, &input->opts, trace_kinds_of(sink));
-	input->decoder = decoder_new(capture, &input->opts, sink,
-				     MAX(input->expected_size, input->bytes_total));
+	input->decoder =
+		decoder_new(capture, &input->opts, sink, MAX(expected_size, input->bytes_total));
 	if (!input->decoder)
 		return TW_ENOMEM;
 	input->decoder->deformatter.losses = &input->losses;
 	return TW_OK;
+}
+
+enum tw_status capture_input_init(struct capture_input *input, const struct tw_capture *capture,
+				  const struct tw_decode_opts *opts, enum sink sink)
+{
+	return capture_input_init_for(input, capture, opts, sink, 0);
 }
 
 void capture_input_free(struct capture_input *input)

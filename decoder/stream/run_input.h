@@ -34,14 +34,17 @@ struct capture_input {
 	bool reports_progress; /* so reading can return TW_ECANCELED */
 	uint64_t bytes_before; /* of the runs that are done */
 	uint64_t bytes_total;
-	uint64_t expected_size; /* caches are made for at least so many bytes of trace */
 };
 
-/* It is all zeros, but for expected_size. Returns TW_OK, TW_EINVAL or TW_ENOMEM. Free it either
- * way. */
+/* It is all zeros. Returns TW_OK, TW_EINVAL or TW_ENOMEM. Free it either way. */
 MUST_CHECK enum tw_status capture_input_init(struct capture_input *input,
 					     const struct tw_capture *capture,
 					     const struct tw_decode_opts *opts, enum sink sink);
+/* Likewise, with caches for so many bytes of trace, which the capture does not have yet. */
+MUST_CHECK enum tw_status capture_input_init_for(struct capture_input *input,
+						 const struct tw_capture *capture,
+						 const struct tw_decode_opts *opts, enum sink sink,
+						 uint64_t expected_size);
 void capture_input_free(struct capture_input *input);
 
 /* As decoder_next_turn(), but reads on until a turn has bytes. */
@@ -49,6 +52,11 @@ MUST_CHECK enum tw_status capture_input_next_turn(struct capture_input *input,
 						  struct source_turn *turn);
 /* As decoder_drain(), but reads on until there are elements. */
 MUST_CHECK enum tw_status capture_input_drain(struct capture_input *input);
+
+/* As tw_elements_new(), for the sources that give records, and no others. */
+MUST_CHECK enum tw_status record_elements_new(const struct tw_capture *capture,
+					      const struct tw_decode_opts *opts,
+					      struct tw_elements **elements);
 
 /* Those of the public iterators. */
 struct capture_input *elements_input(struct tw_elements *elements);
