@@ -16,7 +16,8 @@ struct loss_shares {
 	struct table followed;
 };
 
-/* Decodes up to 2 MiB of the trace again. Returns TW_OK, TW_EIO or TW_ENOMEM. Free it either way.
+/*
+ * Decodes up to 2 MiB of the trace again. Returns TW_OK, TW_EIO or TW_ENOMEM. Free it either way.
  */
 MUST_CHECK enum tw_status loss_shares_measure(struct loss_shares *shares,
 					      const struct tw_capture *capture,

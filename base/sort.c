@@ -106,7 +106,8 @@ static size_t sorted_tail_start(struct items items)
 	return start;
 }
 
-/* Sorts only what comes before the sorted tail: arrays often grow by being appended a sorted one.
+/*
+ * Sorts only what comes before the sorted tail: arrays often grow by being appended a sorted one.
  */
 static bool sort_by_word(struct items items)
 {

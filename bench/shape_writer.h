@@ -17,8 +17,8 @@ struct shape {
 	uint32_t switch_period; /* between the threads of a process, which context IDs name */
 	uint32_t run_bytes;	/* 0: the usual */
 	uint32_t cpus;
-	bool shares_sink; /* the CPUs' trace is interleaved in each run; otherwise they take turns
-			   */
+	/* The CPUs' trace is interleaved in each run; otherwise they take turns. */
+	bool shares_sink;
 	uint32_t jit_mappings; /* before each run */
 	bool forks;	       /* each run is a new process's */
 	bool execs;	       /* which maps the binaries anew */

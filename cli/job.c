@@ -104,7 +104,8 @@ static void warn_of_unused_options(const struct job *job, const char *path,
 		    input_name(path));
 }
 
-/* A name that leads to nothing is a mistake in the call, as a lack of memory is no input's fault.
+/*
+ * A name that leads to nothing is a mistake in the call, as a lack of memory is no input's fault.
  */
 static bool may_leave_out(const struct job *job, const char *path, enum tw_status status)
 {

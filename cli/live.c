@@ -14,8 +14,10 @@ enum {
 	FIRST_READ_MS = 300,
 	READ_MS = 50,
 	READ_SIZE = 1 << 20,
-	/* Up to the first size, settings are inferred at each read; up to the second, at each
-	 * doubling. */
+	/*
+	 * Up to the first size, settings are inferred at each read; up to the second, at each
+	 * doubling.
+	 */
 	INFER_ALWAYS_SIZE = 256 << 10,
 	INFER_SIZE = 16 << 20,
 	HINT_MS = 2000,

@@ -1,4 +1,5 @@
-/* Input from a pipe, which is spooled as it comes. The first Ctrl-C ends it, and not the command.
+/*
+ * Input from a pipe, which is spooled as it comes. The first Ctrl-C ends it, and not the command.
  */
 #ifndef CLI_PIPE_H
 #define CLI_PIPE_H

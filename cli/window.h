@@ -38,7 +38,8 @@ bool window_apply(struct time_window *window, const char *name, const struct tw_
 /* A bound's value for the latest capture, in the bound's unit. */
 uint64_t window_resolve(const struct time_window *window, const struct time_bound *bound);
 
-/* False, after showing the span of the captures, if it cuts off none of their timestamps, or all.
+/*
+ * False, after showing the span of the captures, if it cuts off none of their timestamps, or all.
  */
 bool window_check(const struct time_window *window);
 

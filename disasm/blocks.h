@@ -66,7 +66,8 @@ struct block {
 _Static_assert(sizeof(struct block) == 32, "no block lies across two cache lines");
 
 enum {
-	/* Long blocks end at multiples of this, so no address in a blank image costs a long scan.
+	/*
+	 * Long blocks end at multiples of this, so no address in a blank image costs a long scan.
 	 */
 	BLOCK_GRAIN = 1024,
 	/* Numbers that are not blocks. */
@@ -82,8 +83,8 @@ enum {
 
 struct known_context {
 	struct code_context key;
-	uint32_t memory; /* a number that contexts share if their processes' own memory is the same
-			  */
+	/* A number that contexts share if their processes' own memory is the same. */
+	uint32_t memory;
 	uint32_t next_region;
 	struct code_region regions[REGIONS_PER_CONTEXT]; /* that were looked up lately */
 };

@@ -32,9 +32,9 @@ enum optional_waypoint {
 struct scan_request {
 	const uint8_t *code; /* all that can be read: T32 looks behind start for an IT */
 	size_t size;
-	size_t start;	/* an index into code */
-	uint32_t limit; /* no instruction is taken that begins this many bytes after start, or more
-			 */
+	size_t start; /* an index into code */
+	/* No instruction is taken that begins this many bytes after start, or more. */
+	uint32_t limit;
 	uint64_t address; /* of code[start] at run time; only its low two bits matter */
 	enum tw_isa isa;
 	uint8_t optional_waypoints; /* enum optional_waypoint */

@@ -1,4 +1,5 @@
-/* Android's APK files: zip archives whose libraries are stored whole, so that they can be mapped.
+/*
+ * Android's APK files: zip archives whose libraries are stored whole, so that they can be mapped.
  */
 #ifndef IMAGE_ARCHIVE_H
 #define IMAGE_ARCHIVE_H

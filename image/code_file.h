@@ -51,7 +51,8 @@ bool code_file_is_elf(const struct code_file *file);
 /* Opens a regular file. Its bytes are there once they are fetched. */
 MUST_CHECK enum tw_status code_file_open(struct code_file *file, const char *path,
 					 struct tw_error *error);
-/* Takes its bytes as an Arm ELF file, which may be packed, and reads the header and the build ID.
+/*
+ * Takes its bytes as an Arm ELF file, which may be packed, and reads the header and the build ID.
  */
 MUST_CHECK enum tw_status code_file_parse_elf(struct code_file *file, const char *path,
 					      struct tw_error *error);

@@ -18,7 +18,8 @@ static enum tw_status load_hex(struct code_file *file, const char *path, const c
 
 	uint64_t lowest = file->segments.items->address;
 
-	/* The base of the flash is often not where a program begins, so this is no wish to move it.
+	/*
+	 * The base of the flash is often not where a program begins, so this is no wish to move it.
 	 */
 	if (place.offset || (place.has_address && place.address != lowest))
 		return FAIL(error, TW_EINVAL,
@@ -69,7 +70,8 @@ static uint64_t code_offset_if_mapped(const struct code_file *elf, uint64_t addr
 	return offset == UINT64_MAX ? 0 : offset;
 }
 
-/* A library or a vDSO lies in memory with its headers, which are left out. Other ELF files do not.
+/*
+ * A library or a vDSO lies in memory with its headers, which are left out. Other ELF files do not.
  */
 static enum tw_status skip_elf_headers(const char *path, struct segment *segment,
 				       struct tw_error *error)

@@ -16,7 +16,8 @@ MUST_CHECK enum tw_status lazy_file_open(const char *path, struct lazy_file **fi
 /* Accepts NULL. */
 void lazy_file_close(struct lazy_file *file);
 
-/* Before it is shared: replaces its bytes with what they unpack to. Returns as unpack(), or TW_EIO.
+/*
+ * Before it is shared: replaces its bytes with what they unpack to. Returns as unpack(), or TW_EIO.
  */
 MUST_CHECK enum tw_status lazy_file_unpack(struct lazy_file *file, size_t limit);
 

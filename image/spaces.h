@@ -58,13 +58,16 @@ MUST_CHECK enum tw_status spaces_map(struct spaces *spaces, int32_t pid, uint64_
 /* From this time on, nothing of the pid's lies at these addresses. */
 MUST_CHECK enum tw_status spaces_unmap(struct spaces *spaces, int32_t pid, uint64_t time,
 				       struct extent extent, uint8_t memory_spaces);
-/* A new process with its parent's mappings. Every process starts with a thread whose ID is its pid.
+/*
+ * A new process with its parent's mappings. Every process starts with a thread whose ID is its pid.
  */
 MUST_CHECK enum tw_status spaces_fork(struct spaces *spaces, int32_t parent_pid, int32_t pid,
 				      uint64_t time);
 MUST_CHECK enum tw_status spaces_exec(struct spaces *spaces, int32_t pid, uint64_t time);
-/* A thread belongs to a process from this time on. name is copied, and renames it for all times;
- * NULL keeps the last. */
+/*
+ * A thread belongs to a process from this time on. name is copied, and renames it for all times;
+ * NULL keeps the last.
+ */
 MUST_CHECK enum tw_status spaces_add_thread(struct spaces *spaces, int32_t pid, int32_t tid,
 					    uint64_t time, const char *name);
 

@@ -43,7 +43,8 @@ struct driver {
 	const char *summary;
 	/* Adds the PMUs that it has. Returns TW_OK or TW_ENOMEM. */
 	enum tw_status (*list)(const struct record_opts *opts, struct pmus *pmus);
-	/* Returns TW_OK or, with the reason and the cure, TW_EUNSUPPORTED if it cannot trace here.
+	/*
+	 * Returns TW_OK or, with the reason and the cure, TW_EUNSUPPORTED if it cannot trace here.
 	 */
 	enum tw_status (*check)(const struct record_opts *opts, const struct pmus *pmus,
 				struct tw_error *error);

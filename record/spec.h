@@ -27,7 +27,8 @@ struct spec_token {
 	size_t length; /* 0: something is missing there */
 };
 
-/* Returns TW_OK, TW_EINVAL or, for no such PMU, TW_EUNSUPPORTED. The event points into both inputs.
+/*
+ * Returns TW_OK, TW_EINVAL or, for no such PMU, TW_EUNSUPPORTED. The event points into both inputs.
  */
 MUST_CHECK enum tw_status spec_parse(const char *spec, const struct pmus *pmus, struct event *event,
 				     struct spec_token *wrong, struct tw_error *error);

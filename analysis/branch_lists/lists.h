@@ -50,8 +50,10 @@ struct tw_branch_lists {
 	uint32_t last_added;	    /* 1 + the index of the list that lists_add() last added to */
 	struct tw_losses losses;    /* found while the latest input was added */
 	struct tw_losses inherited; /* of all inputs, for the file */
-	/* They may have been made of return-stack trace without the code, and so go on past
-	 * returns. */
+	/*
+	 * They may have been made of return-stack trace without the code, and so go on past
+	 * returns.
+	 */
 	bool may_pass_returns;
 };
 
@@ -106,7 +108,8 @@ MUST_CHECK enum tw_status lists_add_trace(struct tw_branch_lists *lists,
 					  const struct tw_capture *capture,
 					  const struct tw_decode_opts *opts);
 
-/* Leaves open the patch sites whose forms differ in their waypoints. Nothing may be reading code.
+/*
+ * Leaves open the patch sites whose forms differ in their waypoints. Nothing may be reading code.
  */
 MUST_CHECK enum tw_status lists_open_sites(const struct tw_branch_lists *lists);
 

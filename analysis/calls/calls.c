@@ -121,7 +121,8 @@ static enum tw_status unwind_to_longjmp_target(struct call_walker *walker, size_
 	return stack_unwind(stack, frame);
 }
 
-/* If an exception lands there, the frame of the call that it came out of, as 1 + its index; or 0.
+/*
+ * If an exception lands there, the frame of the call that it came out of, as 1 + its index; or 0.
  */
 static enum tw_status find_thrower(struct call_walker *walker, const struct destination *target,
 				   size_t *frame)
@@ -477,8 +478,10 @@ static enum tw_status take_exception(struct call_walker *walker, const struct tw
 	} else if (stack->exceptions &&
 		   (walker->transfer == BY_EXCEPTION_RETURN ||
 		    (walker->transfer == BY_RETURN && item->unit->m_profile))) {
-		/* An M-profile core chains from one handler to the next. ETMv3 may cancel the
-		 * return. */
+		/*
+		 * An M-profile core chains from one handler to the next. ETMv3 may cancel the
+		 * return.
+		 */
 		size_t frame = stack_find_exception(stack) - 1;
 
 		return_address = stack->frames.items[frame].return_address;

@@ -14,8 +14,8 @@ struct reading {
 	const struct tw_binary *binary;
 	uint8_t ident[EI_NIDENT];
 	size_t pointer_size;
-	uint64_t room; /* LSDAs do not overlap, so one that is named again must not multiply the
-			  work */
+	/* LSDAs do not overlap, so one that is named again must not multiply the work. */
+	uint64_t room;
 };
 
 /* The segment that holds some tables. */

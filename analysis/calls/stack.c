@@ -95,7 +95,8 @@ static void number_call(struct call_stack *stack, struct call *call)
 
 enum tw_status stack_push(struct call_stack *stack, struct call call, uint64_t return_address)
 {
-	/* A jump to a function's cold part and back looks like two tail calls, and forgets nothing.
+	/*
+	 * A jump to a function's cold part and back looks like two tail calls, and forgets nothing.
 	 */
 	if (!call.is_tail_call)
 		TRY(add_past_call(stack, return_address));

@@ -8,7 +8,8 @@
 #include "decoder/stream/protocols.h"
 
 enum {
-	/* Trace units count at least every 4096 cycles. So many calls mean that this one does not.
+	/*
+	 * Trace units count at least every 4096 cycles. So many calls mean that this one does not.
 	 */
 	MAX_WAITING_EVENTS = 1 << 16
 };

@@ -10,7 +10,8 @@ struct timing {
 	bool in_cycles; /* or else in the history's time_unit */
 	struct durations durations;
 	struct functions functions;
-	/* How coarse it is. A reading is a cycle count, or a timestamp that is later than the last.
+	/*
+	 * How coarse it is. A reading is a cycle count, or a timestamp that is later than the last.
 	 */
 	uint64_t readings;
 	uint64_t measured;   /* instructions */

@@ -62,7 +62,8 @@ MUST_CHECK enum tw_status count_part_move(struct count_part *to, struct count_pa
 
 void count_part_free(struct count_part *part);
 
-/* Sorts counts and adds repeats up. More can be added afterwards. Each returns TW_OK or TW_ENOMEM.
+/*
+ * Sorts counts and adds repeats up. More can be added afterwards. Each returns TW_OK or TW_ENOMEM.
  */
 MUST_CHECK enum tw_status count_table_sort(struct count_table *table);
 MUST_CHECK enum tw_status count_part_sort(struct count_part *part, bool wraps);

@@ -38,8 +38,10 @@ static struct count_part *sum_of(struct tw_counts *counts, const struct tw_binar
 	struct string_key key = identity_of(binary);
 	uint64_t *number = table_put(&counts->identities, key.a, key.b);
 
-	/* A checksum costs a reading of the code, so only the later builds of a path are keyed by
-	 * it. */
+	/*
+	 * A checksum costs a reading of the code, so only the later builds of a path are keyed by
+	 * it.
+	 */
 	if (number && *number &&
 	    binary_compare_checksums(counts->sums.items[*number - 1].binary, binary))
 		number = table_put(&counts->identities, key.a,

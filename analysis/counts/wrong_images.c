@@ -6,7 +6,8 @@ enum {
 	MIN_CONTRADICTIONS = 3,
 	/* Damaged trace can pass for packets, and contradict any code, until the damage shows. */
 	CONTRADICTIONS_PER_DAMAGE = 16,
-	/* Beyond the minimum, one for so many ranges run is too many; or for so many distinct ones.
+	/*
+	 * Beyond the minimum, one for so many ranges run is too many; or for so many distinct ones.
 	 */
 	RANGES_PER_CONTRADICTION = 1000,
 	DISTINCT_RANGES_PER_CONTRADICTION = 20,
@@ -43,7 +44,8 @@ static uint64_t least_contradictions(const struct tw_losses *losses)
 		if (is_damage(loss))
 			excused = add_saturating(excused, MIN(loss->count, UINT32_MAX) *
 								  CONTRADICTIONS_PER_DAMAGE);
-		/* With a return stack, the first one can end the following of all that comes after.
+		/*
+		 * With a return stack, the first one can end the following of all that comes after.
 		 */
 		if (loss->detail && !strcmp(loss->detail, return_stack_was_lost))
 			least = 1;

@@ -11,7 +11,8 @@
 /* Are these too many for the counts of a binary? */
 bool is_wrong_image(const struct count_part *part, uint64_t contradictions);
 
-/* Takes such binaries out of one input's table, and adds their losses. Returns TW_OK or TW_ENOMEM.
+/*
+ * Takes such binaries out of one input's table, and adds their losses. Returns TW_OK or TW_ENOMEM.
  */
 MUST_CHECK enum tw_status drop_wrong_images(struct count_table *table, struct tw_losses *losses);
 

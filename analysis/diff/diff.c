@@ -61,7 +61,8 @@ static enum tw_status key_of_function(struct comparison *comparison, const struc
 	return keep_name(comparison, symbol->name, &key->name);
 }
 
-/* Between builds, a line is known by its place in its function, so that edits above it do no harm.
+/*
+ * Between builds, a line is known by its place in its function, so that edits above it do no harm.
  */
 static enum tw_status key_of_line(struct comparison *comparison, struct inline_frame frame,
 				  struct row_key *key)

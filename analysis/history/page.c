@@ -9,8 +9,8 @@ struct loading {
 	uint64_t end;
 	uint64_t bytes;
 	uint32_t step_size;
-	bool keeps_cycles; /* until an item follows the last, whose counts may lie in the next
-			      window */
+	/* Until an item follows the last, whose counts may lie in the next window. */
+	bool keeps_cycles;
 };
 
 static bool is_full(const struct loading *loading)

@@ -10,8 +10,8 @@
 
 /* A step gives its sources and elements, then its end, then its checkpoints. */
 enum step_record_kind {
-	STEP_SOURCE, /* a unit has its first bytes of the run; the checkpoint is of the step's start
-		      */
+	/* A unit has its first bytes of the run; the checkpoint is of the step's start. */
+	STEP_SOURCE,
 	STEP_ELEMENT, /* as for SINK_TOTALS */
 	STEP_END,
 	STEP_CHECKPOINT, /* of one unit, if the run goes on */
@@ -32,7 +32,8 @@ struct step_record {
 	};
 };
 
-/* It is called by one thread at a time, and returns TW_OK to go on. It may move a checkpoint out.
+/*
+ * It is called by one thread at a time, and returns TW_OK to go on. It may move a checkpoint out.
  */
 struct step_observer {
 	enum tw_status (*take)(struct step_observer *observer, struct step_record *record);

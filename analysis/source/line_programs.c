@@ -7,7 +7,8 @@
 
 enum {
 	FAR_ADDRESS_BYTE = 0xf0,
-	/* From this on, a discriminator is the number of a wide one. It takes four bytes or more.
+	/*
+	 * From this on, a discriminator is the number of a wide one. It takes four bytes or more.
 	 */
 	FIRST_NARROWED = 1 << 23,
 };

@@ -8,7 +8,8 @@
 #define NOT_SELECTED UINT32_MAX /* the filter by binary leaves it out */
 
 enum {
-	/* The tables outgrow the caches, so a batch's entries are fetched before they are needed.
+	/*
+	 * The tables outgrow the caches, so a batch's entries are fetched before they are needed.
 	 */
 	BATCH_SIZE = 64,
 	/* Enough for the hot code of a large program. They fill one huge page. */

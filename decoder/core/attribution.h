@@ -51,7 +51,8 @@ static inline bool attribution_is_certain(const struct attribution *attribution)
 /* If the span is one moment, the answer holds up to, and not at, *until. */
 struct attribution attribute(const struct attribution_query *query, uint64_t *until);
 
-/* The thread that the trace or the buffer names; TID_UNKNOWN if it is left to the switch records.
+/*
+ * The thread that the trace or the buffer names; TID_UNKNOWN if it is left to the switch records.
  */
 int32_t attribution_named_thread(const struct attribution_query *query);
 

@@ -112,7 +112,8 @@ struct saved_input {
 struct tw_capture {
 	const char *format; /* static words: "perf.data", "snapshot", ... */
 	bool emulated;	    /* made by the emulated driver */
-	/* Its code is memory as it was dumped. Arm's decoders walk on where trace contradicts it.
+	/*
+	 * Its code is memory as it was dumped. Arm's decoders walk on where trace contradicts it.
 	 */
 	bool has_memory_dumps;
 	bool lists_all_sources; /* so frames of any other trace ID are a loss */

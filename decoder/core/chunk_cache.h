@@ -20,9 +20,9 @@ enum {
 
 /* All but the return stack that decides what the next bytes mean. */
 struct segment_state {
-	uint64_t position;		   /* as a segment entry's start */
-	uint64_t history[ADDRESS_HISTORY]; /* that the front end expands addresses by; newest first
-					    */
+	uint64_t position; /* as a segment entry's start */
+	/* What the front end expands addresses by, the newest first. */
+	uint64_t history[ADDRESS_HISTORY];
 	uint32_t mode;
 	uint16_t syntax;   /* whatever else the front end parses by */
 	uint16_t pc_state; /* enum pc_state */

@@ -39,8 +39,8 @@ struct flow_config {
 	/* An address comes only with its own atom, so a branch with none has popped the stack. */
 	bool pops_at_once;
 	bool implies_exception_returns; /* they have no packet, so the code must show them */
-	bool omits_targets; /* a branch whose target does not come still counts, to UNKNOWN_TARGET
-			     */
+	/* A branch whose target does not come still counts, to UNKNOWN_TARGET. */
+	bool omits_targets;
 };
 
 /* No code lies there. */

@@ -1,4 +1,5 @@
-/* Takes trace a chunk at a time, makes entries of new chunks, and pauses where that does not pay.
+/*
+ * Takes trace a chunk at a time, makes entries of new chunks, and pauses where that does not pay.
  */
 #include "decoder/core/follower_parts.h"
 

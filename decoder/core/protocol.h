@@ -106,8 +106,10 @@ struct protocol {
 	/* Feeds the follower up to the end of the turn, or until follower_is_full(). */
 	bool (*decode)(struct front_end *front_end, const struct source_turn *turn);
 
-	/* A quicker way to the packets that come next and show no loss. Returns how many. May be
-	 * NULL. */
+	/*
+	 * A quicker way to the packets that come next and show no loss. Returns how many. May be
+	 * NULL.
+	 */
 	size_t (*next_plain_packets)(struct front_end *front_end, const struct source_turn *turn,
 				     struct plain_packets *packets);
 

@@ -43,8 +43,7 @@ struct segment_cache {
 	 * count, and is made again if it comes again.
 	 */
 	struct segment_entry *slots;
-	/* A bit for each. Reading a free slot itself would wait for memory, as nothing has used it.
-	 */
+	/* A bit for each. Reading a free slot would wait for memory, as nothing has used it. */
 	uint8_t *taken;
 	size_t slot_count;
 	size_t capacity;

@@ -25,7 +25,8 @@ enum etm3_header {
 #define P_HEADER_N	 BIT(6)
 #define P_HEADER_FIRST	 BIT(3)
 #define P_HEADER_SECOND	 BIT(2)
-/* If cycle-accurate, each atom has a cycle; or the field counts cycles, and then one may be an E.
+/*
+ * If cycle-accurate, each atom has a cycle; or the field counts cycles, and then one may be an E.
  */
 #define P_HEADER_IS_WAIT BIT(5)
 #define P_HEADER_COUNT	 GENMASK(4, 2)

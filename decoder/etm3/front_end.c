@@ -85,7 +85,8 @@ static void cancel(struct etm3 *etm)
 	const bool returned = drop(etm, OP_EXCEPTION_RETURN);
 
 	drop(etm, OP_ADDRESS);
-	/* On the M profile the unstacking is then what was cut short, and the instruction stands.
+	/*
+	 * On the M profile the unstacking is then what was cut short, and the instruction stands.
 	 */
 	if (etm->held_count && !(returned && etm->shared.config.m_profile)) {
 		newest->value &= BIT(--newest->count) - 1;

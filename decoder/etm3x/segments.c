@@ -67,7 +67,8 @@ static ALWAYS_INLINE size_t count_size(const uint8_t *bytes)
 	return 2 + first_top_bit((~(uint64_t)load_le32(bytes + 1) & TOP_BITS) | last_possible);
 }
 
-/* Takes the Branch Address at the cursor, if there is one with no more than an A32 or T32 address.
+/*
+ * Takes the Branch Address at the cursor, if there is one with no more than an A32 or T32 address.
  */
 static ALWAYS_INLINE bool take_address(struct cursor *cursor)
 {
@@ -111,7 +112,8 @@ static ALWAYS_INLINE bool end_segment(struct segment_batch *batch, struct cursor
 	return true;
 }
 
-/* The top bit of each byte that is no atom packet; in ETMv3 also of one that is empty or reserved.
+/*
+ * The top bit of each byte that is no atom packet; in ETMv3 also of one that is empty or reserved.
  */
 static ALWAYS_INLINE uint64_t other_packets(uint64_t bytes, bool is_ptm)
 {

@@ -1,5 +1,7 @@
-/* As length_table_portable.c, with a table look-up and saturating sums, which compilers do not
- * find. */
+/*
+ * As length_table_portable.c, with a table look-up and saturating sums, which compilers do not
+ * find.
+ */
 #include "decoder/etm4/length_table.h"
 
 #include "base/processor.h"

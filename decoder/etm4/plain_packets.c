@@ -84,7 +84,8 @@ static NEVER_INLINE bool parse_other(struct etm4 *etm, const uint8_t *bytes, siz
 	return true;
 }
 
-/* Lists segments up to an index, and then any atoms before another packet. False if none is next.
+/*
+ * Lists segments up to an index, and then any atoms before another packet. False if none is next.
  */
 static ALWAYS_INLINE bool list_segments(struct plain_packets *packets, struct cursor *cursor,
 					const struct address_forms *forms,

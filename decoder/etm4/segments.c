@@ -395,7 +395,8 @@ static unsigned packets_to_pass(const struct etm4 *etm)
 			  FIELD_PREP(PASS_COMMITS, speculates));
 }
 
-/* Sets up the next window, after any known chunks. False if there is nothing more to parse in it.
+/*
+ * Sets up the next window, after any known chunks. False if there is nothing more to parse in it.
  */
 static bool open_window(struct etm4 *etm, struct segment_parser *parser,
 			const struct source_turn *turn, unsigned passed)

@@ -16,7 +16,8 @@ enum {
 	MAX_QUEUED_OPS = 4096
 };
 
-/* It has no padding, like its op. An OP_NONE stands for P0 elements that say nothing of the path.
+/*
+ * It has no padding, like its op. An OP_NONE stands for P0 elements that say nothing of the path.
  */
 struct pending_op {
 	struct flow_op op;

@@ -32,7 +32,8 @@ static inline bool excerpt_atom(const struct excerpts *excerpts, const struct ex
 	return excerpts->atoms.items[excerpt->first_word + number / 64] & BIT(number % 64);
 }
 
-/* Reads all of a capture, for what ran in some memory spaces. Returns TW_OK, TW_EIO or TW_ENOMEM.
+/*
+ * Reads all of a capture, for what ran in some memory spaces. Returns TW_OK, TW_EIO or TW_ENOMEM.
  */
 MUST_CHECK enum tw_status excerpts_gather(struct excerpts *excerpts,
 					  const struct tw_capture *capture, uint8_t memory_spaces);

@@ -10,12 +10,14 @@
 #include <time.h>
 
 enum {
-	/* A file that is mapped for no more than this is read at once, before it can be rewritten.
+	/*
+	 * A file that is mapped for no more than this is read at once, before it can be rewritten.
 	 */
 	EARLY_READ_SIZE = 1 << 20,
 	/* About the memory that a mapping takes, beside its code. */
 	MAPPING_COST = 2048,
-	/* Code is forgotten once so much has been mapped, or as much as the work of that is worth.
+	/*
+	 * Code is forgotten once so much has been mapped, or as much as the work of that is worth.
 	 */
 	MIN_COST_TO_FORGET = 16 << 20,
 };

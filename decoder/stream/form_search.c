@@ -214,7 +214,8 @@ static enum verdict form_at(const struct attempt *attempt, const struct patch_si
 	return condition->chosen;
 }
 
-/* Goes on until the path ends, or is at a site whose form is to be chosen, and which it then sets.
+/*
+ * Goes on until the path ends, or is at a site whose form is to be chosen, and which it then sets.
  */
 static enum outcome extend(struct attempt *attempt, struct path_end *path,
 			   const struct patch_site **open)

@@ -1,4 +1,5 @@
-/* Follows one excerpt through the code, with every choice of forms at the patch sites on its way.
+/*
+ * Follows one excerpt through the code, with every choice of forms at the patch sites on its way.
  */
 #ifndef DECODER_STREAM_FORM_SEARCH_H
 #define DECODER_STREAM_FORM_SEARCH_H
@@ -54,7 +55,8 @@ struct form_search {
 	struct choice_of_form forced[MAX_CHOICES]; /* that all paths which fit have made */
 };
 
-/* It is all zeros. Reads the whole capture. Returns TW_OK, TW_EIO or TW_ENOMEM. Free it either way.
+/*
+ * It is all zeros. Reads the whole capture. Returns TW_OK, TW_EIO or TW_ENOMEM. Free it either way.
  */
 MUST_CHECK enum tw_status form_search_init(struct form_search *search,
 					   const struct tw_capture *capture);
@@ -63,8 +65,10 @@ void form_search_free(struct form_search *search);
 /* The first site at or above an address, or NULL. */
 const struct branching_site *form_search_site(const struct form_search *search, uint64_t address);
 
-/* Where both forms of a site lead on an E atom, with no call; the site's own address if they
- * differ. */
+/*
+ * Where both forms of a site lead on an E atom, with no call; the site's own address if they
+ * differ.
+ */
 uint64_t form_search_meeting(struct form_search *search, const struct branching_site *site);
 
 /* doubted is a mask of the kinds of condition whose verdicts are set aside. */

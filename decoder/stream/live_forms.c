@@ -4,7 +4,8 @@
 
 enum {
 	WORD = 4,
-	/* Each contradiction starts the deduction again. After so many, no static key is trusted.
+	/*
+	 * Each contradiction starts the deduction again. After so many, no static key is trusted.
 	 */
 	MAX_RESTARTS = 16,
 	MAX_ROUNDS = 16,
@@ -131,7 +132,8 @@ static void start_afresh(struct deduction *deduction, bool trusts_keys)
 	deduction->has_retracted = false;
 }
 
-/* Ending at the first retraction spares the conditions that a wrong verdict would bring into doubt.
+/*
+ * Ending at the first retraction spares the conditions that a wrong verdict would bring into doubt.
  */
 static void deduce(struct deduction *deduction, bool ends_early)
 {

@@ -5,7 +5,8 @@
 enum {
 	/* Code seldom runs on for longer without a jump. */
 	MAX_STRAIGHT_SIZE = 2048,
-	/* The ring is written from its start, so whatever else is stale, its first records are not.
+	/*
+	 * The ring is written from its start, so whatever else is stale, its first records are not.
 	 */
 	TELLING_RECORDS = 4,
 };

@@ -1,4 +1,5 @@
-/* An MTB's ring, dumped as it lies in RAM. Its records are put in order, and offsets count in that.
+/*
+ * An MTB's ring, dumped as it lies in RAM. Its records are put in order, and offsets count in that.
  */
 #ifndef FORMATS_READ_MTB_RING_H
 #define FORMATS_READ_MTB_RING_H

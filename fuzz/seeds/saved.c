@@ -1,4 +1,5 @@
-/* Branch lists in their three forms, and JSON Lines profiles, each with the binary that ran most.
+/*
+ * Branch lists in their three forms, and JSON Lines profiles, each with the binary that ran most.
  */
 #include "formats/write/profile/branch_lists.h"
 #include "formats/write/profile/writers.h"

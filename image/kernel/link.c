@@ -140,7 +140,8 @@ static bool list_exports(const struct symbol_table *table, struct table *listed)
 	return true;
 }
 
-/* Adds the listed globals, or all if none is listed. The first of a name stays. False: no memory.
+/*
+ * Adds the listed globals, or all if none is listed. The first of a name stays. False: no memory.
  */
 static bool offer_globals(struct kernel_exports *exports, const struct kernel_part *part,
 			  const struct table *listed)

@@ -27,7 +27,8 @@ struct listed_file {
 	struct symbol_list symbols; /* the caller frees them, whatever is returned */
 };
 
-/* Each steps over one entry of a list. Returns TW_OK, TW_ENOMEM or, if it is damaged, TW_EFORMAT.
+/*
+ * Each steps over one entry of a list. Returns TW_OK, TW_ENOMEM or, if it is damaged, TW_EFORMAT.
  */
 typedef enum tw_status listed_file_reader(struct reader *list, struct listed_file *file);
 

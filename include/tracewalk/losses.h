@@ -7,12 +7,12 @@
 enum tw_loss_reason {
 	/* Found while the capture is read. */
 	TW_LOSS_TRUNCATED_FILE, /* the file ends, or turns unreadable, before its data does */
-	TW_LOSS_MALFORMED_FILE, /* a file that goes with the trace cannot be used, or not all of it
-				 */
-	TW_LOSS_RECORDS,	/* the kernel dropped side-band records */
-	TW_LOSS_BUFFER_FULL,	/* the recorder flagged a run as truncated, partial or collided */
-	TW_LOSS_MISSING_TRACE,	/* a run's bytes are not in the capture */
-	TW_LOSS_UNSUPPORTED,	/* a protocol or configuration that is not decoded */
+	/* A file that goes with the trace cannot be used, or not all of it. */
+	TW_LOSS_MALFORMED_FILE,
+	TW_LOSS_RECORDS,       /* the kernel dropped side-band records */
+	TW_LOSS_BUFFER_FULL,   /* the recorder flagged a run as truncated, partial or collided */
+	TW_LOSS_MISSING_TRACE, /* a run's bytes are not in the capture */
+	TW_LOSS_UNSUPPORTED,   /* a protocol or configuration that is not decoded */
 	/* Found in the trace. */
 	TW_LOSS_FRAMING,    /* a barrier or a broken frame */
 	TW_LOSS_UNSYNCED,   /* bytes before a sync point */

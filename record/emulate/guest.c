@@ -299,7 +299,8 @@ static bool is_gone(struct slot *slot)
 	return true;
 }
 
-/* A program's trace must be in the file before the exec that ends it, and that before its threads.
+/*
+ * A program's trace must be in the file before the exec that ends it, and that before its threads.
  */
 static bool can_begin(const struct guest *guest, const struct slot *slot)
 {

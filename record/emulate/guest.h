@@ -24,7 +24,8 @@ struct guest {
 	bool exited;	     /* with all its threads, or by an exec that leaves QEMU */
 	bool has_cut_thread; /* one that ended without its own exit */
 	bool sent_signal;
-	/* A thread's ID to where its ring ended. Readers know a ring by that, also after an exec.
+	/*
+	 * A thread's ID to where its ring ended. Readers know a ring by that, also after an exec.
 	 */
 	struct table ring_ends;
 	struct table awaited_execs; /* a pid to 1, until its next program begins */

@@ -115,7 +115,8 @@ static bool note_access(void *state, const struct data_access *access)
 {
 	struct sampled_thread *thread = state;
 
-	/* A pair or a vector is one operation. An atomic one, which loads and stores, is a store.
+	/*
+	 * A pair or a vector is one operation. An atomic one, which loads and stores, is a store.
 	 */
 	if (thread->accesses.count && ARRAY_LAST(&thread->accesses)->pc == access->pc) {
 		ARRAY_LAST(&thread->accesses)->is_store |= access->is_store;
@@ -227,7 +228,8 @@ static bool sample_range(void *state, const struct executed_block *range)
 	}
 	thread->to_skip -= left;
 	thread->accesses.count = 0;
-	/* The kernel's branches are not recorded, so after an exception there is no previous one.
+	/*
+	 * The kernel's branches are not recorded, so after an exception there is no previous one.
 	 */
 	if (range->waypoint == TW_WAYPOINT_NONE)
 		thread->previous_target = 0;

@@ -42,8 +42,10 @@ struct tracer {
 	/* Comes after a flush. */
 	void (*end_thread)(void *thread);
 	void (*close)(void *tracer);
-	/* May be NULL, which is quicker. An access is told before its range. False if memory ran
-	 * out. */
+	/*
+	 * May be NULL, which is quicker. An access is told before its range. False if memory ran
+	 * out.
+	 */
 	bool (*access)(void *thread, const struct data_access *access);
 };
 

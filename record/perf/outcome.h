@@ -4,7 +4,8 @@
 
 #include "record/perf/events.h"
 
-/* Reports each loss. Returns TW_OK or, if there is no trace at all, TW_EIO with the likely cause.
+/*
+ * Reports each loss. Returns TW_OK or, if there is no trace at all, TW_EIO with the likely cause.
  */
 MUST_CHECK enum tw_status report_outcome(const struct record_job *recording,
 					 const struct event_pair *pairs, size_t count,

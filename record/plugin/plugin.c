@@ -1,4 +1,5 @@
-/* The QEMU plugin: reports each block that the guest runs, each system call, and maybe each access.
+/*
+ * The QEMU plugin: reports each block that the guest runs, each system call, and maybe each access.
  */
 #include "image/jitdump.h"
 #include "record/plugin/exec.h"

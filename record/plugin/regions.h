@@ -10,7 +10,8 @@ extern _Atomic uint64_t regions_generation;
 /* Makes them safe across fork. False if memory ran out. */
 bool regions_init(void);
 
-/* Notes that size bytes of code at a guest address are about to run. code is where QEMU has them.
+/*
+ * Notes that size bytes of code at a guest address are about to run. code is where QEMU has them.
  */
 void regions_cover(uint64_t address, const uint8_t *code, size_t size);
 

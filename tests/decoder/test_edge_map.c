@@ -151,7 +151,8 @@ TEST(counts_each_outcome_of_each_branch)
 static const uint32_t code[] = { 0xd503201f, 0xd503201f, 0x54ffffc1,
 				 0xd503201f, 0xd61f0000, 0xd69f03e0 };
 
-/* Twice round, with an interrupt at one of the instructions of the second round, unless that is -1.
+/*
+ * Twice round, with an interrupt at one of the instructions of the second round, unless that is -1.
  */
 static struct bytes trace_at(const struct tw_capture *capture, uint64_t address, int interrupted)
 {

@@ -57,7 +57,8 @@ static struct tw_capture *open_with_code(const char *path, const struct scenario
 	return capture;
 }
 
-/* Is its path, with any gaps, that of the scenario from some point to the end? Frees the capture.
+/*
+ * Is its path, with any gaps, that of the scenario from some point to the end? Frees the capture.
  */
 static bool gives_end_of_path(struct tw_capture *capture, const struct scenario *scenario,
 			      size_t least)

@@ -178,8 +178,10 @@ TEST(so_does_trace_that_is_only_sampled)
 	try_seeds(1000000, 12 * rounds, 40000);
 }
 
-/* Cut at its start and damaged here and there, it gives about what it would with its registers.
- * The rest differ in what the damage itself is read as. */
+/*
+ * Cut at its start and damaged here and there, it gives about what it would with its registers. The
+ * rest differ in what the damage itself is read as.
+ */
 TEST(damage_does_not_mislead)
 {
 	unsigned count = 100 * rounds, alike = 0;

@@ -1,4 +1,5 @@
-/* A binary that changes while it is in use gives an error, or else results of the old build alone.
+/*
+ * A binary that changes while it is in use gives an error, or else results of the old build alone.
  */
 #include "analysis/source/lines.h"
 #include "decoder/core/capture.h"

@@ -241,7 +241,8 @@ static struct mapping random_mapping(const struct model *model, struct random *r
 	uint64_t start = random_below(random, MODEL_ADDRESSES);
 	uint64_t length = random_below(random, random_below(random, 8) ? 8 : MODEL_ADDRESSES);
 
-	/* Half of the origins follow the address, so that overlaps with equal content are common.
+	/*
+	 * Half of the origins follow the address, so that overlaps with equal content are common.
 	 */
 	return (struct mapping){
 		.start = model->base + start,

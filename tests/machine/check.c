@@ -29,7 +29,8 @@ static struct tw_capture *open_capture(const char *path)
 	return capture;
 }
 
-/* Run-time address - ELF address. The guest's programs are static, and run where they were linked.
+/*
+ * Run-time address - ELF address. The guest's programs are static, and run where they were linked.
  */
 static uint64_t shift_of(const struct tw_binary *binary)
 {

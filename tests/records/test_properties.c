@@ -1,4 +1,5 @@
-/* Generated ITM and STM trace decodes to its events: in any pieces, as raw files, and when damaged.
+/*
+ * Generated ITM and STM trace decodes to its events: in any pieces, as raw files, and when damaged.
  */
 #include "decoder/core/records.h"
 #include "record/encoder/frames.h"

@@ -12,7 +12,8 @@ struct words words_for_address(const struct tw_capture *capture, int32_t tid, ui
 void spe_file_add_loads(struct perf_file *file, const struct perf_stamp *stamp,
 			const uint64_t *addresses);
 
-/* What a shell command prints in the scratch folder, with tracewalk in its PATH. Lines are joined.
+/*
+ * What a shell command prints in the scratch folder, with tracewalk in its PATH. Lines are joined.
  */
 struct words words_from_command(const char *command);
 

@@ -1,4 +1,5 @@
-/* Random events of an ITM or STM from a seed, and their emulated trace. The benchmark uses it too.
+/*
+ * Random events of an ITM or STM from a seed, and their emulated trace. The benchmark uses it too.
  */
 #ifndef TESTS_SUPPORT_RECORD_TRACE_H
 #define TESTS_SUPPORT_RECORD_TRACE_H

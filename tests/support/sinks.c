@@ -60,8 +60,8 @@ static bool reference_agrees(const struct tw_capture *capture, const struct elem
 /* A digest of instructions that does not depend on their order. */
 struct executed_sum {
 	uint64_t instructions;
-	uint64_t starts; /* the sum of the addresses at which ranges begin, less those of their ends
-			  */
+	/* The sum of the addresses at which ranges begin, less those of their ends. */
+	uint64_t starts;
 };
 
 static struct executed_sum sum_of_history(const struct tw_capture *capture,

@@ -31,7 +31,8 @@ struct perf_file small_kernel_start(uint32_t trcconfigr, struct path_encoder *pa
 struct tw_capture *small_kernel_open(struct perf_file *file, struct path_encoder *path,
 				     const char *name);
 
-/* Frees that capture, and opens its branch lists, made with or without the files, with the files.
+/*
+ * Frees that capture, and opens its branch lists, made with or without the files, with the files.
  */
 struct tw_capture *small_kernel_as_lists(struct tw_capture *capture, bool has_files);
 

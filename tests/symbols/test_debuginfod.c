@@ -1,4 +1,5 @@
-/* The command, with elfutils' client, against a server of the test's own on the loopback address.
+/*
+ * The command, with elfutils' client, against a server of the test's own on the loopback address.
  */
 #include "tests/support/names.h"
 #include "tests/support/toolchain.h"

@@ -5,7 +5,8 @@
 #include <time.h>
 
 enum {
-	/* A part of the file that is read whole. The largest in use are symbol lists of a few MiB.
+	/*
+	 * A part of the file that is read whole. The largest in use are symbol lists of a few MiB.
 	 */
 	MAX_SECTION_SIZE = 256 << 20,
 	ATTR_FLAGS_AT = offsetof(struct perf_event_attr, read_format) + sizeof(uint64_t),

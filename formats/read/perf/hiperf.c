@@ -8,8 +8,10 @@
 #include <stdio.h>
 
 enum {
-	/* Each costs a search of vmlinux's symbols. Static functions can share a name, so one is
-	 * few. */
+	/*
+	 * Each costs a search of vmlinux's symbols. Static functions can share a name, so one is
+	 * few.
+	 */
 	MAX_SLIDES = 32,
 	MAX_SYMBOLS_TRIED = 256,
 	SLIDE_ALIGNMENT = 4096,

@@ -99,7 +99,8 @@ enum tw_status perf_map_anonymous(struct recording *recording, const struct chan
 
 	if (!process)
 		return TW_ENOMEM;
-	/* Each change of protection maps the memory again, and must not hide the dump's functions.
+	/*
+	 * Each change of protection maps the memory again, and must not hide the dump's functions.
 	 */
 	if (process->has_dump && !covers_a_file(recording, map))
 		return TW_OK;

@@ -139,7 +139,8 @@ static enum tw_status place_kernel(struct recording *recording, const struct cha
 		mapping->last = UINT64_MAX;
 	}
 	mapping->origin = mapping->start;
-	/* Linux perf gives the symbol's address as the offset; the others start the map at .text.
+	/*
+	 * Linux perf gives the symbol's address as the offset; the others start the map at .text.
 	 */
 	if (map->offset && binary_symbol_value(mapping->binary, symbol, &linked))
 		mapping->origin = mapping->start - (map->offset - linked);
@@ -149,7 +150,8 @@ static enum tw_status place_kernel(struct recording *recording, const struct cha
 	return TW_OK;
 }
 
-/* Linux works around erratum 843419 on Cortex-A53, and on the Kryo 2XX Silver that is built on it.
+/*
+ * Linux works around erratum 843419 on Cortex-A53, and on the Kryo 2XX Silver that is built on it.
  */
 static bool may_have_erratum_843419(uint64_t midr)
 {

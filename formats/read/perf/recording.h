@@ -138,7 +138,8 @@ struct recording {
 	struct table attr_of_id;  /* an event's ID to an index into trailers */
 	uint64_t usual_trailer;	  /* the first that is not empty */
 
-	/* From the features. Strings as keys and values are the addresses of the capture's copies.
+	/*
+	 * From the features. Strings as keys and values are the addresses of the capture's copies.
 	 */
 	struct table build_id_of_path; /* to 1 + an index into build_ids */
 	ARRAY(const char *) build_ids;
@@ -343,7 +344,8 @@ MUST_CHECK enum tw_status perf_map_ksymbol(struct recording *recording,
 
 /* huge_pages.c */
 
-/* If a mapping is a copy of a file's text, makes it one of that file. Returns TW_OK or TW_ENOMEM.
+/*
+ * If a mapping is a copy of a file's text, makes it one of that file. Returns TW_OK or TW_ENOMEM.
  */
 MUST_CHECK enum tw_status perf_find_copied_text(struct recording *recording,
 						const struct change *map, struct mapping *mapping);
@@ -356,7 +358,8 @@ MUST_CHECK enum tw_status perf_map_kernel(struct recording *recording, const str
 
 /* kernel_code.c */
 
-/* Notes a mapping of vmlinux or a module, whose file has been loaded. Returns TW_OK or TW_ENOMEM.
+/*
+ * Notes a mapping of vmlinux or a module, whose file has been loaded. Returns TW_OK or TW_ENOMEM.
  */
 MUST_CHECK enum tw_status perf_add_kernel_part(struct recording *recording,
 					       const struct mapping *mapping);

@@ -63,7 +63,8 @@ static struct packet_signs read_as_itm(struct source_bytes bytes)
 
 	for (; bytes.size && signs.faulty <= most_faulty && itm_parse(&parser, bytes, &packet);
 	     bytes = bytes_from(bytes, packet.size)) {
-		/* Spaces and digits spell short timestamps, but a real one has something to date.
+		/*
+		 * Spaces and digits spell short timestamps, but a real one has something to date.
 		 */
 		bool is_idle = packet.kind == TW_PACKET_LOCAL_TIMESTAMP && packet.size == 1 &&
 			       !follows_value;

@@ -21,8 +21,10 @@ struct samples {
 	bool may_lack_sources; /* the file is too large to be read twice */
 };
 
-/* In frames, of the one source that only_id names, or with 0 of all. Returns TW_OK, TW_EIO or
- * TW_ENOMEM. */
+/*
+ * In frames, of the one source that only_id names, or with 0 of all. Returns TW_OK, TW_EIO or
+ * TW_ENOMEM.
+ */
 MUST_CHECK enum tw_status samples_take(struct samples *samples, const struct store *store,
 				       struct layout layout, uint8_t only_id,
 				       enum sample_scale scale);

@@ -88,8 +88,10 @@ struct path_reading {
 	bool has_turned; /* since the last wait, anything but a taken direct branch came */
 };
 
-/* A target has the offset of the packet that gave it. If that is the next atom's, it had no
- * address. */
+/*
+ * A target has the offset of the packet that gave it. If that is the next atom's, it had no
+ * address.
+ */
 static void note_range(struct path_reading *reading, const struct tw_element *element)
 {
 	const struct tw_range *range = &element->range;

@@ -29,7 +29,8 @@ struct fit {
 	uint64_t doubtful; /* bytes, from the first fault of a period on */
 };
 
-/* Does so much of a sign speak for a setting? Damage forges a few, and spoils more than it forges.
+/*
+ * Does so much of a sign speak for a setting? Damage forges a few, and spoils more than it forges.
  */
 static inline bool fit_is_evidence(const struct fit *fit, uint64_t signs)
 {

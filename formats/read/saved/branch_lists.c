@@ -197,7 +197,8 @@ static enum tw_status take_fields(struct reading *reading, const Tracewalk__List
 	return TW_OK;
 }
 
-/* The size of a message without a last field that is cut. Anything else is the unpacker's to judge.
+/*
+ * The size of a message without a last field that is cut. Anything else is the unpacker's to judge.
  */
 static size_t size_before_cut(struct reader message)
 {

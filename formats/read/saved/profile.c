@@ -12,8 +12,10 @@
 #define HEADER_START "{\"kind\":\"profile\""
 
 enum {
-	/* Of one value. Two paths of the greatest length, with every byte escaped and in hex too,
-	 * take 64 KiB. */
+	/*
+	 * Of one value. Two paths of the greatest length, with every byte escaped and in hex too,
+	 * take 64 KiB.
+	 */
 	MAX_VALUE_SIZE = 128 << 10,
 	WINDOW_SIZE = 8 * MAX_VALUE_SIZE,
 	/* The longest range that decoding gives is 2 MiB. */
@@ -392,7 +394,8 @@ static size_t blank_size(const char *text, size_t size)
 	return at;
 }
 
-/* Passes over a value that was cut: by the end of the file, or by a profile that cat put after it.
+/*
+ * Passes over a value that was cut: by the end of the file, or by a profile that cat put after it.
  */
 static enum tw_status skip_cut_value(struct reading *reading, enum json_tokener_error error,
 				     const char *text, size_t size, size_t *used)

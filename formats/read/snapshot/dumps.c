@@ -243,7 +243,8 @@ static enum tw_status lay_out(struct mapper *mapper, const struct buffer *buffer
 	ARRAY_FOR(device, &snapshot->devices)
 		if (device->class == DEVICE_MEMORY)
 			TRY(visit_device(mapper, device));
-	/* A missing file is mapped too, so that it is named when it is needed; but it comes last.
+	/*
+	 * A missing file is mapped too, so that it is named when it is needed; but it comes last.
 	 */
 	ARRAY_FOR(region, &mapper->order)
 		if ((*region)->error && has_extent(*region))

@@ -145,8 +145,10 @@ static char *next_source(const struct snapshot *snapshot, char **list)
 	return item;
 }
 
-/* Snapshots name sources that they leave out, so an unknown one matters only if it leaves an
- * orphan. */
+/*
+ * Snapshots name sources that they leave out, so an unknown one matters only if it leaves an
+ * orphan.
+ */
 static void link_core(struct snapshot *snapshot, const struct ini_entry *entry)
 {
 	const struct device *core = find_device(snapshot, entry->key, DEVICE_CORE);

@@ -10,7 +10,8 @@ _Static_assert(ARRAY_SIZE(types) == DUMP_SOURCE_COUNT, "a pipe has a place for e
 
 enum {
 	LINES_PER_PROGRESS = 1 << 16,
-	/* While a pipe has more, a line waits until no other can come before it: for so many bytes.
+	/*
+	 * While a pipe has more, a line waits until no other can come before it: for so many bytes.
 	 */
 	ORDER_SIZE = 64 << 10,
 };

@@ -43,8 +43,10 @@ struct printer {
 	unsigned offset_digits;
 	size_t buffer_width;
 	size_t row_bytes; /* 0: there is no column of bytes */
-	/* It is raw trace, and neither an ELF file nor an AArch64 context has told the core's
-	 * profile. */
+	/*
+	 * It is raw trace, and neither an ELF file nor an AArch64 context has told the core's
+	 * profile.
+	 */
 	bool may_be_m_profile;
 };
 

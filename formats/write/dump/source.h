@@ -25,8 +25,10 @@ struct dump_source_type {
 	enum dump_layer layer;
 	size_t size; /* of its own struct, which starts as zeros */
 	enum tw_status (*open)(struct dump_source *source);
-	/* Steps to the next item and sets its place. Returns TW_OK, TW_END or a failure. In a
-	 * capture that is open, it can be called again after TW_END. */
+	/*
+	 * Steps to the next item and sets its place. Returns TW_OK, TW_END or a failure. In a
+	 * capture that is open, it can be called again after TW_END.
+	 */
 	enum tw_status (*next)(struct dump_source *source);
 	void (*print_text)(struct dump_source *source);
 	void (*print_json)(struct dump_source *source);

@@ -3,7 +3,8 @@
 
 enum {
 	NANOSECONDS_A_MICROSECOND = 1000,
-	/* Perfetto's SliceTracker drops a deeper slice, whose end then closes one of its callers.
+	/*
+	 * Perfetto's SliceTracker drops a deeper slice, whose end then closes one of its callers.
 	 */
 	MAX_SLICE_DEPTH = 512,
 };

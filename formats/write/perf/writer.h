@@ -67,7 +67,8 @@ struct perf_writer *perf_writer_new(FILE *file, const struct perf_file_opts *opt
 /* Whether a write has failed, so that a recording can stop early. */
 bool perf_writer_failed(const struct perf_writer *writer);
 
-/* Says that what has been written makes sense without what follows, and flushes it if it is trace.
+/*
+ * Says that what has been written makes sense without what follows, and flushes it if it is trace.
  */
 void perf_writer_checkpoint(struct perf_writer *writer);
 

@@ -35,7 +35,8 @@ enum tw_status write_bolt(struct out *out, const struct profile *profile)
 	pairs_add_resumptions(&pairs, counts);
 	write_lines(out, &pairs, false);
 	pairs_add_edges(&pairs, counts, profile->incoming);
-	/* Only a B line holds mispredictions. Sampled ranges count the fall-throughs inside them.
+	/*
+	 * Only a B line holds mispredictions. Sampled ranges count the fall-throughs inside them.
 	 */
 	if (profile->sampled)
 		pairs_add_not_taken(&pairs, counts, lacks_ranges(counts, profile->sampled));

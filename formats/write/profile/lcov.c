@@ -140,7 +140,8 @@ void advise_lcov(struct out *notes, const struct profile *profile, const struct 
 	(void)profile;
 	if (!files->profile)
 		return;
-	/* Otherwise it stops at the first source file that is not on this machine, such as libc's.
+	/*
+	 * Otherwise it stops at the first source file that is not on this machine, such as libc's.
 	 */
 	advise_command(notes, "genhtml --branch-coverage --ignore-errors source");
 	advise_file(notes, "", files->profile);

@@ -22,7 +22,8 @@ size_t safe_width(const char *text);
 /* A JSON string, with its quotes. Each byte of invalid UTF-8 becomes U+FFFD. */
 void out_json_string(struct out *out, const char *text);
 
-/* A CSV field, as safe as out_safe(). An apostrophe goes before what a spreadsheet would compute.
+/*
+ * A CSV field, as safe as out_safe(). An apostrophe goes before what a spreadsheet would compute.
  */
 void out_csv_field(struct out *out, const char *text);
 
