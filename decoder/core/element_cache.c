@@ -101,8 +101,7 @@ static uint32_t add_range(struct element_cache *cache, const struct element *ele
 	return *known = (uint32_t)cache->payloads.count;
 }
 
-bool element_cache_add(struct element_cache *cache, const struct segment_batch *batch,
-		       const struct flow_segment *segment, const struct walked_elements *walked,
+bool element_cache_add(struct element_cache *cache, const struct walked_elements *walked,
 		       uint32_t *references)
 {
 	uint32_t packet = 0;
@@ -115,10 +114,9 @@ bool element_cache_add(struct element_cache *cache, const struct segment_batch *
 
 		if (!number)
 			return false;
-		/* Each packet gives at least one element, so this is its own or the last one's. */
-		packet += element->info.offset !=
-			  cache->offsets.items[place_of(
-				  cache, batch, segment_packet_index(batch, segment, packet))];
+		/* Each packet of atoms gives an element, so a new offset is the next packet's. */
+		packet +=
+			element > walked->items && element->info.offset != element[-1].info.offset;
 		*references++ = (uint32_t)(FIELD_PREP(REFERENCE_PAYLOAD, number - 1) |
 					   FIELD_PREP(REFERENCE_IS_TARGET, is_target) | packet);
 	}

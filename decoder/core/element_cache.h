@@ -75,7 +75,7 @@ MUST_CHECK bool element_cache_list_shifts(struct element_cache *cache,
 					  const struct flow_segment *segment,
 					  const uint64_t *shifts);
 
-/* The elements that a segment of the latest batch has given. */
+/* The elements that one segment has given. */
 struct walked_elements {
 	const struct element *items;
 	size_t count;
@@ -85,9 +85,8 @@ struct walked_elements {
 };
 
 /* Keeps them, and writes a reference to each. False if memory ran out. */
-MUST_CHECK bool element_cache_add(struct element_cache *cache, const struct segment_batch *batch,
-				  const struct flow_segment *segment,
-				  const struct walked_elements *walked, uint32_t *references);
+MUST_CHECK bool element_cache_add(struct element_cache *cache, const struct walked_elements *walked,
+				  uint32_t *references);
 
 /* Copies an entry's references, and returns their end. place is counted from batch_start. */
 static ALWAYS_INLINE uint32_t *references_copy(uint32_t *restrict to, const uint32_t *restrict from,

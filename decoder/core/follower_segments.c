@@ -66,8 +66,7 @@ static bool make_references(const struct lookup *lookup, const struct flow_segme
 
 	/* All addresses without code have one relative form, and an entry would be for any. */
 	if ((lookup->shifts && !(segment->atoms & SEGMENT_OPEN) && !segment->target) ||
-	    !element_cache_add(&thread->element_cache, lookup->batch, segment, &walked,
-			       thread->path))
+	    !element_cache_add(&thread->element_cache, &walked, thread->path))
 		return false;
 	lookup->follower->path_end += walked.count;
 	return true;

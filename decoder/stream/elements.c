@@ -5,11 +5,11 @@ struct tw_elements {
 	/* While it replays references: */
 	const uint32_t *reference;
 	const uint32_t *absolute_end; /* of the last ELEMENT_REFERENCES */
-	const uint32_t *end_of_any;   /* or of relative ones, if they came later */
 	const union element_payload *payloads;
 	const uint64_t *offsets;
-	const uint64_t *shifts;
 	struct tw_element replayed;
+	const uint32_t *end_of_any; /* later, if relative ones have come since */
+	const uint64_t *shifts;
 
 	const struct element *next; /* of those that the decoder has made */
 	const struct element *end;
