@@ -99,6 +99,11 @@ def shape_targets:
       at_most("Time for ten times the trace, processes, mappings, CPUs and records"; .cpu / $base.cpu; 11; "×")
     else at_most("Time over plain trace"; .cpu / $base.cpu; shape_limit; "×") end;
 
+def shape_iterator_targets:
+  {packets: "Packets", elements: "Elements"} as $titles | ($titles | keys_unsorted[]) as $stage
+  | pairs("shape_" + $stage; "base_shape_" + $stage) as [$shape, $base] | $shape
+  | at_most("\($titles[$stage]), time over plain trace"; .cpu / $base.cpu; 2; "×");
+
 def job_targets:
   (pairs("branch_list"; "job_profile") as [$job, $profile] | $job
    | at_most("`--format branch-list`, time over `profile`"; .wall / $profile.wall; 2.5; "×")),
@@ -138,5 +143,6 @@ def history_targets:
     $version, $peers, $processor, cores: ($cores | tonumber), $emulated, $rows,
     targets: [$rows | (map(select((is_aarch32 or .workload == "stm") | not)) | etm_targets),
               (map(select(is_aarch32)) | against_peers("profile"; "`profile` against OpenCSD"; 50)),
-              shape_targets, job_targets, scaling_targets, spe_targets, record_targets, history_targets]
+              shape_targets, shape_iterator_targets, job_targets,
+              scaling_targets, spe_targets, record_targets, history_targets]
   }

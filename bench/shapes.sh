@@ -7,6 +7,21 @@ instructions() {
 	jq .found.instructions <<<"$sample"
 }
 
+# The shapes that give the iterators other work. The rest differ only between runs, or in rare packets.
+iterated_shapes=(timestamps cycle-counts speculation shared-sink load-addresses)
+
+# measure_shape_iterators PLAIN SHAPED
+measure_shape_iterators() {
+	local stage
+
+	for ((round = 1; round <= runs; round++)); do
+		for stage in packets elements; do
+			take short "base_shape_$stage" tracewalk "$programs/bench-stage" "$stage" "$1" "$code"
+			take whole "shape_$stage" tracewalk "$programs/bench-stage" "$stage" "$2" "$code"
+		done
+	done
+}
+
 # Each shape holds the same path. It is timed in turn with the plain one, which is in its workload.
 measure_shapes() {
 	local source=$capture plain=$scratch/plain.data shaped=$scratch/shaped.data shape all base name
@@ -30,6 +45,7 @@ measure_shapes() {
 			process short base_shape profile "$base" "${code_options[@]}" --threads 1 -o "$scratch/profile" --format simpleperf
 			process whole shape profile "$shaped" "${code_options[@]}" --threads 1 -o "$scratch/profile" --format simpleperf
 		done
+		[[ " ${iterated_shapes[*]} " != *" $shape "* ]] || measure_shape_iterators "$plain" "$shaped"
 	done
 }
 
