@@ -6,7 +6,8 @@
 
 #include <stdio.h>
 
-#define START 0x400000
+#define START		0x400000
+#define SPECULATING_CPU 7
 
 /* nop; b .-4 */
 static const uint8_t loop[] = { 0x1f, 0x20, 0x03, 0xd5, 0xff, 0xff, 0xff, 0x17 };
@@ -38,6 +39,8 @@ static struct tw_capture *capture_with_cpus(void)
 	REQUIRE_OK(tw_capture_add_cpu(capture, TW_OPTS(tw_cpu_opts, .cpu = 1, .tid = 2)));
 	REQUIRE_OK(tw_capture_add_cpu(capture,
 				      TW_OPTS(tw_cpu_opts, .cpu = 2, .protocol = TW_PROTOCOL_SPE)));
+	REQUIRE_OK(tw_capture_add_cpu(
+		capture, TW_OPTS(tw_cpu_opts, .cpu = SPECULATING_CPU, .registers.trcidr8 = 4)));
 	return capture;
 }
 
@@ -59,6 +62,10 @@ static enum tw_status call(struct tw_capture *capture, struct tw_stream *stream,
 		return tw_stream_reset(stream, 0);
 	case 'C':
 		return tw_stream_reset(stream, 1);
+	case 'D':
+		return tw_stream_reset(stream, SPECULATING_CPU);
+	case 'K':
+		return tw_stream_feed(stream, (const uint8_t *)"\x10", 1);
 	case 'U':
 		return tw_capture_unmap(capture, 0, START, sizeof(loop));
 	case 'X':
@@ -95,6 +102,7 @@ static void take(struct tw_stream *stream, char *got)
  * S feeds a sync point, E an atom and H half an address. L loses, F finishes, R resets and C moves
  * to CPU 1. A digit switches threads. a and b map code for all, p for process 1 and q for process
  * 2; U unmaps the first and X the second; T maps a target with a hole. A dot takes the elements.
+ * D moves to a CPU that speculates, where K feeds a cycle count that commits one atom.
  */
 static const struct {
 	const char *calls;
@@ -103,6 +111,7 @@ static const struct {
 	{ "aSEE", "a a" },
 	{ "aSEbE", "a b" },
 	{ "aSE.bE.aE", "a b a" },
+	{ "DaSEEbKKEK", "a a b" },
 	{ "SE.aSE", "no_mapping a" },
 	{ "SEaSE", "no_mapping a" },
 	{ "a1SEpE", "a p" },
