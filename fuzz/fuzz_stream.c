@@ -16,6 +16,9 @@ struct streaming {
 	struct tw_stream *stream;
 	struct transcript *transcript;
 	uint32_t piece;
+	/* Where the first code was at the start. Forgetting can make another the first. */
+	struct extent first_code;
+	int32_t first_pid;
 };
 
 static void take_results(const struct streaming *streaming)
@@ -37,18 +40,18 @@ static void take_results(const struct streaming *streaming)
 }
 
 /* Maps the start of the first code again, under another name. */
-static void replace_code(struct tw_capture *capture, uint8_t choice)
+static void replace_code(const struct streaming *streaming, uint8_t choice)
 {
 	static const uint8_t code[] = { 0x00, 0x00, 0x00, 0x14, 0xc0, 0x03, 0x5f, 0xd6 };
-	int32_t pid;
-	const struct mapping *first = spaces_mapping_at(capture->spaces, 0, &pid);
+	const struct extent first = streaming->first_code;
 
-	if (!first || first->last - first->start < sizeof(code))
+	if (first.last - first.start < sizeof(code))
 		return;
-	CHECK_OK(tw_capture_add_mapping(capture,
+	CHECK_OK(tw_capture_add_mapping(streaming->rig.capture,
 					TW_OPTS(tw_mapping_opts, .path = choice & 4 ? "x" : "y",
-						.code = code, .address = first->start,
-						.length = sizeof(code), .pid = MAX(pid, 0))));
+						.code = code, .address = first.start,
+						.length = sizeof(code),
+						.pid = MAX(streaming->first_pid, 0))));
 }
 
 static void make_event(const struct streaming *streaming, uint8_t choice)
@@ -58,7 +61,7 @@ static void make_event(const struct streaming *streaming, uint8_t choice)
 	else if (choice % 4 == 1)
 		CHECK_OK(tw_stream_switch_thread(streaming->stream, choice / 4 % 3 * RIG_PID_STEP));
 	else
-		replace_code(streaming->rig.capture, choice);
+		replace_code(streaming, choice);
 }
 
 static void feed_run(const struct streaming *streaming, const struct run *run, struct reader trace)
@@ -118,8 +121,12 @@ static void note_sums(const struct streaming *streaming, const uint8_t *map)
 static void decode(struct streaming streaming, enum tw_output output)
 {
 	const struct tw_run *run = tw_capture_run(streaming.rig.capture, 0);
+	const struct mapping *first =
+		spaces_mapping_at(streaming.rig.capture->spaces, 0, &streaming.first_pid);
 	uint8_t map[MAP_SIZE] = { 0 };
 
+	if (first)
+		streaming.first_code = (struct extent){ first->start, first->last };
 	/* A stream's usual caches are so large that clearing them would take most of the time. */
 	streaming.rig.capture->tuning.segment_entries = streaming.rig.tuning.segment_entries;
 	streaming.rig.capture->tuning.chunk_room = streaming.rig.tuning.chunk_room;
@@ -150,9 +157,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		struct transcript whole = { 0 }, pieces = { 0 };
 		struct rig rig = rig_of(data, size, protocol);
 
-		decode((struct streaming){ rig, NULL, &whole, UINT32_MAX }, output);
+		decode((struct streaming){ .rig = rig, .transcript = &whole, .piece = UINT32_MAX },
+		       output);
 		rig = rig_of(data, size, protocol);
-		decode((struct streaming){ rig, NULL, &pieces, rig.tuning.read_size }, output);
+		decode((struct streaming){ .rig = rig,
+					   .transcript = &pieces,
+					   .piece = rig.tuning.read_size },
+		       output);
 		check_equal(&whole, &pieces);
 	}
 	return 0;
