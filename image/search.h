@@ -46,7 +46,7 @@ void search_debug_file(const struct search *search, const char *recorded_path, c
  */
 bool search_download(const char *build_id, bool debug_file, char path[PATH_MAX]);
 
-/* Each asks for what the search has not found. build_id may be "". */
+/* Asks for what the search has not found. build_id may be "". */
 void download_by_id(const char *build_id, bool debug_file, struct search_result *result);
 
 /* Finds a file that a JIT compiler wrote. False if there is none. */

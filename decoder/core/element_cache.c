@@ -70,35 +70,33 @@ bool element_cache_list_shifts(struct element_cache *cache, const struct segment
 }
 
 /* Returns 1 + its number, or 0 if memory ran out. */
-static uint32_t add_target(struct element_cache *cache, const struct element *element,
-			   uint64_t shift)
+static uint32_t add_payload(struct element_cache *cache, const struct element *element,
+			    uint64_t shift)
 {
-	if (!ARRAY_PUSH(&cache->payloads,
-			(union element_payload){ .target = element->info.target }))
+	struct tw_element shifted = element->info;
+
+	if (!ARRAY_RESERVE(&cache->payloads, 1))
 		return 0;
-	ARRAY_LAST(&cache->payloads)->target.address += shift;
-	return (uint32_t)cache->payloads.count;
+	element_shift(&shifted, shift);
+	memcpy(&cache->payloads.items[cache->payloads.count], &shifted.range,
+	       sizeof(union element_payload));
+	return (uint32_t)++cache->payloads.count;
 }
 
 /* Likewise. Many segments share a range. */
 static uint32_t add_range(struct element_cache *cache, const struct element *element,
 			  uint64_t shift)
 {
-	const struct tw_range *range = &element->info.range;
-
 	while (cache->ranges.count <= element->number)
 		if (!ARRAY_PUSH(&cache->ranges, 0))
 			return 0;
 
 	uint32_t *known = &cache->ranges.items[element->number];
 
-	if (*known && cache->payloads.items[*known - 1].range.start == range->start + shift)
-		return *known;
-	if (!ARRAY_PUSH(&cache->payloads, (union element_payload){ .range = *range }))
-		return 0;
-	ARRAY_LAST(&cache->payloads)->range.start += shift;
-	ARRAY_LAST(&cache->payloads)->range.end += shift;
-	return *known = (uint32_t)cache->payloads.count;
+	if (!*known ||
+	    cache->payloads.items[*known - 1].range.start != element->info.range.start + shift)
+		*known = add_payload(cache, element, shift);
+	return *known;
 }
 
 bool element_cache_add(struct element_cache *cache, const struct walked_elements *walked,
@@ -109,8 +107,9 @@ bool element_cache_add(struct element_cache *cache, const struct walked_elements
 	for (const struct element *element = walked->items; element < walked->items + walked->count;
 	     element++) {
 		const bool is_target = element->info.kind == TW_ELEMENT_TARGET;
-		const uint32_t number = is_target ? add_target(cache, element, walked->target_shift)
-						  : add_range(cache, element, walked->range_shift);
+		const uint32_t number = is_target
+						? add_payload(cache, element, walked->target_shift)
+						: add_range(cache, element, walked->range_shift);
 
 		if (!number)
 			return false;

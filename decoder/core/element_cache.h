@@ -47,12 +47,23 @@ struct element_cache {
 	/* For the iterator, until it takes the elements away: */
 	ARRAY(uint32_t) references;
 	ARRAY(uint64_t) offsets; /* of each byte of each batch */
-	ARRAY(uint64_t)
-	shifts; /* beside those of a relative batch: its addresses less the true ones */
+	/* Beside those of a relative batch: its addresses less the true ones. */
+	ARRAY(uint64_t) shifts;
 	/* Of the latest batch: its first index in offsets, and its first segment's PLACE_START. */
 	size_t batch_offsets;
 	uint32_t batch_start;
 };
+
+/* Adds to the run-time addresses of a range or a target. */
+static ALWAYS_INLINE void element_shift(struct tw_element *element, uint64_t shift)
+{
+	if (element->kind == TW_ELEMENT_TARGET) {
+		element->target.address += shift;
+	} else {
+		element->range.start += shift;
+		element->range.end += shift;
+	}
+}
 
 void element_cache_free(struct element_cache *cache);
 

@@ -84,8 +84,6 @@ enum flow_op_flag {
 	OP_AT_POSITION = 1 << 5, /* it has no address, and returns to where execution has got */
 	/* Of falling through: */
 	OP_THEN_JUMPS = 1 << 6, /* the instruction there ran too, and was taken */
-	/* Of a cycle count: */
-	OP_OVERTAKES = 1 << 7, /* ops of earlier packets are still to come */
 };
 
 /* Does it say that instructions ran? */

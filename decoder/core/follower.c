@@ -490,24 +490,19 @@ static ALWAYS_INLINE void take_op(struct follower *follower, const struct flow_o
 	}
 }
 
-/* The code or the thread may have changed by the op's offset, but not for the ops still to come. */
-static NEVER_INLINE void take_overtaking_op(struct follower *follower, const struct flow_op *op)
+void follow_op(struct follower *follower, const struct flow_op *op)
+{
+	reach_offset(follower, op->offset);
+	take_op(follower, op);
+}
+
+void follow_overtaking_op(struct follower *follower, const struct flow_op *op)
 {
 	const uint64_t reached = follower->offset;
 
 	follower->offset = op->offset;
 	take_op(follower, op);
 	follower->offset = reached;
-}
-
-void follow_op(struct follower *follower, const struct flow_op *op)
-{
-	if (UNLIKELY(op->flags & OP_OVERTAKES)) {
-		take_overtaking_op(follower, op);
-		return;
-	}
-	reach_offset(follower, op->offset);
-	take_op(follower, op);
 }
 
 void follower_pass_record(struct follower *follower, enum tw_element_kind kind, uint64_t offset,

@@ -93,6 +93,11 @@ void follower_fix_attribution(struct follower *follower, const struct attributio
 void follower_set_timestamp(struct follower *follower, uint64_t timestamp);
 
 void follow_op(struct follower *follower, const struct flow_op *op);
+/*
+ * For an op that comes before those of earlier packets. The code or the thread may have changed by
+ * its offset, but not for them, so the attribution stays.
+ */
+void follow_overtaking_op(struct follower *follower, const struct flow_op *op);
 void follow_segments(struct follower *follower, struct segment_batch *batch);
 /* For a batch's reparse(). */
 void follow_segment_op(struct follower *follower, const struct flow_op *op);

@@ -27,10 +27,16 @@ static ALWAYS_INLINE uint64_t *shift_of(const struct lookup *lookup,
 	return &lookup->shifts[segment + 1 - lookup->batch->items];
 }
 
+static ALWAYS_INLINE uint64_t target_shift(const struct lookup *lookup,
+					   const struct flow_segment *segment)
+{
+	return lookup->shifts ? *shift_of(lookup, segment) : 0;
+}
+
 static ALWAYS_INLINE uint64_t true_target(const struct lookup *lookup,
 					  const struct flow_segment *segment)
 {
-	return segment->target - (lookup->shifts ? *shift_of(lookup, segment) : 0);
+	return segment->target - target_shift(lookup, segment);
 }
 
 static ALWAYS_INLINE void note_entry(struct chunk_notes *notes, uint32_t number,

@@ -61,8 +61,8 @@ static bool make_references(const struct lookup *lookup, const struct flow_segme
 	struct thread_context *thread = lookup->follower->thread;
 	const struct walked_elements walked = { thread->elements.items + first,
 						thread->elements.count - first,
-						lookup->shifts ? *shift_of(lookup, segment - 1) : 0,
-						lookup->shifts ? *shift_of(lookup, segment) : 0 };
+						target_shift(lookup, segment - 1),
+						target_shift(lookup, segment) };
 
 	/* All addresses without code have one relative form, and an entry would be for any. */
 	if ((lookup->shifts && !(segment->atoms & SEGMENT_OPEN) && !segment->target) ||

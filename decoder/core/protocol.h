@@ -75,8 +75,8 @@ static ALWAYS_INLINE void packet_begin(struct tw_packet *packet, const uint8_t *
 
 /*
  * Of a protocol of samples, only start(), forget_code() and finish() are called. Its iterators
- * do the rest. One of
- * records has no flow_config(), save() or restore(), since nothing counts it or steps back in it.
+ * do the rest. One of records has no flow_config(), save() or restore(), since nothing counts it or
+ * steps back in it.
  */
 struct protocol {
 	size_t size; /* of its front end, which begins as zeros */

@@ -72,12 +72,12 @@ static ALWAYS_INLINE void list_address(struct plain_packets *packets, struct cur
 static NEVER_INLINE bool parse_other(struct etm4 *etm, const uint8_t *bytes, size_t size,
 				     struct tw_packet *item)
 {
-	const struct parser before = etm->state.parser;
-
 	if (bytes[0] == ETM_EXTENSION ||
-	    !etm_parse(&etm->state.parser, &etm->config, bytes, size, false, item) ||
-	    item->kind == TW_PACKET_BAD) {
-		etm->state.parser = before;
+	    !etm_parse(&etm->state.parser, &etm->config, bytes, size, false, item))
+		return false;
+	/* A bad packet changes nothing else. */
+	if (item->kind == TW_PACKET_BAD) {
+		etm->state.parser.sync = PARSER_ALIGNED;
 		return false;
 	}
 	address_forms_set_state(&etm->forms, etm->state.parser.aarch64);

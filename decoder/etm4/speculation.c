@@ -57,12 +57,10 @@ static void commit(struct speculation *queue, uint64_t count, const struct flow_
 {
 	while (count)
 		count -= commit_oldest(queue, count);
-	if (cycles) {
-		struct flow_op op = *cycles;
-
-		op.flags |= speculation_size(queue) ? OP_OVERTAKES : 0;
-		follow_op(queue->follower, &op);
-	}
+	if (cycles && speculation_size(queue))
+		follow_overtaking_op(queue->follower, cycles);
+	else if (cycles)
+		follow_op(queue->follower, cycles);
 	release(queue);
 }
 

@@ -213,7 +213,6 @@ static void finish_source(struct decoder *decoder)
 	const struct deformatter *deformatter = &decoder->deformatter;
 	struct source_decoder *source = decoder->sources[decoder->current = decoder->finished++];
 
-	decoder->placed = 0;
 	if (source->front_end->protocol->finish)
 		source->front_end->protocol->finish(source->front_end);
 	follow_op(&source->follower,

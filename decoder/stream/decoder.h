@@ -24,8 +24,8 @@ struct decoder {
 	uint32_t current;      /* the source whose turn it is, or was last */
 	/* How far the bytes that were pushed have got: */
 	uint32_t started;  /* sources */
-	uint32_t placed;   /* those in next_offsets */
 	uint32_t finished; /* likewise, at a break or the end */
+	uint32_t placed;   /* likewise, in next_offsets */
 	bool is_ending;	   /* no more come in this run */
 	/* For merging: of each source's next byte. Only the current source's can be out of date. */
 	uint64_t next_offsets[TRACE_ID_COUNT];

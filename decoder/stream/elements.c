@@ -126,14 +126,8 @@ static ALWAYS_INLINE enum tw_status replay_relative(struct tw_elements *elements
 {
 	const uint64_t shift = elements->shifts[FIELD_GET(REFERENCE_BYTE, *elements->reference)];
 	const enum tw_status status = replay(elements, element);
-	struct tw_element *replayed = &elements->replayed;
 
-	if (replayed->kind == TW_ELEMENT_TARGET) {
-		replayed->target.address -= shift;
-	} else {
-		replayed->range.start -= shift;
-		replayed->range.end -= shift;
-	}
+	element_shift(&elements->replayed, -shift);
 	return status;
 }
 
