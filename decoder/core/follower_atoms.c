@@ -148,10 +148,9 @@ static ALWAYS_INLINE void open_branch(struct follower *follower, const struct bl
 	state->branch.returns_from_exception = block->branch_flags & TW_BRANCH_EXCEPTION_RETURN;
 }
 
-/* Moves past the waypoint of a block at a position. is_linked: a link counts its direct branch. */
+/* Moves past the waypoint of a block at a position, where no link does that. */
 static ALWAYS_INLINE void leave(struct follower *follower, const struct block *block,
-				uint64_t position, struct code_place waypoint, bool taken,
-				bool is_linked)
+				uint64_t position, struct code_place waypoint, bool taken)
 {
 	struct follower_state *state = &follower->state;
 
@@ -169,8 +168,6 @@ static ALWAYS_INLINE void leave(struct follower *follower, const struct block *b
 	if (pushes_return(follower, block))
 		push_return(follower, state->position);
 	state->position = block_target(block, position);
-	if (is_linked)
-		return;
 	state->position = binary_far_target(waypoint.binary, waypoint.address, state->position);
 	if (follower->thread->sink == SINK_COUNTS)
 		take_edge(follower, &waypoint, state->position);
@@ -180,7 +177,7 @@ void follower_leave_walk(struct follower *follower, const struct walk *walk, boo
 {
 	set_pc(follower, PC_WALKED, 0);
 	leave(follower, &walk->last, walk->end - walk->last.size,
-	      (struct code_place){ walk->last_binary, walk->last_address }, taken, false);
+	      (struct code_place){ walk->last_binary, walk->last_address }, taken);
 }
 
 /* Sets the block at a position, unless links cannot be followed from there. */
@@ -296,8 +293,13 @@ static ALWAYS_INLINE void follow_links(struct follower *follower, struct atom_wo
 
 		/* Blocks lie in the order in which they first ran. */
 		PREFETCH_LINES_AFTER(block, 2);
-		if (next < FIRST_BLOCK)
-			break;
+		if (UNLIKELY(next < FIRST_BLOCK)) {
+			next = blocks_next(blocks_of(follower), number, word->atoms & 1);
+			if (next == LINK_OUTSIDE)
+				break;
+			blocks = blocks_of(follower)->all.items;
+			block = &blocks[number];
+		}
 		if (UNLIKELY(block->branch_flags & pushing) && word->atoms & 1)
 			push_return(follower,
 				    block_fall_through(block, follower->base + block->offset));
@@ -311,11 +313,9 @@ static ALWAYS_INLINE void follow_links(struct follower *follower, struct atom_wo
 	follower->state.position = block_position(follower);
 }
 
-/* Takes an atom at the follower's block that has no link yet, or needs more than a link. */
+/* Takes an atom at the follower's block that needs more than a link. */
 static ALWAYS_INLINE void pass_block(struct follower *follower, bool taken, enum output output)
 {
-	struct blocks *blocks = blocks_of(follower);
-	uint32_t next = blocks_next(blocks, follower->block, taken);
 	const struct block *block = block_of(follower);
 	struct writer writer = writer_of(follower);
 
@@ -325,12 +325,12 @@ static ALWAYS_INLINE void pass_block(struct follower *follower, bool taken, enum
 	}
 	write_block(&writer, follower, block, follower->block, taken, output);
 	writer_store(&writer, follower, output);
-	leave(follower, block, follower->state.position, block_waypoint(blocks, block), taken,
-	      next >= FIRST_BLOCK);
+	leave(follower, block, follower->state.position, block_waypoint(blocks_of(follower), block),
+	      taken);
 	if (follower->state.pc_state == PC_AFTER_BRANCH)
 		return;
-	follower->block = next >= FIRST_BLOCK ? next : NO_BLOCK;
-	follower->has_left_section |= !follower->block;
+	follower->block = NO_BLOCK;
+	follower->has_left_section = true;
 }
 
 NEVER_INLINE bool follower_regain_position(struct follower *follower)
