@@ -234,15 +234,11 @@ void blocks_prefetch(const struct blocks *blocks, uint64_t address);
  */
 size_t blocks_list_buckets(const struct blocks *blocks, uint32_t number, uint32_t *firsts);
 
+/*
+ * Sets and returns the block that an atom leads to; LINK_OUTSIDE if that needs an address, or it is
+ * impossible. The blocks may move.
+ */
 uint32_t blocks_make_link(struct blocks *blocks, uint32_t number, bool taken);
-
-/* The block that an atom leads to; LINK_OUTSIDE if that needs an address, or it is impossible. */
-static inline uint32_t blocks_next(struct blocks *blocks, uint32_t block, bool taken)
-{
-	uint32_t next = blocks->all.items[block].next[taken];
-
-	return LIKELY(next != LINK_UNKNOWN) ? next : blocks_make_link(blocks, block, taken);
-}
 
 /* Can links be followed from a block at a position? Branches of AArch32 wrap at 32 bits. */
 static inline bool blocks_links_hold(const struct blocks *blocks, const struct block *block,

@@ -294,7 +294,9 @@ static ALWAYS_INLINE void follow_links(struct follower *follower, struct atom_wo
 		/* Blocks lie in the order in which they first ran. */
 		PREFETCH_LINES_AFTER(block, 2);
 		if (UNLIKELY(next < FIRST_BLOCK)) {
-			next = blocks_next(blocks_of(follower), number, word->atoms & 1);
+			if (next == LINK_UNKNOWN)
+				next = blocks_make_link(blocks_of(follower), number,
+							word->atoms & 1);
 			if (next == LINK_OUTSIDE)
 				break;
 			blocks = blocks_of(follower)->all.items;
